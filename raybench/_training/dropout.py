@@ -15,7 +15,7 @@ def drop(states: torch.Tensor, share: float) -> torch.Tensor:
     values = torch.from_numpy(draws.view(np.int16))[: states.numel()].view(states.shape)
     # In place, because torch is several times slower with booleans.
     kept = values.ge_(int(share * _VALUES) - _VALUES // 2).to(states.dtype)
-    return (states * kept).mul_(1 / (1 - share))
+    return states * kept.div_(1 - share)
 
 
 class _Dropout(torch.nn.Dropout):

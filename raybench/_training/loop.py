@@ -66,7 +66,7 @@ class Training:
                 f"the loss became {loss} at step {len(self.losses) + 1}. "
                 "Lower `learning_rate`, or set `precision: fp32`."
             )
-        accelerator.clip_grad_norm_(self.model.network.parameters(), MAX_GRADIENT_NORM)
+        self._clip_gradients()
         self._optimizer.step()
         self._schedule.step()
         self.losses.append(loss)
@@ -125,6 +125,15 @@ class Training:
             "scaler": self.model.accelerator.scaler,
         }
         return {name: part for name, part in parts.items() if part is not None}
+
+    def _clip_gradients(self) -> None:
+        accelerator, parameters = self.model.accelerator, self.model.network.parameters()
+        if accelerator.device.type != "cpu":
+            accelerator.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
+            return
+        # Fused AdamW divides each gradient by this as it reads it, which saves a pass over memory.
+        norm = torch.nn.utils.get_total_norm(p.grad for p in parameters if p.grad is not None)
+        self._optimizer.optimizer.grad_scale = (norm / MAX_GRADIENT_NORM).clamp(min=1)
 
     def _clear_gradients(self) -> None:
         weight = self._vocabulary.weight

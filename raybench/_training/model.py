@@ -141,7 +141,7 @@ class Model:
         }
         return inputs | {
             "position_ids": positions.unsqueeze(0) + self.quirks.first_position,
-            "blocks": packing.Blocks.of(lengths),
+            "blocks": packing.Blocks.of(lengths, self.network.config.num_attention_heads),
         }
 
     def _shortcut(self, features: list[Feature]) -> AbstractContextManager[None]:

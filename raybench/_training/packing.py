@@ -21,14 +21,14 @@ _WIDTH_STEP = 16
 
 
 class _Spread(torch.autograd.Function):
-    """Copy tokens into slots. Padding gets no gradient, so the way back needs no slow sum."""
+    """Copy rows into slots. Padding gets no gradient, so the way back needs no slow sum."""
 
     @staticmethod
     def forward(
-        context: Any, states: torch.Tensor, tokens: torch.Tensor, slots: torch.Tensor
+        context: Any, states: torch.Tensor, rows: torch.Tensor, slots: torch.Tensor
     ) -> torch.Tensor:
         context.slots = slots
-        return states.index_select(0, tokens)
+        return states.index_select(0, rows)
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
@@ -37,35 +37,45 @@ class _Spread(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Blocks:
-    """A packed row laid out again as small padded batches, one for each run of similar lengths."""
+    """Packed examples laid out again as small padded batches, one for each run of similar lengths.
 
-    #: For each batch, 0 at its real tokens and minus infinity at its padding.
+    A row is one head's part of one token. A single copy puts the rows in the order that matrix
+    products need, with a sequence for each head of each example.
+    """
+
+    #: For each batch, 0 at its real rows and minus infinity at its padding.
     masks: list[torch.Tensor]
-    #: The token in each slot of the batches, and the slot of each token.
-    tokens: torch.Tensor
+    #: The row in each slot of the batches, and the slot of each row.
+    rows: torch.Tensor
     slots: torch.Tensor
 
     @classmethod
-    def of(cls, lengths: list[int]) -> "Blocks":
+    def of(cls, lengths: list[int], heads: int) -> "Blocks":
         runs = groupby(lengths, key=lambda length: math.ceil(length / _WIDTH_STEP) * _WIDTH_STEP)
-        real = [torch.arange(width) < torch.tensor([*run]).unsqueeze(1) for width, run in runs]
-        flat = torch.cat([batch.flatten() for batch in real])
-        masks = [torch.where(batch, 0.0, -torch.inf)[:, None, None] for batch in real]
-        return cls(masks, tokens=flat.cumsum(0) - 1, slots=flat.nonzero().squeeze(1))
+        masks, batches, start = [], [], 0
+        for width, run in runs:
+            real = torch.arange(width) < torch.tensor([*run]).unsqueeze(1)
+            # Padding repeats its example's last token.
+            tokens = start + real.flatten().cumsum(0).view(-1, 1, width) - 1
+            batches.append((tokens * heads + torch.arange(heads).unsqueeze(1)).flatten())
+            masks.append(torch.where(real, 0.0, -torch.inf).repeat_interleave(heads, 0)[:, None])
+            start += int(real.sum())
+        rows = torch.cat(batches)
+        used = torch.cat([mask.flatten() for mask in masks]).isfinite().nonzero().squeeze(1)
+        return cls(masks, rows, slots=used[rows[used].argsort()])
 
     def split(self, states: torch.Tensor) -> list[torch.Tensor]:
-        """From (1, heads, tokens, size) to batches of (examples, heads, width, size)."""
-        padded = _Spread.apply(states.squeeze(0).transpose(0, 1), self.tokens, self.slots)
+        """From (1, heads, tokens, size) to batches of (sequences, width, size)."""
+        padded = _Spread.apply(states.transpose(1, 2).flatten(0, 2), self.rows, self.slots)
         pieces = padded.split([mask.numel() for mask in self.masks])
         return [
-            piece.unflatten(0, (len(mask), -1)).transpose(1, 2)
+            piece.unflatten(0, (len(mask), -1))
             for piece, mask in zip(pieces, self.masks, strict=True)
         ]
 
     def join(self, batches: list[torch.Tensor]) -> torch.Tensor:
-        """From such batches to (1, tokens, heads, size)."""
-        padded = torch.cat([batch.transpose(1, 2).flatten(0, 1) for batch in batches])
-        return padded.index_select(0, self.slots).unsqueeze(0)
+        """From such batches to (rows, size)."""
+        return torch.cat([batch.flatten(0, 1) for batch in batches]).index_select(0, self.slots)
 
 
 def _attend_within_examples(
@@ -83,10 +93,10 @@ def _attend_within_examples(
     # On a CPU, torch's fused attention has no dropout, and its fallback is slower than this.
     batches = map(blocks.split, (query * scaling, key, value))
     attended = [
-        drop((q @ k.mT + mask.to(q.dtype)).softmax(-1), dropout) @ v
+        drop(q.bmm(k.mT).add_(mask.to(q.dtype)).softmax(-1), dropout).bmm(v)
         for mask, q, k, v in zip(blocks.masks, *batches, strict=True)
     ]
-    return blocks.join(attended), None
+    return blocks.join(attended).view_as(query.transpose(1, 2)), None
 
 
 AttentionInterface.register(ATTENTION, _attend_within_examples)
