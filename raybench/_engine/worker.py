@@ -166,8 +166,7 @@ class _Worker:
 
     def _features(self, model: Model, shard: str) -> Features:
         """Each node tokenises a shard once for all the fits that read it alike."""
-        fit = self.fit
-        name = make_key("features", [shard, fit.model, fit.settings, fit.labels])
+        name = make_key("features", [shard, self.fit.task, model.codec.fingerprint])
         if (path := self.setting.scratch() / name).exists():
             return Features(path)
         parts = self.store.parts(self.store.whole_shard(shard))

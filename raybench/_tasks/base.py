@@ -1,8 +1,12 @@
 """What every task provides. Tasks work on Arrow and NumPy, so scoring never needs torch."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -36,6 +40,17 @@ class Codec:
     labels: tuple[str, ...] = ()
     max_summary_length: int | None = None
     summary_prefix: str = ""
+
+    @cached_property
+    def fingerprint(self) -> list[Any]:
+        """Equal where the tokenizers' saved files are, as for two checkpoints of one model."""
+        # A tokenizer saves the truncation of its last call.
+        self.tokenizer("")
+        with TemporaryDirectory() as folder:
+            self.tokenizer.save_pretrained(folder)
+            saved = sorted(path for path in Path(folder).iterdir() if path.is_file())
+            digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in saved]
+        return [digests, self.max_length, self.labels, self.max_summary_length, self.summary_prefix]
 
 
 @dataclass(frozen=True)

@@ -65,3 +65,18 @@ def test_an_architecture_that_needs_the_repositorys_code_is_refused(fits, tmp_pa
     with pytest.raises(ValueError, match="custom code"):
         fits.load(with_own_code(fits.base(), tmp_path / "ran", model_type="custom"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_models_share_a_fingerprint_only_if_they_encode_alike(fits):
+    def codec(base, max_length=8):
+        return load_codec(base, "class", ("a", "b"), Settings(max_length))
+
+    used = codec(fits.base(dropout=0.1))
+    cased = fits.base()
+    transformers.AutoTokenizer.from_pretrained(cased, do_lower_case=False).save_pretrained(cased)
+    assert codec(cased).tokenizer(TEXTS) != used.tokenizer(TEXTS)
+    used.tokenizer(TEXTS, truncation=True, max_length=8)
+
+    assert codec(fits.base()).fingerprint == used.fingerprint
+    for other in (codec(cased), codec(fits.base("roberta")), codec(fits.base(), max_length=9)):
+        assert other.fingerprint != used.fingerprint
