@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ray import tune
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import OutOfMemoryError, RayActorError
 from ray.tune.progress_reporter import TrialProgressCallback
 
 from raybench._engine.quiet import quiet
@@ -52,7 +54,7 @@ def sweep(trials: list[Trial], setting: Setting, watcher: Watcher) -> None:
     )
     # The newer of Tune's two reporters prints even when it is told not to.
     silent = variables(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1")
-    with silent, quiet("ray.tune"), _keeping_ctrl_c():
+    with silent, quiet("ray.tune"), _keeping_ctrl_c(), _outliving_full_memory():
         tuner.fit()
     if relay.unfinished:
         # Tune turns Ctrl-C into an orderly stop, and returns as if all were well.
@@ -68,6 +70,23 @@ def _keeping_ctrl_c() -> Iterator[None]:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _outliving_full_memory() -> Iterator[None]:
+    """When Ray kills a worker for its memory, Tune would end every trial and not retry one."""
+    failed = RayActorManager._actor_task_failed
+
+    def as_lost(self: RayActorManager, tracked_actor_task: Any, exception: Exception) -> None:
+        if isinstance(exception, OutOfMemoryError):
+            exception = RayActorError(error_msg="Its node ran out of memory.")
+        failed(self, tracked_actor_task, exception)
+
+    RayActorManager._actor_task_failed = as_lost  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
 
 
 class _Relay(TrialProgressCallback):
