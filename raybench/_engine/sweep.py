@@ -82,11 +82,11 @@ def _outliving_full_memory() -> Iterator[None]:
             exception = RayActorError(error_msg="Its node ran out of memory.")
         failed(self, tracked_actor_task, exception)
 
-    RayActorManager._actor_task_failed = as_lost  # type: ignore[method-assign]
+    RayActorManager._actor_task_failed = as_lost
     try:
         yield
     finally:
-        RayActorManager._actor_task_failed = failed  # type: ignore[method-assign]
+        RayActorManager._actor_task_failed = failed
 
 
 class _Relay(TrialProgressCallback):
