@@ -9,18 +9,18 @@ from pydantic.fields import FieldInfo
 
 import raybench
 from raybench._cli import app
-from raybench._job import catalogue, document, job, sections
+from raybench._job import catalogue, datasets, document, job, noises, sections
 from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/reference.py. -->\n\n"
 SECTIONS = {
     "The job": job.Job,
     "`benchmarks`": sections.Benchmark,
-    "A benchmark's `dataset`": sections.DatasetSpec,
-    "A data set's `limit`": sections.Limit,
-    "A data set's `splits`": sections.Splits,
+    "A benchmark's `dataset`": datasets.DatasetSpec,
+    "A data set's `limit`": datasets.Limit,
+    "A data set's `splits`": datasets.Splits,
     "A benchmark's `models`": sections.ModelSpec,
-    "`noise`": sections.NoiseSpec,
+    "`noise`": noises.NoiseSpec,
     "`training`": sections.Training,
     "`resources`": sections.Resources,
     "`checks`": sections.Check,

@@ -115,7 +115,7 @@ class MadeUp:
             for model in benchmark.models:
                 heads, revision = tuple(AUTO_CLASSES), _digest(model.path)
                 models[model.path] = ModelFacts(revision, "bert", heads, heads, self.labels, ("w",))
-        noises = {name: {"kind": name} for name in named_noises(job)}
+        noises = {name: {"kind": name} for name in named_noises(job.noise)}
         return Inputs(datasets, noises, models, frozenset())
 
     def _shard(self, plan, store, key, dataset):

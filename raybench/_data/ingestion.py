@@ -1,6 +1,7 @@
 """From a data set's declaration to its Parquet parts, without holding it in memory."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,7 +33,8 @@ def ingest(source: Source, folder: Path) -> Dataset:
 def _write(source: Source, folder: Path) -> Dataset:
     staged = _stage_all(source, folder)
     inputs, target = staged[-1].inputs, source.shape.target
-    changes = labels.respellings([each.labels for each in staged], target.kind)
+    counts = [Counter(source.spellings), *(each.labels for each in staged)]
+    changes = labels.respellings(counts, target.kind)
 
     def write(side: str, rows: Rows, limit: int | None) -> Split:
         batches = sampling.sample(rows, limit, target)()

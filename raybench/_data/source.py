@@ -31,6 +31,8 @@ class Source:
     test_limit: int | None = None
     #: False when nothing will be trained. One file is still split.
     with_train: bool = True
+    #: The labels as the training data spells them, for reading the test file without it.
+    spellings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """The job file: its schema, and the catalogue of data sets and models that it can name."""
 
 from raybench._job.benchmarks import Candidate, Resolved, benchmarks_of
-from raybench._job.job import Job, locate, named_noises
-from raybench._job.sections import Check, NoiseSpec, Resources
+from raybench._job.job import Job, folder_of
+from raybench._job.noises import NoiseSpec, named_noises
+from raybench._job.sections import Check, Resources
 
 __all__ = [
     "Candidate",
@@ -12,6 +13,6 @@ __all__ = [
     "Resolved",
     "Resources",
     "benchmarks_of",
-    "locate",
+    "folder_of",
     "named_noises",
 ]

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 from raybench._data import Source
 from raybench._errors import InputError
 from raybench._job import catalogue
-from raybench._job.job import Job, locate
-from raybench._job.sections import Benchmark, DatasetSpec, ModelSpec
+from raybench._job.datasets import DatasetSpec
+from raybench._job.job import Job, folder_of
+from raybench._job.sections import Benchmark, ModelSpec
+from raybench._schema import locate
 from raybench._tasks import TASKS, Task
 from raybench._training.recipe import Recipe, Settings
 
@@ -73,7 +75,7 @@ def _candidate(job: Job, benchmark: Benchmark, model: ModelSpec) -> Candidate:
     return Candidate(
         name=model.name,
         path=path,
-        folder=locate(job, path),
+        folder=locate(folder_of(job), path),
         known_as=catalogue.model_name(path, task.name),
         labels=model.labels,
         settings=_pick(Settings, training),
@@ -87,36 +89,12 @@ def _pick(kind: type[T], training: Mapping[str, Any]) -> T:
 
 
 def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
-    hub, config, revision, test_split = spec.hub, spec.config, spec.revision, spec.splits.test
-    if hub and locate(job, hub).is_dir():
-        hub = str(locate(job, hub))
-    if spec.named and not (spec.train or spec.test):
-        config, test_split = config or spec.named.config, test_split or spec.named.test_split
-        if not hub:
-            hub, revision = spec.named.hub, revision or spec.named.revision
-
-    has_train = bool(spec.splits.train if hub else spec.train)
     trained = [model.name for model in models if model.recipe]
-    if trained and not has_train:
+    if trained and not spec.has_train:
         raise InputError(
             f"{spec.name}: there is nothing to fine-tune {trained[0]!r} on. Give `train` (a single "
             "file given as `train` is split), or give the model `finetune: false`."
         )
-    return Source(
-        name=spec.name,
-        shape=TASKS[spec.task_name].columns,
-        train=locate(job, spec.train) if spec.train else None,
-        test=locate(job, spec.test) if spec.test else None,
-        hub=hub,
-        config=config,
-        revision=revision,
-        train_split=spec.splits.train or "train",
-        test_split=test_split or "test",
-        columns=spec.columns,
-        aliases=spec.named.aliases if spec.named else {},
-        encoding=spec.encoding,
-        train_limit=spec.limit.train,
-        test_limit=spec.limit.test,
-        # The spell-checker learns its vocabulary from the training text.
-        with_train=bool(trained) or (has_train and "spellcheck" in job.defenses),
-    )
+    # The spell-checker learns its vocabulary from the training text.
+    with_train = bool(trained) or (spec.has_train and "spellcheck" in job.defenses)
+    return spec.source(folder_of(job), with_train=with_train)

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from raybench._errors import InputError
+from raybench._job.datasets import DatasetSpec
 from raybench._job.document import read_document
-from raybench._job.fields import Distinct, Name, Section, Several, explain
+from raybench._job.noises import NoiseSpec, named_noises
 from raybench._job.sections import (
     Benchmark,
     Check,
-    DatasetSpec,
     Defense,
-    NoiseSpec,
     Protocol,
     Resources,
     Training,
 )
+from raybench._schema import Distinct, Name, Section, Several, explain
 
 MAX_FITS = 10_000
 MAX_CELLS = 100_000
@@ -106,31 +106,11 @@ class Job(Section):
                         f"{model.name!r}. Give each its own `name`."
                     )
                 pairs.add((dataset.name, model.name))
-        if len(named_noises(self)) < len(self.noise):
+        if len(named_noises(self.noise)) < len(self.noise):
             raise InputError("noise: two entries differ only in their levels. Make them one.")
         return self
 
 
-def named_noises(job: Job) -> dict[str, NoiseSpec]:
-    """A noise is called by its kind, and by what sets it apart from others of that kind."""
-    named = {}
-    for noise in job.noise:
-        siblings = [other for other in job.noise if other.kind == noise.kind]
-        details = {
-            "layout": noise.layout,
-            "per": f"per {noise.per}",
-            "words": noise.words,
-            "fields": " and ".join(noise.fields or ()),
-        }
-        telling = [
-            detail
-            for key, detail in details.items()
-            if detail and any(getattr(other, key) != getattr(noise, key) for other in siblings)
-        ]
-        named[f"{noise.kind} ({', '.join(telling)})" if telling else noise.kind] = noise
-    return named
-
-
-def locate(job: Job, path: str) -> Path:
-    """Where a path in the job points."""
-    return job._folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on `~nobody`)
+def folder_of(job: Job) -> Path:
+    """The folder that the job's paths are relative to."""
+    return job._folder

@@ -48,7 +48,7 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
     keys |= job.model_dump(include={"benchmarks"}, exclude_unset=True)
     noises = {
         name: {**inputs.noises[name], "fields": noise.fields}
-        for name, noise in named_noises(job).items()
+        for name, noise in named_noises(job.noise).items()
     }
     plan = Plan(plan_key(job, inputs), job.name, keys, inputs.datasets, noises, [], {}, {}, {})
     benchmarks = benchmarks_of(job)
@@ -84,7 +84,7 @@ def _cells(
         return key
 
     protocols = job.protocols if model.recipe else ["clean"]
-    choices = product(named_noises(job).items(), protocols, job.defenses, job.seeds)
+    choices = product(named_noises(job.noise).items(), protocols, job.defenses, job.seeds)
     for (noise_name, noise), protocol, defense, seed in choices:
         fields = _fields(noise, benchmark, dataset)
         typos = Typos(inputs.noises[noise_name], (), fields, seed, noise_name)

@@ -1,6 +1,6 @@
 """What a plan is made of. Its parts refer to each other by key."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -94,6 +94,17 @@ class Fit:
     @property
     def key(self) -> str:
         return make_key(self.task, self)
+
+    @property
+    def source(self) -> str:
+        """Where the system comes from, such as a Hub id or a path."""
+        return self.model.path
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The system's settings, as people should see them. The key holds them all."""
+        recipe = asdict(self.recipe) if self.recipe else {}
+        return {"revision": self.model.revision} | asdict(self.settings) | recipe
 
 
 @dataclass(frozen=True)

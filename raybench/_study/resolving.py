@@ -16,10 +16,18 @@ from pydantic import TypeAdapter
 from raybench import __version__
 from raybench._data import Dataset, Source, Split, ingest
 from raybench._errors import InputError, suggest
-from raybench._job import Candidate, Job, Resolved, benchmarks_of, catalogue, locate, named_noises
+from raybench._job import (
+    Candidate,
+    Job,
+    Resolved,
+    benchmarks_of,
+    catalogue,
+    folder_of,
+    named_noises,
+)
 from raybench._models import files
 from raybench._models.facts import ModelFacts, describe, head_classes
-from raybench._noise import Noise, load_noise
+from raybench._noise import Noise
 from raybench._plan import Inputs, Shard, make_key
 from raybench._store import Store
 
@@ -43,7 +51,7 @@ class Resolver:
 
     def inputs(self) -> Inputs:
         benchmarks = benchmarks_of(self._job)
-        noises = {name: self._noise(name) for name in named_noises(self._job)}
+        noises = {name: self._noise(name) for name in named_noises(self._job.noise)}
         datasets = {benchmark.spec.name: self._dataset(benchmark) for benchmark in benchmarks}
         candidates = {model.path: model for benchmark in benchmarks for model in benchmark.models}
         models = {path: self._model(model) for path, model in candidates.items()}
@@ -59,10 +67,10 @@ class Resolver:
             self._store.save_pin(key, pin)
 
     def _noise(self, name: str) -> dict[str, str | int]:
-        spec = named_noises(self._job)[name]
+        spec = named_noises(self._job.noise)[name]
         key = make_key("noise", [self._job.name, spec.model_dump(exclude={"levels"})])
         try:
-            noise = load_noise(spec.kind, spec.layout, spec.per, spec.words, locate(self._job, ""))
+            noise = spec.load(folder_of(self._job))
         except InputError as error:
             if self._purpose is not Purpose.READ:
                 raise InputError(f"noise {name!r}: {error}") from None

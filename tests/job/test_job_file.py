@@ -82,7 +82,7 @@ def test_a_catalogue_data_set_can_be_pointed_at_files(load, tmp_path):
 
 def test_noises_of_one_kind_are_named_by_what_sets_them_apart(load):
     job = load("noise: [{layout: qwertz}, {layout: azerty}, {kind: ocr}]\n" + MINIMAL)
-    assert list(named_noises(job)) == ["keyboard (qwertz)", "keyboard (azerty)", "ocr"]
+    assert list(named_noises(job.noise)) == ["keyboard (qwertz)", "keyboard (azerty)", "ocr"]
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))

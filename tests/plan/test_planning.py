@@ -32,7 +32,7 @@ def plan_of(dataset=OWN, models=("m",), facts=BERT, digest="d", **keys):
     data = Dataset(train, test, ("text", "text_pair"), ())
     noises = {
         name: load_noise(noise.kind, noise.layout, noise.per).identity
-        for name, noise in named_noises(job).items()
+        for name, noise in named_noises(job.noise).items()
     }
     known = {model.path: facts for model in benchmark.models}
     return make_plan(job, Inputs({benchmark.spec.name: data}, noises, known, frozenset()))

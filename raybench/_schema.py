@@ -1,6 +1,8 @@
 """What every section of a job has in common, and how its faults are put into words."""
 
+import os
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -15,7 +17,6 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from raybench._errors import InputError, suggest
-from raybench._noise import check_level
 
 T = TypeVar("T")
 _MOST_FAULTS = 20
@@ -58,16 +59,15 @@ def _distinct(values: list[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def _level(value: float) -> float:
-    level = check_level(value)
-    return int(level) if level.is_integer() else level
-
-
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
-Level = Annotated[float, AfterValidator(_level)]
 #: A list, or a single item that stands for a list of one.
 Several = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
 Distinct = Annotated[Several[T], AfterValidator(_distinct)]
+
+
+def locate(folder: Path, path: str) -> Path:
+    """Where a path points, in a job that lies in `folder`."""
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on `~nobody`)
 
 
 def explain(error: ValidationError) -> str:

@@ -1,0 +1,122 @@
+"""A benchmark's `dataset` section."""
+
+import codecs
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from raybench._data import Source
+from raybench._errors import InputError, suggest
+from raybench._job import catalogue
+from raybench._schema import Name, Section, locate, one_of
+from raybench._tasks import TASKS
+
+
+class Limit(Section):
+    train: PositiveInt | None = None
+    """The size of a seeded random sample of the training examples."""
+    test: PositiveInt | None = None
+    """The same for the test examples."""
+
+
+class Splits(Section):
+    train: Name | None = "train"
+    """The Hub split to train on, or null if there is none."""
+    test: Name | None = None
+    """The Hub split to test on. By default `test`, or the catalogue's choice."""
+
+
+class DatasetSpec(Section):
+    name: Name
+    """Free text. A name from the catalogue brings that data set's task, columns and recipe."""
+    task: Annotated[str, one_of(TASKS)] | None = None
+    """`classification`, `regression`, `ner`, `qa` or `summarization`."""
+    train: Name | None = None
+    """The training file, relative to the job file. Given alone, it is split 80/20."""
+    test: Name | None = None
+    """The test file."""
+    hub: Name | None = None
+    """A data set on the Hugging Face Hub, or a folder laid out like one, in place of files."""
+    config: Name | None = None
+    """The Hub data set's configuration."""
+    revision: Name | None = None
+    """The Hub data set's commit or branch."""
+    splits: Splits = Splits()
+    """The Hub data set's splits."""
+    columns: dict[str, int | str] = Field(default={})
+    """The column for each role: a name, or a position from 0 in a file with no header."""
+    encoding: Name | None = None
+    """The files' encoding, if it is not UTF-8."""
+    limit: Limit = Limit()
+    """Use only a sample."""
+
+    @property
+    def named(self) -> catalogue.NamedDataset | None:
+        entry = catalogue.DATASETS.get(self.name)
+        return entry if entry and self.task in (None, entry.task) else None
+
+    @property
+    def task_name(self) -> str:
+        return self.task or catalogue.DATASETS[self.name].task
+
+    @property
+    def has_train(self) -> bool:
+        return bool(self.train if self.train or self.test else self.splits.train)
+
+    def source(self, folder: Path, *, with_train: bool) -> Source:
+        """What to read, for a job that lies in `folder`."""
+        hub, config, revision, test_split = self.hub, self.config, self.revision, self.splits.test
+        if hub and locate(folder, hub).is_dir():
+            hub = str(locate(folder, hub))
+        if self.named and not (self.train or self.test):
+            config, test_split = config or self.named.config, test_split or self.named.test_split
+            if not hub:
+                hub, revision = self.named.hub, revision or self.named.revision
+        return Source(
+            name=self.name,
+            shape=TASKS[self.task_name].columns,
+            train=locate(folder, self.train) if self.train else None,
+            test=locate(folder, self.test) if self.test else None,
+            hub=hub,
+            config=config,
+            revision=revision,
+            train_split=self.splits.train or "train",
+            test_split=test_split or "test",
+            columns=self.columns,
+            aliases=self.named.aliases if self.named else {},
+            encoding=self.encoding,
+            train_limit=self.limit.train,
+            test_limit=self.limit.test,
+            with_train=with_train,
+        )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(encoding or "utf-8").name)
+        except LookupError:
+            raise InputError(f"{encoding!r} is unknown. Try cp1252, latin-1 or utf-16.") from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        has_files = self.train or self.test
+        if not self.named and not (has_files or self.hub):
+            raise InputError(
+                f"{self.name!r} is not in the catalogue. {suggest(self.name, catalogue.DATASETS)} "
+                "For your own data, give `task` and a `train` or `test` file."
+            )
+        if not self.named and not self.task:
+            raise InputError(f"`task` is required. Choose from: {', '.join(TASKS)}.")
+        if has_files and (keys := {"hub", "config", "revision", "splits"} & self.model_fields_set):
+            raise InputError(f"`{min(keys)}` is for Hub data. Give either it or files, not both.")
+        shape = TASKS[self.task_name].columns
+        roles = [role.name for role in (*shape.inputs, shape.target)]
+        if unknown := [role for role in self.columns if role not in roles]:
+            raise InputError(
+                f"`columns` has {unknown[0]!r}, which is not a role in {self.task_name}. "
+                + suggest(unknown[0], roles)
+            )
+        return self

@@ -1,0 +1,61 @@
+"""A job's `noise` section."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from raybench._noise import KINDS, LAYOUTS, Noise, check_level, load_noise
+from raybench._schema import Distinct, Name, Section, one_of
+
+
+def _level(value: float) -> float:
+    level = check_level(value)
+    return int(level) if level.is_integer() else level
+
+
+Level = Annotated[float, AfterValidator(_level)]
+
+
+class NoiseSpec(Section):
+    kind: Annotated[str, one_of(KINDS)] = "keyboard"
+    """The kind of typo."""
+    levels: Distinct[Level] = Field(default=[0, 5, 10, 15, 20, 25])
+    """Edits per 100 characters, from 0 to 100, with at most one decimal."""
+    layout: Name = "qwerty"
+    """A built-in keyboard layout, or a layout file."""
+    per: Annotated[str, one_of(("characters", "letters"))] = "characters"
+    """What a level counts: `characters`, or only the `letters` that can change."""
+    fields: Distinct[Name] | None = None
+    """The inputs that get typos, by role or column name. By default, all of them."""
+    words: Name | None = None
+    """A file of misspellings for the `misspelling` kind, in place of the built-in list."""
+
+    def load(self, folder: Path) -> Noise:
+        return load_noise(self.kind, self.layout, self.per, self.words, folder)
+
+    def files(self, folder: Path) -> list[Path]:
+        """The user's own files that `load` reads."""
+        names = [None if self.layout in LAYOUTS else self.layout, self.words]
+        return [folder / name for name in names if name]
+
+
+def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
+    """A noise is called by its kind, and by what sets it apart from others of that kind."""
+    named = {}
+    for noise in noises:
+        siblings = [other for other in noises if other.kind == noise.kind]
+        details = {
+            "layout": noise.layout,
+            "per": f"per {noise.per}",
+            "words": noise.words,
+            "fields": " and ".join(noise.fields or ()),
+        }
+        telling = [
+            detail
+            for key, detail in details.items()
+            if detail and any(getattr(other, key) != getattr(noise, key) for other in siblings)
+        ]
+        named[f"{noise.kind} ({', '.join(telling)})" if telling else noise.kind] = noise
+    return named
