@@ -13,12 +13,15 @@ import transformers
 
 from raybench._models.architectures import architecture
 from raybench._models.facts import AUTO_CLASSES
-from raybench._tasks import Codec, Task
+from raybench._systems.head.by_task import HEADS, Codec
+from raybench._systems.head.codec import load_codec
+from raybench._systems.head.model import Model
+from raybench._systems.head.predict import DECODING, predict
+from raybench._systems.head.tokenising import write_features
+from raybench._tasks import Task
 from raybench._training.device import choose_precision
 from raybench._training.features import Features
 from raybench._training.loop import WEIGHT_DECAY, Training
-from raybench._training.model import Model, load_codec
-from raybench._training.predict import DECODING, predict
 from raybench._training.recipe import Recipe, Settings
 
 
@@ -34,11 +37,11 @@ class Workload:
     gpu: bool = False
 
     def codec(self) -> Codec:
-        return load_codec(self.model, self.task.head, self.labels, self.settings)
+        return load_codec(self.model, HEADS[self.task.name].name, self.labels, self.settings)
 
     def features(self) -> Features:
         path = self.scratch / "features.arrow"
-        return Features.write(path, [self.examples], self.task, self.codec())
+        return write_features(path, [self.examples], HEADS[self.task.name], self.codec())
 
     def precision(self) -> str:
         model_type = transformers.AutoConfig.from_pretrained(self.model).model_type
@@ -113,7 +116,7 @@ def operations_a_token(work: Workload) -> int:
 def generate(work: Workload) -> float:
     model, features = _load(work), work.features()
     started = work.clock()
-    predict(model, work.task, work.examples, features, beams=1)
+    predict(model, HEADS[work.task.name], work.task.inputs(work.examples), features, beams=1)
     return work.clock() - started
 
 
@@ -131,11 +134,13 @@ def generate_peer(work: Workload, order: list[int], batch_size: int) -> float:
 
 
 def _load(work: Workload) -> Model:
-    return Model.load(work.model, work.task.head, work.codec(), work.settings, seed=0, gpu=work.gpu)
+    return Model.load(
+        work.model, HEADS[work.task.name].name, work.codec(), work.settings, seed=0, gpu=work.gpu
+    )
 
 
 def _trainer(work: Workload, **options: Any) -> Any:
-    head, precision = work.task.head, work.precision()
+    head, precision = HEADS[work.task.name].name, work.precision()
     outputs = {"num_labels": len(work.labels)} if work.labels else {}
     network = getattr(transformers, AUTO_CLASSES[head][0]).from_pretrained(work.model, **outputs)
     collator = transformers.DataCollatorWithPadding
@@ -160,7 +165,7 @@ def _trainer(work: Workload, **options: Any) -> Any:
 
 def _as_peer_input(feature: dict[str, Any], work: Workload) -> dict[str, Any]:
     inputs = {name: feature[name] for name in ("input_ids", "token_type_ids")}
-    if work.task.head == "span":
+    if HEADS[work.task.name].name == "span":
         start, end = feature["target"]
         return inputs | {"start_positions": start, "end_positions": end}
     return inputs | {"labels": feature["target"]}

@@ -17,6 +17,7 @@ import transformers
 
 from benchmarks.contenders import Workload
 from benchmarks.contest import GENERATION_HEADER, SORTED_BATCHES, TRAINING_HEADER, contest
+from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
 from raybench._training.recipe import Settings
 
@@ -73,7 +74,7 @@ def main() -> None:
 
         def workload(model: Path, task: str, rows: int, median: int) -> Workload:
             examples, folder = synthetic(words, rows, median), Path(mkdtemp(dir=scratch))
-            labels = TASKS[task].new_labels(["a", "b"])
+            labels = HEADS[task].new_labels(["a", "b"])
             return Workload(model, TASKS[task], examples, labels, settings, BATCH_SIZE, folder, gpu)
 
         bert = save_bert(Path(scratch, "bert"), words, **TINY_BERT if tiny else {})

@@ -16,6 +16,7 @@ from benchmarks.options import data_parser
 from raybench._data import Source, ingest
 from raybench._models import files
 from raybench._noise import load_noise
+from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
 from raybench._training.recipe import Settings
 
@@ -70,7 +71,7 @@ def workload(folder: Path, data: Data, model: str, rows: int, scratch: Path) -> 
         edited = noise.apply(texts, LEVEL, seed=0, split="train", field=name, rows=numbers)
         examples = task.rewrite(examples, name, edited)
     weights = files.download(model, *files.latest(model))
-    labels = task.new_labels(dataset.test.labels)
+    labels = HEADS[task.name].new_labels(dataset.test.labels)
     return Workload(weights, task, examples, labels, data.settings, data.batch_size, scratch)
 
 

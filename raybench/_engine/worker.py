@@ -25,11 +25,14 @@ from raybench._engine.setting import Setting, patiently
 from raybench._models import files
 from raybench._plan import Trial, make_key
 from raybench._store import Attempt
+from raybench._systems.head.by_task import HEADS
+from raybench._systems.head.codec import load_codec
+from raybench._systems.head.model import Model
+from raybench._systems.head.predict import predict
+from raybench._systems.head.tokenising import write_features
 from raybench._tasks import TASKS
 from raybench._training.features import Features
 from raybench._training.loop import Training
-from raybench._training.model import Model, load_codec
-from raybench._training.predict import predict
 
 _REPORT_SECONDS = 3
 _STATE = "training.pt"
@@ -136,7 +139,16 @@ class _Worker:
         shard = self.store.whole_shard(test.prediction.shard)
         examples = pa.concat_tables(self.store.parts(shard))
         features = self._features(model, test.prediction.shard)
-        table = predict(model, self.task, examples, features, test.prediction.beams)
+        table = self.task.with_gold(
+            examples,
+            predict(
+                model,
+                HEADS[self.task.name],
+                self.task.inputs(examples),
+                features,
+                test.prediction.beams,
+            ),
+        )
         if is_leader():
             record = conditions(shard.record) | {
                 "n": len(table),
@@ -158,7 +170,7 @@ class _Worker:
         return self.store.local_copy(copy, self.folder) if copy else Path(start.path)
 
     def _load(self, weights: Path, seed: int | None = None) -> Model:
-        head, settings = self.task.head, self.fit.settings
+        head, settings = HEADS[self.task.name].name, self.fit.settings
         # Ray may count GPUs that torch cannot use. The fit's record says where it really ran.
         gpu = bool(self.setting.placement.gpus) and torch.cuda.is_available()
         codec = load_codec(weights, head, self.fit.labels, settings)
@@ -170,7 +182,7 @@ class _Worker:
         if (path := self.setting.scratch() / name).exists():
             return Features(path)
         parts = self.store.parts(self.store.whole_shard(shard))
-        return Features.write(path, parts, self.task, model.codec)
+        return write_features(path, parts, HEADS[self.task.name], model.codec)
 
     def _surroundings(self, model: Model) -> dict[str, Any]:
         """What is recorded about a fit but is no part of its key."""

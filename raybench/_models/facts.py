@@ -1,11 +1,13 @@
 """What planning needs to know about a model, read from its config."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from raybench._errors import InputError
-from raybench._models import files
+from raybench._models import files, soundness
+
+HeadName = Literal["class", "multilabel", "value", "token", "span", "seq2seq"]
 
 #: For each head, the transformers class that loads it and the table of what that class loads.
 AUTO_CLASSES = {
@@ -48,22 +50,15 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
         raise InputError(
             "it lacks config.json or the weights. Give a model as `save_pretrained` writes it."
         )
-    if not any(
-        name.startswith(("tokenizer", "vocab", "spiece", "sentencepiece")) for name in names
-    ):
-        raise InputError(
-            "it has no tokenizer. Save one beside the weights with `tokenizer.save_pretrained`."
-        )
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-    except ValueError as error:
-        raise InputError(f"its config.json is not valid JSON ({error}).") from None
+    soundness.check_tokenizer(folder, names)
+    config = soundness.read_json(folder / "config.json")
     model_type = config.get("model_type", "")
     if not (classes := head_classes(model_type)):
         raise InputError(
             f"transformers has no text model of type {model_type!r}, and raybench never runs "
             "a repository's own code. Choose another model, or upgrade transformers."
         )
+    soundness.check_weights(folder, names, config)
     saved_as = config.get("architectures") or []
     if config.get("problem_type") == "multi_label_classification":
         saved_as = []

@@ -5,7 +5,7 @@ from raybench._errors import InputError
 from raybench._job import Candidate, Resolved
 from raybench._models.architectures import architecture
 from raybench._models.facts import ModelFacts
-from raybench._tasks import TASKS
+from raybench._systems.head.by_task import HEADS
 
 
 def output_labels(
@@ -19,21 +19,21 @@ def output_labels(
         if not dataset.test.rows or not facts.files:
             return ()
         if model.recipe and dataset.train:
-            return task.new_labels(dataset.train.labels)
-        return task.match_labels(facts.outputs, dataset.test.labels, model.labels)
+            return HEADS[task.name].new_labels(dataset.train.labels)
+        return HEADS[task.name].match_labels(facts.outputs, dataset.test.labels, model.labels)
     except InputError as error:
         raise InputError(f"Model {model.name!r} on {benchmark.spec.name!r}: {error}") from None
 
 
 def _check_architecture(benchmark: Resolved, model: Candidate, facts: ModelFacts) -> None:
     task = benchmark.task
-    if task.head not in facts.heads:
-        able = [name for name, other in TASKS.items() if other.head in facts.heads]
+    if HEADS[task.name].name not in facts.heads:
+        able = [name for name, other in HEADS.items() if other.name in facts.heads]
         raise InputError(
             f"a {facts.model_type} model cannot do {task.name}. "
             f"Choose another model; this one can do {', '.join(able)}."
         )
-    if not model.recipe and facts.files and task.head not in facts.trained_heads:
+    if not model.recipe and facts.files and HEADS[task.name].name not in facts.trained_heads:
         raise InputError(
             f"the checkpoint has no trained head for {task.name}, so its answers would be "
             "random. Remove `finetune: false`, or give a model that was fine-tuned for the task."

@@ -1,13 +1,13 @@
-"""The tasks. Each knows its columns, how its labels follow noise, its encoding and its metrics."""
+"""The tasks. Each knows its columns, how its labels follow noise, and its metrics."""
 
-from raybench._tasks.base import ClassScore, Codec, Head, Task
+from raybench._tasks.base import ClassScore, Task
 from raybench._tasks.classification import Classification
 from raybench._tasks.ner import NamedEntities
 from raybench._tasks.qa import QuestionAnswering
 from raybench._tasks.regression import Regression
 from raybench._tasks.summarization import Summarization
 
-__all__ = ["TASKS", "ClassScore", "Codec", "Head", "Task"]
+__all__ = ["TASKS", "ClassScore", "Task"]
 
 TASKS: dict[str, Task] = {
     task.name: task

@@ -1,13 +1,9 @@
 """What every task provides. Tasks work on Arrow and NumPy, so scoring never needs torch."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,49 +14,8 @@ from raybench._tasks.roles import Columns
 if TYPE_CHECKING:
     from raybench._noise import Edited
 
-Head = Literal["class", "value", "token", "span", "seq2seq"]
 Example = dict[str, Any]
 Metrics = dict[str, float | None]
-
-#: One input of the model: `input_ids`, `token_type_ids`, `target`, and what the task needs to
-#: decode the output. A long example may become several.
-Feature = dict[str, Any]
-#: A target that the loss leaves out.
-IGNORED = -100
-INTEGERS = pa.list_(pa.int32())
-
-
-@dataclass(frozen=True)
-class Codec:
-    """What a task needs to turn text into one model's inputs, and its outputs into answers."""
-
-    tokenizer: Any
-    max_length: int
-    #: The data's name for each output of the model.
-    labels: tuple[str, ...] = ()
-    max_summary_length: int | None = None
-    summary_prefix: str = ""
-
-    @cached_property
-    def fingerprint(self) -> list[Any]:
-        """Equal where the tokenizers' saved files are, as for two checkpoints of one model."""
-        # A tokenizer saves the truncation of its last call.
-        self.tokenizer("")
-        with TemporaryDirectory() as folder:
-            self.tokenizer.save_pretrained(folder)
-            saved = sorted(path for path in Path(folder).iterdir() if path.is_file())
-            digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in saved]
-        return [digests, self.max_length, self.labels, self.max_summary_length, self.summary_prefix]
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """One example as the model sees it."""
-
-    features: list[Feature]
-    #: How long the example is before any truncation.
-    tokens: int
-    truncated: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +28,6 @@ class ClassScore:
 class Task(ABC):
     name: ClassVar[str]
     columns: ClassVar[Columns]
-    head: ClassVar[Head]
     #: The primary metric first.
     metrics: ClassVar[tuple[str, ...]]
     #: The primary metric as people call it, and the least that it can be.
@@ -81,8 +35,6 @@ class Task(ABC):
     lowest_score: ClassVar[float] = 0.0
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
-    #: The Arrow types of a feature's `target` and of the task's own fields.
-    feature_types: ClassVar[Mapping[str, pa.DataType]]
     #: Training settings that suit this task better than the general defaults.
     defaults: ClassVar[Mapping[str, int]] = {}
     #: Raise this when a change alters fits or predictions.
@@ -98,31 +50,16 @@ class Task(ABC):
         """Put the edited text of one input in place, and make the labels follow it."""
         return replace_column(examples, field, edited.texts)
 
-    def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
-        """The outputs of a new head, given the labels seen in the training data."""
-        return ()
+    def inputs(self, examples: pa.Table) -> pa.Table:
+        """What a system may see of a whole test split: no gold answers."""
+        roles = [role.name for role in self.columns.inputs]
+        return examples.select([name for name in roles if name in examples.column_names])
 
-    def match_labels(
-        self, outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
-    ) -> tuple[str, ...]:
-        """The data's name for each output of a trained head, or an InputError if they differ."""
-        return ()
-
-    @abstractmethod
-    def encode(self, examples: list[Example], codec: Codec) -> Iterator[Encoded]:
-        """Tokenise each example."""
-
-    @abstractmethod
-    def decode(
-        self,
-        examples: pa.Table,
-        outputs: Iterator[list[tuple[Feature, np.ndarray]]],
-        codec: Codec,
-    ) -> dict[str, Any]:
-        """The `prediction` column and any others, from each example's features and outputs.
-
-        `examples` is the whole test split, since a task may read its rules from the data.
-        """
+    def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
+        """A prediction's table: each example's `row` and `gold`, and the system's columns."""
+        kept = {name: examples[name] for name in ("row", "group") if name in examples.column_names}
+        gold = {"gold": examples[self.columns.target.name]}
+        return pa.table(kept | gold | {name: answers[name] for name in answers.column_names})
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         """What each example adds to the metrics. Kept, so that resampling need not score again."""

@@ -1,15 +1,12 @@
 """Regression on a text or a pair of texts, such as how alike two sentences are."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from raybench._errors import InputError
 from raybench._tasks import resampling, roles
-from raybench._tasks.base import Codec, Encoded, Example, Feature, Metrics, Task
-from raybench._tasks.tokens import inputs_of, truncate
+from raybench._tasks.base import Example, Metrics, Task
 
 #: As shares of the gold values' range: the errors of a right answer, and of a wrong one.
 NEAR, FAR = 0.1, 0.25
@@ -20,38 +17,12 @@ FLAT = 0.01
 class Regression(Task):
     name = "regression"
     columns = roles.REGRESSION
-    head = "value"
     metrics = ("correlation", "pearson", "spearman")
     metric_title = "correlation"
     lowest_score = -1.0
     breakage = (
         f"went from an error of at most {NEAR:.0%} of the labels' range to one of over {FAR:.0%}"
     )
-    feature_types: ClassVar = {"target": pa.float32()}
-
-    def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
-        return ("value",)
-
-    def match_labels(
-        self, outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
-    ) -> tuple[str, ...]:
-        if len(outputs) != 1:
-            raise InputError(
-                f"it has {len(outputs)} outputs, and regression needs one. "
-                "Use it with `task: classification`."
-            )
-        return self.new_labels(seen)
-
-    def encode(self, examples: list[Example], codec: Codec) -> Iterator[Encoded]:
-        return truncate(codec, inputs_of(examples), [example["label"] for example in examples])
-
-    def decode(
-        self,
-        examples: pa.Table,
-        outputs: Iterator[list[tuple[Feature, np.ndarray]]],
-        codec: Codec,
-    ) -> dict[str, Any]:
-        return {"prediction": [output.item() for [(_, output)] in outputs]}
 
     def score(self, tallies: pa.Table) -> Metrics:
         from scipy.stats import pearsonr, spearmanr

@@ -1,8 +1,7 @@
 """Abstractive summarisation. Noise goes into the text, and the summaries stay clean."""
 
-from collections.abc import Iterator
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +10,11 @@ import regex
 
 from raybench._tasks import resampling, roles
 from raybench._tasks.base import (
-    IGNORED,
-    INTEGERS,
-    Codec,
-    Encoded,
     Example,
-    Feature,
     Metrics,
     Task,
     each_row,
 )
-from raybench._tasks.tokens import truncate
 
 #: The letters of scripts that put no spaces between words. Each counts as a word.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&\p{L}]"
@@ -33,33 +26,10 @@ _WORD = regex.compile(
 class Summarization(Task):
     name = "summarization"
     columns = roles.SUMMARIZATION
-    head = "seq2seq"
     metrics = ("rouge1", "rouge2", "rougeL")
     metric_title = "ROUGE-1"
     breakage = "lost more than a quarter of their ROUGE-1"
-    feature_types: ClassVar = {"target": INTEGERS}
     defaults: ClassVar = {"max_length": 512, "batch_size": 8, "max_summary_length": 128, "beams": 1}
-
-    def encode(self, examples: list[Example], codec: Codec) -> Iterator[Encoded]:
-        summaries = codec.tokenizer(
-            text_target=[example["summary"][0] for example in examples],
-            truncation=True,
-            max_length=codec.max_summary_length,
-        )
-        texts = [codec.summary_prefix + example["text"] for example in examples]
-        return truncate(codec, [texts], summaries["input_ids"])
-
-    def decode(
-        self,
-        examples: pa.Table,
-        outputs: Iterator[list[tuple[Feature, np.ndarray]]],
-        codec: Codec,
-    ) -> dict[str, Any]:
-        summaries = [
-            codec.tokenizer.decode(ids[ids != IGNORED].tolist(), skip_special_tokens=True).strip()
-            for [(_, ids)] in outputs
-        ]
-        return {"prediction": summaries}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from rouge_score.rouge_scorer import RougeScorer

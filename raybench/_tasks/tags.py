@@ -1,13 +1,10 @@
-"""Entity tags: the entities that they spell, and a trained model's tags in the data's terms."""
+"""Entity tags: the entities that they spell, and their types."""
 
 import re
-from collections.abc import Mapping, Sequence
-
-from raybench._errors import InputError
-from raybench._tasks import labels
+from collections.abc import Sequence
 
 #: A tag of the IOB, BIOES, BMES or BILOU scheme.
-_TAG = re.compile(r"(?:(?P<first>[BSU])|[IMEL])[-_](?P<type>\S.*)", re.IGNORECASE)
+TAG = re.compile(r"(?:(?P<first>[BSU])|[IMEL])[-_](?P<type>\S.*)", re.IGNORECASE)
 
 
 def entities(tags: Sequence[str]) -> set[tuple[str | None, int, int]]:
@@ -21,69 +18,8 @@ def entities(tags: Sequence[str]) -> set[tuple[str | None, int, int]]:
 
 def types_of(tags: Sequence[str]) -> list[str]:
     """The entity types among some names, in an order that does not depend on their case."""
-    return sorted(set(map(_type_of, tags)) - {""}, key=str.casefold)
+    return sorted(set(map(type_of, tags)) - {""}, key=str.casefold)
 
 
-def match_tags(
-    outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
-) -> tuple[str, ...]:
-    """The IOB2 tag for each output, with its type spelt as in the data."""
-    spelling = {name.casefold(): name for name in types_of(seen)}
-    names = tuple(_as_iob2(name, spelling) for name in labels.rename(outputs, mapping))
-    _check_renamed_together(outputs, names)
-    # A model trained on IOB1 may lack a type's B- tag, and starts those entities with I-.
-    if missing := [tag for tag in seen if tag not in names and f"I-{tag[2:]}" not in names]:
-        raise labels.mismatch(
-            outputs, seen, mapping, missing, _guess(outputs, names, seen, missing)
-        )
-    if odd := [name for name in names if name != "O" and not _type_of(name)]:
-        raise InputError(
-            f"its labels {odd} are not tags. Give each one a tag such as O or B-PER "
-            "under the model's `labels`."
-        )
-    return names
-
-
-def _type_of(name: str) -> str:
-    return tag["type"] if (tag := _TAG.fullmatch(name)) else ""
-
-
-def _as_iob2(name: str, spelling: Mapping[str, str]) -> str:
-    if name.upper() == "O":
-        return "O"
-    if tag := _TAG.fullmatch(name):
-        prefix = "B-" if tag["first"] else "I-"
-        return prefix + spelling.get(tag["type"].casefold(), tag["type"])
-    # Some models give only the type, and never mark where an entity begins.
-    return f"I-{spelling[name.casefold()]}" if name.casefold() in spelling else name
-
-
-def _check_renamed_together(outputs: Sequence[str], names: Sequence[str]) -> None:
-    """Renaming B-PER without I-PER would split every name of several words."""
-    firsts: dict[str, tuple[str, str]] = {}
-    for output, name in zip(outputs, names, strict=True):
-        if old_type := _type_of(output):
-            first, first_name = firsts.setdefault(old_type, (output, name))
-            if _type_of(first_name) != _type_of(name):
-                raise InputError(
-                    f"`labels` leaves {first!r} as {first_name!r} and {output!r} as {name!r}. "
-                    f"Give every tag of {old_type!r} the same type."
-                )
-
-
-def _guess(
-    outputs: Sequence[str], names: Sequence[str], seen: Sequence[str], missing: Sequence[str]
-) -> dict[str, str]:
-    """Pair the model's spare types with the data's, or else its spare outputs with tags."""
-    spare = {output: name for output, name in zip(outputs, names, strict=True) if name not in seen}
-    spare_types = [name for name in types_of(names) if name not in types_of(seen)]
-    if "O" not in missing and len(spare_types) >= len(types_of(missing)):
-        new = dict(zip(spare_types, types_of(missing), strict=False))
-        return {
-            output: name[:2] + new[name[2:]]
-            for output, name in spare.items()
-            if _type_of(name) in new
-        }
-    # Tag sets are nearly always numbered O first, then B- and I- for each type in turn.
-    usual = sorted(missing, key=lambda tag: (tag[2:].casefold(), tag))
-    return dict(zip(spare, usual, strict=False)) if len(spare) >= len(missing) else {}
+def type_of(name: str) -> str:
+    return tag["type"] if (tag := TAG.fullmatch(name)) else ""

@@ -1,23 +1,17 @@
 """Tokenised examples, in a memory-mapped file, so that a large corpus is never Python objects."""
 
-import uuid
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks.base import INTEGERS, Codec, Feature, Task
-
-_CHUNK = 1024
-_COMMON_TYPES = {
-    "example": pa.int64(),
-    "tokens": pa.int32(),
-    "truncated": pa.bool_(),
-    "input_ids": INTEGERS,
-    "token_type_ids": pa.list_(pa.int8()),
-}
+#: One input of a model: `input_ids`, `token_type_ids`, `target`, and what its head needs to decode
+#: the output. A long example may become several.
+Feature = dict[str, Any]
+#: A target that the loss leaves out.
+IGNORED = -100
 
 
 class Features:
@@ -34,24 +28,6 @@ class Features:
         #: The length of all examples before truncation, and the share that it cut short.
         self.tokens = int(table["tokens"].to_numpy()[first].sum())
         self.truncated_share = float(table["truncated"].to_numpy()[first].mean())
-
-    @classmethod
-    def write(cls, path: Path, parts: Iterable[pa.Table], task: Task, codec: Codec) -> "Features":
-        """Tokenise a shard. The file appears only when it is whole, since workers share it."""
-        schema = pa.schema({**_COMMON_TYPES, **task.feature_types})
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        done = 0
-        with pa.ipc.new_file(str(draft), schema) as writer:
-            for batch in (batch for part in parts for batch in part.to_batches(_CHUNK)):
-                rows = [
-                    feature | {"example": index, "tokens": one.tokens, "truncated": one.truncated}
-                    for index, one in enumerate(task.encode(batch.to_pylist(), codec), done)
-                    for feature in one.features
-                ]
-                writer.write(pa.RecordBatch.from_pylist(rows, schema))
-                done += len(batch)
-        draft.replace(path)
-        return cls(path)
 
     def __len__(self) -> int:
         return len(self.lengths)

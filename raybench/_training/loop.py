@@ -12,10 +12,10 @@ from transformers import get_linear_schedule_with_warmup
 from raybench._training.batching import longest_first, micro_batches, shuffled_batches
 from raybench._training.device import without_subnormals
 from raybench._training.features import Features
-from raybench._training.heads import OBJECTIVES
 from raybench._training.memory import within_memory
-from raybench._training.model import Model
+from raybench._training.objectives import OBJECTIVES
 from raybench._training.recipe import Recipe
+from raybench._training.trainee import Trainee
 
 WARM_UP_SHARE = 0.1
 WEIGHT_DECAY = 0.01
@@ -25,7 +25,7 @@ MAX_GRADIENT_NORM = 1.0
 class Training:
     """One fine-tune. Iterate over it to take its steps; it can be saved between any two."""
 
-    def __init__(self, model: Model, features: Features, recipe: Recipe, seed: int) -> None:
+    def __init__(self, model: Trainee, features: Features, recipe: Recipe, seed: int) -> None:
         self.model, self.features, self.recipe, self.seed = model, features, recipe, seed
         self.steps = recipe.epochs * math.ceil(len(features) / recipe.batch_size)
         #: The mean loss of each step taken so far.

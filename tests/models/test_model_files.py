@@ -8,7 +8,8 @@ from huggingface_hub import constants
 from raybench._errors import InputError
 from raybench._models import files
 from raybench._models.facts import describe
-from raybench._training.model import Model, load_codec
+from raybench._systems.head.codec import load_codec
+from raybench._systems.head.model import Model
 from raybench._training.recipe import Settings
 from tests.tiny_models import save_tiny_model
 

@@ -8,7 +8,7 @@ import pytest
 
 from raybench._data import Source, ingest
 from raybench._models.architectures import tokenizer_options
-from raybench._tasks import Codec
+from raybench._systems.head.by_task import HEADS, Codec
 
 TOKENIZERS = {
     "wordpiece": "google-bert/bert-base-cased",
@@ -33,7 +33,11 @@ def family(request):
 @pytest.fixture(scope="session")
 def codec_for():
     def build(task, family="wordpiece", max_length=64, **settings):
-        return Codec(load_tokenizer(family, **tokenizer_options(task.head)), max_length, **settings)
+        return Codec(
+            load_tokenizer(family, **tokenizer_options(HEADS[task.name].name)),
+            max_length,
+            **settings,
+        )
 
     return build
 
@@ -63,17 +67,17 @@ def echo():
 
     def logits(task, feature, codec):
         target = np.array(feature["target"])
-        if task.head == "span":
+        if HEADS[task.name].name == "span":
             return np.equal.outer(np.arange(len(feature["input_ids"])), target).astype(float)
         return np.equal.outer(target, np.arange(len(codec.labels))).astype(float)
 
     def predict(task, examples, codec):
         outputs = (
             [(feature, logits(task, feature, codec)) for feature in encoded.features]
-            for encoded in task.encode(examples.to_pylist(), codec)
+            for encoded in HEADS[task.name].encode(examples.to_pylist(), codec)
         )
         gold = {"gold": examples[task.columns.target.name]}
-        return pa.table(gold | task.decode(examples, outputs, codec))
+        return pa.table(gold | HEADS[task.name].decode(task.inputs(examples), outputs, codec))
 
     return predict
 

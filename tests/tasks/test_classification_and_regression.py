@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from raybench._errors import InputError
-from raybench._tasks import TASKS, Codec
+from raybench._systems.head.by_task import HEADS, Codec
+from raybench._tasks import TASKS
 
 CLASSIFICATION, REGRESSION = TASKS["classification"], TASKS["regression"]
 
@@ -42,14 +43,14 @@ def test_scores_equal_scikit_learn(score, pairs):
 
 def test_the_likeliest_class_is_predicted_with_its_probability():
     outputs = iter([[({}, np.log([1, 3]))], [({}, np.array([1000.0, 0]))]])
-    found = pa.table(CLASSIFICATION.decode(None, outputs, Codec(None, 8, ("no", "yes"))))
+    found = pa.table(HEADS["classification"].decode(None, outputs, Codec(None, 8, ("no", "yes"))))
     assert found["prediction"].to_pylist() == ["yes", "no"]
     assert found["confidence"].to_pylist() == pytest.approx([0.75, 1])
 
 
 def test_one_class_is_too_few_to_train_on():
     with pytest.raises(InputError, match="only the label 'spam'"):
-        CLASSIFICATION.new_labels(["spam"])
+        HEADS["classification"].new_labels(["spam"])
 
 
 def test_correlations_by_a_worked_example(score):
@@ -69,7 +70,7 @@ def test_correlation_with_a_constant_is_undefined(score, gold, predicted):
 
 def test_a_value_is_decoded_as_it_is():
     outputs = iter([[({}, np.array([-0.5], np.float32))], [({}, np.array([7], np.float32))]])
-    assert REGRESSION.decode(None, outputs, Codec(None, 8)) == {"prediction": [-0.5, 7]}
+    assert HEADS["regression"].decode(None, outputs, Codec(None, 8)) == {"prediction": [-0.5, 7]}
 
 
 def test_a_long_pair_is_cut_from_its_longer_text_and_says_so(codec_for):
@@ -78,7 +79,7 @@ def test_a_long_pair_is_cut_from_its_longer_text_and_says_so(codec_for):
         {"text": "a b c", "text_pair": "d e", "label": 1.5},
         {"text": "a b c d e f", "text_pair": "g h", "label": 4.0},
     ]
-    fits, cut = REGRESSION.encode(examples, codec)
+    fits, cut = HEADS["regression"].encode(examples, codec)
     assert (fits.tokens, fits.truncated, cut.tokens, cut.truncated) == (8, False, 11, True)
     [feature] = cut.features
     assert codec.tokenizer.decode(feature["input_ids"]) == "[CLS] a b c [SEP] g h [SEP]"
@@ -90,8 +91,8 @@ def test_a_tokenizer_without_offsets_classifies_but_cannot_tag():
     from transformers import ByT5Tokenizer
 
     codec = Codec(ByT5Tokenizer(), 4, ("no", "yes"))
-    [encoded] = CLASSIFICATION.encode([{"text": "abcdef", "label": "yes"}], codec)
+    [encoded] = HEADS["classification"].encode([{"text": "abcdef", "label": "yes"}], codec)
     # ByT5's ids are bytes plus 3, and 1 ends the text.
     assert encoded.features[0]["input_ids"] == [100, 101, 102, 1]
     with pytest.raises(InputError, match="ByT5Tokenizer cannot say where"):
-        list(TASKS["ner"].encode([{"tokens": ["a"], "tags": ["O"]}], codec))
+        list(HEADS["ner"].encode([{"tokens": ["a"], "tags": ["O"]}], codec))

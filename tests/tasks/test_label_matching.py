@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from raybench._errors import InputError
-from raybench._tasks import TASKS, Codec
+from raybench._systems.head.by_task import HEADS, Codec
+from raybench._tasks import TASKS
 
 CLASSIFICATION, REGRESSION, NER = (TASKS[name] for name in ("classification", "regression", "ner"))
 SENTIMENT = ("NEGATIVE", "NEUTRAL", "POSITIVE")
@@ -19,7 +20,7 @@ PEOPLE = ("B-PER", "I-PER", "O")
 
 def refusal(task, outputs, seen, mapping=None):
     with pytest.raises(InputError) as caught:
-        task.match_labels(outputs, seen, mapping or {})
+        HEADS[task.name].match_labels(outputs, seen, mapping or {})
     return str(caught.value)
 
 
@@ -42,7 +43,7 @@ def offered(message):
     ],
 )
 def test_classes_match_by_name_id_or_mapping(outputs, seen, mapping, names):
-    assert CLASSIFICATION.match_labels(outputs, seen, mapping) == names
+    assert HEADS["classification"].match_labels(outputs, seen, mapping) == names
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_classes_match_by_name_id_or_mapping(outputs, seen, mapping, names):
 def test_doubtful_classes_are_refused_with_a_mapping_that_settles_it(outputs, seen, mapping):
     message = refusal(CLASSIFICATION, outputs, seen, mapping)
     assert f"its labels are {list(outputs)} and the data's are {list(seen)}" in message
-    assert set(seen) <= set(CLASSIFICATION.match_labels(outputs, seen, offered(message)))
+    assert set(seen) <= set(HEADS["classification"].match_labels(outputs, seen, offered(message)))
 
 
 @pytest.mark.parametrize(
@@ -90,8 +91,8 @@ def test_the_order_and_case_of_labels_never_change_a_score(score, order, recase)
     outputs = np.array(["no", "Yes", "maybe"])[list(order)].tolist()
     gold = [recase(label) for label in ("Yes", "Yes", "no", "no", "no")]
     logits = np.eye(3)[[1, 0, 1, 0, 0]][:, order]
-    codec = Codec(None, 8, CLASSIFICATION.match_labels(outputs, sorted(set(gold)), {}))
-    found = CLASSIFICATION.decode(None, ([({}, row)] for row in logits), codec)
+    codec = Codec(None, 8, HEADS["classification"].match_labels(outputs, sorted(set(gold)), {}))
+    found = HEADS["classification"].decode(None, ([({}, row)] for row in logits), codec)
     assert score(CLASSIFICATION, gold, found["prediction"]) == pytest.approx(
         {"f1": 7 / 12, "accuracy": 3 / 5, "f1_binary": 1 / 2}
     )
@@ -110,11 +111,11 @@ def test_the_order_and_case_of_labels_never_change_a_score(score, order, recase)
     ],
 )
 def test_tags_match_in_any_scheme_order_or_case(outputs, mapping, names):
-    assert NER.match_labels(outputs, PEOPLE, mapping) == names
+    assert HEADS["ner"].match_labels(outputs, PEOPLE, mapping) == names
 
 
 def test_a_tag_that_the_data_lacks_is_still_spelt_like_its_type():
-    assert NER.match_labels(PEOPLE, ("B-per", "O"), {}) == ("B-per", "I-per", "O")
+    assert HEADS["ner"].match_labels(PEOPLE, ("B-per", "O"), {}) == ("B-per", "I-per", "O")
 
 
 @pytest.mark.parametrize(
@@ -129,4 +130,4 @@ def test_a_tag_that_the_data_lacks_is_still_spelt_like_its_type():
     ],
 )
 def test_unknown_tags_are_refused_with_a_mapping_that_settles_it(outputs, seen, names):
-    assert NER.match_labels(outputs, seen, offered(refusal(NER, outputs, seen))) == names
+    assert HEADS["ner"].match_labels(outputs, seen, offered(refusal(NER, outputs, seen))) == names

@@ -9,8 +9,9 @@ from seqscore.scoring import score_label_sequences
 
 from raybench._errors import InputError
 from raybench._noise import load_noise
+from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
-from raybench._tasks.base import IGNORED
+from raybench._training.features import IGNORED
 
 NER = TASKS["ner"]
 TAGS = ("O", "B-PER", "I-PER", "B-creative-work", "I-creative-work")
@@ -51,7 +52,7 @@ def test_scores_equal_seqscore_with_conlleval_repair(score, pairs):
 
 def test_an_iob1_file_has_its_three_entities(read, codec_for, echo):
     examples, seen = read(NER, Path(__file__).parents[1] / "cases/iob1.conll")
-    tallies = NER.tally(echo(NER, examples, codec_for(NER, labels=NER.new_labels(seen))))
+    tallies = NER.tally(echo(NER, examples, codec_for(NER, labels=HEADS["ner"].new_labels(seen))))
     assert sum(tallies["right"].to_pylist()) == sum(tallies["gold"].to_pylist()) == 3
 
 
@@ -63,14 +64,14 @@ def test_conll_has_its_published_number_of_entities(read, real_data):
 
 def test_roberta_cuts_words_as_in_running_text(codec_for):
     codec = codec_for(NER, "bpe", labels=TAGS)
-    [encoded] = NER.encode([{"tokens": ["EU", "rejects"], "tags": ["B-PER", "O"]}], codec)
+    [encoded] = HEADS["ner"].encode([{"tokens": ["EU", "rejects"], "tags": ["B-PER", "O"]}], codec)
     pieces = codec.tokenizer.convert_ids_to_tokens(encoded.features[0]["input_ids"])
     assert pieces == ["<s>", "ĠEU", "Ġrejects", "</s>"]
 
 
 def test_a_word_is_tagged_on_its_first_piece(codec_for):
     codec = codec_for(NER, labels=TAGS)
-    [encoded] = NER.encode([{"tokens": ["qzx", "left"], "tags": ["B-PER", "O"]}], codec)
+    [encoded] = HEADS["ner"].encode([{"tokens": ["qzx", "left"], "tags": ["B-PER", "O"]}], codec)
     [feature] = encoded.features
     pieces = codec.tokenizer.convert_ids_to_tokens(feature["input_ids"])
     assert pieces == ["[CLS]", "q", "##z", "##x", "left", "[SEP]"]
@@ -85,7 +86,7 @@ def test_every_word_of_a_very_long_sentence_is_scored(codec_for, echo, family, m
     tags = random.choice(TAGS, 1000).tolist()
     codec = codec_for(NER, family, max_length, labels=TAGS)
     assert echo(NER, sentences((words, tags)), codec)["prediction"].to_pylist() == [tags]
-    [encoded] = NER.encode([{"tokens": words, "tags": tags}], codec)
+    [encoded] = HEADS["ner"].encode([{"tokens": words, "tags": tags}], codec)
     assert max(len(feature["input_ids"]) for feature in encoded.features) == max_length
     assert not encoded.truncated
 
@@ -100,7 +101,7 @@ def test_a_word_that_a_tokenizer_drops_or_reserves_keeps_its_tag(codec_for, echo
 def test_an_empty_sentence_has_an_input_and_an_empty_prediction(codec_for, echo, family):
     examples = sentences(([], []), (["Ada"], ["B-PER"]))
     codec = codec_for(NER, family, labels=TAGS)
-    assert [len(one.features) for one in NER.encode(examples.to_pylist(), codec)] == [1, 1]
+    assert [len(one.features) for one in HEADS["ner"].encode(examples.to_pylist(), codec)] == [1, 1]
     predictions = echo(NER, examples, codec)
     assert predictions["prediction"].to_pylist() == [[], ["B-PER"]]
     assert NER.score(NER.tally(predictions))["f1"] == 1
@@ -120,6 +121,12 @@ def test_typos_stay_in_their_own_words():
 
 
 def test_a_new_head_has_both_tags_of_every_type():
-    assert NER.new_labels(["B-per", "B-LOC", "O"]) == ("O", "B-LOC", "I-LOC", "B-per", "I-per")
+    assert HEADS["ner"].new_labels(["B-per", "B-LOC", "O"]) == (
+        "O",
+        "B-LOC",
+        "I-LOC",
+        "B-per",
+        "I-per",
+    )
     with pytest.raises(InputError, match="no entity"):
-        NER.new_labels(["O"])
+        HEADS["ner"].new_labels(["O"])

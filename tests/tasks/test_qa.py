@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from raybench._noise import load_noise
-from raybench._tasks import TASKS, Codec
+from raybench._systems.head.by_task import HEADS, Codec
+from raybench._tasks import TASKS
 from raybench._tasks.roles import ARROW_TYPES
 
 QA = TASKS["qa"]
@@ -44,9 +45,9 @@ def answer_with(examples, codec, logits_of):
 
     outputs = (
         [(feature, logits(feature)) for feature in encoded.features]
-        for encoded in QA.encode(examples.to_pylist(), codec)
+        for encoded in HEADS["qa"].encode(examples.to_pylist(), codec)
     )
-    return QA.decode(examples, outputs, codec)["prediction"]
+    return HEADS["qa"].decode(QA.inputs(examples), outputs, codec)["prediction"]
 
 
 @pytest.mark.parametrize("system", ["predictions-bert.json", "predictions-bidaf-elmo.json"])
@@ -111,7 +112,7 @@ def test_an_answer_in_a_later_window_is_found(codec_for):
 
     examples = questions((LONG, "Oslo"), ("It rained all day. " * 12, None))
     codec = codec_for(QA, max_length=48)
-    assert [len(one.features) for one in QA.encode(examples.to_pylist(), codec)] == [3, 2]
+    assert [len(one.features) for one in HEADS["qa"].encode(examples.to_pylist(), codec)] == [3, 2]
     assert answer_with(examples, codec, logits_of) == ["Oslo", ""]
 
 
@@ -126,18 +127,18 @@ def test_a_model_abstains_only_on_data_with_unanswerable_questions(codec_for):
 
 def test_an_answer_never_ends_before_it_starts_or_runs_too_long(codec_for):
     examples, codec = questions(("Bergen " + LONG, "Oslo")), codec_for(QA, max_length=128)
-    [[feature]] = (one.features for one in QA.encode(examples.to_pylist(), codec))
+    [[feature]] = (one.features for one in HEADS["qa"].encode(examples.to_pylist(), codec))
     pieces = codec.tokenizer.convert_ids_to_tokens(feature["input_ids"])
     starts, ends = {"Bergen": 9, "Ada": 8}, {"Bergen": -9, "Oslo": 8, "Where": 20}
     logits = np.array([[starts.get(piece, 0), ends.get(piece, 0)] for piece in pieces], float)
     logits[pieces.index("Ada") - 1, 1] = 10
-    found = QA.decode(examples, iter([[(feature, logits)]]), codec)
+    found = HEADS["qa"].decode(QA.inputs(examples), iter([[(feature, logits)]]), codec)
     assert found["prediction"] == ["Ada lives in Oslo"]
 
 
 def test_the_target_is_the_marked_place_and_not_the_first(codec_for, family):
     context = "Oslo, and then Oslo again"
-    [encoded] = QA.encode(questions((context, "Oslo")).to_pylist(), codec_for(QA, family))
+    [encoded] = HEADS["qa"].encode(questions((context, "Oslo")).to_pylist(), codec_for(QA, family))
     [feature] = encoded.features
     first, last = feature["target"]
     assert (feature["starts"][first], feature["ends"][last]) == (15, 19)
@@ -146,7 +147,7 @@ def test_the_target_is_the_marked_place_and_not_the_first(codec_for, family):
 def test_a_long_question_leaves_room_for_the_context(codec_for, echo, family):
     examples = questions((LONG, "Oslo")).set_column(0, "question", [["Where is it? " * 50]])
     codec = codec_for(QA, family, 24)
-    [encoded] = QA.encode(examples.to_pylist(), codec)
+    [encoded] = HEADS["qa"].encode(examples.to_pylist(), codec)
     assert encoded.truncated
     assert max(len(feature["input_ids"]) for feature in encoded.features) == 24
     assert echo(QA, examples, codec)["prediction"].to_pylist() == ["Oslo"]
@@ -162,7 +163,9 @@ def test_no_answer_is_the_class_token_where_that_comes_last():
 
     pieces = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "▁Where?", "▁rain"]
     tokenizer = XLNetTokenizer(vocab=[(piece, 0.0) for piece in pieces])
-    [encoded] = QA.encode(questions(("rain " * 20, None)).to_pylist(), Codec(tokenizer, 12))
+    [encoded] = HEADS["qa"].encode(
+        questions(("rain " * 20, None)).to_pylist(), Codec(tokenizer, 12)
+    )
     assert len(encoded.features) > 1
     for feature in encoded.features:
         assert [pieces[feature["input_ids"][at]] for at in feature["target"]] == ["<cls>"] * 2

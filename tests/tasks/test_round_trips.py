@@ -5,6 +5,7 @@ import pytest
 
 from raybench._noise import KINDS, load_noise
 from raybench._spelling import Spellchecker
+from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
 
 NER, QA = TASKS["ner"], TASKS["qa"]
@@ -34,7 +35,7 @@ def data(request, task, read, bundled):
 def round_trip(task, data, codec_for, echo):
     def f1(examples, family):
         _, seen, max_length = data
-        codec = codec_for(task, family, max_length, labels=task.new_labels(seen))
+        codec = codec_for(task, family, max_length, labels=HEADS[task.name].new_labels(seen))
         return task.score(task.tally(echo(task, examples, codec)))["f1"]
 
     return f1

@@ -4,8 +4,9 @@ import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 from raybench._noise import load_noise
+from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
-from raybench._tasks.base import IGNORED
+from raybench._training.features import IGNORED
 
 SUMMARIZATION = TASKS["summarization"]
 
@@ -55,17 +56,17 @@ def test_padded_summaries_of_unequal_length_are_decoded(codec_for, family):
     summaries = ["Drivers wanted.", "Two cooks are wanted in Leeds."]
     examples = [{"text": "An advert", "summary": [summary, "Other"]} for summary in summaries]
     outputs = []
-    for encoded in SUMMARIZATION.encode(examples, codec):
+    for encoded in HEADS["summarization"].encode(examples, codec):
         [feature] = encoded.features
         ids = np.full(16, IGNORED)
         ids[: len(feature["target"])] = feature["target"]
         outputs.append([(feature, ids)])
-    assert SUMMARIZATION.decode(None, iter(outputs), codec) == {"prediction": summaries}
+    assert HEADS["summarization"].decode(None, iter(outputs), codec) == {"prediction": summaries}
 
 
 def test_the_prefix_comes_first_and_both_texts_are_cut_to_their_limits(codec_for):
     codec = codec_for(SUMMARIZATION, "t5", 5, max_summary_length=3, summary_prefix="summarize: ")
-    [encoded] = SUMMARIZATION.encode(
+    [encoded] = HEADS["summarization"].encode(
         [{"text": "one two three", "summary": ["six four two"]}], codec
     )
     [feature] = encoded.features

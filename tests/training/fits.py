@@ -7,12 +7,15 @@ from tempfile import mkdtemp
 import pyarrow as pa
 import torch
 
+from raybench._systems.head.by_task import HEADS
+from raybench._systems.head.codec import load_codec
+from raybench._systems.head.model import Model
+from raybench._systems.head.predict import predict
+from raybench._systems.head.tokenising import write_features
 from raybench._tasks import TASKS, Task
 from raybench._tasks.roles import ARROW_TYPES
 from raybench._training.features import Features
 from raybench._training.loop import Training
-from raybench._training.model import Model, load_codec
-from raybench._training.predict import predict
 from raybench._training.recipe import Recipe, Settings
 from tests.tiny_models import save_tiny_model
 
@@ -80,8 +83,10 @@ class Fit:
         return training.losses
 
     def predict(self):
-        beams = 1 if self.task.head == "seq2seq" else None
-        return predict(self.model, self.task, self.examples, self.features, beams)
+        beams = 1 if HEADS[self.task.name].name == "seq2seq" else None
+        inputs = self.task.inputs(self.examples)
+        answers = predict(self.model, HEADS[self.task.name], inputs, self.features, beams)
+        return self.task.with_gold(self.examples, answers)
 
     def rows(self):
         return [self.features[index] for index in range(len(self.features))]
@@ -107,11 +112,11 @@ class Fits:
     def load(self, base, name="classification", *, precision="fp32", seed=0, **options):
         task = TASKS[name]
         settings = Settings(max_length=64, max_summary_length=8, precision=precision)
-        codec = load_codec(base, task.head, LABELS.get(name, ()), settings)
+        codec = load_codec(base, HEADS[task.name].name, LABELS.get(name, ()), settings)
         examples = pa.table({"row": range(len(TEXTS)), **COLUMNS[name]})
         path = Path(mkdtemp(dir=self.folder)) / "features.arrow"
-        features = Features.write(path, [examples], task, codec)
-        model = Model.load(base, task.head, codec, settings, seed=seed, **options)
+        features = write_features(path, [examples], HEADS[task.name], codec)
+        model = Model.load(base, HEADS[task.name].name, codec, settings, seed=seed, **options)
         return Fit(task, model, examples, features)
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 
-from raybench._training.model import load_codec
+from raybench._systems.head.codec import load_codec
 from raybench._training.recipe import Settings
 from tests.training.fits import TEXTS
 
@@ -29,6 +29,13 @@ def test_a_checkpoint_gives_the_same_logits_in_transformers(fits, tmp_path, arch
 def test_a_checkpoint_with_no_trained_head_is_refused(fits):
     with pytest.raises(ValueError, match=r"no trained weights for classifier\.bias"):
         fits.load(fits.base(), seed=None)
+
+
+def test_a_saved_tokenizer_does_not_truncate(fits, tmp_path):
+    fit = fits.load(fits.base())
+    fit.model.codec.tokenizer(TEXTS, truncation=True, max_length=8)
+    fit.model.save(tmp_path / "saved")
+    assert json.loads((tmp_path / "saved" / "tokenizer.json").read_text())["truncation"] is None
 
 
 def test_a_head_for_other_labels_is_replaced_for_training(fits):

@@ -7,6 +7,7 @@ import transformers
 
 from raybench._models.architectures import ARCHITECTURES
 from raybench._models.facts import AUTO_CLASSES
+from raybench._systems.head.by_task import HEADS
 from raybench._training.batching import Budget
 from tests.training.fits import ENCODER_TASKS, gradients
 
@@ -21,7 +22,7 @@ UNPACKED = [
 
 def padded_loss(network, fit, rows):
     """The loss that transformers computes, on a batch that its own collators pad."""
-    tokenizer, head = fit.model.codec.tokenizer, fit.task.head
+    tokenizer, head = fit.model.codec.tokenizer, HEADS[fit.task.name].name
     names = ["input_ids"]
     if network.config.model_type in ("bert", "albert", "xlnet"):
         names.append("token_type_ids")
@@ -43,9 +44,13 @@ def padded_loss(network, fit, rows):
 
 def assert_same_as_transformers(fit, folder):
     fit.model.save(folder)
-    oracle = getattr(transformers, AUTO_CLASSES[fit.task.head][0]).from_pretrained(folder).train()
+    oracle = (
+        getattr(transformers, AUTO_CLASSES[HEADS[fit.task.name].name][0])
+        .from_pretrained(folder)
+        .train()
+    )
     rows = fit.rows()
-    if fit.task.head == "span":
+    if HEADS[fit.task.name].name == "span":
         # In a padded batch, transformers lets the padding compete for the answer.
         expected = sum(padded_loss(oracle, fit, [row]) for row in rows) / len(rows)
     else:

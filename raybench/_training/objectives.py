@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import chain
 
 import torch
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from torch.nn.utils.rnn import pad_sequence
 
-from raybench._tasks.base import IGNORED, Feature, Head
+from raybench._models.facts import HeadName
+from raybench._training.features import IGNORED, Feature
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ def _targets(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
 
 def _class_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
     return cross_entropy(logits, _targets(logits, features), reduction="sum")
+
+
+def _multilabel_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
+    """A target has 0 or 1 for each label. As in transformers, an example's loss is their mean."""
+    targets = _targets(logits, features).to(logits.dtype)
+    return binary_cross_entropy_with_logits(logits, targets, reduction="sum") / logits.shape[1]
 
 
 def _value_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
@@ -50,8 +57,9 @@ def _labelled_tokens(feature: Feature) -> int:
     return len(feature["target"]) - int(feature["target"].count(IGNORED))
 
 
-OBJECTIVES: dict[Head, Objective] = {
+OBJECTIVES: dict[HeadName, Objective] = {
     "class": Objective(_class_loss),
+    "multilabel": Objective(_multilabel_loss),
     "value": Objective(_value_loss),
     "token": Objective(_token_loss, _labelled_tokens, per_token=True),
     "span": Objective(_span_loss, per_token=True),

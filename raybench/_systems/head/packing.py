@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from transformers import AttentionInterface
 
-from raybench._training.dropout import drop
+from raybench._systems.head.dropout import drop
 
 ATTENTION = "raybench_packed"
 #: Attention pads examples to a multiple of this, since a few large products beat many small ones.

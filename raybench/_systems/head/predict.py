@@ -8,12 +8,12 @@ import pyarrow as pa
 import torch
 from accelerate.utils import gather_object
 
-from raybench._tasks.base import Feature, Task
+from raybench._systems.head.by_task import Head
+from raybench._systems.head.model import Model
 from raybench._training.batching import longest_first, micro_batches
-from raybench._training.features import Features
-from raybench._training.heads import OBJECTIVES
+from raybench._training.features import Feature, Features
 from raybench._training.memory import within_memory
-from raybench._training.model import Model
+from raybench._training.objectives import OBJECTIVES
 
 #: Stated in full, because each checkpoint brings defaults of its own.
 DECODING = {
@@ -29,9 +29,9 @@ _GENERATION_ROOM = 8
 
 
 def predict(
-    model: Model, task: Task, examples: pa.Table, features: Features, beams: int | None = None
+    model: Model, head: Head, inputs: pa.Table, features: Features, beams: int | None = None
 ) -> pa.Table:
-    """One row for each example: its `row`, its `gold` target and the `prediction`."""
+    """One row for each example, with its `prediction`."""
     accelerator, lengths = model.accelerator, features.lengths
     order = longest_first(np.arange(len(features)), lengths)
     mine = order[accelerator.process_index :: accelerator.num_processes]
@@ -55,9 +55,7 @@ def predict(
 
     by_example = groupby(range(len(features)), key=features.examples.__getitem__)
     readings = ([(features[i], outputs[i]) for i in indices] for _, indices in by_example)
-    kept = {name: examples[name] for name in ("row", "group") if name in examples.column_names}
-    gold = {"gold": examples[task.columns.target.name]}
-    return pa.table(kept | gold | task.decode(examples, readings, model.codec))
+    return pa.table(head.decode(inputs, readings, model.codec))
 
 
 def _forward(model: Model, rows: list[Feature]) -> list[np.ndarray]:

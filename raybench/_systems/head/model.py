@@ -10,29 +10,17 @@ import transformers
 from accelerate import Accelerator
 from torch.nn.utils.rnn import pad_sequence
 
-from raybench._models.architectures import Architecture, architecture, tokenizer_options
-from raybench._models.facts import AUTO_CLASSES
-from raybench._tasks.base import Codec, Feature, Head
-from raybench._training import packing
+from raybench._models.architectures import Architecture, architecture
+from raybench._models.facts import HeadName
+from raybench._systems.head import packing
+from raybench._systems.head.by_task import Codec
+from raybench._systems.head.dropout import speed_up_dropout
+from raybench._systems.head.loading import load_network
 from raybench._training.batching import Budget
 from raybench._training.device import choose_precision, new_accelerator
-from raybench._training.dropout import speed_up_dropout
-from raybench._training.heads import OBJECTIVES
+from raybench._training.features import Feature
+from raybench._training.objectives import OBJECTIVES
 from raybench._training.recipe import Settings
-
-
-def load_codec(folder: Path, head: Head, labels: tuple[str, ...], settings: Settings) -> Codec:
-    """The tokenizer, with `max_length` lowered to what the model has positions for."""
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        folder, trust_remote_code=False, **tokenizer_options(head)
-    )
-    quirks = architecture(config.model_type)
-    max_length = settings.max_length
-    # T5 and XLNet have relative positions, and no limit.
-    if (positions := getattr(config, "max_position_embeddings", -1)) > 0:
-        max_length = min(max_length, positions - quirks.first_position)
-    return Codec(tokenizer, max_length, labels, settings.max_summary_length, quirks.summary_prefix)
 
 
 @dataclass
@@ -40,7 +28,7 @@ class Model:
     network: Any
     #: The network as Accelerate prepared it for training, over several workers if there are any.
     prepared: Any
-    head: Head
+    head: HeadName
     codec: Codec
     quirks: Architecture
     accelerator: Accelerator
@@ -50,37 +38,22 @@ class Model:
     def load(
         cls,
         folder: Path,
-        head: Head,
+        head: HeadName,
         codec: Codec,
         settings: Settings,
         *,
         seed: int | None = None,
+        kept: tuple[int, ...] | None = None,
         gpu: bool = False,
         pack: bool = True,
     ) -> "Model":
-        """With a seed, the model gets a new head to train. Without, it must have a trained one."""
+        """With a seed, the model is ready to train. `load_network` explains `kept`."""
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         quirks = architecture(config.model_type)
         # On a GPU, packing has not been measured against padded micro-batches.
         pack = pack and not gpu and quirks.packs_through is not None and not _is_causal(config)
-        if seed is not None:
-            torch.manual_seed(seed)
-            _name_outputs(config, codec.labels)
-        if config.pad_token_id is None:
-            config.pad_token_id = codec.tokenizer.eos_token_id
-        network, report = getattr(transformers, AUTO_CLASSES[head][0]).from_pretrained(
-            folder,
-            config=config,
-            # A checkpoint that was saved in half precision would be trained in it.
-            dtype=torch.float32,
-            attn_implementation=packing.ATTENTION if pack else None,
-            ignore_mismatched_sizes=seed is not None,
-            output_loading_info=True,
-            trust_remote_code=False,
-        )
-        if seed is None and (missing := sorted(report["missing_keys"])):
-            raise ValueError(f"the checkpoint has no trained weights for {', '.join(missing[:4])}")
-
+        attention = packing.ATTENTION if pack else None
+        network = load_network(folder, head, codec, seed=seed, kept=kept, attention=attention)
         if not gpu:
             speed_up_dropout(network)
         precision = choose_precision(settings.precision, quirks, gpu=gpu)
@@ -130,7 +103,7 @@ class Model:
     def save(self, folder: Path) -> None:
         """Write a checkpoint that `from_pretrained` loads."""
         self.network.save_pretrained(folder)
-        self.codec.tokenizer.save_pretrained(folder)
+        self.codec.save(folder)
 
     def _pack(self, features: list[Feature]) -> dict[str, Any]:
         lengths = [len(feature["input_ids"]) for feature in features]
@@ -168,13 +141,6 @@ class Model:
 
 def _is_causal(config: Any) -> bool:
     return bool(getattr(config, "is_decoder", False))
-
-
-def _name_outputs(config: Any, labels: tuple[str, ...]) -> None:
-    # A span head has two unnamed outputs, whatever the checkpoint was trained for before.
-    config.id2label = dict(enumerate(labels or ("LABEL_0", "LABEL_1")))
-    config.label2id = {label: index for index, label in config.id2label.items()}
-    config.problem_type = None
 
 
 def _logits_of(output: Any) -> torch.Tensor:

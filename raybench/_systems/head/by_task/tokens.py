@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from raybench._errors import InputError
-from raybench._tasks.base import Codec, Encoded, Example
+from raybench._systems.head.by_task.base import Codec, Encoded
+from raybench._tasks.base import Example
 
 
 def tokenize(codec: Codec, *texts: Sequence[Any], **options: Any) -> list[Any]:
@@ -35,6 +36,9 @@ def truncate(codec: Codec, texts: list[list[str]], targets: Sequence[Any]) -> It
             again = ([column[index]] for column in texts)
             kept, at = tokenizer(*again, truncation=True, max_length=codec.max_length), 0
         feature = {name: kept[name][at] for name in ("input_ids", "token_type_ids")}
+        if not tokens:
+            # GPT-2's tokenizer adds no special token, and no model can read zero tokens.
+            feature = {"input_ids": [codec.tokenizer.eos_token_id], "token_type_ids": [0]}
         yield Encoded([feature | {"target": target}], tokens, truncated=too_long)
 
 
