@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from raybench._data.columns import Column, Record
 from raybench._data.formats import parquet
@@ -9,16 +10,21 @@ from raybench._data.source import Source
 from raybench._errors import InputError
 
 
-def read(source: Source, split: str, columns: Sequence[Column], where: str) -> Iterator[Record]:
+def read(
+    source: Source, split: str, columns: Sequence[Column], where: str, scratch: Path
+) -> Iterator[Record]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import datasets
 
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     datasets.disable_progress_bars()
+    # `datasets` knows a local file by its path and its time of change, so its cache would go on
+    # serving a file that was edited with that time kept. A cache in `scratch` starts empty.
+    cache = str(scratch / "cache") if Path(source.hub or "").is_dir() else None
     try:
         # Since version 4, `datasets` refuses a repository's loading script instead of running it.
         data = datasets.load_dataset(
-            source.hub, source.config, revision=source.revision, split=split
+            source.hub, source.config, revision=source.revision, split=split, cache_dir=cache
         )
     except Exception as error:  # Network, name, split and format faults share no base class.
         cause = " ".join(str(error.__cause__ or error).split())[:400]

@@ -90,7 +90,7 @@ def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged
     if source.hub is None:
         raise InputError(f"{source.name}: fine-tuning needs training data. Give `train`.")
     where = f"{source.hub}, split {split!r}"
-    return stage(hub.read(source, split, columns, where), shape, where, spool)
+    return stage(hub.read(source, split, columns, where, spool.parent), shape, where, spool)
 
 
 def _sides(source: Source, staged: Sequence[Staged]) -> tuple[Rows, Rows]:

@@ -1,5 +1,8 @@
 """The catalogue's data sets, through `datasets`, from folders laid out as they are on the Hub."""
 
+import gzip
+import os
+
 import datasets
 import pytest
 import yaml
@@ -124,3 +127,14 @@ def test_parquet_saved_by_datasets_keeps_its_label_names(tmp_path, from_hub, loa
     path = tmp_path / "conll2003/conll2003/test-00000-of-00001.parquet"
     saved = load(path, TASKS["ner"].columns, columns={"tags": "ner_tags"})
     assert saved.dataset.test == hub.dataset.test
+
+
+@pytest.mark.parametrize(("name", "pack"), [("test.csv", bytes), ("test.csv.gz", gzip.compress)])
+def test_a_local_folder_edited_with_its_time_kept_is_read_again(
+    name, pack, tmp_path, from_hub, load
+):
+    (folder := tmp_path / "mine").mkdir()
+    for text in "old", "new":
+        (folder / name).write_bytes(pack(f"text,label\n{text},a\n".encode()))
+        os.utime(folder / name, (1e9, 1e9))
+        assert load(hub=str(folder), with_train=False).column("text") == [text]
