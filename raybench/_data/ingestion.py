@@ -10,6 +10,7 @@ from raybench._data import hub, labels, sampling
 from raybench._data.columns import wanted
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
+from raybench._data.label_notes import label_notes
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
 from raybench._data.sampling import Rows
@@ -38,7 +39,7 @@ def _write(source: Source, folder: Path) -> Dataset:
 
     def write(side: str, rows: Rows, limit: int | None) -> Split:
         batches = sampling.sample(rows, limit, target)()
-        respelled = (labels.respell(batch, target.name, changes) for batch in batches)
+        respelled = (labels.respell(batch, target, changes) for batch in batches)
         return write_parts(respelled, inputs, target, folder / side)
 
     train_rows, test_rows = _sides(source, staged)
@@ -108,8 +109,10 @@ def _remarks(
             f"{name}: labels that differ only in case are one label: "
             f"{labels.listed(changes)} became {labels.listed(changes.values())}."
         )
+    counts = Counter(test.counts) + Counter(train.counts if train else {})
+    yield from (f"{name}: {note}" for note in label_notes(counts, shape.target.kind))
     if _one_file(source):
-        how = ", stratified by label" if shape.target.kind == "label" else ""
+        how = ", stratified by label" if shape.target.kind in sampling.STRATIFIED else ""
         how += f", keeping each {shape.grouped_by} on one side" if shape.grouped_by else ""
         used = f"{train.rows:,} training and " if train else ""
         yield (

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._data.columns import brief
-from raybench._tasks.roles import Kind
+from raybench._tasks.roles import Kind, Role
 
 
 def count(column: pa.Array) -> Counter[str]:
@@ -23,6 +23,13 @@ def ordered(labels: Iterable[str]) -> tuple[str, ...]:
     if all(re.fullmatch(r"-?[0-9]{1,18}", name) for name in names):
         names.sort(key=int)
     return tuple(names)
+
+
+def classes(counts: Counter[str], kind: Kind) -> dict[str, int]:
+    """The examples of each class, or from IOB2 tags the entities of each type, in order."""
+    if kind == "tags":
+        return {tag[2:]: counts[tag] for tag in ordered(counts) if tag.startswith("B-")}
+    return {label: counts[label] for label in ordered(counts)}
 
 
 def respellings(counts: Iterable[Counter[str]], kind: Kind) -> dict[str, str]:
@@ -41,7 +48,7 @@ def respellings(counts: Iterable[Counter[str]], kind: Kind) -> dict[str, str]:
     return changes
 
 
-def respell(batch: pa.RecordBatch, target: str, changes: dict[str, str]) -> pa.RecordBatch:
+def respell(batch: pa.RecordBatch, target: Role, changes: dict[str, str]) -> pa.RecordBatch:
     def respelled(column: pa.Array) -> pa.Array:
         if pa.types.is_list(column.type):
             return pa.ListArray.from_arrays(column.offsets, respelled(column.values))
@@ -50,7 +57,10 @@ def respell(batch: pa.RecordBatch, target: str, changes: dict[str, str]) -> pa.R
 
     if not changes:
         return batch
-    return batch.set_column(batch.schema.get_field_index(target), target, respelled(batch[target]))
+    column = respelled(batch[target.name])
+    if target.kind == "labels":
+        column = pa.array([sorted(set(row)) for row in column.to_pylist()], column.type)
+    return batch.set_column(batch.schema.get_field_index(target.name), target.name, column)
 
 
 def listed(labels: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Writing one split as Parquet parts, with a digest of what they hold."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from raybench._data import labels
 from raybench._data.source import Split
-from raybench._tasks.roles import Role
+from raybench._tasks.roles import CATEGORICAL, Role
 
 PART_BYTES = 8 * 2**20
 
@@ -23,7 +23,7 @@ def write_parts(
     folder.mkdir()
     # One running hash for each buffer, so that where batches end makes no difference.
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
-    present: set[str] = set()
+    present = Counter[str]()
     rows = characters = parts = 0
     for part in _gathered(batches):
         pq.write_table(pa.Table.from_batches(part), folder / f"part-{parts:05}.parquet")
@@ -31,14 +31,15 @@ def write_parts(
         for batch in part:
             rows += len(batch)
             characters += sum(pc.sum(pc.utf8_length(t)).as_py() for t in texts(batch, inputs))
-            if target.kind in ("label", "tags"):
+            if target.kind in CATEGORICAL:
                 present.update(labels.count(batch[target.name]))
             for name in batch.schema.names:
                 for key, content in _buffers(name, batch[name]):
                     hashes[key].update(content)
     summary = "".join(f"{key} {hashes[key].hexdigest()}\n" for key in sorted(hashes))
     digest = hashlib.sha256(summary.encode()).hexdigest()
-    return Split(rows, characters, digest, parts, labels.ordered(present))
+    counts = labels.classes(present, target.kind)
+    return Split(rows, characters, digest, parts, labels.ordered(present), counts)
 
 
 def texts(batch: pa.RecordBatch, inputs: Sequence[Role]) -> list[pa.Array]:

@@ -19,6 +19,8 @@ Mask = NDArray[np.bool_]
 
 #: One example in this many is for testing.
 FOLD = 5
+#: The kinds of target by which rows are drawn.
+STRATIFIED = ("label", "labels")
 _LIMIT_SEED, _SPLIT_SEED = 1, 2
 
 
@@ -47,12 +49,13 @@ def sample(rows: Rows, limit: int | None, target: Role) -> Rows:
     by_label: dict[str, int] = {}
     for batch in rows():
         least.append(drawn := hashes(batch))
-        if target.kind == "label":
-            for label, draw in zip(_strata(batch, target), drawn.tolist(), strict=True):
-                by_label[label] = min(draw, by_label.get(label, draw))
+        if target.kind in STRATIFIED:
+            for labels, draw in zip(_labels(batch, target), drawn.tolist(), strict=True):
+                for label in labels:
+                    by_label[label] = min(draw, by_label.get(label, draw))
         if (held := held + len(batch)) > 2 * limit:
             least, held = [np.sort(np.concatenate(least))[:limit]], limit
-    first = np.array(sorted(by_label.values())[:limit], np.uint64)
+    first = np.array(sorted(set(by_label.values()))[:limit], np.uint64)
     greatest = np.setdiff1d(np.concatenate(least), first)[: limit - len(first)].max(initial=0)
 
     def chosen(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -66,18 +69,24 @@ def _by_stratum(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch
     """Draws one test row from each run of five with the same label.
 
     That is stratified exactly and holds nothing per row. A last, shorter run gives a test row if
-    it has three or more, so every label is trained on.
+    it has three or more, so every label is trained on. Of several labels, the rarest counts.
     """
-    stratified = shape.target.kind == "label"
-    left = Counter[str]()
-    for label, count in staged.labels.items() if stratified else [("", staged.rows)]:
-        left[label.casefold()] += count
+    totals = Counter[str]()
+    for label, count in staged.labels.items():
+        totals[label.casefold()] += count
+
+    def strata(batch: pa.RecordBatch) -> list[str]:
+        if shape.target.kind not in STRATIFIED:
+            return [""] * len(batch)
+        rows = _labels(batch, shape.target)
+        return [min(sorted(labels), key=totals.__getitem__, default="") for labels in rows]
+
+    left = Counter(stratum for batch in staged.batches() for stratum in strata(batch))
     runs: dict[str, list[bool]] = {label: [] for label in left}
     for batch in staged.batches():
-        strata = _strata(batch, shape.target) if stratified else [""] * len(batch)
         draws = _hash(batch["row"].to_numpy(), _SPLIT_SEED).tolist()
         mask = []
-        for stratum, draw in zip(strata, draws, strict=True):
+        for stratum, draw in zip(strata(batch), draws, strict=True):
             if not (run := runs[stratum]):
                 size = min(FOLD, left[stratum])
                 left[stratum] -= size
@@ -97,8 +106,12 @@ def _by_group(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch, 
         yield batch, batch["group"].to_numpy() <= last
 
 
-def _strata(batch: pa.RecordBatch, target: Role) -> list[str]:
-    return [label.casefold() for label in batch[target.name].to_pylist()]
+def _labels(batch: pa.RecordBatch, target: Role) -> list[list[str]]:
+    """Each row's labels, without regard to case."""
+    rows = batch[target.name].to_pylist()
+    if target.kind == "label":
+        return [[label.casefold()] for label in rows]
+    return [[label.casefold() for label in labels] for labels in rows]
 
 
 def _hash(rows: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:

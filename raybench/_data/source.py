@@ -47,6 +47,8 @@ class Split:
     parts: int
     #: The labels or tags present, in an order that does not depend on their case.
     labels: tuple[str, ...]
+    #: The examples of each class, or the entities of each type, in the order of `labels`.
+    counts: dict[str, int] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from raybench._data import labels, limits, values
 from raybench._data.columns import Record
 from raybench._data.files import File
 from raybench._errors import InputError
-from raybench._tasks.roles import ARROW_TYPES, Columns, Role
+from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, Columns, Role
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 8192, 2**20
 
@@ -57,14 +57,16 @@ def stage(
             writer.write_batch(batch := pa.RecordBatch.from_pydict(columns, schema))
             rows += len(chunk)
             empty += sum(columns[role.name].count("") for role in inputs)
-            hidden = hidden and all(value in ("-1", -1) for value in columns[target.name])
-            if target.kind in ("label", "tags"):
+            hidden = hidden and all(value in ("-1", -1, ["-1"]) for value in columns[target.name])
+            if target.kind in CATEGORICAL:
                 counts.update(labels.count(batch[target.name]))
             if len(counts) > limits.LABELS:
                 raise InputError(
                     f"{where}: there are more distinct labels than the limit of "
                     f"{limits.LABELS:,}. Check which column {target.name!r} is read from."
                 )
+    if target.kind == "labels" and not counts:
+        raise InputError(f"{where}: no example has a label. Check the {target.name!r} column.")
     notes = list(file.notes if file else ())
     if empty:
         notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")

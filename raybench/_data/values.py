@@ -3,7 +3,6 @@
 Each function raises ValueError with the rest of a sentence that starts with the role's name.
 """
 
-import json
 import math
 import re
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from unicodedata import normalize
 
 from raybench._data import limits
 from raybench._data.columns import brief
+from raybench._data.literals import parsed
 from raybench._tasks.roles import Kind
 
 TAG = re.compile(r"O|[BIESLUM][-_](\S.*)", re.IGNORECASE)
@@ -48,7 +48,43 @@ def text(value: Any) -> str:
     return verbatim(value).replace("\r\n", "\n")
 
 
+def document(value: Any) -> str:
+    """A text to summarise, which may be a list of sentences."""
+    return text(_texts_in(value))
+
+
 def label(value: Any) -> str:
+    if isinstance(items := parsed(value), list) and not _is_interval(value):
+        if len(items) > 1:
+            raise ValueError(
+                f"is {brief(items)}, but must be a single text or number. If an example may have "
+                "several labels, give `task: multilabel`."
+            )
+        value = items[0] if items else None
+    return _name(value)
+
+
+def labels(value: Any) -> list[str]:
+    """From a list, or from labels joined by commas. An empty cell is no label."""
+    if not isinstance(items := parsed(value), list):
+        if (cell := verbatim(value).strip()).startswith(("['", '["', "{'", '{"', "('")):
+            raise ValueError(f'is {brief(value)}. Write it as ["joy", "fear"] or as joy,fear.')
+        items = cell.split(",")
+    names = [_name(item) for item in items if verbatim(item).strip()]
+    if len(names) > len(set(names)) and set(names) <= {"0", "1", "true", "false"}:
+        raise ValueError(
+            f"is {brief(value)}, which has a flag for each class. List the labels that apply "
+            'instead, such as ["joy", "fear"].'
+        )
+    return sorted(set(names))
+
+
+def _is_interval(value: Any) -> bool:
+    """R and pandas name a bin of numbers "[0,10]", which is one class."""
+    return isinstance(value, str) and bool(re.fullmatch(r"\[[-0-9.]+, ?[-0-9.]+\]", value.strip()))
+
+
+def _name(value: Any) -> str:
     # macOS stores an accent apart from its letter, which must not make a second label.
     if not (name := normalize("NFC", verbatim(value).strip())):
         raise ValueError(_MISSING)
@@ -123,15 +159,15 @@ def answers(value: Any) -> dict[str, list[Any]]:
     if value is None or value == "":
         raise ValueError("is missing. Write [] for a question that has no answer.")
     try:
-        given = json.loads(value) if isinstance(value, str) else value
+        given = parsed(value)
         if isinstance(given, dict):
             texts, starts = given["text"], given["answer_start"]
         else:
             texts, starts = [a["text"] for a in given], [a["answer_start"] for a in given]
         if not isinstance(texts, list):
             texts, starts = [texts], [starts]
-        starts = [int(label(start)) for _, start in zip(texts, starts, strict=True)]
-    except (KeyError, TypeError, ValueError, RecursionError):
+        starts = [int(_name(start)) for _, start in zip(texts, starts, strict=True)]
+    except (KeyError, TypeError, ValueError):
         raise ValueError(
             f'is {brief(value)}. Write it as {{"text": ["Oslo"], "answer_start": [12]}}, '
             "with empty lists for a question that has no answer."
@@ -140,6 +176,7 @@ def answers(value: Any) -> dict[str, list[Any]]:
 
 
 def references(value: Any) -> list[str]:
+    value = _texts_in(value)
     texts = [text(item) for item in (value if isinstance(value, list) else [value])]
     if not (texts := [reference for reference in texts if reference.strip()]):
         raise ValueError(_MISSING)
@@ -152,9 +189,12 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         return Numbers()
     if kind == "text" and target == "answers":
         return verbatim  # Answers are found by offset, so every character stays.
+    if kind == "text" and target == "references":
+        return document
     table: dict[Kind, Callable[[Any], Any]] = {
         "text": text,
         "label": label,
+        "labels": labels,
         "tokens": tokens,
         "tags": tags,
         "answers": answers,
@@ -196,11 +236,13 @@ def _spelled(value: Any) -> str:
     raise ValueError(f"is {brief(value)}, but must be a single text or number.")
 
 
+def _texts_in(value: Any) -> Any:
+    """The list of texts that a cell spells. Any other cell, such as "[1]", stays a text."""
+    items = parsed(value)
+    return items if isinstance(items, list) and all(isinstance(i, str) for i in items) else value
+
+
 def _list(value: Any, example: str) -> list[Any]:
-    try:
-        items = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        items = None
-    if not isinstance(items, list):
-        raise ValueError(f"is {brief(value)}, but must be a JSON list such as {example}.")
+    if not isinstance(items := parsed(value), list):
+        raise ValueError(f"is {brief(value)}, but must be a list such as {example}.")
     return items

@@ -5,11 +5,14 @@ from typing import Literal
 
 import pyarrow as pa
 
-Kind = Literal["text", "label", "number", "tokens", "tags", "answers", "references"]
+Kind = Literal["text", "label", "labels", "number", "tokens", "tags", "answers", "references"]
+#: The kinds of target whose values are names of classes.
+CATEGORICAL: tuple[Kind, ...] = ("label", "labels", "tags")
 
 ARROW_TYPES: dict[Kind, pa.DataType] = {
     "text": pa.string(),
     "label": pa.string(),
+    "labels": pa.list_(pa.string()),  # distinct and sorted
     "number": pa.float64(),
     "tokens": pa.list_(pa.string()),
     "tags": pa.list_(pa.string()),
@@ -42,6 +45,7 @@ class Columns:
 TEXTS = (Role("text", "text"), Role("text_pair", "text", optional=True))
 
 CLASSIFICATION = Columns(TEXTS, Role("label", "label"))
+MULTILABEL = Columns(TEXTS, Role("label", "labels"))
 REGRESSION = Columns(TEXTS, Role("label", "number"))
 NER = Columns((Role("tokens", "tokens"),), Role("tags", "tags"), file_format="conll")
 QA = Columns(

@@ -114,7 +114,7 @@ def test_numbered_conll_needs_positions(write, load):
         ("a.conll", "Hi O\n\nAda PER\n", "line 3: 'tags' holds 'PER' for token 1"),
         ("a.jsonl", [{"tokens": ["a", "b"], "tags": ["O"]}], "has 1 tags for 2 tokens"),
         ("a.jsonl", [{"tokens": ["a"], "tags": [3]}], "nothing says which tag that is"),
-        ("a.jsonl", [{"tokens": "a b", "tags": ["O", "O"]}], "must be a JSON list"),
+        ("a.jsonl", [{"tokens": "a b", "tags": ["O", "O"]}], "must be a list"),
     ],
 )
 def test_faulty_entities_are_refused(name, content, message, write, load):

@@ -13,6 +13,7 @@ from raybench._data import limits
 from raybench._data.columns import Column, Record, locate
 from raybench._data.files import File
 from raybench._errors import InputError
+from raybench._tasks.roles import CATEGORICAL
 
 #: Rows at a time: few enough that texts well over the limit still fit in memory.
 BATCH = 32
@@ -46,7 +47,7 @@ def records(
 ) -> Iterator[Record]:
     names = {role: schema.names[i] for role, i in locate(columns, schema.names, where).items()}
     target = columns[-1].role
-    classes = _classes(schema, names[target.name]) if target.kind in ("label", "tags") else None
+    classes = _classes(schema, names[target.name]) if target.kind in CATEGORICAL else None
     number = 0
     for batch in batches:
         for row in zip(*(batch.column(name).to_pylist() for name in names.values()), strict=True):
