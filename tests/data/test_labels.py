@@ -88,7 +88,7 @@ def test_classification_takes_a_list_of_one_label_and_no_more(labelled, load):
     ("cells", "note"),
     [
         (["joy", "fear", "joy, fear"], "2 labels in all.* 3 classes.*give `task: multilabel`.$"),
-        (["[8]", "[20]", "[8, 20]"], "`task: multilabel`"),
+        (["8", "20", "[8, 20]"], "`task: multilabel`"),
         (["a|b", "b|c", "a|c"], "`task: multilabel` and join them with commas"),
         (["0", "1", "2", "-1"], "'-1', on 1 of 4 examples"),
         (["0", "1"] * 20 + ["-1"], "'-1', on 1 of 41 examples"),
