@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
-from raybench._noise import KINDS, LAYOUTS, Noise, check_level, load_noise
+from raybench._noise import KINDS, LAYOUTS, Noise, check_level, check_patterns, load_noise
 from raybench._schema import Distinct, Name, Section, one_of
 
 
@@ -31,14 +31,22 @@ class NoiseSpec(Section):
     """The inputs that get typos, by role or column name. By default, all of them."""
     words: Name | None = None
     """A file of misspellings for the `misspelling` kind, in place of the built-in list."""
+    keep: Distinct[Name] | None = None
+    """Regular expressions whose matches get no typos, such as links and placeholders."""
 
     def load(self, folder: Path) -> Noise:
-        return load_noise(self.kind, self.layout, self.per, self.words, folder)
+        return load_noise(self.kind, self.layout, self.per, self.words, folder, self.keep)
 
     def files(self, folder: Path) -> list[Path]:
         """The user's own files that `load` reads."""
         names = [None if self.layout in LAYOUTS else self.layout, self.words]
         return [folder / name for name in names if name]
+
+    @field_validator("keep")
+    @classmethod
+    def _valid_patterns(cls, keep: list[str] | None) -> list[str] | None:
+        check_patterns(keep)
+        return keep
 
 
 def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
@@ -51,6 +59,7 @@ def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
             "per": f"per {noise.per}",
             "words": noise.words,
             "fields": " and ".join(noise.fields or ()),
+            "keep": noise.keep and f"keeping {' and '.join(noise.keep)}",
         }
         telling = [
             detail

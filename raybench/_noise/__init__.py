@@ -1,6 +1,7 @@
 """Typos at an exact rate, the same on any machine. Uses NumPy and Arrow only."""
 
 from raybench._noise.edits import Edited
+from raybench._noise.keep import check_patterns
 from raybench._noise.kinds import KINDS
 from raybench._noise.layout import LAYOUTS
 from raybench._noise.levels import check_level, mixed_levels
@@ -13,6 +14,7 @@ __all__ = [
     "Noise",
     "add_noise",
     "check_level",
+    "check_patterns",
     "load_noise",
     "mixed_levels",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -58,7 +59,11 @@ class Moves:
         inside = np.clip(positions - self.starts[last], 0, old)
         # A gap inside a replaced word goes as far, in proportion, into the new word.
         scaled = (inside * new + old // 2) // old
-        return positions + offsets_of(self.new - self.old)[last] + scaled - inside
+        return positions + self._growth_before[last] + scaled - inside
+
+    @cached_property
+    def _growth_before(self) -> Ints:
+        return offsets_of(self.new - self.old)
 
 
 @dataclass(frozen=True)

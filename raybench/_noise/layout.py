@@ -1,20 +1,22 @@
 """Keyboard layouts: pictures of the keys, from which each letter's neighbours are computed."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
 from raybench._errors import InputError, suggest
 from raybench._noise.files import read_lines
-from raybench._noise.table import Table
+from raybench._noise.lookup import LookupTable
 
 LAYOUTS = ("qwerty", "qwertz", "azerty", "spanish", "russian", "dvorak", "phone")
 
 # A key takes two columns of the picture, so one space shifts a row by half a key.
 KEY_WIDTH = 2
+DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 
 
-def load_layout(layout: str | Path, folder: Path) -> Table:
+def load_layout(layout: str | Path, folder: Path) -> LookupTable:
     """Each letter's neighbours, in a built-in layout or in a file relative to `folder`."""
     if layout in LAYOUTS:
         return _built_in(layout)
@@ -28,12 +30,13 @@ def load_layout(layout: str | Path, folder: Path) -> Table:
 
 
 @cache
-def _built_in(name: str) -> Table:
+def _built_in(name: str) -> LookupTable:
     return _read(Path(__file__).with_name("layouts") / f"{name}.txt")
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path) -> LookupTable:
     places = _letter_places(path)
+    capitals = _capitals(places)
     neighbours = {}
     for letter, (row, column) in places.items():
         touching = [
@@ -44,19 +47,20 @@ def _read(path: Path) -> Table:
             and abs(other_column - column) <= KEY_WIDTH
         ]
         neighbours[letter] = touching
-        if _has_capital(letter):
-            neighbours[letter.upper()] = [key.upper() for key in touching if _has_capital(key)]
+        if letter in capitals:
+            neighbours[capitals[letter]] = [capitals[key] for key in touching if key in capitals]
     if not any(neighbours.values()):
         raise InputError(
             f"{path} has no two letters that touch. Write one row of keys a line, with one space "
             "between keys, such as 'q w e r t y'."
         )
-    return Table.of({letter: keys for letter, keys in neighbours.items() if keys})
+    return LookupTable.of({letter: keys for letter, keys in neighbours.items() if keys})
 
 
 def _letter_places(path: Path) -> dict[str, tuple[int, int]]:
     places: dict[str, tuple[int, int]] = {}
     rows = [(number, line) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+    dotted_capital = any("İ" in line for _, line in rows)
     for row, (number, line) in enumerate(rows):
         where = f"{path}, line {number}"
         if "\t" in line.rstrip():
@@ -64,7 +68,7 @@ def _letter_places(path: Path) -> dict[str, tuple[int, int]]:
         for key in re.finditer(r"\S+", line):
             if len(key[0]) > 1:
                 raise InputError(f"{where}: {key[0]!r} is not one key. Put a space between keys.")
-            letter = key[0].lower()[0]
+            letter = DOTLESS_I if dotted_capital and key[0] == "I" else key[0].lower()[0]
             if letter in places:
                 raise InputError(f"{where}: {letter!r} appears twice. Give each letter one key.")
             if letter.isalpha():
@@ -72,6 +76,14 @@ def _letter_places(path: Path) -> dict[str, tuple[int, int]]:
     return places
 
 
-def _has_capital(letter: str) -> bool:
-    """False for ß, whose capital is SS, and in scripts without case."""
-    return letter.upper() != letter and letter.upper().lower() == letter
+def _capitals(letters: Collection[str]) -> dict[str, str]:
+    """Each letter's capital. There is none for ß, which becomes SS, or in scripts without case."""
+    capitals = {
+        letter: letter.upper()
+        for letter in letters
+        if letter.upper() != letter and letter.upper().lower() == letter
+    }
+    # Turkish and Azerbaijani have two letters i, and each keeps its dot, or lack of one.
+    if DOTLESS_I in letters:
+        capitals |= {DOTLESS_I: "I"} | ({"i": "İ"} if "i" in letters else {})
+    return capitals

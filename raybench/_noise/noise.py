@@ -1,5 +1,6 @@
 """A kind of noise with its settings loaded, and `add_noise`, which applies one to a list."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,14 +11,15 @@ import pyarrow as pa
 
 from raybench._errors import InputError, suggest
 from raybench._noise.chunk import Chunk, chunks
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Edited, Splices, edit
 from raybench._noise.hashing import Keys, row_keys
+from raybench._noise.keep import check_patterns, kept
 from raybench._noise.kinds import KINDS
 from raybench._noise.layout import load_layout
 from raybench._noise.levels import Levels, check_level, edit_counts
+from raybench._noise.lookup import LookupTable
 from raybench._noise.ragged import Ints
-from raybench._noise.table import Table
+from raybench._noise.request import EditRequest
 from raybench._noise.wordlist import load_words
 
 UNITS = ("characters", "letters")
@@ -29,13 +31,21 @@ class Noise:
 
     kind: str
     per: str
-    table: Table
+    table: LookupTable
+    #: Regular expressions whose matches get no typos.
+    keep: tuple[str, ...] = ()
 
     @property
     def identity(self) -> dict[str, str | int]:
         """Everything here that the output depends on, for cache keys."""
-        version = KINDS[self.kind].version
-        return {"kind": self.kind, "version": version, "per": self.per, "table": self.table.digest}
+        identity: dict[str, str | int] = {
+            "kind": self.kind,
+            "version": KINDS[self.kind].version,
+            "per": self.per,
+            "table": self.table.digest,
+        }
+        # Results stored without patterns keep their keys.
+        return identity | {"keep": json.dumps(self.keep)} if self.keep else identity
 
     def apply(
         self,
@@ -70,13 +80,15 @@ class Noise:
             letters = self.table.has(chunk.codes) if kind.uses_layout else chunk.letters()
             if (marks := chunk.marks()).any():
                 letters &= ~chunk.before(marks)
+            matched = kept(chunk, self.keep)
+            letters &= ~matched
             if self.per == "letters":
                 sizes = chunk.count(np.flatnonzero(letters))
             else:
                 sizes = np.diff(chunk.offsets)
             asked = edit_counts(levels[part], sizes, keys[part])
-            draft = Draft(chunk, self.table, letters, keys[part], asked)
-            yield chunk, kind.typos(draft), asked
+            request = EditRequest(chunk, self.table, letters, matched, keys[part], asked)
+            yield chunk, kind.typos(request), asked
 
 
 def load_noise(
@@ -85,6 +97,7 @@ def load_noise(
     per: str = "characters",
     words: str | Path | None = None,
     folder: Path = Path(),
+    keep: str | Iterable[str] | None = None,
 ) -> Noise:
     """Check the settings, and read the files that they name, relative to `folder`."""
     for name, value, choices in ("kind", kind, tuple(KINDS)), ("per", per, UNITS):
@@ -93,15 +106,15 @@ def load_noise(
     if words is not None and KINDS[kind].table != "words":
         raise InputError(f"kind {kind!r} takes no words. Remove words, or use kind 'misspelling'.")
     source, neighbours = KINDS[kind].table, load_layout(layout, folder)
-    if isinstance(source, Table):
+    if isinstance(source, LookupTable):
         table = source
     elif source == "words":
         table = load_words(words, folder)
     elif source == "letters":
-        table = Table.of(dict.fromkeys(neighbours.options, ()))
+        table = LookupTable.of(dict.fromkeys(neighbours.options, ()))
     else:
         table = neighbours
-    return Noise(kind, per, table)
+    return Noise(kind, per, table, check_patterns(keep))
 
 
 def add_noise(
@@ -112,16 +125,18 @@ def add_noise(
     layout: str = "qwerty",
     per: str = "characters",
     seed: int = 0,
+    keep: str | Iterable[str] | None = None,
 ) -> list[str]:
     """Return the texts with `level` typos per 100 characters (or letters, with per="letters").
 
     A text's typos depend on the seed and on its index in the list. Those at a lower level are a
     subset of those at a higher one. `layout` is a built-in name or the path of a layout file.
+    `keep` is one or more regular expressions, whose matches get no typos.
     """
     level = check_level(level)
     if isinstance(seed, bool) or not isinstance(seed, Integral):
         raise InputError(f"seed {seed!r} is not an integer. Give a whole number, such as 0.")
-    noise, array = load_noise(kind, layout, per), _to_arrow(texts)
+    noise, array = load_noise(kind, layout, per, keep=keep), _to_arrow(texts)
     edited = noise.apply(array, level, seed=seed, split="", field="", rows=np.arange(len(array)))
     return edited.texts.to_pylist()
 

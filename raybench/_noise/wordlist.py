@@ -8,10 +8,10 @@ from pathlib import Path
 
 from raybench._errors import InputError
 from raybench._noise.files import read_lines
-from raybench._noise.table import Table
+from raybench._noise.lookup import LookupTable
 
 
-def load_words(words: str | Path | None, folder: Path) -> Table:
+def load_words(words: str | Path | None, folder: Path) -> LookupTable:
     """Each word's misspellings, from a file relative to `folder` or else from the built-in list."""
     if words is None:
         return _built_in()
@@ -19,12 +19,12 @@ def load_words(words: str | Path | None, folder: Path) -> Table:
 
 
 @cache
-def _built_in() -> Table:
+def _built_in() -> LookupTable:
     path = Path(__file__).with_name("wordlists") / "english.txt.xz"
     return _parse(lzma.decompress(path.read_bytes()).decode().split("\n"), path)
 
 
-def _parse(lines: list[str], path: Path) -> Table:
+def _parse(lines: list[str], path: Path) -> LookupTable:
     misspellings = defaultdict(list)
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
@@ -44,7 +44,7 @@ def _parse(lines: list[str], path: Path) -> Table:
         raise InputError(
             f"{path} has no misspelling of a single word. Add lines such as 'recieve->receive'."
         )
-    return Table.of(misspellings)
+    return LookupTable.of(misspellings)
 
 
 def _is_word(text: str) -> bool:

@@ -6,13 +6,20 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz.distance import OSA, Levenshtein, Postfix, Prefix
 
 from raybench._errors import InputError
 from raybench._spelling.estimate import SUSPECTS, Estimate, Suspect, share_interval
 
 # How many characters each kind of edit takes from the typed text and from the corrected one.
 STEPS = {"swap": (2, 2), "keyboard": (1, 1), "delete": (0, 1), "insert": (1, 0)}
+# The slip that each of rapidfuzz's edits repairs.
+_REPAIRS = {"replace": "keyboard", "insert": "delete", "delete": "insert"}
+
+#: The most characters from a text's first edit to its last. Comparing takes quadratic time.
+LONGEST = 100_000
+# Finding a shortest script with swaps takes cubic time, so it is kept to stretches this short.
+_LONGEST_SCRIPT = 300
 
 _TOKEN = re.compile(r"\w+|\W")
 
@@ -24,6 +31,11 @@ def from_corrections(typed: Sequence[str], meant: Sequence[str]) -> Estimate:
             raise InputError(
                 f"text {number} ({''.join(pair).strip()[:40]!r}) is in only one of the two "
                 "columns. Where a text needs no correction, copy it; or delete the row."
+            )
+        if (size := _differing_length(*pair)) > LONGEST:
+            raise InputError(
+                f"text {number} differs from its correction over {size:,} characters, and the "
+                f"limit is {LONGEST:,}. Split it into several rows."
             )
     edits = np.array([OSA.distance(*pair) for pair in pairs])
     sizes = np.array([len(text) for text in meant])
@@ -46,6 +58,12 @@ def from_corrections(typed: Sequence[str], meant: Sequence[str]) -> Estimate:
     )
 
 
+def _differing_length(typed: str, meant: str) -> int:
+    start = Prefix.similarity(typed, meant)
+    end = Postfix.similarity(typed[start:], meant[start:])
+    return max(len(typed), len(meant)) - start - end
+
+
 def _slips(typed: str, meant: str) -> Iterator[tuple[str, str]]:
     """The stretches of words that differ, as typed and as meant."""
     old, new = _TOKEN.findall(typed), _TOKEN.findall(meant)
@@ -59,6 +77,24 @@ def _slips(typed: str, meant: str) -> Iterator[tuple[str, str]]:
 
 
 def _kinds(typed: str, meant: str) -> Iterator[str]:
+    """The edits in one slip. A long one, as in a script without spaces, is taken in stretches."""
+    if max(len(typed), len(meant)) <= _LONGEST_SCRIPT:
+        yield from _script(typed, meant)
+        return
+    # An alignment without swaps may match one character of a swapped pair, but never two.
+    blocks = Levenshtein.opcodes(typed, meant)
+    for agree, group in groupby(blocks, lambda b: b.tag == "equal" and b.src_end - b.src_start > 1):
+        if not agree:
+            stretch = list(group)
+            old = typed[stretch[0].src_start : stretch[-1].src_end]
+            new = meant[stretch[0].dest_start : stretch[-1].dest_end]
+            if max(len(old), len(new)) <= _LONGEST_SCRIPT:
+                yield from _script(old, new)
+            else:
+                yield from (_REPAIRS[edit.tag] for edit in Levenshtein.editops(old, new))
+
+
+def _script(typed: str, meant: str) -> Iterator[str]:
     """The edits of one shortest script. rapidfuzz has no scripts that include swaps."""
     for left in reversed(range(OSA.distance(typed, meant))):
         while typed[:1] == meant[:1]:

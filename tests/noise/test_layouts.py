@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pyarrow as pa
 import pytest
 
@@ -98,3 +100,13 @@ def test_a_bad_layout_file_is_explained(tmp_path, content, message):
     (tmp_path / "keys.txt").write_bytes(content)
     with pytest.raises(InputError, match=rf"keys\.txt.*{message}"):
         load_noise(layout="keys.txt", folder=tmp_path)
+
+
+@pytest.mark.parametrize("in_capitals", [False, True])
+def test_a_turkish_layout_has_two_capitals_i(in_capitals, tmp_path):
+    picture = (Path(__file__).parents[1] / "cases/jobs/turkish-layout/trq.txt").read_text("utf-8")
+    layout = tmp_path / "trq.txt"
+    layout.write_text(picture.replace("i", "İ").upper() if in_capitals else picture, "utf-8")
+    assert set(add_noise(["I"] * 100, 100, layout=layout)) == set("UOJK")
+    assert set(add_noise(["İ"] * 100, 100, layout=layout)) == set("ĞÜŞ")
+    assert set(add_noise(["Ş"] * 100, 100, layout=layout)) == set("PĞLİÇ")

@@ -56,3 +56,23 @@ def test_the_interval_widens_where_one_text_has_all_the_typos():
     even = share_interval(np.full(10, 2), np.full(10, 40))
     clustered = share_interval(np.array([20] + [0] * 9), np.full(10, 40))
     assert clustered[0] < even[0] < even[1] < clustered[1]
+
+
+def test_a_long_text_without_spaces_keeps_its_mix():
+    meant = "".join(map(chr, range(0x4E00, 0x4E00 + 1000)))
+    typed = meant[:10] + meant[11] + meant[10] + meant[12:500] + meant[501:] + "x"
+    result = from_corrections([typed], [meant])
+    assert result.level == pytest.approx(0.3)
+    assert result.mix == {"delete": 1 / 3, "insert": 1 / 3, "keyboard": 0, "swap": 1 / 3}
+
+
+def test_a_long_run_of_edits_is_counted():
+    mix = from_corrections(["x" * 300], ["y" * 400]).mix
+    assert mix == {"delete": 0.25, "insert": 0, "keyboard": 0.75, "swap": 0}
+
+
+def test_edits_that_lie_too_far_apart_are_refused():
+    middle = "a" * 100_000
+    assert from_corrections([middle + "x" + middle], [middle + "y" + middle]).mix["keyboard"] == 1
+    with pytest.raises(InputError, match=r"text 1 .* 100,002 characters.* limit is 100,000"):
+        from_corrections([f"x{middle}x"], [f"y{middle}y"])

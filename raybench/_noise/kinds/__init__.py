@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Splices
 from raybench._noise.kinds import delete, insert, keyboard, misspelling, ocr, swap, typing
-from raybench._noise.table import Table
+from raybench._noise.lookup import LookupTable
+from raybench._noise.request import EditRequest
 
 
 @dataclass(frozen=True)
 class Kind:
-    typos: Callable[[Draft], Splices]
+    typos: Callable[[EditRequest], Splices]
     # The layout's neighbours, only its letters, the list of misspellings, or a table of its own.
-    table: Literal["neighbours", "letters", "words"] | Table
+    table: Literal["neighbours", "letters", "words"] | LookupTable
     version: int = 1
 
     @property

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Splices
 from raybench._noise.hashing import Stream
 from raybench._noise.ragged import Ints
+from raybench._noise.request import EditRequest
 
 
-def typos(draft: Draft) -> Splices:
-    starts, lengths = draft.chunk.runs(draft.letters)
-    sites = draft.letters.copy()
-    sites[starts + draft.draw(Stream.SURVIVOR, starts, lengths)] = False
-    return at(draft.choose(np.flatnonzero(sites)))
+def typos(request: EditRequest) -> Splices:
+    starts, lengths = request.chunk.runs(request.letters)
+    sites = request.letters.copy()
+    sites[starts + request.draw(Stream.SURVIVOR, starts, lengths)] = False
+    return at(request.choose(np.flatnonzero(sites)))
 
 
 def at(positions: Ints) -> Splices:

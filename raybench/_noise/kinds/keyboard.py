@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Splices
 from raybench._noise.ragged import Ints
+from raybench._noise.request import EditRequest
 
 
-def typos(draft: Draft) -> Splices:
-    return at(draft, draft.choose(np.flatnonzero(draft.letters)))
+def typos(request: EditRequest) -> Splices:
+    return at(request, request.choose(np.flatnonzero(request.letters)))
 
 
-def at(draft: Draft, positions: Ints) -> Splices:
-    return Splices.of_letters(positions, 1, draft.replacements(positions)[:, None])
+def at(request: EditRequest, positions: Ints) -> Splices:
+    return Splices.of_letters(positions, 1, request.replacements(positions)[:, None])

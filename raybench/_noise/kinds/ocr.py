@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Splices
 from raybench._noise.kinds import keyboard
-from raybench._noise.table import Table
+from raybench._noise.lookup import LookupTable
+from raybench._noise.request import EditRequest
 
 # Chosen by shape, not measured on a scanner. One character for one, so that each is one edit.
-LOOK_ALIKES = Table.of(
+LOOK_ALIKES = LookupTable.of(
     {
         "a": "eo", "b": "6h", "c": "eo", "d": "a", "e": "co", "f": "t", "g": "9q", "h": "bn",
         "i": "1jl", "j": "i", "k": "h", "l": "1Ii", "m": "n", "n": "hru", "o": "0ace", "q": "9g",
@@ -21,6 +21,6 @@ LOOK_ALIKES = Table.of(
 )  # fmt: skip
 
 
-def typos(draft: Draft) -> Splices:
-    sites = np.flatnonzero(draft.letters & draft.table.has(draft.chunk.codes))
-    return keyboard.at(draft, draft.choose(sites))
+def typos(request: EditRequest) -> Splices:
+    sites = np.flatnonzero(request.letters & request.table.has(request.chunk.codes))
+    return keyboard.at(request, request.choose(sites))

@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from raybench._noise.draft import Draft
 from raybench._noise.edits import Splices
 from raybench._noise.hashing import Stream
 from raybench._noise.ragged import Ints, Mask, ranges
+from raybench._noise.request import EditRequest
 
 
-def typos(draft: Draft) -> Splices:
+def typos(request: EditRequest) -> Splices:
     # Swaps must not overlap, so a run of pairs offers either its odd pairs or its even ones.
-    starts, lengths = draft.chunk.runs(pairs(draft))
-    skip = draft.draw(Stream.PAIRING, starts, 2)
+    starts, lengths = request.chunk.runs(pairs(request))
+    skip = request.draw(Stream.PAIRING, starts, 2)
     counts = (lengths - skip + 1) // 2
     sites = np.repeat(starts + skip, counts) + 2 * ranges(np.zeros_like(counts), counts)
-    return at(draft, draft.choose(sites))
+    return at(request, request.choose(sites))
 
 
-def pairs(draft: Draft) -> Mask:
+def pairs(request: EditRequest) -> Mask:
     """The letters that can change places with the next one."""
-    codes = draft.chunk.codes
-    return draft.letters & draft.chunk.before(draft.letters) & (codes != np.roll(codes, -1))
+    codes = request.chunk.codes
+    return request.letters & request.chunk.before(request.letters) & (codes != np.roll(codes, -1))
 
 
-def at(draft: Draft, positions: Ints) -> Splices:
+def at(request: EditRequest, positions: Ints) -> Splices:
     return Splices.of_letters(
-        positions, 2, draft.chunk.codes[np.column_stack([positions + 1, positions])]
+        positions, 2, request.chunk.codes[np.column_stack([positions + 1, positions])]
     )

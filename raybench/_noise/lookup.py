@@ -13,14 +13,14 @@ from raybench._noise.ragged import Ints, Mask, offsets_of
 
 
 @dataclass(frozen=True)
-class Table:
+class LookupTable:
     """Tables are equal when their content is, whatever its order or source."""
 
     digest: str
     options: Mapping[str, tuple[str, ...]] = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, options: Mapping[str, Iterable[str]]) -> "Table":
+    def of(cls, options: Mapping[str, Iterable[str]]) -> "LookupTable":
         ordered = {key: tuple(sorted(set(options[key]))) for key in sorted(options)}
         return cls(hashlib.sha256(json.dumps(ordered).encode()).hexdigest()[:16], ordered)
 

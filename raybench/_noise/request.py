@@ -6,20 +6,21 @@ import numpy as np
 
 from raybench._noise.chunk import Chunk, Codes
 from raybench._noise.hashing import Keys, Stream, draw, sample
+from raybench._noise.lookup import LookupTable
 from raybench._noise.ragged import Ints, Mask
-from raybench._noise.table import Table
 
 
 @dataclass(frozen=True)
-class Draft:
+class EditRequest:
     """A kind lists where it could edit, without regard to `asked`, and lets `choose` pick.
 
     That is what makes the typos at one level a subset of those at a higher level.
     """
 
     chunk: Chunk
-    table: Table
+    table: LookupTable
     letters: Mask  # the letters that may change
+    kept: Mask  # the matches of the `keep` patterns, which hold none of `letters`
     keys: Keys
     asked: Ints
 
