@@ -7,8 +7,48 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState, GradientState
 
+from raybench._errors import InputError
 from raybench._models.architectures import Architecture
 from raybench._training.recipe import Precision
+
+_OTHER_BUILDS = "https://pytorch.org/get-started/locally/"
+
+
+def check_gpu() -> None:
+    """Compute on the GPU, and raise the cause and the fix if that fails.
+
+    `torch.cuda.is_available()` gives no cause, and is true for a card that torch cannot run on.
+    """
+    unusable = f"torch {torch.__version__} cannot use the GPU"
+    if not torch.backends.cuda.is_built():
+        raise InputError(
+            f"{unusable}: this build is for CPUs only. Install one for CUDA from {_OTHER_BUILDS}."
+        )
+    try:
+        ones = torch.ones(8, 8, device="cuda")
+        (ones @ ones).sum().item()
+    except RuntimeError as error:
+        raise InputError(f"{unusable}: {_cause_and_fix(str(error))}") from error
+
+
+def _cause_and_fix(error: str) -> str:
+    if "too old" in error or "driver version is insufficient" in error:
+        return (
+            f"the NVIDIA driver is too old for CUDA {torch.version.cuda}. Update it (PyPI's torch "
+            f"needs driver 580), or install a build for an older CUDA from {_OTHER_BUILDS}."
+        )
+    if "no kernel image" in error:
+        return (
+            f"this build has no kernels for the {torch.cuda.get_device_name()}. Use a newer card, "
+            f"or install a build that has them from {_OTHER_BUILDS} (for a V100, CUDA 12.6)."
+        )
+    if "no NVIDIA driver" in error or "No CUDA GPUs" in error:
+        return (
+            "no card is visible. Check that `nvidia-smi` lists one, that CUDA_VISIBLE_DEVICES "
+            "does not hide it, and that a container was started with `--gpus all`."
+        )
+    first_line = error.partition("\n")[0].rstrip(".")
+    return f"{first_line}. Check the card and its driver with `nvidia-smi`."
 
 
 def choose_precision(requested: Precision, quirks: Architecture, *, gpu: bool) -> Precision:
