@@ -17,6 +17,7 @@ SECTIONS = {
     "The job": job.Job,
     "`benchmarks`": sections.Benchmark,
     "A benchmark's `dataset`": datasets.DatasetSpec,
+    "A data set's `format`": datasets.FormatSpec,
     "A data set's `limit`": datasets.Limit,
     "A data set's `splits`": datasets.Splits,
     "A benchmark's `models`": sections.ModelSpec,

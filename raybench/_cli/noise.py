@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from raybench._console import say, warn
+from raybench._errors import InputError
 
 if TYPE_CHECKING:
+    from raybench._data import Format
     from raybench._noise import Edited
 
 #: A warning is due below this share of the letters on the layout, or of the typos asked for.
@@ -18,7 +20,7 @@ def noise(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="CSV, TSV, JSONL, Parquet, .xlsx, or .txt with one text a line."
+            metavar="FILE", help="Any file that a job reads, or .txt with one text a line."
         ),
     ],
     level: Annotated[float, typer.Option(help="Typos per 100 characters, from 0 to 100.")],
@@ -30,6 +32,10 @@ def noise(
         str, typer.Option(help="What the level counts: characters or letters.")
     ] = "characters",
     seed: Annotated[int, typer.Option(help="The same seed gives the same typos.")] = 0,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(help="A regular expression whose matches get no typos. May be repeated."),
+    ] = None,
     column: Annotated[
         str | None,
         typer.Option(help="A name (default: text), or a position from 0 if there is no header."),
@@ -37,33 +43,52 @@ def noise(
     encoding: Annotated[
         str | None, typer.Option(help="Of the file and its copy, if not UTF-8.")
     ] = None,
+    format: Annotated[
+        str | None, typer.Option(help="Of the file, as in a job: a name or a mapping.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A file to write, instead of standard output."),
     ] = None,
 ) -> None:
-    """Copy a file with typos in one column, keeping every other column and the row order."""
+    """Copy a file with typos in one column, keeping the rest. Tags and answers follow."""
     import numpy as np
     import pyarrow as pa
 
     from raybench._data import rewrite_texts
     from raybench._noise import check_level, load_noise
 
-    level, typist = check_level(level), load_noise(kind, layout, per)
+    level, typist = check_level(level), load_noise(kind, layout, per, keep=keep)
     warnings = []
 
-    def add_typos(texts: list[str]) -> list[str]:
+    def add_typos(texts: list[str]) -> "Edited":
         # As `add_noise` does, which returns no count of the typos that it made.
         clean, rows = pa.array(texts, pa.string()), np.arange(len(texts))
         edited = typist.apply(clean, level, seed=seed, split="", field="", rows=rows)
         if level and (warning := _shortfall(edited, typist.coverage(clean), layout)):
             warnings.append(warning)
-        return edited.texts.to_pylist()
+        return edited
 
-    for note in rewrite_texts(file, column, add_typos, output, encoding):
+    stated = _format(format) if format else None
+    for note in rewrite_texts(file, column, add_typos, output, encoding, stated):
         say(note)
     for warning in warnings:
         warn(warning)
+
+
+def _format(written: str) -> "Format":
+    import yaml
+    from pydantic import ValidationError
+
+    from raybench._job.datasets import FormatSpec
+    from raybench._schema import explain
+
+    try:
+        return FormatSpec.model_validate(yaml.safe_load(written)).load()
+    except yaml.YAMLError:
+        raise InputError("--format: write a name, or a mapping such as {quoted: false}.") from None
+    except ValidationError as error:
+        raise InputError(f"--format: {explain(error)}") from None
 
 
 def _shortfall(edited: "Edited", coverage: float, layout: str) -> str | None:

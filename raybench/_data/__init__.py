@@ -1,8 +1,22 @@
 """Users' files and Hub sets, read into one Arrow schema per task."""
 
+from raybench._data.entities import SENTENCE
 from raybench._data.files import extension
+from raybench._data.formats import FORMATS
 from raybench._data.ingestion import ingest
-from raybench._data.source import Dataset, Source, Split
-from raybench._data.texts import read_texts, rewrite_texts
+from raybench._data.rewriting import rewrite_texts
+from raybench._data.source import Dataset, Format, Source, Split
+from raybench._data.texts import read_texts
 
-__all__ = ["Dataset", "Source", "Split", "extension", "ingest", "read_texts", "rewrite_texts"]
+__all__ = [
+    "FORMATS",
+    "SENTENCE",
+    "Dataset",
+    "Format",
+    "Source",
+    "Split",
+    "extension",
+    "ingest",
+    "read_texts",
+    "rewrite_texts",
+]

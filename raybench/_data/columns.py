@@ -11,6 +11,8 @@ from raybench._tasks.roles import Role
 
 #: Where a record is in its file ("line 7"), and its raw values by role.
 Record = tuple[str, dict[str, Any]]
+#: A record's new raw values by role, for the roles that change.
+Change = dict[str, Any]
 
 _BRIEF = Repr()
 _BRIEF.maxstring, _BRIEF.maxlist = 60, 12
@@ -26,6 +28,19 @@ class Column:
     names: tuple[str, ...]
     position: int | None = None
     required: bool = True
+    #: Read only if it is there and no role has taken it. Such columns come last.
+    extra: bool = False
+
+    def is_named(self, name: Any) -> bool:
+        return _fold(name) in map(_fold, self.names)
+
+
+#: Stands for every column that no role has taken. Each is then read under `other(name)`.
+OTHERS = Column(Role("others", "text", optional=True), (), required=False, extra=True)
+
+
+def other(name: Any) -> str:
+    return f"column {brief(_fold(name))}"
 
 
 def wanted(
@@ -61,10 +76,20 @@ def positional(columns: Sequence[Column]) -> bool:
     return columns[0].position is not None
 
 
+def essential(columns: Sequence[Column]) -> list[Column]:
+    return [column for column in columns if column.required]
+
+
+def wants_entities(columns: Sequence[Column]) -> bool:
+    return columns[0].role.kind == "tokens"
+
+
 def likeness(columns: Sequence[Column], row: Sequence[Any]) -> tuple[int, bool]:
     """Ranks the rows that might be the header. A title may be a column's name, but stands alone."""
     names = [cell for cell in row if not blank([cell])]
-    return sum(c.required and bool(_places(c, names)) for c in columns), len(names) > 1
+    folded = set(map(_fold, names))
+    named = [not folded.isdisjoint(map(_fold, column.names)) for column in essential(columns)]
+    return sum(named), len(names) > 1
 
 
 def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict[str, int]:
@@ -72,6 +97,9 @@ def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict
     found: dict[str, int] = {}
     for column in columns:
         role, places = column.role.name, _places(column, header)
+        if column.extra:
+            found |= _extras(column, header, set(found.values()), positional(columns))
+            continue
         if len(places) > 1:
             raise InputError(
                 f"{where}: {len(places)} columns are named {brief(header[places[0]])}. "
@@ -82,13 +110,15 @@ def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict
         elif column.position is not None:
             raise InputError(
                 f"{where}: there is no column at position {column.position} for {role!r}, "
-                f"only {brief(list(header))}. Positions count from 0, and allow no title."
+                f"only {brief(list(header))}. Positions count from 0. Give `format` if the file "
+                "has a title, another separator, or lines of a label and a text (`fasttext`)."
             )
         elif column.required:
             raise InputError(
                 f"{where}: there is no column {' or '.join(map(repr, column.names))}, only "
                 f"{brief(list(header))}. Name the {role} column (`columns` in a job, --column in "
-                "a command), or give its position from 0 if the file has no header."
+                "a command), or give its position from 0 if the file has no header. If these are "
+                "not its columns, give its `format`."
             )
     if len(set(found.values())) < len(found):
         raise InputError(f"{where}: two roles share one column. Give each role its own.")
@@ -97,13 +127,13 @@ def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict
 
 def refuse_header(columns: Sequence[Column], row: Sequence[Any], where: str) -> None:
     """Stop a header from being read as the first example when columns are given by position."""
-    for column in columns:
-        assert column.position is not None
-        if _fold(row[column.position]) in map(_fold, column.names):
-            raise InputError(
-                f"{where}: {brief(list(row))} is a header, but positions mean that the file has "
-                "none. Give the columns by name."
-            )
+    named = [c.is_named(row[c.position]) for c in columns if c.position is not None]
+    # A token may well be "word" or "text".
+    if all(named[:2]) if wants_entities(columns) else any(named):
+        raise InputError(
+            f"{where}: {brief(list(row))} is a header, but positions mean that the file has "
+            "none. Give the columns by name, or `format: {skip: 0}` if that is an example."
+        )
 
 
 def blank(cells: Iterable[Any]) -> bool:
@@ -113,6 +143,17 @@ def blank(cells: Iterable[Any]) -> bool:
 def empty_row(cells: Collection[Any]) -> bool:
     """Whether a record is padding. With one column, it is an empty text instead."""
     return len(cells) != 1 and blank(cells)
+
+
+def _extras(
+    column: Column, header: Sequence[Any], taken: Collection[int], headless: bool
+) -> dict[str, int]:
+    if column is not OTHERS:
+        free = [at for at in _places(column, header) if at not in taken]
+        return {column.role.name: free[0]} if free else {}
+    return {
+        other(at if headless else name): at for at, name in enumerate(header) if at not in taken
+    }
 
 
 def _places(column: Column, header: Sequence[Any]) -> list[int]:

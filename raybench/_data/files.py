@@ -6,10 +6,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from raybench._data import limits
+from raybench._data.source import Format
 from raybench._errors import InputError
 
 BOM = "\ufeff"
@@ -30,6 +32,7 @@ class File:
 
     path: Path
     encoding: str | None = None
+    format: Format = field(default_factory=Format)
     notes: list[str] = field(default_factory=list)
     #: Set when the file's form shows that 1,234 is a fraction.
     decimal_commas: bool = False
@@ -65,6 +68,15 @@ class File:
                     yield line.removeprefix(BOM)
             except UnicodeDecodeError as error:
                 raise self._undecodable(error, number) from None
+
+    def head(self, count: int, characters: int = limits.TEXT) -> list[str]:
+        """The first `count` lines, or as many of them as start within `characters`."""
+        head, size = [], 0
+        for line in islice(self.lines(), count):
+            head.append(line)
+            if (size := size + len(line)) > characters:
+                break
+        return head
 
     def start(self, characters: int) -> str:
         """The file's first characters, with any byte-order mark."""

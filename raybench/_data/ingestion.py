@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 
 from raybench._data import hub, labels, sampling
 from raybench._data.columns import wanted
+from raybench._data.entities import entity_columns
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
 from raybench._data.label_notes import label_notes
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
 from raybench._data.sampling import Rows
-from raybench._data.source import Dataset, Source, Split
+from raybench._data.source import Dataset, Format, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
 
@@ -83,10 +84,13 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
 
 def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged:
     shape = source.shape
-    columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
+    if shape.target.kind == "tags":
+        columns = entity_columns(source.name, source.columns, source.aliases)
+    else:
+        columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
     if path is not None:
-        file = File(path, source.encoding)
-        module = format_of(file, conll if shape.file_format == "conll" else delimited)
+        file = File(path, source.encoding, source.format or Format())
+        module = format_of(file, columns, conll if shape.file_format == "conll" else delimited)
         return stage(module.read(file, columns), shape, str(path), spool, file)
     if source.hub is None:
         raise InputError(f"{source.name}: fine-tuning needs training data. Give `train`.")

@@ -4,6 +4,10 @@
 TEXT = 1_000_000
 #: Characters in one line or row, which may hold several texts, escaped.
 LINE = 10_000_000
+#: Lines in one row of a delimited file.
+ROW_LINES = 1_000_000
+#: Cells in one row that may be a header.
+COLUMNS = 100_000
 #: Characters in a JSON document, which is parsed whole.
 DOCUMENT = 100_000_000
 #: Bytes in a workbook once it is unpacked.

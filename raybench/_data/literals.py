@@ -34,6 +34,17 @@ def parsed(value: Any) -> Any:
         return value
 
 
+def spelled_like(cell: Any, value: Any) -> Any:
+    """`value` in the form in which `cell` held what it replaces."""
+    if not isinstance(cell, str):
+        return value
+    try:
+        json.loads(cell)
+    except ValueError:
+        return repr(value)
+    return json.dumps(value, ensure_ascii=cell.isascii())
+
+
 def _as_json(match: re.Match[str]) -> str:
     comma = "," if match["gap"] else ""
     if quoted := match["text"]:

@@ -8,6 +8,21 @@ from raybench._tasks.roles import Columns
 
 
 @dataclass(frozen=True)
+class Format:
+    """What the user says of a file's format. Whatever is None is found from the file."""
+
+    #: A key of `FORMATS`.
+    name: str | None = None
+    separator: str | None = None
+    #: False if quotes are part of the text.
+    quoted: bool | None = None
+    #: Lines above the header, or above the first row where there is no header.
+    skip: int | None = None
+    #: The keys that lead to the records in a JSON document, joined by dots.
+    records: str | None = None
+
+
+@dataclass(frozen=True)
 class Source:
     """Where a data set's examples are, and which of them to take."""
 
@@ -27,6 +42,7 @@ class Source:
     #: Further names to try, after its own, for a role that `columns` leaves out.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     encoding: str | None = None
+    format: Format | None = None
     train_limit: int | None = None
     test_limit: int | None = None
     #: False when nothing will be trained. One file is still split.

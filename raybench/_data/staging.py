@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from raybench._data import labels, limits, values
+from raybench._data import entities, labels, limits, values
 from raybench._data.columns import Record
 from raybench._data.files import File
 from raybench._errors import InputError
@@ -41,6 +41,9 @@ class Staged:
 def stage(
     records: Iterator[Record], shape: Columns, where: str, path: Path, file: File | None = None
 ) -> Staged:
+    remarks: list[str] = []
+    if shape.target.kind == "tags":
+        records = entities.sentences(records, where, remarks)
     if (first := next(records, None)) is None:
         raise InputError(f"{where}: there are no examples in it.")
     inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
@@ -67,7 +70,7 @@ def stage(
                 )
     if target.kind == "labels" and not counts:
         raise InputError(f"{where}: no example has a label. Check the {target.name!r} column.")
-    notes = list(file.notes if file else ())
+    notes = [*(file.notes if file else ()), *remarks]
     if empty:
         notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")
     return Staged(where, path, inputs, rows, counts, hidden, tuple(notes))
@@ -101,10 +104,12 @@ def _examples(
         except ValueError as error:
             raise InputError(f"{where}, {place}: {name!r} {error}") from None
         yield tuple(example)
-    numbers = steps[roles[-1].name]
-    if isinstance(numbers, values.Numbers) and numbers.doubtful and not decimal_commas:
+    reader = steps[roles[-1].name]
+    if isinstance(reader, values.TagLists) and reader.tags.doubt:
+        raise InputError(f"{where}: {reader.tags.doubt}")
+    if isinstance(reader, values.Numbers) and reader.doubtful and not decimal_commas:
         raise InputError(
-            f"{where}: the label {numbers.doubtful} may have a decimal comma or a thousands "
+            f"{where}: the label {reader.doubtful} may have a decimal comma or a thousands "
             "separator, and no other settles it. Use decimal points and no separators."
         )
 

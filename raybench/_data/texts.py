@@ -1,101 +1,58 @@
-"""The texts of a file that needs no labels: reading them, and writing the file with new ones."""
+"""The texts of a file that needs no labels."""
 
-import gzip
-import shutil
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import IO, Any
 
 from raybench._data import values
-from raybench._data.columns import Column
-from raybench._data.files import File, extension, gzipped
-from raybench._data.formats import TABLES, format_of, parquet, plain, workbook
-from raybench._errors import InputError
+from raybench._data.columns import OTHERS, Column, other
+from raybench._data.files import File, extension
+from raybench._data.formats import conll, delimited, format_of, json_records, plain
 from raybench._tasks.roles import Role
+
+_CONLL_EXTENSIONS = (".conll", ".iob", ".iob2", ".bio")
+_SQUAD_QUESTIONS = Column(Role(other("qas"), "text"), ("qas",), required=False, extra=True)
 
 
 def read_texts(
     path: Path, columns: Sequence[str | None], encoding: str | None = None
 ) -> list[list[str]]:
-    """One list of texts for each of `columns`: a name, a position, or None for `text`."""
+    """One list of texts for each of `columns`: a name, a position, or None for the default."""
     file = File(path, encoding)
-    return _read(file, *_plan(file, columns), values.text)
+    module, wanted = find_texts(file, columns)
+    texts: dict[str, list[str]] = {column.role.name: [] for column in wanted}
+    for place, record in module.read(file, wanted):
+        for role, value in record.items():
+            try:
+                texts[role].append(values.text(value))
+            except ValueError as error:
+                raise file.error(f"the {role} {error}", place) from None
+    return list(texts.values())
 
 
-def rewrite_texts(
-    path: Path,
-    column: str | None,
-    change: Callable[[list[str]], list[str]],
-    out: Path | None,
-    encoding: str | None = None,
-) -> list[str]:
-    """Copy a file to `out`, or standard output, with its texts changed. Returns notes."""
-    file = File(path, encoding)
-    module, columns = _plan(file, [column])
-    if out is None and module in (parquet, workbook) and sys.stdout.isatty():
-        raise file.error("this format cannot be shown in a terminal. Name a file with -o.")
-    if out and extension(out) != extension(path) and extension(out) in TABLES:
-        raise InputError(
-            f"{out}: the output has the format of {path.name}, so give it the same extension."
-        )
-    (old,) = _read(file, module, columns, values.verbatim)
-    new = (None if a == b else b for a, b in zip(old, change(old), strict=True))
-    with _output(out) as stream:
-        module.rewrite(file, columns[0], new, stream)
-    return file.notes
+def find_texts(
+    file: File, names: Sequence[str | None], *, annotated: bool = False
+) -> tuple[ModuleType, list[Column]]:
+    """The module that reads the file, and the columns to ask it for.
 
-
-def _plan(file: File, names: Sequence[str | None]) -> tuple[ModuleType, list[Column]]:
+    With `annotated`, they include those that may hold offsets into the text.
+    """
     columns = []
     for index, name in enumerate(names):
         role = Role("corrected text" + "'" * (index - 1) if index else "text", "text")
         if name is not None and name.isdecimal():
             columns.append(Column(role, ("text",), position=int(name)))
         else:
-            columns.append(Column(role, (name or "text",)))
+            columns.append(Column(role, (name,) if name else ("text", "tokens")))
     if len({column.position is None for column in columns}) > 1:
         raise file.error("give every column by name, or every column by position.")
-    is_plain = extension(file.path) == ".txt" and list(names) == [None]
-    return plain if is_plain else format_of(file), columns
-
-
-def _read(
-    file: File, module: ModuleType, columns: list[Column], convert: Callable[[Any], str]
-) -> list[list[str]]:
-    texts: dict[str, list[str]] = {column.role.name: [] for column in columns}
-    for place, record in module.read(file, columns):
-        for role, value in record.items():
-            try:
-                texts[role].append(convert(value))
-            except ValueError as error:
-                raise file.error(f"the {role} {error}", place) from None
-    return list(texts.values())
-
-
-@contextmanager
-def _output(out: Path | None) -> Iterator[IO[bytes]]:
-    """A stream whose content reaches `out`, or standard output, only once it is complete."""
-    try:
-        # A link is followed. A pipe or a device is written to, never replaced.
-        target = out.resolve() if out and (out.is_file() or not out.exists()) else None
-        with TemporaryDirectory(dir=target and target.parent, prefix=".raybench-") as folder:
-            draft = Path(folder, "draft")
-            opener: Any = gzip.open if out and gzipped(out) else open
-            with opener(draft, "wb") as stream:
-                yield stream
-            if target is None:
-                sink = out.open("wb") if out else nullcontext(sys.stdout.buffer)
-                with sink as destination, draft.open("rb") as done:
-                    shutil.copyfileobj(done, destination)
-                return
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"{out or 'output'}: cannot be written: {error.strerror}.") from None
+    by_default, suffix = list(names) == [None], extension(file.path)
+    otherwise = plain if by_default and suffix == ".txt" else delimited
+    module = format_of(file, columns, conll if suffix in _CONLL_EXTENSIONS else otherwise)
+    squad = module is json_records and json_records.is_squad(file)
+    if by_default and squad:
+        columns = [Column(columns[0].role, ("context", "question"))]
+    # Nothing points into a question, even where it starts with its answer's words.
+    if annotated and (squad or not columns[0].is_named("question")):
+        columns.append(_SQUAD_QUESTIONS if squad else OTHERS)
+    return module, columns

@@ -14,9 +14,9 @@ from unicodedata import normalize
 from raybench._data import limits
 from raybench._data.columns import brief
 from raybench._data.literals import parsed
+from raybench._data.tags import Tags
 from raybench._tasks.roles import Kind
 
-TAG = re.compile(r"O|[BIESLUM][-_](\S.*)", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -48,9 +48,15 @@ def text(value: Any) -> str:
     return verbatim(value).replace("\r\n", "\n")
 
 
+def texts_in(value: Any) -> Any:
+    """The list of texts that a cell spells. Any other cell, such as "[1]", stays a text."""
+    items = parsed(value)
+    return items if isinstance(items, list) and all(isinstance(i, str) for i in items) else value
+
+
 def document(value: Any) -> str:
     """A text to summarise, which may be a list of sentences."""
-    return text(_texts_in(value))
+    return text(texts_in(value))
 
 
 def label(value: Any) -> str:
@@ -102,6 +108,8 @@ class Numbers:
         self._settled = False
 
     def __call__(self, value: Any) -> float:
+        if isinstance(value, list) and len(value) == 1:
+            (value,) = value
         if not (written := verbatim(value).strip().replace("−", "-")):
             raise ValueError(_MISSING)
         number = float(written.replace(",", ".")) if _NUMBER.fullmatch(written) else math.nan
@@ -129,29 +137,14 @@ def tokens(value: Any) -> list[str]:
     return words
 
 
-def tags(value: Any) -> list[str]:
-    """IOB2 tags, from IOB1, IOB2, BIOES or BILOU."""
-    result, inside = [], None
-    for index, written in enumerate(_list(value, '["B-PER", "O"]'), 1):
-        tag = verbatim(written).strip()
-        if tag in ("O", "o"):
-            result.append("O")
-            inside = None
-        elif match := TAG.fullmatch(tag):
-            prefix, entity = tag[0].upper(), match[1]
-            continues = prefix in "IMEL" and entity.casefold() == inside
-            result.append(f"{'I' if continues else 'B'}-{entity}")
-            inside = entity.casefold() if prefix in "BIM" else None
-        elif tag.lstrip("-").isdigit():
-            raise ValueError(
-                f"holds the number {tag}, and nothing says which tag that is. Write tags as names "
-                "(O, B-PER, I-PER), or use a copy of the data whose column is a ClassLabel."
-            )
-        else:
-            raise ValueError(
-                f"holds {brief(tag)} for token {index}. Write each tag as O, B-TYPE or I-TYPE."
-            )
-    return result
+class TagLists:
+    """Reads one column's lists of tags, as IOB2."""
+
+    def __init__(self) -> None:
+        self.tags = Tags()
+
+    def __call__(self, value: Any) -> list[str]:
+        return self.tags(verbatim(tag).strip() for tag in _list(value, '["B-PER", "O"]'))
 
 
 def answers(value: Any) -> dict[str, list[Any]]:
@@ -176,7 +169,7 @@ def answers(value: Any) -> dict[str, list[Any]]:
 
 
 def references(value: Any) -> list[str]:
-    value = _texts_in(value)
+    value = texts_in(value)
     texts = [text(item) for item in (value if isinstance(value, list) else [value])]
     if not (texts := [reference for reference in texts if reference.strip()]):
         raise ValueError(_MISSING)
@@ -187,6 +180,8 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
     """The function that reads one column of this kind, in a task with that kind of target."""
     if kind == "number":
         return Numbers()
+    if kind == "tags":
+        return TagLists()
     if kind == "text" and target == "answers":
         return verbatim  # Answers are found by offset, so every character stays.
     if kind == "text" and target == "references":
@@ -196,7 +191,6 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         "label": label,
         "labels": labels,
         "tokens": tokens,
-        "tags": tags,
         "answers": answers,
         "references": references,
     }
@@ -234,12 +228,6 @@ def _spelled(value: Any) -> str:
     if isinstance(value, int | float | Decimal | date | time | timedelta):
         return str(value).removesuffix(".0")
     raise ValueError(f"is {brief(value)}, but must be a single text or number.")
-
-
-def _texts_in(value: Any) -> Any:
-    """The list of texts that a cell spells. Any other cell, such as "[1]", stays a text."""
-    items = parsed(value)
-    return items if isinstance(items, list) and all(isinstance(i, str) for i in items) else value
 
 
 def _list(value: Any, example: str) -> list[Any]:

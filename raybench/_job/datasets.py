@@ -2,11 +2,11 @@
 
 import codecs
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from raybench._data import Source
+from raybench._data import FORMATS, SENTENCE, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
 from raybench._schema import Name, Section, locate, one_of
@@ -25,6 +25,35 @@ class Splits(Section):
     """The Hub split to train on, or null if there is none."""
     test: Name | None = None
     """The Hub split to test on. By default `test`, or the catalogue's choice."""
+
+
+class FormatSpec(Section):
+    name: Annotated[str, one_of(FORMATS)] | None = None
+    """`csv`, `tsv`, `json`, `jsonl`, `parquet`, `xlsx`, `conll`, `fasttext` or `text`."""
+    separator: str | None = None
+    """The character between cells."""
+    quoted: bool | None = None
+    """False if quotes are part of the text, true if they enclose cells."""
+    skip: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    """The lines above the header, or above the first row if there is no header."""
+    records: Name | None = None
+    """The keys that lead to the records in a JSON document, joined by dots."""
+
+    def load(self) -> Format:
+        return Format(**self.model_dump())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        separator = "\t" if separator == r"\t" else separator
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise InputError(f"{separator!r:.60} cannot separate cells. Give one character.")
+        return separator
 
 
 class DatasetSpec(Section):
@@ -48,6 +77,8 @@ class DatasetSpec(Section):
     """The column for each role: a name, or a position from 0 in a file with no header."""
     encoding: Name | None = None
     """The files' encoding, if it is not UTF-8."""
+    format: FormatSpec | None = None
+    """The files' format, as a name or a mapping, where the extension or a guess gets it wrong."""
     limit: Limit = Limit()
     """Use only a sample."""
 
@@ -86,6 +117,7 @@ class DatasetSpec(Section):
             columns=self.columns,
             aliases=self.named.aliases if self.named else {},
             encoding=self.encoding,
+            format=self.format.load() if self.format else None,
             train_limit=self.limit.train,
             test_limit=self.limit.test,
             with_train=with_train,
@@ -112,8 +144,11 @@ class DatasetSpec(Section):
             raise InputError(f"`task` is required. Choose from: {', '.join(TASKS)}.")
         if has_files and (keys := {"hub", "config", "revision", "splits"} & self.model_fields_set):
             raise InputError(f"`{min(keys)}` is for Hub data. Give either it or files, not both.")
+        if self.format and not has_files:
+            raise InputError("`format` is for `train` and `test` files. Remove it.")
         shape = TASKS[self.task_name].columns
         roles = [role.name for role in (*shape.inputs, shape.target)]
+        roles += [SENTENCE.name] if shape.target.kind == "tags" else []
         if unknown := [role for role in self.columns if role not in roles]:
             raise InputError(
                 f"`columns` has {unknown[0]!r}, which is not a role in {self.task_name}. "

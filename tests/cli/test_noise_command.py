@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import json
+import re
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -12,8 +14,10 @@ import pytest
 from typer.testing import CliRunner
 
 from raybench._cli import app
+from raybench._data import Source, ingest
 from raybench._errors import InputError
 from raybench._noise import KINDS, add_noise
+from raybench._tasks.roles import CLASSIFICATION, NER, QA, SUMMARIZATION
 
 TEXTS = ["Where is my card?", 'She said "no", twice', "two\nlines of café talk", "", "007"]
 NOISY = add_noise(TEXTS, 30)
@@ -178,3 +182,137 @@ def test_a_failure_half_way_through_writing_leaves_nothing(write, tmp_path):
 def test_an_unfit_output_is_refused(name, message, write, tmp_path):
     with pytest.raises(InputError, match=message):
         run(write("a.csv", b"text\none\n"), "-o", tmp_path / name)
+
+
+CASES = Path(__file__).parents[1] / "cases/jobs"
+CONTEXT = "Oslo lies north of Copenhagen, in Norway."
+ANSWERS = {"text": ["Oslo", "Copenhagen"], "answer_start": [0, 19]}
+QA_KEYS = ["question", "context", "answers"]
+QUESTION = "Oslo or Copenhagen: which lies north?"
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """What a job reads from a file, which it refuses if a label is out of place."""
+
+    def examples(path, shape, **settings):
+        source = Source("mine", shape, test=path, with_train=False, **settings)
+        ingest(source, tmp_path / "read")
+        return pq.ParquetFile(tmp_path / "read/test/part-00000.parquet").read().to_pylist()
+
+    return examples
+
+
+def test_conll_named_txt_gets_its_typos_by_sentence_and_keeps_its_tags():
+    first, second = add_noise(["Ada Byron visited Oslo", "Nokia hired her"], 25)
+    expected = "{} B-PER\n{} I-PER\n{} O\n{} B-LOC\n\n{} B-ORG\n{} O\n{} O\n"
+    result = run(CASES / "noise-corrupts-tags/train.txt", level=25)
+    assert result.stdout == expected.format(*first.split(), *second.split())
+
+
+def test_conll_keeps_every_byte_but_its_tokens(write):
+    layout = "-DOCSTART-\r\n\r\n#\tnews\r\n1\t{} {}\tB-LOC\r\n2\t\tO\r\n3\t{}\tO"
+    path = write("a.conll", layout.format("New", "York", "woke").encode())
+    (noisy,) = add_noise(["New York  woke"], 30, kind="insert")
+    result = run(path, "--column", 1, "--kind", "insert")
+    assert result.stdout_bytes.decode() == layout.format(*noisy.split())
+    with pytest.raises(InputError, match="--column 1"):
+        run(path)
+
+
+@pytest.mark.parametrize(
+    ("case", "shape", "columns", "options"),
+    [
+        ("bare-bio-tags/train.conll", NER, {}, []),
+        ("conll-blank-token/train.conll", NER, {}, []),
+        ("conll-named-tsv/train.tsv", NER, {}, []),
+        ("io-tags/train.conll", NER, {}, []),
+        ("python-list-cells/train.csv", NER, {}, []),
+        ("span-export/train.jsonl", NER, {}, []),
+        ("token-per-row-csv/train.csv", NER, {}, ["--column", "word"]),
+        ("label-then-text/train.txt", CLASSIFICATION, {}, []),
+        ("nested-json/train.json", CLASSIFICATION, {"label": "intent"}, []),
+        ("summary-lists-in-csv/test.csv", SUMMARIZATION, {}, []),
+    ],
+)
+def test_a_job_reads_the_copy_with_the_same_labels(
+    case, shape, columns, options, examples, tmp_path
+):
+    out = tmp_path / Path(case).name
+    run(CASES / case, "--kind", "insert", "-o", out, *options, level=50)
+    clean, noisy = (examples(path, shape, columns=columns) for path in (CASES / case, out))
+    text, target = shape.inputs[0].name, shape.target.name
+    for before, after in zip(clean, noisy, strict=True):
+        assert after[target] == before[target]
+        assert after[text] != before[text]
+
+
+def test_spans_follow_the_text_that_they_count_in(write):
+    record = {"title": "So it goes", "text": "we met Ada Byron", "label": [[7, 16, "PER"]]}
+    path = write("a.jsonl", json.dumps(record).encode())
+    noisy = json.loads(run(path, "--kind", "insert", level=60).stdout)
+    ((start, end, _),) = noisy["label"]
+    assert noisy["text"][start:end] == noisy["text"].split(" ", 2)[2] != "Ada Byron"
+    record["title"] *= 2
+    path = write("b.jsonl", json.dumps(record).encode())
+    retitled = json.loads(run(path, "--kind", "insert", "--column", "title").stdout)
+    assert retitled["label"] == record["label"]
+
+
+@pytest.mark.parametrize(
+    ("options", "changed"),
+    [
+        ([], {"question", "context", "answers"}),
+        (["--column", "context"], {"context", "answers"}),
+        (["--column", "question"], {"question"}),
+    ],
+)
+def test_squads_answers_follow_their_context(options, changed, write, examples, tmp_path):
+    answers = [{"text": t, "answer_start": at} for t, at in zip(*ANSWERS.values(), strict=True)]
+    qas = [{"question": QUESTION, "answers": answers}] * 2
+    squad = {"data": [{"title": "Oslo", "paragraphs": [{"context": CONTEXT, "qas": qas}]}]}
+    path, out = write("a.json", json.dumps(squad).encode()), tmp_path / "b.json"
+    run(path, "--kind", "insert", "-o", out, *options, level=60)
+    for before, after in zip(examples(path, QA), examples(out, QA), strict=True):
+        assert {key for key in QA_KEYS if before[key] != after[key]} == changed
+        words = after["context"].replace(",", "").split()
+        assert after["answers"]["text"] == [words[0], words[4]]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
+def test_answers_in_a_table_follow_their_context(name, examples, tmp_path):
+    path, row = tmp_path / name, dict(zip(QA_KEYS, [QUESTION, CONTEXT, ANSWERS], strict=True))
+    cells = [QA_KEYS, [QUESTION, CONTEXT, json.dumps(ANSWERS)]]
+    if name == "a.parquet":
+        pq.write_table(pa.Table.from_pylist([row]), path)
+    elif name == "a.xlsx":
+        book = openpyxl.Workbook()
+        for line in cells:
+            book.active.append(line)
+        book.save(path)
+    else:
+        with path.open("w", newline="") as stream:
+            csv.writer(stream).writerows(cells)
+    run(path, "--column", "context", "--kind", "delete", "-o", path)
+    (after,) = examples(path, QA)
+    assert [after["context"]] == add_noise([CONTEXT], 30, kind="delete")
+    words = after["context"].replace(",", "").split()
+    assert after["answers"]["text"] == [words[0], words[4]]
+
+
+def test_links_and_placeholders_can_be_kept():
+    keep = ["--keep", r"https?://\S+", "--keep", r"@\w+|\[[A-Z]+\]|<br />"]
+    noisy = run(CASES / "placeholders/texts.txt", *keep, level=25).stdout
+    assert re.fullmatch(r"\w+ @USER \w+ https://example.org \[SEP\] \w+ <br /> \w+\n", noisy)
+    assert "about" not in noisy
+
+
+def test_format_says_how_to_read_the_file(write):
+    lines = ["Vitamin O", "Group O"]
+    path = write("a.txt", "\n".join(lines).encode())
+    assert run(path, "--format", "text").stdout.split("\n") == add_noise(lines, 30)
+    (noisy,) = add_noise(['"say it'], 30)
+    path = write("a.csv", b'text:id\n"say it:1')
+    assert run(path, "--format", "{separator: ':', quoted: false}").stdout == f"text:id\n{noisy}:1"
+    with pytest.raises(InputError, match=r"--format: .*Did you mean 'conll'"):
+        run(path, "--format", "connl")

@@ -63,3 +63,21 @@ def test_a_column_of_ids_is_not_taken_for_labels(write, load, monkeypatch):
     monkeypatch.setattr(limits, "LABELS", 10)
     with pytest.raises(InputError, match="more distinct labels than the limit of 10"):
         load(write("a.csv", "text,label\n" + "".join(f"a,{n}\n" for n in range(11))))
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "repeated", "message"),
+    [
+        ("a.csv.gz", b"text,label\n", b'"a\n",', "line 2: the row is over the limit"),
+        ("a.tsv.gz", b'text\tlabel\n"', b"a\n", "line 2: expected 2 cells"),
+        ("a.tsv.gz", b'text\tlabel\n"a"\tb\n', b"a\n", "line 3: expected 2 cells"),
+    ],
+)
+def test_an_endless_row_is_refused_before_its_end(
+    name, start, repeated, message, write, load, monkeypatch
+):
+    monkeypatch.setattr(limits, "ROW_LINES", 1000)
+    # Reading to the end would meet the damage there, and give another message.
+    path = write(name, gzip.compress(start + repeated * 100_000) + b"damaged")
+    with pytest.raises(InputError, match=message):
+        load(path)

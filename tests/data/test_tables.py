@@ -106,7 +106,7 @@ def test_a_clean_file_has_no_notes(cases, load):
         ("a.csv", "text,label\none,a\ntext,label\ntwo,b\n", "line 3: the header is repeated"),
         ("a.tsv", 'text\tlabel\n"Go\ta\nnow"\tb\n', "line 2: .*can be read in two ways"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": "b",\n', "line 2, .*not valid JSON"),
-        ("a.jsonl", '[\n{"text": "a", "label": 1}\n]', r"name a single JSON document \.json"),
+        ("a.jsonl", '[\n{"text": "a", "label": 1}\n]', "give `format: json`"),
         ("a.jsonl", [{"text": "a", "label": 1}, {"text": "b"}], "line 2: .*no column 'label'"),
         ("a.jsonl", [{"text": "a", "label": [1, 2]}], "line 1: 'label' .*single text or number"),
         ("a.jsonl", [{"text": "\ud83d", "label": 1}], "line 1: 'text' .*half of a character"),

@@ -111,7 +111,7 @@ def test_numbered_conll_needs_positions(write, load):
     ("name", "content", "message"),
     [
         ("a.conll", "Ada B-PER\nleft\n", "line 2: expected 2 columns"),
-        ("a.conll", "Hi O\n\nAda PER\n", "line 3: 'tags' holds 'PER' for token 1"),
+        ("a.conll", "Hi B-X\n\nAda PER\n", "line 3: 'tags' holds 'PER' for token 1"),
         ("a.jsonl", [{"tokens": ["a", "b"], "tags": ["O"]}], "has 1 tags for 2 tokens"),
         ("a.jsonl", [{"tokens": ["a"], "tags": [3]}], "nothing says which tag that is"),
         ("a.jsonl", [{"tokens": "a b", "tags": ["O", "O"]}], "must be a list"),

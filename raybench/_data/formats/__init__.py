@@ -1,15 +1,37 @@
-"""One module per file format, chosen by the file's extension.
+"""One module per file format, chosen by the `format` key, the extension or an unmistakable mark.
 
-Each has `read(file, columns)`, which yields records. Those that `raybench noise` writes also have
-`rewrite(file, column, texts, out)`, which copies the file with each record's text replaced by the
-next of `texts`, or left alone where that is None.
+Each has `read(file, columns)`, which yields records, and `rewrite(file, columns, changes, out)`,
+which copies the file with the next of `changes` made to each record.
 """
 
+from collections.abc import Sequence
 from types import ModuleType
 
+from raybench._data.columns import Column, positional, wants_entities
 from raybench._data.files import File, extension, gzipped
-from raybench._data.formats import delimited, json_records, parquet, workbook
+from raybench._data.formats import (
+    conll,
+    delimited,
+    dialect,
+    fasttext,
+    json_records,
+    parquet,
+    plain,
+    workbook,
+)
 
+#: What `format` may name.
+FORMATS: dict[str, ModuleType] = {
+    "csv": delimited,
+    "tsv": delimited,
+    "json": json_records,
+    "jsonl": json_records,
+    "parquet": parquet,
+    "xlsx": workbook,
+    "conll": conll,
+    "fasttext": fasttext,
+    "text": plain,
+}
 TABLES: dict[str, ModuleType] = {
     ".csv": delimited,
     ".tsv": delimited,
@@ -20,14 +42,43 @@ TABLES: dict[str, ModuleType] = {
     ".xlsx": workbook,
 }
 _UNREAD = {".7z", ".arrow", ".bz2", ".numbers", ".ods", ".tar", ".xls", ".xz", ".zip", ".zst"}
+#: The readers that each setting of `format` applies to.
+_SETTINGS = {
+    "separator": (delimited,),
+    "quoted": (delimited,),
+    "skip": (delimited, workbook),
+    "records": (json_records,),
+}
 
 
-def format_of(file: File, otherwise: ModuleType = delimited) -> ModuleType:
-    """The module that reads `file`; `otherwise` where its extension is not a table's."""
+def format_of(file: File, columns: Sequence[Column], otherwise: ModuleType) -> ModuleType:
+    """The module that reads `file`; `otherwise` where nothing shows its format."""
     suffix = extension(file.path)
-    if suffix in _UNREAD:
+    settings = [key for key in _SETTINGS if getattr(file.format, key) is not None]
+    if file.format.name:
+        module = FORMATS[file.format.name]
+    elif suffix in _UNREAD:
         raise file.error(f"{suffix} files are not read. Save it as one of {', '.join(TABLES)}.")
-    module = TABLES.get(suffix, otherwise)
+    elif settings:
+        module = TABLES.get(suffix, _SETTINGS[settings[0]][0])
+    elif (module := TABLES.get(suffix, otherwise)) in (delimited, plain, conll):
+        module = _by_mark(file, columns) or module
+    if unused := [key for key in settings if module not in _SETTINGS[key]]:
+        raise file.error(f"`{unused[0]}` in `format` means nothing for such a file. Remove it.")
     if module in (parquet, workbook) and gzipped(file.path):
         raise file.error(f"{suffix} files are compressed already. Unpack this one with gunzip.")
     return module
+
+
+def _by_mark(file: File, columns: Sequence[Column]) -> ModuleType | None:
+    """fastText and CoNLL files go by many extensions, .txt and .tsv among them."""
+    if fasttext.recognises(file, columns):
+        return fasttext
+    if not conll.can_give(columns) or not conll.recognises(file):
+        return None
+    is_table = extension(file.path) in TABLES
+    if wants_entities(columns) and (positional(columns) or not is_table):
+        return conll
+    if positional(columns):
+        return delimited if is_table else conll
+    return delimited if dialect.has_header(file, columns) else conll

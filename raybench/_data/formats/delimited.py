@@ -3,32 +3,61 @@
 import csv
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 from raybench._data import limits
-from raybench._data.columns import Column, Record, blank, locate, positional, refuse_header
+from raybench._data.columns import (
+    Change,
+    Column,
+    Record,
+    blank,
+    locate,
+    positional,
+    refuse_header,
+    wants_entities,
+)
 from raybench._data.files import File
-from raybench._data.formats.dialect import Dialect, settle
+from raybench._data.formats.dialect import Dialect, LongRowError, head_of, settle
+from raybench._data.formats.totals import without_total
+
+
+class _Row(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def place(self) -> str:
+        return f"line {self.first_line}"
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
+    table, gaps = _Table(file, columns), wants_entities(columns)
+    places, previous = table.places.items(), 0
+    for row in without_total(file, table.rows):
+        if gaps and previous and row.first_line > previous + 1:
+            yield row.place, {}
+        previous, cells = row.last_line, row.cells
+        yield row.place, {role: cells[index] for role, index in places if index < len(cells)}
+
+
+def rewrite(
+    file: File, columns: Sequence[Column], changes: Iterator[Change], out: IO[bytes]
+) -> None:
     table = _Table(file, columns)
-    places = table.places.items()
-    for first, _, cells in table.rows():
-        yield f"line {first}", {role: cells[index] for role, index in places}
-
-
-def rewrite(file: File, column: Column, texts: Iterator[str | None], out: IO[bytes]) -> None:
-    table = _Table(file, [column])
-    (index,) = table.places.values()
 
     def pieces() -> Iterator[str]:
         lines, copied = file.lines(), 0
-        for (first, last, cells), text in zip(table.rows(), texts, strict=True):
-            if text is not None:
+        rows = without_total(file, table.rows)
+        for (first, last, cells), change in zip(rows, changes, strict=True):
+            if change:
                 yield from islice(lines, first - 1 - copied)
                 row, copied = "".join(islice(lines, last - first + 1)), last
-                yield _spliced(row, cells[: index + 1], text, table.dialect)
+                # From the right, so that the cells to the left stay where they were.
+                for role in sorted(change, key=table.places.__getitem__, reverse=True):
+                    up_to = cells[: table.places[role] + 1]
+                    row = _spliced(row, up_to, change[role], table.dialect)
+                yield row
         yield from lines
 
     file.write_like(pieces(), out)
@@ -39,31 +68,37 @@ class _Table:
 
     def __init__(self, file: File, columns: Sequence[Column]) -> None:
         self.file = file
-        head = _head(file)
+        head = head_of(file)
         self.dialect = dialect = settle(file, head, columns)
         if not (rows := list(dialect.rows(head))):
-            raise file.error(f"the file is empty, or its first {limits.HEAD} lines are.")
+            raise file.error(
+                f"the file is empty, or its first {limits.HEAD} lines hold no row within the limit "
+                f"of {limits.COLUMNS:,} cells and {limits.LINE:,} characters."
+            )
         self.places = locate(columns, rows[0], str(file.path))
+        needed = [column.role.name for column in columns if not column.extra]
+        self.last_needed = max(self.places.get(role, 0) for role in needed)
         self.header = None if positional(columns) else rows[0]
-        if self.header is None:
-            refuse_header(columns, rows[0], str(file.path))
         self.width = len(rows[0])
         # Some programs end every row but the header with a separator.
         self.padded = max(self.width, min(map(len, rows[1:-1] or rows[1:]), default=0))
         file.decimal_commas = dialect.separator == ";"
+        if file.format.skip is not None:
+            return
+        if self.header is None:
+            refuse_header(columns, rows[0], str(file.path))
         if any(line.strip(dialect.separator + " \r\n") for line in head[: dialect.skip]):
             file.note(f"the header is on line {dialect.skip + 1}; what is above it is not data.")
 
-    def rows(self) -> Iterator[tuple[int, int, list[str]]]:
-        """Each example's first line, last line and cells."""
-        reader, last = self.dialect.reader(self.file.lines()), self.dialect.skip
-        short = joined = 0
+    def rows(self) -> Iterator[_Row]:
+        short, joined, last = 0, 0, self.dialect.skip
+        awaits_header = self.header is not None
         try:
-            if self.header:
-                next(reader)
-                last += reader.line_num
-            for cells in reader:
-                first, last = last + 1, self.dialect.skip + reader.line_num
+            for line, cells in self.dialect.parse(self.file.lines()):
+                first, last = last + 1, line
+                if awaits_header:
+                    awaits_header = blank(cells)
+                    continue
                 if not "".join(cells).strip() and not self.width == len(cells) == 1:
                     continue
                 if len(cells) != self.width:
@@ -74,19 +109,27 @@ class _Table:
                     joined = first
                 if cells == self.header and self.width > 1:
                     raise self.file.error("the header is repeated. Delete it.", f"line {first}")
-                yield first, last, cells
+                yield _Row(first, last, cells)
+        except LongRowError:
+            raise self.file.error(
+                f"the row is over the limit of {limits.LINE:,} characters or {limits.ROW_LINES:,} "
+                "lines. Shorten it, or look for a quote that is never closed.",
+                f"line {last + 1}",
+            ) from None
         except csv.Error as error:
             raise self.file.error(
                 f"a quoted cell does not end where it should ({error}). Put quotes around a cell "
-                'that holds any, and double those inside it: "a 5"" nail".',
+                'that holds any, and double those inside it: "a 5"" nail". If every quote is '
+                "part of the text, give `format: {quoted: false}`.",
                 f"line {last + 1}",
             ) from None
         if short:
             self.file.note(f"some rows have too few cells, first on line {short}.")
-        if joined:
+        if joined and self.file.format.quoted is None:
             self.file.note(
                 f"a quoted cell starts on line {joined} and runs over lines that each look like a "
-                "row. It was read as one text; if they are separate rows, remove the stray quotes."
+                "row. It was read as one text; if they are separate rows, give "
+                "`format: {quoted: false}`."
             )
 
     def _looks_like_rows(self, cells: list[str]) -> bool:
@@ -97,7 +140,7 @@ class _Table:
 
     def _check_width(self, cells: list[str], line: int) -> None:
         """A row may lack columns that nothing reads, or be padded as the others are."""
-        fits = max(self.places.values()) < len(cells) <= self.padded
+        fits = self.last_needed < len(cells) <= self.padded
         if not (fits and blank(cells[self.width :])):
             raise self.file.error(
                 f"expected {self.width} cells, as in the {'header' if self.header else 'first row'}"
@@ -105,16 +148,6 @@ class _Table:
                 f"cell that holds {self.dialect.separator!r} or a line break.",
                 f"line {line}",
             )
-
-
-def _head(file: File) -> list[str]:
-    """The first lines, or fewer if they are huge."""
-    head: list[str] = []
-    for line in islice(file.lines(), limits.HEAD):
-        head.append(line)
-        if sum(map(len, head)) > limits.LINE:
-            break
-    return head
 
 
 def _spliced(row: str, cells: list[str], text: str, dialect: Dialect) -> str:

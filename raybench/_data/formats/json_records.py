@@ -1,36 +1,34 @@
-"""JSON Lines, a JSON list of records, and SQuAD's nested JSON."""
+"""JSON Lines, and JSON documents that hold records."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from raybench._data import limits
-from raybench._data.columns import Column, Record, brief, empty_row, locate, positional
+from raybench._data.columns import Change, Column, Record, brief, empty_row, locate, positional
 from raybench._data.files import BOM, File, extension
-
-Entry = tuple[str, Any]
+from raybench._data.formats.json_layouts import Entry, accepted, entries
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
-    if _is_lines(file):
-        entries: Iterable[Entry] = _lines(file)
-    else:
-        entries = _entries(file, _document(file), any(c.role.kind == "answers" for c in columns))
-    for place, record, keys in _records(file, entries, columns):
+    found = _lines(file) if _is_lines(file) else entries(file, _document(file), columns)
+    for place, record, keys in _records(file, accepted(file, found, columns), columns):
         yield place, {role: record[key] for role, key in keys.items()}
 
 
-def rewrite(file: File, column: Column, texts: Iterator[str | None], out: IO[bytes]) -> None:
-    def change(entries: Iterable[Entry]) -> bool:
+def rewrite(
+    file: File, columns: Sequence[Column], changes: Iterator[Change], out: IO[bytes]
+) -> None:
+    def apply(found: Iterable[Entry]) -> bool:
         changed = False
-        for _, record, keys in _records(file, entries, [column]):
-            if (text := next(texts)) is not None:
-                record[keys[column.role.name]], changed = text, True
+        for _, record, keys in _records(file, found, columns):
+            for role, value in next(changes).items():
+                record[keys[role]], changed = value, True
         return changed
 
     def lines() -> Iterator[str]:
         for number, line in enumerate(file.lines(), 1):
-            if line.strip() and change([("", record := _parse(file, line, number))]):
+            if line.strip() and apply([("", record := _parse(file, line, number))]):
                 ending = line[len(line.rstrip("\r\n")) :]
                 line = json.dumps(record, ensure_ascii=line.isascii()) + ending
             yield line
@@ -39,12 +37,21 @@ def rewrite(file: File, column: Column, texts: Iterator[str | None], out: IO[byt
         file.write_like(lines(), out)
     else:
         document = _document(file)
-        change(_entries(file, document, squad=False))
+        apply(entries(file, document, columns))
         file.write_like([json.dumps(document, ensure_ascii=False), "\n"], out)
+
+
+def is_squad(file: File) -> bool:
+    document = None if _is_lines(file) else _document(file)
+    articles = document.get("data") if isinstance(document, dict) else document
+    first = articles[0] if isinstance(articles, list) and articles else None
+    return isinstance(first, dict) and "paragraphs" in first and "text" not in first
 
 
 def _is_lines(file: File) -> bool:
     """`datasets` and pandas write JSON Lines under the extension .json too."""
+    if file.format.name or file.format.records:
+        return file.format.name == "jsonl"
     if extension(file.path) != ".json":
         return True
     first, _, rest = file.start(limits.LINE).removeprefix(BOM).lstrip().partition("\n")
@@ -74,7 +81,7 @@ def _parse(file: File, text: str, line: int | None) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        fix = "Each line must be one whole record; name a single JSON document .json."
+        fix = "Each line must be one whole record. For a single document, give `format: json`."
         raise file.error(
             f"not valid JSON ({error.msg}). {fix if line else 'Correct it or export it again.'}",
             f"line {line}, column {error.pos + 1}"
@@ -87,39 +94,12 @@ def _parse(file: File, text: str, line: int | None) -> Any:
         ) from None
 
 
-def _entries(file: File, document: Any, squad: bool) -> Iterator[Entry]:
-    if isinstance(document, dict):
-        document = document["data"] if isinstance(document.get("data"), list) else [document]
-    if not isinstance(document, list):
-        raise file.error(f"expected a list of records, but found {brief(document)}.")
-    for number, entry in enumerate(document, 1):
-        if squad and isinstance(entry, dict) and "paragraphs" in entry:
-            yield from _questions(file, entry, f"article {number}")
-        else:
-            yield f"record {number}", entry
-
-
-def _questions(file: File, article: dict[str, Any], place: str) -> Iterator[Entry]:
-    try:
-        for p, paragraph in enumerate(article["paragraphs"], 1):
-            for q, entry in enumerate(paragraph["qas"], 1):
-                answers = [] if entry.get("is_impossible") is True else entry["answers"]
-                record = {"question": entry["question"], "context": paragraph["context"]}
-                yield f"{place}, paragraph {p}, question {q}", record | {"answers": answers}
-    except (KeyError, TypeError, AttributeError) as error:
-        raise file.error(
-            "in a SQuAD file, each of the `paragraphs` needs `context` and `qas`, and each of "
-            f"those `question` and `answers` ({type(error).__name__}: {error}).",
-            place,
-        ) from None
-
-
 def _records(
-    file: File, entries: Iterable[Entry], columns: Sequence[Column]
+    file: File, found: Iterable[Entry], columns: Sequence[Column]
 ) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """The entries that are examples, each with its key or index for each role."""
     kind, layout, keys = list if positional(columns) else dict, None, {}
-    for place, record in entries:
+    for place, record in found:
         if not isinstance(record, kind):
             raise file.error(
                 f"expected a JSON {'list' if kind is list else 'object'}, but found "
@@ -130,6 +110,6 @@ def _records(
             continue
         names = list(record if isinstance(record, dict) else range(len(record)))
         if names != layout:
-            found = locate(columns, names, f"{file.path}, {place}")
-            layout, keys = names, {role: names[index] for role, index in found.items()}
+            places = locate(columns, names, f"{file.path}, {place}")
+            layout, keys = names, {role: names[index] for role, index in places.items()}
         yield place, record, keys

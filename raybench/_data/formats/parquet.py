@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._data import limits
-from raybench._data.columns import Column, Record, locate
+from raybench._data.columns import Change, Column, Record, essential, locate
 from raybench._data.files import File
 from raybench._errors import InputError
 from raybench._tasks.roles import CATEGORICAL
@@ -27,26 +27,29 @@ def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
         yield from records(schema, batches, columns, str(file.path))
 
 
-def rewrite(file: File, column: Column, texts: Iterator[str | None], out: IO[bytes]) -> None:
+def rewrite(
+    file: File, columns: Sequence[Column], changes: Iterator[Change], out: IO[bytes]
+) -> None:
     with _opened(file) as source:
         table = source.read()
-    (index,) = locate([column], table.schema.names, str(file.path)).values()
-    field = table.field(index)
-    chunks = []
-    for chunk in table.column(index).chunks:
-        pairs = zip(chunk.to_pylist(), islice(texts, len(chunk)), strict=True)
-        try:
-            chunks.append(pa.array([old if new is None else new for old, new in pairs], field.type))
-        except (pa.ArrowException, TypeError):
-            raise file.error(f"column {field.name!r} holds {field.type}, not text.") from None
-    pq.write_table(table.set_column(index, field, pa.chunked_array(chunks, field.type)), out)
+    places, rows = locate(columns, table.schema.names, str(file.path)), list(changes)
+    for role in {role for change in rows for role in change}:
+        field, pending, chunks = table.field(places[role]), iter(rows), []
+        for chunk in table.column(places[role]).chunks:
+            pairs = zip(chunk.to_pylist(), islice(pending, len(chunk)), strict=True)
+            try:
+                chunks.append(pa.array([new.get(role, old) for old, new in pairs], field.type))
+            except (pa.ArrowException, TypeError):
+                raise file.error(f"column {field.name!r} holds {field.type}, not text.") from None
+        table = table.set_column(places[role], field, pa.chunked_array(chunks, field.type))
+    pq.write_table(table, out)
 
 
 def records(
     schema: pa.Schema, batches: Iterable[Any], columns: Sequence[Column], where: str
 ) -> Iterator[Record]:
     names = {role: schema.names[i] for role, i in locate(columns, schema.names, where).items()}
-    target = columns[-1].role
+    target = [column.role for column in essential(columns) if not column.role.optional][-1]
     classes = _classes(schema, names[target.name]) if target.kind in CATEGORICAL else None
     number = 0
     for batch in batches:
