@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, in simulated studies. Takes a few minutes.
+"""How often the 95% intervals hold the truth, in simulated studies. Takes about 15 minutes.
 
 python -m benchmarks.intervals
 """
@@ -17,13 +17,23 @@ STUDIES = [
     (Study("classification", spread=0.1), (3,)),
     (Study("classification", examples=50, classes=2), (1,)),
     (Study("classification", classes=20), (1,)),
-    (Study("classification", classes=77), (1,)),
+    (Study("classification", classes=77), (1, 3)),
+    (Study("classification", classes=77, spread=0.1), (3,)),
+    (Study("classification", classes=77, skill=0), (1,)),
+    (Study("classification", classes=75, stratified=True), (1,)),
+    (Study("classification", classes=150), (1,)),
+    (Study("classification", examples=900, classes=300), (1,)),
+    (Study("classification", classes=2, skew=4), (1,)),
+    (Study("classification", classes=77, skew=1), (1,)),
+    (Study("classification", classes=20, skew=1.5, mistakes="any"), (1,)),
+    (Study("classification", classes=77, skew=1, mistakes="any"), (1,)),
+    (Study("classification", examples=1000, classes=77, skew=1, mistakes="any"), (1,)),
 ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=2000)
     trials = parser.parse_args().trials
     print("seeds  score  difference  equals called different  study")
     for study, seeds in STUDIES:

@@ -24,7 +24,7 @@ class Bootstrap:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[str, tuple[np.ndarray, int]] = {}
+        self._known: dict[str, Resampled] = {}
 
     def at(self, curve: Curve, level: float) -> Resampled | None:
         """A curve's score, interpolated between tested levels. None where it has none."""
@@ -35,19 +35,18 @@ class Bootstrap:
             return below and above and below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
         if curve.mean(level) is None:
             return None
-        results = curve.points[level]
-        draws, units = zip(*map(self._resample, results), strict=True)
-        observed = np.array([result.value for result in results])
-        limits = (curve.task.lowest_score, 1.0)
-        return Resampled(observed, np.array(draws), units[0], curve.trained, limits)
+        return Resampled.of_seeds([self._resample(one, curve) for one in curve.points[level]])
 
-    def _resample(self, result: Result) -> tuple[np.ndarray, int]:
+    def _resample(self, result: Result, curve: Curve) -> Resampled:
         assert result.prediction
         assert result.score
+        assert result.value is not None
         if result.score.path not in self._known:
             predictions, tallies = map(self._store.table, (result.prediction, result.score))
             units = predictions["group" if "group" in predictions.column_names else "row"]
-            self._known[result.score.path] = resample(result.task, tallies, units.to_numpy())
+            self._known[result.score.path] = resample(
+                result.task, result.value, tallies, units.to_numpy(), trained=curve.trained
+            )
         return self._known[result.score.path]
 
 
@@ -60,13 +59,23 @@ def neighbours(curve: Curve, level: float) -> tuple[float, float] | None:
     return (levels[at - 1], levels[at]) if 0 < at < len(levels) else None
 
 
-def resample(task: Task, tallies: pa.Table, units: np.ndarray) -> tuple[np.ndarray, int]:
-    """The primary metric in each resample, and the number of units. A unit is drawn whole."""
+def resample(
+    task: Task, score: float, tallies: pa.Table, units: np.ndarray, *, trained: bool
+) -> Resampled:
+    """One seed's score on each resample. Examples with the same unit are drawn together."""
     distinct, unit_of = np.unique(units, return_inverse=True)
     counts = _counts(len(distinct))
     step = max(_BLOCK // len(units), 1)
     blocks = (counts[unit_of, at : at + step] for at in range(0, counts.shape[1], step))
-    return np.concatenate([task.resample(tallies, b.astype(float)) for b in blocks]), len(distinct)
+    draws = np.concatenate([task.resample(tallies, block.astype(float)) for block in blocks])
+    return Resampled(
+        observed=np.array([score]),
+        draws=np.array([draws]),
+        corrections=np.array([task.bias_corrections(tallies)]),
+        units=len(distinct),
+        trained=trained,
+        limits=(task.lowest_score, 1.0),
+    )
 
 
 @lru_cache(maxsize=1)

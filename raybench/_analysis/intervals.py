@@ -3,11 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.optimize import brentq
+from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
+_CONFIDENCE = 0.95
 _UPPER_TAIL = 0.975
-#: Set by simulation. At 0, two seeds' intervals can cover 99% of the time, and at 1 only 86%.
-_LUCK_DISCOUNT = 0.25
+#: Both are shares of the variance that luck on single examples gives the seeds, and were set by
+#: simulation. The first is the least that the seeds' variance is taken to be, since a few seeds
+#: can agree by chance. The second is left out of Student's interval, which is otherwise too wide
+#: when seeds differ by luck alone.
+_LUCK_FLOOR, _LUCK_DISCOUNT = 0.6, 0.1
 #: Rounding must not turn two equal scores into a difference.
 _ROUNDING = 1e-12
 
@@ -33,6 +38,8 @@ class Resampled:
     observed: np.ndarray
     #: A row for each seed, and a column for each resample.
     draws: np.ndarray
+    #: A row for each seed, and a column for each of the task's `bias_corrections`.
+    corrections: np.ndarray
     #: How many examples, or groups of them, each resample draws.
     units: int
     #: Whether a seed trains a model of its own, rather than only drawing typos.
@@ -40,17 +47,33 @@ class Resampled:
     #: The least and the most that the figure can be.
     limits: tuple[float, float]
 
+    @classmethod
+    def of_seeds(cls, seeds: list["Resampled"]) -> "Resampled":
+        """The figures of single seeds, as one."""
+        return replace(
+            seeds[0],
+            observed=np.concatenate([seed.observed for seed in seeds]),
+            draws=np.concatenate([seed.draws for seed in seeds]),
+            corrections=np.concatenate([seed.corrections for seed in seeds]),
+        )
+
     def __sub__(self, other: "Resampled") -> "Resampled":
         return Resampled(
             self.observed - other.observed,
             self.draws - other.draws,
+            self.corrections - other.corrections,
             self.units,
             self.trained or other.trained,
             (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]),
         )
 
     def times(self, factor: float) -> "Resampled":
-        return replace(self, observed=self.observed * factor, draws=self.draws * factor)
+        return replace(
+            self,
+            observed=self.observed * factor,
+            draws=self.draws * factor,
+            corrections=self.corrections * factor,
+        )
 
     def towards(self, other: "Resampled", share: float) -> "Resampled":
         """The weighted mean of two figures of one curve, with `share` of the other."""
@@ -58,16 +81,18 @@ class Resampled:
             self,
             observed=self.observed + share * (other.observed - self.observed),
             draws=self.draws + share * (other.draws - self.draws),
+            corrections=self.corrections + share * (other.corrections - self.corrections),
         )
 
     def difference(self) -> Estimate:
-        """With a symmetric interval."""
-        value, margin = float(self.observed.mean()), self._margin()
-        least, most = self.limits
-        return Estimate(value, max(value - margin, least), min(value + margin, most))
+        """With the same margin on both sides."""
+        value, (least, most) = float(self.observed.mean()), self.limits
+        lowest, highest = self._corrected_range()
+        margin = _around_range(self._margin(), highest - lowest)
+        return Estimate(value, max(lowest - margin, least), min(highest + margin, most))
 
     def score(self) -> Estimate:
-        """With an interval that is symmetric in log odds, as a score's error is near its limits."""
+        """With the same margin on both sides in log odds, which suits a score near its limits."""
         value, (least, most) = float(self.observed.mean()), self.limits
         span = most - least
         share = (value - least) / span
@@ -75,11 +100,19 @@ class Resampled:
             # Resamples of a perfect score are all perfect, so this is the exact binomial bound.
             doubt = span * (1 - (1 - _UPPER_TAIL) ** (1 / self.units))
             return Estimate(value, max(value - doubt, least), min(value + doubt, most))
-        margin = self._margin() / span / (share * (1 - share))
-        low, high = least + span * expit(logit(share) + np.array([-margin, margin]))
+        lowest, highest = self._corrected_range()
+        margin = _around_range(self._margin(), highest - lowest) / span / (share * (1 - share))
+        ends = logit((np.array([lowest, highest]) - least) / span)
+        low, high = least + span * expit(ends + np.array([-margin, margin]))
         return Estimate(value, min(float(low), value), max(float(high), value))
 
+    def _corrected_range(self) -> tuple[float, float]:
+        """The least and the greatest of the figure as it is, and with each bias corrected."""
+        candidates = self.observed.mean() + np.append(self.corrections.mean(axis=0), 0)
+        return float(candidates.min()), float(candidates.max())
+
     def _margin(self) -> float:
+        """Half the width of the interval of a figure that has no bias."""
         draws = self.draws[:, np.isfinite(self.draws).all(axis=0)]
         if self.units < 2 or draws.shape[1] < 2:
             return np.inf
@@ -92,11 +125,24 @@ class Resampled:
         # Seeds also differ by luck on single examples, which `examples` has counted already.
         shifts = draws - draws.mean(axis=1, keepdims=True)
         luck = unbias * shifts.var(axis=0, ddof=1).mean() / seeds
+        total = examples - luck + max(between, _LUCK_FLOOR * luck)
         return max(
-            _t_margin(examples + max(between - luck, 0), self.units),
-            # A few seeds often agree by chance. Student's t allows for that; resampling cannot.
+            _t_margin(max(total, 0), self.units),
+            # The variance of a few seeds is itself uncertain, which Student's t allows for.
             _t_margin(max(between - _LUCK_DISCOUNT * luck, 0), seeds),
         )
+
+
+def _around_range(margin: float, width: float) -> float:
+    """The margin for a range, where it is not known which point of the range is free of bias.
+
+    This is Imbens and Manski's (2004). The truth can lie beyond only one end of a wide range, so
+    the margin shrinks from 1.96 standard errors towards the one-sided 1.64.
+    """
+    if width == 0 or not 0 < margin < np.inf:
+        return margin
+    error = margin / ndtri(_UPPER_TAIL)
+    return float(error * brentq(lambda z: ndtr(z + width / error) - ndtr(-z) - _CONFIDENCE, 1, 3))
 
 
 def _t_margin(variance: float, count: int) -> float:

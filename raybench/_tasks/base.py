@@ -73,6 +73,13 @@ class Task(ABC):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         """The primary metric in each resample. `resampling` describes the weights."""
 
+    def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
+        """For each bias that the primary metric may have on so few examples, what would undo it.
+
+        Scores are never corrected. Their intervals reach as far as each correction.
+        """
+        return np.zeros(1)
+
     @abstractmethod
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
         """Which examples went wrong between two tallies of the same examples."""

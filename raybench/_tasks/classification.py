@@ -4,13 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks import resampling, roles
-from raybench._tasks.base import (
-    ClassScore,
-    Metrics,
-    Task,
-    is_constant,
-)
+from raybench._tasks import roles
+from raybench._tasks.base import ClassScore, Metrics, Task, is_constant
+from raybench._tasks.macro_f1 import MacroF1
 
 
 class Classification(Task):
@@ -20,25 +16,31 @@ class Classification(Task):
     metric_title = "macro F1"
 
     def score(self, tallies: pa.Table) -> Metrics:
-        classes, _, f1 = _by_class(tallies, np.ones((len(tallies), 1)))
-        scores: Metrics = {"f1": float(f1.mean()), "accuracy": float(_right(tallies).mean())}
-        if len(classes) == 2:
-            scores["f1_binary"] = float(f1[1, 0])
+        f1 = _macro_f1(tallies)
+        scores: Metrics = {"f1": f1.score, "accuracy": float(_right(tallies).mean())}
+        if len(f1.classes) == 2:
+            scores["f1_binary"] = float(f1.by_class[1])
         return scores
 
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        _, _, f1 = _by_class(tallies, weights)
-        # A class that a resample did not draw is not one of its classes.
-        return np.nanmean(f1, axis=0)
+        # Scoring each resample afresh would understate the variance: a class of one or two
+        # examples gets the same F1 in most of the resamples that draw it at all.
+        f1 = _macro_f1(tallies)
+        influences = f1.influences()
+        return f1.score + influences @ weights - influences.sum()
+
+    def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
+        f1 = _macro_f1(tallies)
+        return np.array([f1.small_class_correction(), f1.unseen_class_correction()])
 
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
         return _right(before) & ~_right(after)
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
-        names, support, f1 = _by_class(predictions, np.ones((len(predictions), 1)))
+        f1 = _macro_f1(predictions)
         return {
-            name: ClassScore(float(score), int(count))
-            for name, [count], [score] in zip(names, support, f1, strict=True)
+            name: ClassScore(float(score), int(support))
+            for name, score, support in zip(f1.classes, f1.by_class, f1.support, strict=True)
         }
 
     def collapsed(self, predictions: pa.Table) -> bool:
@@ -49,18 +51,5 @@ def _right(tallies: pa.Table) -> np.ndarray:
     return pc.equal(tallies["gold"], tallies["prediction"]).to_numpy()
 
 
-def _by_class(tallies: pa.Table, weights: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The classes, and the support and the F1 of each in each resample."""
-    classes = sorted(tallies["gold"].unique().to_pylist(), key=str.casefold)
-    # Only the data's classes are averaged. Otherwise one stray prediction of another class
-    # would add a zero to the mean, and pose as damage.
-    spare = len(classes)
-    gold, predicted = (
-        pc.index_in(tallies[name], pa.array(classes)).fill_null(spare).to_numpy()
-        for name in ("gold", "prediction")
-    )
-    support, claimed, right = (
-        resampling.totals(codes, spare + 1, weights)[:spare]
-        for codes in (gold, predicted, np.where(gold == predicted, gold, spare))
-    )
-    return classes, support, resampling.ratio(2 * right, (support + claimed) * (support > 0))
+def _macro_f1(tallies: pa.Table) -> MacroF1:
+    return MacroF1(tallies["gold"], tallies["prediction"])

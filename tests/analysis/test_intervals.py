@@ -15,8 +15,9 @@ def mean_of(*seeds, units=None):
     """The mean of each example's score, given those scores for each seed."""
     units = np.arange(len(seeds[0])) if units is None else units
     tables = [pa.table({"f1": np.array(scores, float)}) for scores in seeds]
-    draws, counts = zip(*(resample(TASKS["qa"], table, units) for table in tables), strict=True)
-    return Resampled(np.mean(seeds, axis=1), np.array(draws), counts[0], True, (0.0, 1.0))
+    return Resampled.of_seeds(
+        [resample(TASKS["qa"], np.mean(one["f1"]), one, units, trained=True) for one in tables]
+    )
 
 
 def width(estimate):
@@ -30,6 +31,26 @@ def test_intervals_hold_the_truth_95_times_in_100(spread, seeds):
     assert 0.92 <= score <= 0.98
     assert 0.92 <= difference <= 0.98
     assert equals_called_different <= 0.08
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        Study("classification", classes=77),
+        Study("classification", classes=77, skew=1),
+        Study("classification", classes=75, stratified=True),
+    ],
+    ids=["even", "skewed", "stratified"],
+)
+def test_macro_f1s_interval_holds_the_truth_with_few_examples_of_each_class(study):
+    score, difference, _ = study.coverage([1], trials=400)[1]
+    assert 0.92 <= score <= 0.98
+    assert 0.92 <= difference <= 0.98
+
+
+def test_stray_predictions_do_not_pass_for_classes_that_the_test_set_missed():
+    tallies = pa.table({"gold": ["a", "b"] * 100, "prediction": ["a", "b"] * 90 + list("xy" * 10)})
+    assert TASKS["classification"].bias_corrections(tallies) == pytest.approx([0, 0], abs=0.001)
 
 
 @pytest.mark.parametrize("right", [100, 190])
