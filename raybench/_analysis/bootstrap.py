@@ -1,6 +1,5 @@
 """The paired bootstrap: every prediction on a data set is scored on the same resamples."""
 
-from bisect import bisect
 from functools import lru_cache
 
 import numpy as np
@@ -29,7 +28,7 @@ class Bootstrap:
     def at(self, curve: Curve, level: float) -> Resampled | None:
         """A curve's score, interpolated between tested levels. None where it has none."""
         if level not in curve.points:
-            if not (pair := neighbours(curve, level)):
+            if not (pair := curve.neighbours(level)):
                 return None
             below, above = (self.at(curve, one) for one in pair)
             return below and above and below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
@@ -48,15 +47,6 @@ class Bootstrap:
                 result.task, result.value, tallies, units.to_numpy(), trained=curve.trained
             )
         return self._known[result.score.path]
-
-
-def neighbours(curve: Curve, level: float) -> tuple[float, float] | None:
-    """The tested levels on either side of this one. None if it was tested, or is beyond them."""
-    if level in curve.points:
-        return None
-    levels = list(curve.points)
-    at = bisect(levels, level)
-    return (levels[at - 1], levels[at]) if 0 < at < len(levels) else None
 
 
 def resample(

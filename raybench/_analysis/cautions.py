@@ -5,17 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 from raybench._analysis.curves import Curve, curves, grouped
 from raybench._analysis.results import Result, Results
+from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._analysis.wording import counted, listing, one_line
 
 #: The rise in the share of truncated examples that is worth a caution.
 TRUNCATION_RISE = 0.05
 LEAST_DELIVERED = 0.95
 LEAST_COVERAGE = 0.5
+#: From here up, a fine-tune that fails has more likely diverged than stopped too soon.
+HIGH_LEARNING_RATE = 1e-3
 
 
 def cautions(results: Results) -> list[str]:
     found = curves(results)
-    sentences = [*_truncation(found), *_thin_noise(found), *_collapse(results)]
+    sentences = [
+        *_truncation(found),
+        *_thin_noise(found),
+        *_collapse(results),
+        *_shortfalls(results),
+    ]
     return [one_line(sentence) for sentence in sentences]
 
 
@@ -91,14 +99,63 @@ def _collapse(results: Results) -> Iterator[str]:
             cell = result.cell
             levels.setdefault(cell.dataset, {}).setdefault(cell.model, set()).add(cell.test_level)
     for dataset, models in levels.items():
-        runs = (
-            f"{model} (level{'s' * (len(at) > 1)} {listing((f'{k:g}' for k in sorted(at)), 6)})"
-            for model, at in models.items()
-        )
+        runs = (f"{model} ({_levels(at)})" for model, at in models.items())
         yield (
             f"On {dataset}, runs of {listing(runs)} collapsed to one answer for every example, "
             "and their scores are included as they are."
         )
+
+
+def _levels(levels: set[float]) -> str:
+    noun = "level" if len(levels) == 1 else "levels"
+    return f"{noun} {listing((f'{level:g}' for level in sorted(levels)), 6)}"
+
+
+def _shortfalls(results: Results) -> Iterator[str]:
+    """One caution for each model on each data set, with the figures of its first such fit."""
+    by_model: dict[tuple[str, str], list[Shortfall]] = {}
+    for shortfall in Shortfalls(results).all():
+        cell = shortfall.result.cell
+        by_model.setdefault((cell.dataset, cell.model), []).append(shortfall)
+    for (dataset, model), found in by_model.items():
+        first = found[0]
+        subject = f"On {dataset}, {model} {first.finding}"
+        if not first.trained:
+            yield (
+                f"{subject}: on clean text, {_evidence(first)}. Check that `labels` maps its "
+                "answers to the data's labels, and that `columns` names the right columns."
+            )
+            continue
+        texts = listing(results.plan.trained_on(one.result.cell.fit) for one in found)
+        which = "" if len(found) == 1 else f"in the first of these {len(found)} fits, "
+        yield (
+            f"{subject} (training text: {texts}): {which}{_evidence(first)}. Its scores say more "
+            f"about its training than about typos. {_training_advice(results, first.result)}"
+        )
+
+
+def _evidence(shortfall: Shortfall) -> str:
+    result, constant = shortfall.result, shortfall.constant
+    if shortfall.high_loss is not None:
+        return (
+            f"its training loss ended at {shortfall.high_loss:.3g}, and a constant prediction "
+            f"has {constant.loss:.3g}"
+        )
+    score = "undefined" if result.value is None else f"{result.value:z.3f}"
+    return (
+        f"its {result.task.metric_title} is {score}, and the best constant prediction "
+        f"scores {constant.score:.3f}"
+    )
+
+
+def _training_advice(results: Results, result: Result) -> str:
+    settings = results.plan.fits[result.cell.fit].parameters
+    rate = settings["learning_rate"]
+    change = "lower" if rate >= HIGH_LEARNING_RATE else "raise"
+    return (
+        f"Raise `training.epochs` (now {settings['epochs']}), {change} `training.learning_rate` "
+        f"(now {rate:g}), or add training rows."
+    )
 
 
 def _by_level(curve: Curve, name: str) -> dict[float, float]:

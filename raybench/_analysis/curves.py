@@ -1,11 +1,13 @@
 """Curves: how one model's score falls with the test level, over all seeds."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
 from raybench._analysis.results import Result, Results
+from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._tasks import Task
 
 State = Literal["done", "failed", "missing", "undefined"]
@@ -29,7 +31,8 @@ class Curve:
     #: For each test level, lowest first, the result of each seed.
     points: dict[float, list[Result]]
     #: False for a model that is only tested.
-    trained: bool = True
+    trained: bool
+    shortfalls: Shortfalls
 
     @property
     def seeds(self) -> int:
@@ -37,6 +40,24 @@ class Curve:
 
     def reaches(self, level: float) -> bool:
         return min(self.points) <= level <= max(self.points)
+
+    def neighbours(self, level: float) -> tuple[float, float] | None:
+        """The tested levels on either side of this one. None if it is tested, or beyond them."""
+        if level in self.points:
+            return None
+        levels = list(self.points)
+        at = bisect(levels, level)
+        return (levels[at - 1], levels[at]) if 0 < at < len(levels) else None
+
+    def levels_behind(self, level: float) -> tuple[float, ...]:
+        """The tested levels that the score at this level is read or interpolated from."""
+        return (level,) if level in self.points else self.neighbours(level) or ()
+
+    def shortfall(self, *levels: float) -> Shortfall | None:
+        """The first system behind the scores at these levels that hardly beats a constant."""
+        tested = (one for level in levels for one in self.levels_behind(level))
+        results = (result for level in tested for result in self.points[level] if result.score)
+        return next(filter(None, map(self.shortfalls.of, results)), None)
 
     def mean(self, level: float, metric: str | None = None) -> float | None:
         """Over the seeds. None unless every seed is done and the metric is defined for it."""
@@ -66,12 +87,13 @@ class Curve:
 
 def curves(results: Results) -> list[Curve]:
     found: dict[CurveName, Curve] = {}
+    shortfalls = Shortfalls(results)
     for result in results.all:
         cell = result.cell
         row = cell.train_level if cell.protocol == "matrix" else None
         name = CurveName(cell.dataset, cell.model, cell.noise, cell.protocol, cell.defense, row)
         trained = results.plan.fits[cell.fit].train is not None
-        curve = found.setdefault(name, Curve(name, result.task, {}, trained))
+        curve = found.setdefault(name, Curve(name, result.task, {}, trained, shortfalls))
         curve.points.setdefault(cell.test_level, []).append(result)
     return list(found.values())
 

@@ -43,5 +43,6 @@ def excerpt(written: str, typed: str, focus: int = 0) -> Excerpt:
             if edit.tag != "delete":
                 shift = edit.dest_start - edit.src_start
                 new.append((typed[first + shift : last + shift], edit.tag != "equal"))
-    before, after = [("… ", False)] * (start > 0), [(" …", False)] * (end < len(written))
+    before = [("… ", False)] if start > 0 else []
+    after = [(" …", False)] if end < len(written) else []
     return Excerpt(before + old + after, before + new + after)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from raybench._analysis.bootstrap import Bootstrap, neighbours
+from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, State, rivals
 from raybench._analysis.intervals import Estimate
 from raybench._errors import InputError
@@ -36,7 +36,7 @@ class Ranking:
     @property
     def between(self) -> tuple[float, float] | None:
         """The tested levels that the scores are interpolated from, if they are."""
-        return neighbours(self.curves[0], self.level)
+        return self.curves[0].neighbours(self.level)
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,7 @@ def rank(group: list[Curve], level: float, bootstrap: Bootstrap) -> Ranking:
 
 def state_at(curve: Curve, level: float) -> State:
     """Why a curve has no score at a level within its reach, unless it is `done`."""
-    needed = [level] if level in curve.points else neighbours(curve, level) or []
-    return curve.state(*needed)
+    return curve.state(*curve.levels_behind(level))
 
 
 def lead(ahead: Curve, behind: Curve, level: float, bootstrap: Bootstrap) -> Estimate | None:

@@ -71,21 +71,28 @@ def _verdict(
     options = [curve for curve in group if curve.name.model == leader.name.model]
     gain = _gain(leader, options, level, bootstrap)
     remedy_pays = gain is not None and gain.over is not leader and not gain.size.includes_zero
-    decided = not (collapsed or absent or _too_close(best)) and bool(
-        best.standings[1:] or remedy_pays
-    )
+    shortfall = leader.shortfall(level)
+    in_doubt = collapsed or shortfall or absent or _too_close(best)
+    has_choice = len(best.standings) > 1 or remedy_pays
+    decided = has_choice and not in_doubt
 
     model = leader.name.model
     if decided:
-        headline = f"Choose {model}" + f", {treatment(leader, level)}" * remedy_pays
+        headline = (
+            f"Choose {model}, {treatment(leader, level)}" if remedy_pays else f"Choose {model}"
+        )
     elif collapsed:
         headline = f"Do not ship yet: a run of {model} gives one answer to everything"
+    elif shortfall:
+        headline = f"Do not ship yet: {model} {shortfall.finding}"
     else:
         headline = _undecided(best, bootstrap, complete=not absent)
     reasons += [*_score(best, bootstrap), *_gaps(best), *_remedy(leader, gain, level)]
     if remedy_pays:
         reasons += _catches(leader, options, level, bootstrap)
-    reasons += _tolerance(leader, bootstrap)
+    if not shortfall:
+        reasons += _tolerance(leader, bootstrap)
+    reasons += _shortfalls(group, leader, level)
     if absent:
         reasons.append(f"Some scores of {listing(absent)} are not in this comparison.")
     if decided and leader.seeds == 1 and any(curve.trained for curve in best.curves):
@@ -134,10 +141,12 @@ def _gaps(best: Ranking) -> Iterator[str]:
     clear = [(model, gap) for model, gap in gaps if not gap.includes_zero]
     if close:
         (model, gap), *_ = close
-        yield (
-            f"Its lead over {model}, {_spoken(gap)}, could be chance. Choose on speed or cost, "
-            "or settle it with more test examples or seeds."
-        )
+        sentence = f"Its lead over {model}, {_spoken(gap)}, could be chance."
+        level = best.level
+        tied = (one.curve for one in best.standings if not one.gap or one.gap.includes_zero)
+        if not any(curve.shortfall(level) for curve in tied):
+            sentence += " Choose on speed or cost, or settle it with more test examples or seeds."
+        yield sentence
     if clear:
         (model, gap), *rest = clear
         further = f", and of {listing(name for name, _ in rest)} by more" if rest else ""
@@ -158,10 +167,8 @@ def _remedy(leader: Curve, gain: Gain | None, level: float) -> Iterator[str]:
     if leader is gain.over:
         yield "None of the job's other ways to train or defend it scores higher."
     elif gain.size.includes_zero:
-        yield (
-            f"Its gain over {plain}, {_spoken(gain.size)}, is too close to call, so the simpler "
-            "set-up may do."
-        )
+        advice = "" if gain.over.shortfall(level) else ", so the simpler set-up may do"
+        yield f"Its gain over {plain}, {_spoken(gain.size)}, is too close to call{advice}."
     else:
         yield f"The remedy pays: it gains {_spoken(gain.size)} over {plain}."
 
@@ -175,8 +182,22 @@ def _catches(
     # Protocols share fits, so two curves can be one set-up at this level.
     for how, other in {treatment(curve, level): curve for curve in options}.items():
         gap = lead(leader, other, level, bootstrap)
-        if gap and gap.includes_zero and how != treatment(leader, level):
+        is_another = how != treatment(leader, level)
+        if gap and gap.includes_zero and is_another and not other.shortfall(level):
             yield f"Another set-up may do as well, at {_spoken(gap)} behind: {how}."
+
+
+def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str]:
+    """The figures above that rest on a system which hardly beats a constant prediction."""
+    # The leader's drop and tolerance also rest on its fits at other levels.
+    checked = [(curve, level) for curve in group] + [(leader, tested) for tested in leader.points]
+    found = [
+        f"{curve.name.model} ({treatment(curve, at)}) {shortfall.finding}"
+        for curve, at in checked
+        if (shortfall := curve.shortfall(at))
+    ]
+    if found:
+        yield f"Note that {listing(found)}, so these figures may change once that is mended."
 
 
 def _tolerance(curve: Curve, bootstrap: Bootstrap) -> Iterator[str]:

@@ -66,9 +66,10 @@ def seeds_note(group: list[Curve]) -> str:
     """What the intervals cover."""
     if (seeds := group[0].seeds) > 1:
         return f"95% intervals over test examples and {seeds} seeds."
-    unseen = ", and not how much another training run would differ"
-    trained = any(curve.trained for curve in group)
-    return f"95% intervals from one seed: they cover the choice of test examples{unseen * trained}."
+    note = "95% intervals from one seed: they cover the choice of test examples"
+    if any(curve.trained for curve in group):
+        return f"{note}, and not how much another training run would differ."
+    return f"{note}."
 
 
 def interpolation_note(level: float, between: tuple[float, float]) -> str:

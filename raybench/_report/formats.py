@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from raybench._analysis.wording import one_line
-from raybench._report.table import Table
+from raybench._report.table import MARK, Table
 
 # Punctuation with a meaning inside a line, and what GitHub would turn into a link.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
@@ -23,6 +23,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        MARK: r"\dag{}",
     }
 )
 
@@ -64,7 +65,7 @@ def _markdown_table(table: Table) -> str:
     rule = [":--", *["--:"] * (len(header) - 1)]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
     heading = [f"### {_markdown(table.title)}", f"{_markdown(table.subtitle)}."]
-    return "\n\n".join([*heading, grid, *map(_markdown, table.notes)]) + "\n"
+    return "\n\n".join([*heading, grid, *map(_markdown, table.footnotes)]) + "\n"
 
 
 def _latex_table(table: Table) -> str:
@@ -72,7 +73,7 @@ def _latex_table(table: Table) -> str:
     for row, cells in zip(table.rows, rows, strict=True):
         if row.aside:
             cells[:] = [rf"\quad\textit{{{cells[0]}}}", *(rf"\textit{{{c}}}" for c in cells[1:])]
-    caption = " ".join([f"{table.title}; {table.subtitle}.", *table.notes])
+    caption = " ".join([f"{table.title}; {table.subtitle}.", *table.footnotes])
     lines = [
         r"\begin{table}",
         r"\centering",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from raybench._analysis.bootstrap import Bootstrap, neighbours
+from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.ranking import Remedy, remedies, state_at
 from raybench._analysis.wording import interpolation_note, seeds_note, treatment
@@ -15,7 +15,7 @@ def remedy_tables(curves: list[Curve], level: float, bootstrap: Bootstrap) -> It
         if not first.reaches(level) or len(found := remedies(options, level, bootstrap)) == 1:
             continue
         notes = [seeds_note(options)]
-        if between := neighbours(first, level):
+        if between := first.neighbours(level):
             notes.append(interpolation_note(level, between))
         yield Table(
             f"{first.name.dataset}: {first.name.model}",
@@ -32,5 +32,6 @@ def _row(remedy: Remedy, level: float, is_baseline: bool) -> Row:
         verdict = "better" if gain.value > 0 else "worse"
         verdict = "too close to call" if gain.includes_zero else verdict
     score = Entry.of(remedy.score, state_at(remedy.curve, level))
+    score = score.marked(remedy.curve.shortfall(level))
     noisy, clean = (Entry.of(one, sign="+") for one in (remedy.gain, remedy.clean_gain))
     return Row(treatment(remedy.curve), [score, noisy, Entry(verdict), clean])

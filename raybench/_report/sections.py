@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize, to_hex
 
 from raybench._analysis.curves import Curve, grouped, panels
-from raybench._report.table import Entry, Row, Table
+from raybench._report.table import Entry, Row, Table, warnings
 from raybench._report.tables import by_level, score_entry, score_table
 
 #: By the catalogue's name for the data set.
@@ -22,7 +22,7 @@ PAPER_CAVEATS = {
 
 @dataclass(frozen=True)
 class Tile:
-    text: str
+    entry: Entry
     #: None where there is no score.
     colour: str | None
     dark: bool = False
@@ -33,6 +33,10 @@ class HeatMap:
     #: One for each training level.
     curves: list[Curve]
     tiles: list[list[Tile]]
+
+    @property
+    def footnotes(self) -> list[str]:
+        return warnings(tile.entry for row in self.tiles for tile in row)
 
 
 def heat_maps(found: list[Curve]) -> Iterator[HeatMap]:
@@ -54,7 +58,7 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
     for group in grouped(found, "dataset", "noise", "defense"):
         first, models = group[0], grouped(group, "model")
         rows = [Row("edits per 100 characters", _conditions(group, "realised_level", "{:.1f}"))]
-        for alike in models:
+        for alike in filter(_has_tokens, models):
             rows += [
                 Row(alike[0].name.model, _conditions(alike, "token_ratio", "{:.2f}×")),
                 Row("truncated", _conditions(alike, "truncated_share", "{:.0%}"), aside=True),
@@ -62,18 +66,23 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
         defended = "" if first.name.defense == "none" else f", with {first.name.defense}"
         yield Table(
             f"{first.name.dataset}: {first.name.noise} typos{defended}",
-            "Tokens against the clean text, by level",
+            "Tokens against the clean text, by level" if rows[1:] else "Typos, by level",
             ["", *by_level(first)[1:]],
             rows,
         )
 
 
+def _has_tokens(alike: list[Curve]) -> bool:
+    """A system with no tokenizer, such as a function, records no figures for tokens."""
+    return any(c.condition(level, "token_ratio") is not None for c in alike for level in c.points)
+
+
 def _tile(curve: Curve, level: float, scale: Normalize) -> Tile:
-    text = score_entry(curve, level).text
+    entry = score_entry(curve, level)
     if (mean := curve.mean(level)) is None:
-        return Tile(text, None)
+        return Tile(entry, None)
     depth = 0.05 + 0.85 * float(scale(mean))
-    return Tile(text, to_hex(colormaps["Blues"](depth)), dark=depth > 0.7)
+    return Tile(entry, to_hex(colormaps["Blues"](depth)), dark=depth > 0.7)
 
 
 def _conditions(alike: list[Curve], name: str, pattern: str) -> list[Entry]:

@@ -44,29 +44,34 @@ def wide_table(summaries: list[Summary]) -> Table:
     levels, has_drops, rows = list(panel[0].points), _has_drops(panel), []
     for one in summaries:
         entries = [*(_score(one, level) for level in levels), _mean(one)]
-        rows.append(Row(label(one.curve, panel), entries + [_tolerance(one)] * has_drops))
+        if has_drops:
+            entries.append(_tolerance(one))
+        rows.append(Row(label(one.curve, panel), entries))
         if has_drops:
             drops = [_drop(one, level) if level else Entry("") for level in levels]
             rows.append(Row("drop", [*drops, Entry(""), Entry("")], aside=True))
-    header = [*by_level(panel[0]), "mean", *["10% lost at level"] * has_drops]
+    header = [*by_level(panel[0]), "mean"]
+    if has_drops:
+        header.append("10% lost at level")
     subtitle = f"{panel[0].task.metric_title} by level of typos"
     return Table(title(panel), subtitle, header, rows, _notes(summaries))
 
 
 def ranking_table(ranking: Ranking) -> Table:
     group = ranking.curves
-    rows = [
-        Row(label(one.curve, group), [Entry.of(one.score), Entry.of(one.gap), Entry(one.verdict)])
-        for one in ranking.standings
-    ]
+    rows = []
+    for one in ranking.standings:
+        score = Entry.of(one.score).marked(one.curve.shortfall(ranking.level))
+        rows.append(Row(label(one.curve, group), [score, Entry.of(one.gap), Entry(one.verdict)]))
     rows += [
         Row(label(curve, group), [Entry(state), Entry(""), Entry("not ranked")])
         for curve, state in ranking.unranked
     ]
     notes = [seeds_note(group)]
+    subtitle = f"Ranked at level {ranking.level:g}"
     if ranking.between:
+        subtitle += " (interpolated)"
         notes.append(interpolation_note(ranking.level, ranking.between))
-    subtitle = f"Ranked at level {ranking.level:g}{' (interpolated)' * bool(ranking.between)}"
     header = ["model", group[0].task.metric_title, "gap to the leader", "verdict"]
     return Table(title(group), subtitle, header, rows, (*notes,))
 
@@ -120,15 +125,20 @@ def _is_interpolated(summary: Summary) -> bool:
 
 
 def _score(summary: Summary, level: float) -> Entry:
-    return Entry.of(summary.scores.get(level), summary.curve.state(level))
+    return _entry(summary.scores.get(level), summary.curve, level)
 
 
 def _drop(summary: Summary, level: float) -> Entry:
-    return Entry.of(summary.drops.get(level), summary.curve.state(0, level))
+    return _entry(summary.drops.get(level), summary.curve, 0, level)
 
 
 def _mean(summary: Summary) -> Entry:
-    return Entry.of(summary.mean, summary.curve.state(*summary.curve.points))
+    return _entry(summary.mean, summary.curve, *summary.curve.points)
+
+
+def _entry(figure: Estimate | None, curve: Curve, *levels: float) -> Entry:
+    """A figure that rests on the scores at these levels."""
+    return Entry.of(figure, curve.state(*levels)).marked(curve.shortfall(*levels))
 
 
 def _tolerance(summary: Summary) -> Entry:
@@ -140,5 +150,6 @@ def _tolerance(summary: Summary) -> Entry:
         f">{max(curve.points):g}" if level is None else f"{level:.1f}"
         for level in (tolerance.value, tolerance.low, tolerance.high)
     )
-    mark = "~" * _is_interpolated(summary)
-    return Entry(mark + value, None if tolerance.low is None else (low, high))
+    text = f"~{value}" if _is_interpolated(summary) else value
+    entry = Entry(text, None if tolerance.low is None else (low, high))
+    return entry.marked(curve.shortfall(*curve.points))

@@ -1,8 +1,20 @@
 """A table of text, which the terminal, Markdown, LaTeX and the page each lay out their own way."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from raybench._analysis.intervals import Estimate
+from raybench._analysis.shortfalls import Shortfall
+
+MARK = "†"
+_BARELY_LEARNED = (
+    f"{MARK} A fit behind this figure barely learned: it is little better than a constant "
+    "prediction. Change training.epochs or training.learning_rate, or add training rows."
+)
+_NO_BETTER = (
+    f"{MARK} On clean text, this model is hardly better than a constant prediction. "
+    "Check the job's labels and columns."
+)
 
 
 @dataclass(frozen=True)
@@ -10,6 +22,8 @@ class Entry:
     text: str
     #: An interval's bounds, where the text is a figure that has one.
     bounds: tuple[str, str] | None = None
+    #: What the mark beside the entry means, if it has one.
+    warning: str | None = None
 
     @classmethod
     def of(cls, estimate: Estimate | None, otherwise: str = "", sign: str = "") -> "Entry":
@@ -20,8 +34,23 @@ class Entry:
         )
         return cls(value, (low, high))
 
+    def marked(self, shortfall: Shortfall | None) -> "Entry":
+        if shortfall is None or not self.text:
+            return self
+        return replace(self, warning=_BARELY_LEARNED if shortfall.trained else _NO_BETTER)
+
+    @property
+    def marked_text(self) -> str:
+        return f"{self.text} {MARK}" if self.warning else self.text
+
     def __str__(self) -> str:
-        return f"{self.text} [{', '.join(self.bounds)}]" if self.bounds else self.text
+        bounds = f" [{', '.join(self.bounds)}]" if self.bounds else ""
+        return self.marked_text + bounds
+
+
+def warnings(entries: Iterable[Entry]) -> list[str]:
+    """What the marks beside some entries mean."""
+    return list(dict.fromkeys(entry.warning for entry in entries if entry.warning))
 
 
 @dataclass(frozen=True)
@@ -41,6 +70,11 @@ class Table:
     header: list[str]
     rows: list[Row]
     notes: tuple[str, ...] = ()
+
+    @property
+    def footnotes(self) -> list[str]:
+        """All that stands under the table."""
+        return [*self.notes, *warnings(entry for row in self.rows for entry in row.entries)]
 
     def lines(self) -> list[list[str]]:
         """The header and the rows, as plain text."""

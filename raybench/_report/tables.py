@@ -35,4 +35,5 @@ def by_level(curve: Curve) -> list[str]:
 
 def score_entry(curve: Curve, level: float) -> Entry:
     mean = curve.mean(level)
-    return Entry(curve.state(level) if mean is None else f"{mean:z.3f}")
+    entry = Entry(curve.state(level) if mean is None else f"{mean:z.3f}")
+    return entry.marked(curve.shortfall(level))

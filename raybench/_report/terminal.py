@@ -26,7 +26,7 @@ def show(tables: Iterable[Table], console: Console) -> None:
         _line(console, table.subtitle, "dim")
         for block in _blocks(table, console.width if console.is_terminal else None):
             console.print(block, crop=False)
-        for note in table.notes:
+        for note in table.footnotes:
             _line(console, note)
 
 
@@ -37,7 +37,9 @@ def _line(console: Console, text: str, style: str = "") -> None:
 def _blocks(table: Table, room: int | None) -> Iterator[RichTable]:
     """The table, in as many blocks of columns as it takes to fit. A pipe has room for all."""
     labels, *columns = ([*map(one_line, column)] for column in zip(*table.lines(), strict=True))
-    labels[1:] = ["  " * row.aside + text for row, text in zip(table.rows, labels[1:], strict=True)]
+    for line, row in enumerate(table.rows, start=1):
+        if row.aside:
+            labels[line] = f"  {labels[line]}"
     widths = [_GAP + _width(column) for column in columns]
     label_width = max(map(cell_len, labels))
     if room:

@@ -25,6 +25,15 @@ class ClassScore:
     support: int
 
 
+@dataclass(frozen=True)
+class BestConstant:
+    """The best that a system can do if it answers without reading the text."""
+
+    score: float
+    #: Its training loss, where the gold answers are enough to tell it.
+    loss: float | None = None
+
+
 class Task(ABC):
     name: ClassVar[str]
     columns: ClassVar[Columns]
@@ -33,6 +42,8 @@ class Task(ABC):
     #: The primary metric as people call it, and the least that it can be.
     metric_title: ClassVar[str]
     lowest_score: ClassVar[float] = 0.0
+    #: What a very good system scores.
+    good_score: ClassVar[float] = 1.0
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
     #: Training settings that suit this task better than the general defaults.
@@ -87,6 +98,10 @@ class Task(ABC):
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         """The score of each class in the gold answers, if the task has classes."""
         return {}
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
+        """What every system should beat on these gold answers. None if no score can be had."""
+        return None
 
     def collapsed(self, predictions: pa.Table) -> bool:
         """Whether the model gives one answer to everything."""

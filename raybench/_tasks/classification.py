@@ -1,11 +1,13 @@
 """Classification of a text or a pair of texts."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import roles
-from raybench._tasks.base import ClassScore, Metrics, Task, is_constant
+from raybench._tasks.base import BestConstant, ClassScore, Metrics, Task, is_constant
 from raybench._tasks.macro_f1 import MacroF1
 
 
@@ -42,6 +44,12 @@ class Classification(Task):
             name: ClassScore(float(score), int(support))
             for name, score, support in zip(f1.classes, f1.by_class, f1.support, strict=True)
         }
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant:
+        # Fixed odds for the classes score at most 1 / classes, which no single label reaches.
+        # The loss is that of even odds, as the training rows may be balanced where these are not.
+        classes = len(gold.unique())
+        return BestConstant(1 / classes, loss=math.log(classes))
 
     def collapsed(self, predictions: pa.Table) -> bool:
         return super().collapsed(predictions) and not is_constant(predictions["gold"])

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from raybench._tasks import resampling, roles
 from raybench._tasks.base import (
+    BestConstant,
     ClassScore,
     Example,
     Metrics,
@@ -93,6 +94,14 @@ class NamedEntities(Task):
             kind: ClassScore(2 * right[kind] / (count + predicted[kind]), count)
             for kind, count in sorted(gold.items())
         }
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
+        # Giving every word the tags' overall odds finds no entity, and its loss is their entropy.
+        counts = pc.value_counts(pc.list_flatten(gold)).field("counts").to_numpy()
+        if len(counts) < 2:
+            return None
+        shares = counts / counts.sum()
+        return BestConstant(0.0, loss=float(-shares @ np.log(shares)))
 
     def collapsed(self, predictions: pa.Table) -> bool:
         gold, predicted = (pc.list_flatten(predictions[name]) for name in ("gold", "prediction"))

@@ -1,5 +1,7 @@
 """Extractive question answering, with unanswerable questions."""
 
+from collections import Counter
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -8,6 +10,7 @@ import pyarrow.compute as pc
 
 from raybench._tasks import resampling, roles
 from raybench._tasks.base import (
+    BestConstant,
     ClassScore,
     Example,
     Metrics,
@@ -88,6 +91,12 @@ class QuestionAnswering(Task):
             for name, scores in classes.items()
             if len(scores)
         }
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant:
+        # The commonest answer, which is often to abstain.
+        answers = pc.struct_field(gold, "text").to_pylist()
+        [(commonest, _)] = Counter(texts[0] if texts else "" for texts in answers).most_common(1)
+        return BestConstant(fmean(score_answer(commonest, texts)[1] for texts in answers))
 
     def show_gold(self, example: Example) -> str:
         return self.show_answer(example, next(iter(example["answers"]["text"]), ""))

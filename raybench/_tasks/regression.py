@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from raybench._tasks import resampling, roles
-from raybench._tasks.base import Example, Metrics, Task
+from raybench._tasks.base import BestConstant, Example, Metrics, Task
 
 #: As shares of the gold values' range: the errors of a right answer, and of a wrong one.
 NEAR, FAR = 0.1, 0.25
@@ -44,6 +44,11 @@ class Regression(Task):
         gold = before["gold"].to_numpy()
         was, now = (np.abs(one["prediction"].to_numpy() - gold) for one in (before, after))
         return (was <= NEAR * np.ptp(gold)) & (now > FAR * np.ptp(gold))
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
+        # The mean, whose squared error is the variance.
+        values = gold.to_numpy()
+        return BestConstant(0.0, loss=float(values.var())) if np.ptp(values) else None
 
     def collapsed(self, predictions: pa.Table) -> bool:
         gold, predicted = (np.ptp(predictions[name].to_numpy()) for name in ("gold", "prediction"))

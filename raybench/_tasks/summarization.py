@@ -1,6 +1,7 @@
 """Abstractive summarisation. Noise goes into the text, and the summaries stay clean."""
 
 from functools import cache
+from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
@@ -9,12 +10,7 @@ import pyarrow.compute as pc
 import regex
 
 from raybench._tasks import resampling, roles
-from raybench._tasks.base import (
-    Example,
-    Metrics,
-    Task,
-    each_row,
-)
+from raybench._tasks.base import BestConstant, Example, Metrics, Task, each_row
 
 #: The letters of scripts that put no spaces between words. Each counts as a word.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&\p{L}]"
@@ -22,12 +18,16 @@ _WORD = regex.compile(
     _UNSPACED + r"\p{M}*|(?:[\p{L}\p{N}--" + _UNSPACED + r"]\p{M}*)+", regex.VERSION1
 )
 
+#: How many summaries are tried as the constant prediction, and on how many examples.
+_CANDIDATES, _SAMPLE = 5, 100
+
 
 class Summarization(Task):
     name = "summarization"
     columns = roles.SUMMARIZATION
     metrics = ("rouge1", "rouge2", "rougeL")
     metric_title = "ROUGE-1"
+    good_score = 0.5
     breakage = "lost more than a quarter of their ROUGE-1"
     defaults: ClassVar = {"max_length": 512, "batch_size": 8, "max_summary_length": 128, "beams": 1}
 
@@ -50,6 +50,21 @@ class Summarization(Task):
 
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
         return after["rouge1"].to_numpy() < 0.75 * before["rouge1"].to_numpy()
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
+        """The best of a few examples' summaries, as the summary of the other examples."""
+        from rouge_score.rouge_scorer import RougeScorer
+
+        if len(gold) < 2:
+            return None
+        scorer = RougeScorer(["rouge1"], tokenizer=_AnyScriptTokenizer())
+        sample = gold.take(np.random.default_rng(0).permutation(len(gold))[:_SAMPLE]).to_pylist()
+        scores = []
+        for at, (candidate, *_) in enumerate(sample[:_CANDIDATES]):
+            others = sample[:at] + sample[at + 1 :]
+            found = (scorer.score_multi(references, candidate)["rouge1"] for references in others)
+            scores.append(fmean(score.fmeasure for score in found))
+        return BestConstant(max(scores))
 
     def show_gold(self, example: Example) -> str:
         return self.show_answer(example, example["summary"][0])

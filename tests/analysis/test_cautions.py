@@ -30,7 +30,7 @@ def test_collapsed_runs_are_named(tmp_path):
     def answers(cell, gold):
         return ["apply"] * len(gold) if cell.model == "small" and cell.test_level else None
 
-    [sentence] = cautions(MadeUp(answers=answers).results(job_of(), tmp_path))
+    [sentence] = cautions(MadeUp(answers=answers).results(job_of(protocols="clean"), tmp_path))
     assert "runs of small (levels 10 and 20) collapsed" in sentence
 
 

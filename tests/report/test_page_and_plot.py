@@ -95,6 +95,19 @@ def test_unfinished_cells_are_shown_as_such(tmp_path):
     assert all(page.count("td", **{"class": state}) for state in ("failed", "missing"))
 
 
+@pytest.mark.parametrize("functions", [{"small"}, {"big", "small"}])
+def test_a_system_with_no_tokenizer_has_no_token_rows(tmp_path, functions):
+    def record(cell):
+        return {"token_ratio": None, "truncated_share": None} if cell.model in functions else {}
+
+    page = Page(MadeUp(record=record).results(job_of(), tmp_path))
+    tokens = page.text("tokens")
+    assert "edits per 100 characters 0.0 10.0 20.0" in tokens
+    assert {model for model in ("big", "small") if model not in tokens} == functions
+    assert "done" not in tokens
+    assert "truncation" not in page.text("verdict")
+
+
 def test_a_job_of_one_level_gets_a_report(tmp_path):
     results = MadeUp().results(job_of(models=["m"], noise={"levels": [0]}), tmp_path)
     assert f"m scores {results.all[0].value:.3f}" in Page(results).text("verdict")

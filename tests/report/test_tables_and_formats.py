@@ -32,13 +32,9 @@ def test_a_cell_is_a_mean_or_says_why_it_is_not(tmp_path):
 
     job = job_of("regression", ["m"], seeds=[0, 1], noise={"levels": [0, 5, 10, 20]})
     results = MadeUp(state=state, answers=answers).results(job, tmp_path)
-    assert printed(results).splitlines()[-1].split() == [
-        "m",
-        "0.000",
-        "undefined",
-        "failed",
-        "missing",
-    ]
+    [table] = score_tables(results)
+    assert table.lines()[1] == ["m", "0.000 †", "undefined †", "failed", "missing"]
+    assert "† A fit behind this figure barely learned" in printed(results)
 
 
 def test_the_papers_figures_stand_under_ours(tmp_path):
