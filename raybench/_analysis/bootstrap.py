@@ -12,8 +12,8 @@ from raybench._store import Store
 from raybench._tasks import Task
 
 RESAMPLES = 1000
-#: The resamples take a byte for each example, so a very large test set gets fewer.
-_LARGE, _FEWER = 200_000, 200
+#: Each resample takes a byte of memory for each example, so a very large test set gets fewer.
+_LARGE_TEST_SET, _FEWER_RESAMPLES = 200_000, 200
 #: The most weights that a task is given at once.
 _BLOCK = 1_000_000
 
@@ -31,7 +31,9 @@ class Bootstrap:
             if not (pair := curve.neighbours(level)):
                 return None
             below, above = (self.at(curve, one) for one in pair)
-            return below and above and below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
+            if below is None or above is None:
+                return None
+            return below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
         if curve.mean(level) is None:
             return None
         return Resampled.of_seeds([self._resample(one, curve) for one in curve.points[level]])
@@ -70,9 +72,13 @@ def resample(
 
 @lru_cache(maxsize=1)
 def _counts(units: int) -> np.ndarray:
-    """How often each resample draws each unit. It depends on nothing else, which pairs figures."""
+    """How often each resample draws each unit.
+
+    Only the number of units seeds it, so all of a data set's predictions get the same resamples.
+    """
     random = np.random.default_rng(units)
-    counts = np.empty((RESAMPLES if units <= _LARGE else _FEWER, units), np.uint8)
+    resamples = RESAMPLES if units <= _LARGE_TEST_SET else _FEWER_RESAMPLES
+    counts = np.empty((resamples, units), np.uint8)
     for row in counts:
         row[:] = np.bincount(random.integers(units, size=units), minlength=units)
     return np.ascontiguousarray(counts.T)

@@ -67,7 +67,7 @@ class Curve:
         return fmean(defined) if len(defined) == len(values) else None
 
     def state(self, *levels: float) -> State:
-        """Why some of these levels have no mean, unless they are all `done`."""
+        """`done` if all these levels have a mean, and otherwise the reason that one has none."""
         results = [result for level in levels for result in self.points[level]]
         if any(result.failure is not None for result in results):
             return "failed"
@@ -114,11 +114,11 @@ def panels(found: Iterable[Curve]) -> list[list[Curve]]:
 def rivals(found: Iterable[Curve]) -> list[list[Curve]]:
     """The groups of models that were trained and tested alike, and so can be ranked.
 
-    A model that is only tested has no protocol to match, and joins every group that got its text.
+    A model that is only tested has no protocol, so it joins every group with the same test text.
     """
     groups = []
     for same_text in grouped(found, "dataset", "noise", "defense"):
-        as_they_are = [curve for curve in same_text if not curve.trained]
+        only_tested = [curve for curve in same_text if not curve.trained]
         trained = grouped((c for c in same_text if c.trained), "protocol", "train_level")
-        groups += [group + as_they_are for group in trained or [[]]]
+        groups += [group + only_tested for group in trained or [[]]]
     return groups

@@ -13,7 +13,8 @@ from raybench._analysis.results import Result, Results
 from raybench._store import Attempt
 from raybench._tasks import Task
 
-#: Some of the examples drawn have no typo, as under `matched`, where the model changes too.
+#: How many broken examples are searched for ones to show. Only those with a typo are shown, and
+#: under `matched` an example can break without one, because each level has its own fit.
 _DRAWN = 200
 
 
@@ -26,10 +27,10 @@ class ClassDrop:
 
 
 @dataclass(frozen=True)
-class Casualty:
-    """An example that went wrong."""
+class BrokenExample:
+    """An example that was answered rightly on clean text, and wrongly with typos."""
 
-    #: By input.
+    #: For each of the task's inputs.
     texts: dict[str, Excerpt]
     gold: str
     before: str
@@ -42,10 +43,10 @@ class Breakage:
 
     examples: int
     broken: int
-    #: Those that went the other way.
+    #: How many went from wrong to right.
     mended: int
     #: A seeded random sample, or None if the store has lost the texts.
-    casualties: list[Casualty] | None
+    sample: list[BrokenExample] | None
 
 
 def class_drops(results: Results, curve: Curve, level: float) -> list[ClassDrop]:
@@ -72,13 +73,13 @@ def breakage(results: Results, curve: Curve, level: float, most: int) -> Breakag
 
 def _sample(
     results: Results, clean: Result, noisy: Result, drawn: np.ndarray, most: int
-) -> list[Casualty] | None:
+) -> list[BrokenExample] | None:
     before, after = (_table(results, one.prediction).take(drawn) for one in (clean, noisy))
     shard = results.plan.shards[results.plan.predictions[noisy.cell.prediction].shard]
     written, typed = (_examples(results, one.key, after["row"]) for one in (shard.clean, shard))
     if written is None or typed is None:
         return None
-    task, casualties = noisy.task, []
+    task, sample = noisy.task, []
     for at in range(len(drawn)):
         old, new = written.slice(at, 1), typed.slice(at, 1)
         texts = {field: _excerpt(task, old, new, field) for field in shard.inputs}
@@ -86,10 +87,10 @@ def _sample(
             [old_row], [new_row] = old.to_pylist(), new.to_pylist()
             was = task.show_answer(old_row, before["prediction"][at].as_py())
             now = task.show_answer(new_row, after["prediction"][at].as_py())
-            casualties.append(Casualty(texts, task.show_gold(old_row), was, now))
-        if len(casualties) == most:
+            sample.append(BrokenExample(texts, task.show_gold(old_row), was, now))
+        if len(sample) == most:
             break
-    return casualties
+    return sample
 
 
 def _excerpt(task: Task, old: pa.Table, new: pa.Table, field: str) -> Excerpt:

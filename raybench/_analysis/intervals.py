@@ -18,7 +18,9 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
+    """A figure, with the bounds of its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -84,14 +86,14 @@ class Resampled:
             corrections=self.corrections + share * (other.corrections - self.corrections),
         )
 
-    def difference(self) -> Estimate:
+    def difference(self) -> Interval:
         """With the same margin on both sides."""
         value, (least, most) = float(self.observed.mean()), self.limits
         lowest, highest = self._corrected_range()
         margin = _around_range(self._margin(), highest - lowest)
-        return Estimate(value, max(lowest - margin, least), min(highest + margin, most))
+        return Interval(value, max(lowest - margin, least), min(highest + margin, most))
 
-    def score(self) -> Estimate:
+    def score(self) -> Interval:
         """With the same margin on both sides in log odds, which suits a score near its limits."""
         value, (least, most) = float(self.observed.mean()), self.limits
         span = most - least
@@ -99,12 +101,12 @@ class Resampled:
         if not 0 < share < 1:
             # Resamples of a perfect score are all perfect, so this is the exact binomial bound.
             doubt = span * (1 - (1 - _UPPER_TAIL) ** (1 / self.units))
-            return Estimate(value, max(value - doubt, least), min(value + doubt, most))
+            return Interval(value, max(value - doubt, least), min(value + doubt, most))
         lowest, highest = self._corrected_range()
         margin = _around_range(self._margin(), highest - lowest) / span / (share * (1 - share))
         ends = logit((np.array([lowest, highest]) - least) / span)
         low, high = least + span * expit(ends + np.array([-margin, margin]))
-        return Estimate(value, min(float(low), value), max(float(high), value))
+        return Interval(value, min(float(low), value), max(float(high), value))
 
     def _corrected_range(self) -> tuple[float, float]:
         """The least and the greatest of the figure as it is, and with each bias corrected."""
@@ -118,7 +120,8 @@ class Resampled:
             return np.inf
         seeds, unbias = len(self.observed), self.units / (self.units - 1)
         examples = unbias * draws.mean(axis=0).var(ddof=1)
-        # Typos are drawn for each example apart, so resampling examples has covered them.
+        # Without training, a seed only draws typos. Each example gets its own, so resampling the
+        # examples already covers them.
         if seeds == 1 or not self.trained:
             return _t_margin(examples, self.units)
         between = self.observed.var(ddof=1) / seeds

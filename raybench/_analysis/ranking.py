@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, State, rivals
-from raybench._analysis.intervals import Estimate
+from raybench._analysis.intervals import Interval
 from raybench._errors import InputError
 
 
 @dataclass(frozen=True)
 class Standing:
     curve: Curve
-    score: Estimate
+    score: Interval
     #: How far it is behind the leader, paired. None for the leader.
-    gap: Estimate | None
+    gap: Interval | None
 
     @property
     def verdict(self) -> str:
@@ -44,10 +44,10 @@ class Remedy:
     """One way to train and defend a model, at one level."""
 
     curve: Curve
-    score: Estimate | None
+    score: Interval | None
     #: Over the baseline, paired: at the level, and on clean text. None for the baseline itself.
-    gain: Estimate | None
-    clean_gain: Estimate | None
+    gain: Interval | None
+    clean_gain: Interval | None
 
 
 def rankings(found: list[Curve], level: float, bootstrap: Bootstrap) -> list[Ranking]:
@@ -78,11 +78,11 @@ def rank(group: list[Curve], level: float, bootstrap: Bootstrap) -> Ranking:
 
 
 def state_at(curve: Curve, level: float) -> State:
-    """Why a curve has no score at a level within its reach, unless it is `done`."""
+    """`done` if the curve has a score at a level within its range, and otherwise the reason."""
     return curve.state(*curve.levels_behind(level))
 
 
-def lead(ahead: Curve, behind: Curve, level: float, bootstrap: Bootstrap) -> Estimate | None:
+def lead(ahead: Curve, behind: Curve, level: float, bootstrap: Bootstrap) -> Interval | None:
     """The paired difference, if both have a score at the level."""
     first, second = bootstrap.at(ahead, level), bootstrap.at(behind, level)
     return (first - second).difference() if first and second else None
@@ -96,13 +96,13 @@ def baseline(options: list[Curve]) -> Curve:
 def remedies(options: list[Curve], level: float, bootstrap: Bootstrap) -> list[Remedy]:
     """One model's curves against its baseline, which comes first."""
     plain = baseline(options)
-    # The other rows of a matrix are for its heat map.
+    # A matrix's other training levels are shown in its heat map instead.
     others = [c for c in options if c is not plain and c.name.protocol != "matrix"]
 
-    def gain(curve: Curve, at: float) -> Estimate | None:
+    def gain(curve: Curve, at: float) -> Interval | None:
         return None if curve is plain else lead(curve, plain, at, bootstrap)
 
-    def score(curve: Curve) -> Estimate | None:
+    def score(curve: Curve) -> Interval | None:
         return point.score() if (point := bootstrap.at(curve, level)) else None
 
     return [Remedy(c, score(c), gain(c, level), gain(c, 0)) for c in (plain, *others)]

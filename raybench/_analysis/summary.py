@@ -6,7 +6,7 @@ import numpy as np
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, CurveName, curves
-from raybench._analysis.intervals import Estimate, Resampled
+from raybench._analysis.intervals import Interval, Resampled
 from raybench._analysis.results import Results
 
 #: The share of the clean score whose loss marks a curve's tolerance.
@@ -26,11 +26,11 @@ class Tolerance:
 class Summary:
     curve: Curve
     #: At each level that is complete. Level 0 is the clean score.
-    scores: dict[float, Estimate]
+    scores: dict[float, Interval]
     #: From level 0.
-    drops: dict[float, Estimate]
+    drops: dict[float, Interval]
     #: These two need every level.
-    mean: Estimate | None
+    mean: Interval | None
     tolerance: Tolerance | None
 
 
@@ -85,7 +85,7 @@ def _first_zero(levels: list[float], heights: np.ndarray) -> float | None:
 
 
 def _flatten(summary: Summary) -> Figures:
-    named: dict[str, Estimate | Tolerance | None] = {
+    named: dict[str, Interval | Tolerance | None] = {
         "clean_score": summary.scores.get(0),
         **{f"drop_at_{level:g}": drop for level, drop in summary.drops.items()},
         "mean_score": summary.mean,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import has_collapsed
 from raybench._analysis.curves import Curve, curves, grouped, rivals
-from raybench._analysis.intervals import Estimate
+from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, rank
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
@@ -31,7 +31,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Gain:
-    size: Estimate
+    size: Interval
     #: The set-up that does least about typos.
     over: Curve
 
@@ -89,7 +89,7 @@ def _verdict(
         headline = _undecided(best, bootstrap, complete=not absent)
     reasons += [*_score(best, bootstrap), *_gaps(best), *_remedy(leader, gain, level)]
     if remedy_pays:
-        reasons += _catches(leader, options, level, bootstrap)
+        reasons += _remedy_caveats(leader, options, level, bootstrap)
     if not shortfall:
         reasons += _tolerance(leader, bootstrap)
     reasons += _shortfalls(group, leader, level)
@@ -115,7 +115,7 @@ def _undecided(best: Ranking, bootstrap: Bootstrap, *, complete: bool) -> str:
         return f"{model} scores {leader.score.value:z.3f}"
     if drop.high <= 0:
         return f"{model} loses nothing at level {best.level:g}"
-    # A wide interval is no sign of a small loss.
+    # The loss could be chance, but it could also be large, so give its upper bound.
     if drop.includes_zero:
         return f"{model} may lose up to {drop.high:.3f} at level {best.level:g}"
     return f"{model} loses {drop.value:.3f} at level {best.level:g}"
@@ -126,12 +126,12 @@ def _score(best: Ranking, bootstrap: Bootstrap) -> Iterator[str]:
     curve = leader.curve
     sentence = (
         f"{curve.name.model}, {treatment(curve, level)}, has {curve.task.metric_title} "
-        f"{_spoken(leader.score)} at level {level:g}."
+        f"{_with_bounds(leader.score)} at level {level:g}."
     )
     if drop := _drop(curve, level, bootstrap):
         change = "below" if drop.value >= 0 else "above"
-        size = drop if drop.value >= 0 else Estimate(-drop.value, -drop.high, -drop.low)
-        sentence += f" That is {_spoken(size)} {change} its clean score."
+        size = drop if drop.value >= 0 else Interval(-drop.value, -drop.high, -drop.low)
+        sentence += f" That is {_with_bounds(size)} {change} its clean score."
     yield sentence
 
 
@@ -141,16 +141,15 @@ def _gaps(best: Ranking) -> Iterator[str]:
     clear = [(model, gap) for model, gap in gaps if not gap.includes_zero]
     if close:
         (model, gap), *_ = close
-        sentence = f"Its lead over {model}, {_spoken(gap)}, could be chance."
-        level = best.level
+        sentence = f"Its lead over {model}, {_with_bounds(gap)}, could be chance."
         tied = (one.curve for one in best.standings if not one.gap or one.gap.includes_zero)
-        if not any(curve.shortfall(level) for curve in tied):
+        if not any(curve.shortfall(best.level) for curve in tied):
             sentence += " Choose on speed or cost, or settle it with more test examples or seeds."
         yield sentence
     if clear:
         (model, gap), *rest = clear
         further = f", and of {listing(name for name, _ in rest)} by more" if rest else ""
-        yield f"It is clearly ahead of {model}, by {_spoken(gap)}{further}."
+        yield f"It is clearly ahead of {model}, by {_with_bounds(gap)}{further}."
 
 
 def _gain(leader: Curve, options: list[Curve], level: float, bootstrap: Bootstrap) -> Gain | None:
@@ -168,23 +167,23 @@ def _remedy(leader: Curve, gain: Gain | None, level: float) -> Iterator[str]:
         yield "None of the job's other ways to train or defend it scores higher."
     elif gain.size.includes_zero:
         advice = "" if gain.over.shortfall(level) else ", so the simpler set-up may do"
-        yield f"Its gain over {plain}, {_spoken(gain.size)}, is too close to call{advice}."
+        yield f"Its gain over {plain}, {_with_bounds(gain.size)}, is too close to call{advice}."
     else:
-        yield f"The remedy pays: it gains {_spoken(gain.size)} over {plain}."
+        yield f"The remedy pays: it gains {_with_bounds(gain.size)} over {plain}."
 
 
-def _catches(
+def _remedy_caveats(
     leader: Curve, options: list[Curve], level: float, bootstrap: Bootstrap
 ) -> Iterator[str]:
     """What a remedy that pays costs on clean text, and the others that may pay as well."""
     if (cost := lead(baseline(options), leader, 0, bootstrap)) and cost.low > 0:
-        yield f"On clean text it costs {_spoken(cost)}."
-    # Protocols share fits, so two curves can be one set-up at this level.
+        yield f"On clean text it costs {_with_bounds(cost)}."
+    # Two protocols can share a fit at this level. Keying by its description names it once.
     for how, other in {treatment(curve, level): curve for curve in options}.items():
         gap = lead(leader, other, level, bootstrap)
         is_another = how != treatment(leader, level)
         if gap and gap.includes_zero and is_another and not other.shortfall(level):
-            yield f"Another set-up may do as well, at {_spoken(gap)} behind: {how}."
+            yield f"Another set-up may do as well, at {_with_bounds(gap)} behind: {how}."
 
 
 def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str]:
@@ -215,10 +214,10 @@ def _tolerance(curve: Curve, bootstrap: Bootstrap) -> Iterator[str]:
         yield f"It keeps 90% of its clean score up to level {top}, the highest tested{doubt}."
 
 
-def _drop(curve: Curve, level: float, bootstrap: Bootstrap) -> Estimate | None:
+def _drop(curve: Curve, level: float, bootstrap: Bootstrap) -> Interval | None:
     clean, noisy = bootstrap.at(curve, 0), bootstrap.at(curve, level)
     return (clean - noisy).difference() if level and clean and noisy else None
 
 
-def _spoken(estimate: Estimate) -> str:
-    return f"{estimate.value:z.3f} ({estimate.low:z.3f} to {estimate.high:z.3f})"
+def _with_bounds(interval: Interval) -> str:
+    return f"{interval.value:z.3f} ({interval.low:z.3f} to {interval.high:z.3f})"

@@ -14,7 +14,7 @@ from raybench._analysis.curves import Curve, grouped, rivals
 from raybench._analysis.summary import Summary
 from raybench._analysis.wording import conditions, label
 
-#: Okabe and Ito's colours, without the yellow that white paper swallows, and an indigo.
+#: Okabe and Ito's colours, with an indigo in place of the yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#333333")
 #: Shapes tell the lines apart in grey. Seven of them with eight colours make 56 styles.
 MARKERS = ("o", "s", "^", "D", "v", "p", "<")
@@ -35,7 +35,7 @@ class Chart:
     dataset: str
     conditions: str
     lines: list[Line]
-    #: Of the score. A data set's charts share it, so that they can be compared by eye.
+    #: The range of the score's axis. A data set's charts share it, so they can be compared.
     span: tuple[float, float]
 
     @property
@@ -73,7 +73,7 @@ def charts(summaries: list[Summary]) -> list[Chart]:
 
 
 def draw(axes: Axes, chart: Chart) -> list[Line2D]:
-    """Draws no text of the user's. A level with no score leaves a gap in its line."""
+    """The lines and axes, but no names. A level with no score leaves a gap in its line."""
     levels, drawn = list(chart.first.points), []
     for line in chart.lines:
         points = [line.summary.scores.get(level) for level in levels]

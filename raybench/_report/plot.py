@@ -1,6 +1,7 @@
 """The degradation curves as one image."""
 
 import io
+import math
 import textwrap
 import warnings
 
@@ -23,7 +24,7 @@ def plot_png(results: Results) -> bytes:
     every = charts([summarise(curve, bootstrap) for curve in curves(results)])
     shown = every[:_MOST_CHARTS]
     columns = 2 if len(shown) == 4 else min(len(shown), 3)
-    rows = -(-len(shown) // columns)
+    rows = math.ceil(len(shown) / columns)
     layout = ConstrainedLayoutEngine(w_pad=0.18, h_pad=0.14)
     figure = Figure(figsize=(max(5.4 * columns, 7.5), 4.1 * rows + 0.5), layout=layout)
     for index, chart in enumerate(shown, start=1):
@@ -62,6 +63,6 @@ def _draw_with_words(axes: Axes, chart: Chart) -> None:
 
 
 def _short(name: str, most: int) -> str:
-    """Names of checkpoints tend to differ at their ends, so the middle goes."""
+    """Cut from the middle, since the names of checkpoints tend to differ at their ends."""
     name = one_line(name)
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"

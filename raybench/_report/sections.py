@@ -86,7 +86,7 @@ def _tile(curve: Curve, level: float, scale: Normalize) -> Tile:
 
 
 def _conditions(alike: list[Curve], name: str, pattern: str) -> list[Entry]:
-    """A figure that depends on the text and the tokenizer, and so not on how a model trained."""
+    """A figure at each level, from any of the curves: training does not change it."""
     entries = []
     for level in alike[0].points:
         known = (value for c in alike if (value := c.condition(level, name)) is not None)

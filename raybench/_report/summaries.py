@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from raybench._analysis.curves import Curve
-from raybench._analysis.intervals import Estimate
+from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking
 from raybench._analysis.summary import Summary, Tolerance
 from raybench._analysis.wording import interpolation_note, label, seeds_note, title
@@ -78,9 +78,9 @@ def ranking_table(ranking: Ranking) -> Table:
 
 def summary_rows(summary: Summary) -> Iterator[dict[str, Any]]:
     curve = summary.curve
-    for name, estimates in (("score", summary.scores), ("drop", summary.drops)):
-        for level, estimate in estimates.items():
-            yield _row(curve, name, level, estimate)
+    for name, intervals in (("score", summary.scores), ("drop", summary.drops)):
+        for level, interval in intervals.items():
+            yield _row(curve, name, level, interval)
     if summary.mean:
         yield _row(curve, "mean_score", None, summary.mean)
     if tolerance := summary.tolerance:
@@ -101,7 +101,7 @@ def ranking_rows(ranking: Ranking) -> Iterator[dict[str, Any]]:
 
 
 def _row(
-    curve: Curve, name: str, level: float | None, figure: Estimate | Tolerance | None
+    curve: Curve, name: str, level: float | None, figure: Interval | Tolerance | None
 ) -> dict[str, Any]:
     about = {"metric": curve.task.metrics[0], "figure": name, "test_level": level}
     numbers = asdict(figure) if figure else {}
@@ -136,7 +136,7 @@ def _mean(summary: Summary) -> Entry:
     return _entry(summary.mean, summary.curve, *summary.curve.points)
 
 
-def _entry(figure: Estimate | None, curve: Curve, *levels: float) -> Entry:
+def _entry(figure: Interval | None, curve: Curve, *levels: float) -> Entry:
     """A figure that rests on the scores at these levels."""
     return Entry.of(figure, curve.state(*levels)).marked(curve.shortfall(*levels))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from raybench._analysis.intervals import Estimate
+from raybench._analysis.intervals import Interval
 from raybench._analysis.shortfalls import Shortfall
 
 MARK = "†"
@@ -26,11 +26,11 @@ class Entry:
     warning: str | None = None
 
     @classmethod
-    def of(cls, estimate: Estimate | None, otherwise: str = "", sign: str = "") -> "Entry":
-        if estimate is None:
+    def of(cls, interval: Interval | None, otherwise: str = "", sign: str = "") -> "Entry":
+        if interval is None:
             return cls(otherwise)
         value, low, high = (
-            f"{n:{sign}z.3f}" for n in (estimate.value, estimate.low, estimate.high)
+            f"{n:{sign}z.3f}" for n in (interval.value, interval.low, interval.high)
         )
         return cls(value, (low, high))
 

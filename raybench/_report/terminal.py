@@ -35,7 +35,7 @@ def _line(console: Console, text: str, style: str = "") -> None:
 
 
 def _blocks(table: Table, room: int | None) -> Iterator[RichTable]:
-    """The table, in as many blocks of columns as it takes to fit. A pipe has room for all."""
+    """The table, in as many blocks of columns as it takes to fit. `room` is None for a pipe."""
     labels, *columns = ([*map(one_line, column)] for column in zip(*table.lines(), strict=True))
     for line, row in enumerate(table.rows, start=1):
         if row.aside:

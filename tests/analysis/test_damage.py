@@ -36,11 +36,11 @@ def test_the_class_that_suffers_most_comes_first(results):
 
 def test_each_example_is_shown_with_its_own_text_and_answers(results):
     found = breakage(results, curves(results)[0], 10, most=3)
-    assert (found.examples, found.broken, found.mended, len(found.casualties)) == (40, 10, 1, 3)
+    assert (found.examples, found.broken, found.mended, len(found.sample)) == (40, 10, 1, 3)
     shard = results.plan.predictions[results.all[0].cell.prediction].shard
     [clean] = results.store.parts(results.store.shard(shard))
     labels = {row["text"]: row["label"] for row in clean.to_pylist()}
-    for one in found.casualties:
+    for one in found.sample:
         assert labels[plain(one.texts["text"].written)] == "salary"
         assert one.texts["text"].has_typos
         assert (one.gold, one.before, one.after) == ("salary", "salary", "apply")
@@ -49,7 +49,7 @@ def test_each_example_is_shown_with_its_own_text_and_answers(results):
 def test_the_counts_outlive_the_texts(results):
     results.store.files.remove_folder("shards")
     found = breakage(results, curves(results)[0], 10, most=3)
-    assert (found.broken, found.casualties) == (10, None)
+    assert (found.broken, found.sample) == (10, None)
 
 
 @pytest.mark.parametrize(

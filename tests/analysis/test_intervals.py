@@ -20,8 +20,8 @@ def mean_of(*seeds, units=None):
     )
 
 
-def width(estimate):
-    return estimate.high - estimate.low
+def width(interval):
+    return interval.high - interval.low
 
 
 @pytest.mark.parametrize(("spread", "seeds"), [(0, 1), (0.3, 3)])
