@@ -86,8 +86,8 @@ def wants_entities(columns: Sequence[Column]) -> bool:
 
 def likeness(columns: Sequence[Column], row: Sequence[Any]) -> tuple[int, bool]:
     """Ranks the rows that might be the header. A title may be a column's name, but stands alone."""
-    names = [cell for cell in row if not blank([cell])]
-    folded = set(map(_fold, names))
+    names = list(filter(str.strip, (str(cell) for cell in row if cell is not None)))
+    folded = set(map(_fold, set(names)))
     named = [not folded.isdisjoint(map(_fold, column.names)) for column in essential(columns)]
     return sum(named), len(names) > 1
 

@@ -1,5 +1,6 @@
 """The ways that a table holds entities, each turned into a record of tokens and tags a sentence."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -51,17 +52,19 @@ def _from_token_rows(records: Iterable[Record], where: str) -> Iterator[Record]:
         has_column = has_column or SENTENCE.name in record
         cell = record.get(SENTENCE.name)
         # Some files name a sentence only in its first row.
-        named = not blank([cell]) and cell == cell  # NaN is pandas' empty cell.
-        if (named and cell != name) if has_column else not record:
+        named = not blank([cell]) and not (isinstance(cell, float) and math.isnan(cell))
+        starts_sentence = named and cell != name if has_column else not record
+        if starts_sentence:
             marked, name = True, cell
             if tokens:
                 yield f"sentence at {first}", {"tokens": tokens, "tags": tags}
             tokens, tags, size = [], [], 0
         if record:
             first = first if tokens else place
-            tokens.append(record["tokens"])
+            token = record["tokens"]
+            tokens.append((token.strip(" ") or token) if isinstance(token, str) else token)
             tags.append(record["tags"])
-            if (size := size + len(str(record["tokens"])) + 1) > limits.TEXT + 1:
+            if (size := size + len(str(token)) + 1) > limits.TEXT + 1:
                 marked = False
                 break
     if not marked:
@@ -76,27 +79,38 @@ def _from_token_rows(records: Iterable[Record], where: str) -> Iterator[Record]:
 def _from_sentence_rows(
     records: Iterable[Record], where: str, notes: list[str]
 ) -> Iterator[Record]:
-    inside_words = []
+    first_inside_a_word = None
     for place, record in records:
-        if not record:
-            continue
-        tokens, tags = parsed(record["tokens"]), parsed(record["tags"])
-        if isinstance(tags, dict):  # spaCy's {"entities": [...]}
-            tags = tags.get("entities", tags)
-        is_text = not (isinstance(tokens, list) and all(isinstance(t, str | dict) for t in tokens))
-        if _are_spans(tags, is_text or any(isinstance(token, dict) for token in tokens[:1])):
+        if record:
             try:
-                if is_text:
-                    text = values.verbatim(record["tokens"])
-                    tokens, tags, inside = spans.tag_text(text, tags or [])
-                else:
-                    tokens, tags, inside = spans.tag_tokens(tokens, tags or [])
+                tokens, tags, inside = _sentence(record)
             except ValueError as error:
-                raise InputError(f"{where}, {place}: 'tags' {error}") from None
-            inside_words += [place] if inside and not inside_words else []
-        yield place, {"tokens": tokens, "tags": tags}
-    if inside_words:
-        notes.append(f"{where}: some spans start or end inside a word, first at {inside_words[0]}.")
+                raise InputError(f"{where}, {place}: {error}") from None
+            if inside:
+                first_inside_a_word = first_inside_a_word or place
+            yield place, {"tokens": tokens, "tags": tags}
+    if first_inside_a_word:
+        notes.append(
+            f"{where}: some spans start or end inside a word, first at {first_inside_a_word}."
+        )
+
+
+def _sentence(record: Mapping[str, Any]) -> tuple[Any, Any, bool]:
+    """One row's tokens and tags, and whether a span starts or ends inside a word."""
+    tokens, tags = parsed(record["tokens"]), parsed(record["tags"])
+    if isinstance(tags, dict):  # spaCy's {"entities": [...]}
+        tags = tags.get("entities", tags)
+    is_list = isinstance(tokens, list) and all(isinstance(t, str | dict) for t in tokens)
+    has_offsets = not is_list or any(isinstance(token, dict) for token in tokens[:1])
+    if not _are_spans(tags, has_offsets):
+        return tokens, tags, False
+    if is_list:
+        return spans.tag_tokens(tokens, tags or [])
+    try:
+        text = values.verbatim(record["tokens"])
+    except ValueError as error:
+        raise ValueError(f"the text {error}") from None
+    return spans.tag_text(text, tags or [])
 
 
 def _are_spans(tags: Any, has_offsets: bool) -> bool:

@@ -6,6 +6,10 @@ import re
 import warnings
 from typing import Any
 
+from raybench._data import limits
+
+#: Rewriting is slow. This leaves room for the longest text, with its quotes and commas.
+_LONGEST = 3 * limits.TEXT
 _WORDS = {"None": "null", "True": "true", "False": "false", "(": "[", ")": "]"}
 # `ast.literal_eval` would join NumPy's ['Ada' 'left'] into one text, so this rewrites it as JSON.
 _PYTHON = re.compile(
@@ -29,7 +33,7 @@ def parsed(value: Any) -> Any:
         try:
             return json.loads(cell)
         except ValueError:
-            return json.loads(_PYTHON.sub(_as_json, cell))
+            return json.loads(_PYTHON.sub(_as_json, cell)) if len(cell) <= _LONGEST else value
     except (ValueError, SyntaxError, RecursionError):
         return value
 

@@ -1,7 +1,4 @@
-"""Entities as annotation tools export them: spans of characters, turned into tokens and tags.
-
-As in `values`, a ValueError holds the rest of a sentence, which starts with 'tags'.
-"""
+"""Entities as annotation tools export them: spans of characters, turned into tokens and tags."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -50,8 +47,9 @@ def tag_text(text: str, items: Sequence[Any]) -> tuple[list[str], list[str], boo
     for span in spans:
         if span.end > len(text) or span.text not in (None, text[span.start : span.end]):
             raise ValueError(
-                f"puts {brief(span.text or span.label)} at {span.start} to {span.end}, where the "
-                f"text has {brief(text[span.start : span.end])}. Offsets count characters from 0."
+                f"a span puts {brief(span.text or span.label)} at {span.start} to {span.end}, "
+                f"where the text has {brief(text[span.start : span.end])}. "
+                "Offsets count characters from 0."
             )
     edges = sorted({edge for span in spans for edge in (span.start, span.end)})
     words, places = list(_words(text)), list[tuple[int, int]]()
@@ -68,7 +66,7 @@ def tag_tokens(items: Sequence[Any], entities: Sequence[Any]) -> tuple[list[str]
     tokens = [token for token in map(as_span, items) if token and token.text is not None]
     if len(tokens) < len(items):
         raise ValueError(
-            "holds spans, but the tokens have no `text`, `start` and `end`. Read them from the "
+            "there are spans, but the tokens have no `text`, `start` and `end`. Read them from the "
             "text that the offsets count in, as with `columns: {tokens: text}`."
         )
     spans, places = _entities(entities), [(token.start, token.end) for token in tokens]
@@ -83,8 +81,8 @@ def _entities(items: Sequence[Any]) -> list[Span]:
         span = as_span(item)
         if not span or not span.label or not 0 <= span.start < span.end:
             raise ValueError(
-                f'holds {brief(item)}. Write each span as [0, 3, "PER"], or with `start`, `end` '
-                "and `label`."
+                f'a span is {brief(item)}. Write each span as [0, 3, "PER"], or with `start`, '
+                "`end` and `label`."
             )
         spans[span.start, span.end, span.label] = span
     return list(spans.values())
@@ -95,7 +93,7 @@ def _tags(places: Sequence[tuple[int, int]], spans: Sequence[Span]) -> list[str]
     for span in spans:
         first = bisect_right(places, span.start, key=lambda place: place[1])
         after = bisect_left(places, span.end, key=lambda place: place[0])
-        where = f"has {brief(span.label)} at {span.start} to {span.end}"
+        where = f"a span puts {brief(span.label)} at {span.start} to {span.end}"
         if first >= after:
             raise ValueError(f"{where}, where there is no token. Correct the span or delete it.")
         if set(tags[first:after]) != {"O"}:

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from raybench._data import values
-from raybench._data.columns import OTHERS, Column, other
+from raybench._data.columns import OTHERS, Column, other, positional
 from raybench._data.files import File, extension
 from raybench._data.formats import conll, delimited, format_of, json_records, plain
 from raybench._tasks.roles import Role
@@ -47,8 +47,10 @@ def find_texts(
     if len({column.position is None for column in columns}) > 1:
         raise file.error("give every column by name, or every column by position.")
     by_default, suffix = list(names) == [None], extension(file.path)
-    otherwise = plain if by_default and suffix == ".txt" else delimited
-    module = format_of(file, columns, conll if suffix in _CONLL_EXTENSIONS else otherwise)
+    otherwise: ModuleType = plain if by_default and suffix == ".txt" else delimited
+    if suffix in _CONLL_EXTENSIONS and (by_default or positional(columns)):
+        otherwise = conll
+    module = format_of(file, columns, otherwise)
     squad = module is json_records and json_records.is_squad(file)
     if by_default and squad:
         columns = [Column(columns[0].role, ("context", "question"))]

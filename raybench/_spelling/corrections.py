@@ -17,7 +17,7 @@ STEPS = {"swap": (2, 2), "keyboard": (1, 1), "delete": (0, 1), "insert": (1, 0)}
 _REPAIRS = {"replace": "keyboard", "insert": "delete", "delete": "insert"}
 
 #: The most characters from a text's first edit to its last. Comparing takes quadratic time.
-LONGEST = 100_000
+LONGEST = 50_000
 # Finding a shortest script with swaps takes cubic time, so it is kept to stretches this short.
 _LONGEST_SCRIPT = 300
 
@@ -91,7 +91,9 @@ def _kinds(typed: str, meant: str) -> Iterator[str]:
             if max(len(old), len(new)) <= _LONGEST_SCRIPT:
                 yield from _script(old, new)
             else:
-                yield from (_REPAIRS[edit.tag] for edit in Levenshtein.editops(old, new))
+                for block in (block for block in stretch if block.tag != "equal"):
+                    size = max(block.src_end - block.src_start, block.dest_end - block.dest_start)
+                    yield from [_REPAIRS[block.tag]] * size
 
 
 def _script(typed: str, meant: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import openpyxl
 import pytest
 
+from raybench._data import Format
 from raybench._data.literals import parsed
 from raybench._errors import InputError
 from raybench._tasks.roles import NER
@@ -31,7 +32,7 @@ SAVED = {
     "type-first.conll": CONLL.replace("B-PER", "PER_B").replace("I-PER", "PER_I"),
     "empty-rows.csv": "token,tag\n" + CONLL.replace("\t", ",").replace("\n\n", "\n,\n"),
     "kaggle.csv": (
-        "Sentence #,Word,POS,Tag\nSentence: 1,Ada,NNP,B-PER\n,Byron,NNP,I-PER\n\n,left,V,O\n"
+        "Sentence #,Word,POS,Tag\nSentence: 1,Ada,NNP,B-PER\n, Byron ,NNP,I-PER\n\n,left,V,O\n"
         ",.,.,O\nSentence: 2,Hi,UH,O\n"
     ),
     "token-rows.jsonl": [
@@ -148,3 +149,10 @@ def test_a_python_literal_in_a_cell_comes_back(value):
 )
 def test_numpys_printing_is_read_unless_it_is_cut_short(cell, value):
     assert parsed(cell) == value
+
+
+def test_conll_that_a_program_quoted_is_noted_and_can_be_read_as_a_table(write, load):
+    path = write("a.tsv", '""""\tO\n\nAda\tB-PER\n')
+    assert "`format: tsv`" in load(path, NER).notes
+    table = load(path, NER, format=Format("tsv"), columns={"tokens": 0, "tags": 1})
+    assert table.column("tokens") == [['"'], ["Ada"]]

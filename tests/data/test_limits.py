@@ -69,6 +69,7 @@ def test_a_column_of_ids_is_not_taken_for_labels(write, load, monkeypatch):
     ("name", "start", "repeated", "message"),
     [
         ("a.csv.gz", b"text,label\n", b'"a\n",', "line 2: the row is over the limit"),
+        ("a.tsv.gz", b"body\tlabel\n", b"a\tb\n", "no column 'text'"),
         ("a.tsv.gz", b'text\tlabel\n"', b"a\n", "line 2: expected 2 cells"),
         ("a.tsv.gz", b'text\tlabel\n"a"\tb\n', b"a\n", "line 3: expected 2 cells"),
     ],

@@ -72,7 +72,7 @@ def test_a_long_run_of_edits_is_counted():
 
 
 def test_edits_that_lie_too_far_apart_are_refused():
-    middle = "a" * 100_000
+    middle = "a" * 50_000
     assert from_corrections([middle + "x" + middle], [middle + "y" + middle]).mix["keyboard"] == 1
-    with pytest.raises(InputError, match=r"text 1 .* 100,002 characters.* limit is 100,000"):
+    with pytest.raises(InputError, match=r"text 1 .* 50,002 characters.* limit is 50,000"):
         from_corrections([f"x{middle}x"], [f"y{middle}y"])

@@ -77,8 +77,11 @@ def _by_mark(file: File, columns: Sequence[Column]) -> ModuleType | None:
     if not conll.can_give(columns) or not conll.recognises(file):
         return None
     is_table = extension(file.path) in TABLES
-    if wants_entities(columns) and (positional(columns) or not is_table):
-        return conll
-    if positional(columns):
-        return delimited if is_table else conll
-    return delimited if dialect.has_header(file, columns) else conll
+    if wants_entities(columns):
+        has_header = is_table and not positional(columns) and dialect.has_header(file, columns)
+        return delimited if has_header else conll
+    # A text's column may be the tokens of a table, each of which is then a text.
+    if is_table if positional(columns) else dialect.has_header(file, columns):
+        return delimited
+    file.note("the file has a column of tags, so it was read as CoNLL. --format overrules that.")
+    return conll

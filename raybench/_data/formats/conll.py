@@ -47,6 +47,11 @@ def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     places = list(zip(essential(columns), (reader.token_at, reader.tag_at), strict=False))
     for line, rows in reader.sentences(file.lines()):
         values = {column.role.name: [row[at] for row in rows] for column, at in places}
+        if any(row[reader.token_at] == '""""' for row in rows):
+            file.note(
+                'the token """" was read as written. If a program quoted the cells, give '
+                "`format: tsv` and the positions of the columns."
+            )
         yield f"sentence at line {line}", values
 
 

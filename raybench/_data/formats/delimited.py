@@ -71,10 +71,12 @@ class _Table:
         head = head_of(file)
         self.dialect = dialect = settle(file, head, columns)
         if not (rows := list(dialect.rows(head))):
-            raise file.error(
-                f"the file is empty, or its first {limits.HEAD} lines hold no row within the limit "
-                f"of {limits.COLUMNS:,} cells and {limits.LINE:,} characters."
-            )
+            if sum(map(len, head)) > limits.COLUMNS:
+                raise file.error(
+                    f"the first row is over the limit of {limits.COLUMNS:,} cells or "
+                    f"{limits.LINE:,} characters. Check the file's `format`."
+                )
+            raise file.error(f"the file is empty, or its first {limits.HEAD} lines are.")
         self.places = locate(columns, rows[0], str(file.path))
         needed = [column.role.name for column in columns if not column.extra]
         self.last_needed = max(self.places.get(role, 0) for role in needed)

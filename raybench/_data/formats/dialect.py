@@ -87,16 +87,25 @@ def settle(file: File, head: Sequence[str], columns: Sequence[Column]) -> Dialec
         dialect = _by_position(file, head, columns, given)
     else:
         dialect = _by_name(file, columns, given)
-    if dialect.separator == "\t" and given.quoted is None:
+    # A file that lacks the columns is refused, so its quotes are not worth a pass.
+    readable = positional(columns) or any(
+        _names_all(replace(dialect, quoted=quoted), head, columns) for quoted in (True, False)
+    )
+    if dialect.separator == "\t" and given.quoted is None and readable:
         return replace(dialect, quoted=_quotes_are_syntax(file, dialect, len(essential(columns))))
     return dialect
 
 
 def has_header(file: File, columns: Sequence[Column]) -> bool:
-    """Whether one of the file's first lines names the columns. A lone column is named first."""
+    """Whether an early line names the columns. If there is only one, the first line must."""
     dialect = _by_name(file, columns, Format())
-    named, _ = likeness(columns, next(dialect.rows(head_of(file)), []))
-    return named == len(essential(columns)) and (named > 1 or dialect.skip == 0)
+    well_placed = len(essential(columns)) > 1 or dialect.skip == 0
+    return well_placed and _names_all(dialect, head_of(file), columns)
+
+
+def _names_all(dialect: Dialect, head: Sequence[str], columns: Sequence[Column]) -> bool:
+    named, _ = likeness(columns, next(dialect.rows(head), []))
+    return named == len(essential(columns))
 
 
 def _by_name(file: File, columns: Sequence[Column], given: Format) -> Dialect:
