@@ -37,9 +37,10 @@ def shard(data: Path, folder: Path, seconds: "multiprocessing.Queue[float]") -> 
     """A run's own steps, as far as the shards: read the file, then add typos at one level."""
     from raybench import Job
     from raybench._engine.connect import connected
-    from raybench._engine.shards import write_shards
+    from raybench._engine.shards import ray_data
     from raybench._store import Store
-    from raybench._study.running import prepare
+    from raybench._study.preparing import prepare
+    from raybench._trials.shards import write_shards
 
     files = {"train": str(folder / "corpus.jsonl"), "test": str(data / "imdb" / "test.jsonl")}
     dataset = {"name": "reviews", "task": "classification", **files}
@@ -49,7 +50,7 @@ def shard(data: Path, folder: Path, seconds: "multiprocessing.Queue[float]") -> 
         plan, noises = prepare(job, store := Store(folder / "store"))
         seconds.put(time.monotonic() - started)
         started = time.monotonic()
-        write_shards(store, plan, plan.shards, noises, lambda *_: None)
+        write_shards(store, plan, plan.shards, noises, ray_data(store, plan.key))
         seconds.put(time.monotonic() - started)
 
 

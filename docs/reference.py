@@ -10,6 +10,10 @@ from pydantic.fields import FieldInfo
 import raybench
 from raybench._cli import app
 from raybench._job import catalogue, datasets, document, job, noises, sections
+from raybench._models.catalogue import MODELS
+from raybench._systems.base import ModelSpec
+from raybench._systems.function.spec import FunctionSpec
+from raybench._systems.head.spec import HeadSpec
 from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/reference.py. -->\n\n"
@@ -20,9 +24,10 @@ SECTIONS = {
     "A data set's `format`": datasets.FormatSpec,
     "A data set's `limit`": datasets.Limit,
     "A data set's `splits`": datasets.Splits,
-    "A benchmark's `models`": sections.ModelSpec,
+    "A model that is a transformer": HeadSpec,
+    "A model that is a function": FunctionSpec,
     "`noise`": noises.NoiseSpec,
-    "`training`": sections.Training,
+    "`training`": sections.TrainingSpec,
     "`resources`": sections.Resources,
     "`checks`": sections.Check,
 }
@@ -48,6 +53,7 @@ benchmarks:
       limit: {{train: 2000, test: 500}}
     models:
       - google-bert/bert-base-cased
+      - {{name: tfidf, python: "baseline.py:predict"}}
       - {{name: production, path: models/intent, finetune: false}}
     training: {{epochs: 5}}
 checks:
@@ -80,11 +86,13 @@ Results go to standard output, and progress and warnings to standard error.
 | 0 | All is well |
 | 1 | A trial or a check failed, or results are missing |
 | 2 | Bad input. One message names the file, row or field, and the fix |
+| 130 | Stopped by Ctrl-C or SIGTERM. Finished work is kept |
 
 | Variable | Meaning |
 |---|---|
 | `RAYBENCH_STORE` | The default for `--store` |
 | `RAYBENCH_CHECKPOINT_SECONDS` | The time between a fit's checkpoints; 300 by default |
+| `RAYBENCH_LOGICAL_GPUS` | Set to 1 where Ray counts GPUs that do not exist, to train on CPUs |
 | `RAY_ADDRESS` | A Ray cluster to join. Without it, Ray starts embedded |
 | `MLFLOW_TRACKING_URI` | An MLflow server. Without it, MLflow uses SQLite |
 
@@ -94,6 +102,7 @@ Results go to standard output, and progress and warnings to standard error.
 ```python
 import raybench
 
+print(raybench.audit(model.predict, "test.csv"))
 job = raybench.Job.from_yaml("job.yaml")
 rows = raybench.run(job, store="raybench-store")
 raybench.add_noise(["where is my refund?"], 10, kind="typing")
@@ -112,7 +121,7 @@ def quoted(names: object) -> str:
 
 
 def default_of(name: str, field: FieldInfo, section: type[BaseModel]) -> str:
-    if section is sections.ModelSpec and name == "name":
+    if issubclass(section, ModelSpec) and name == "name":
         return ""
     if field.is_required():
         return "required"
@@ -137,7 +146,7 @@ def job_file() -> str:
         tasks.append([f"`{name}`", listed, quoted(task.metrics)])
     return JOB_FILE.format(
         datasets=quoted(catalogue.DATASETS),
-        models=quoted(catalogue.MODELS),
+        models=quoted(MODELS),
         tasks=table(["`task`", "Roles for `columns`", "Metrics, the primary one first"], tasks),
         sections="\n".join(parts),
         size=document.MAX_BYTES,

@@ -1,4 +1,4 @@
-"""Measure how much transformer models lose when their text has typos."""
+"""Measure what typos cost a text system."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,18 @@ from raybench._errors import InputError
 if TYPE_CHECKING:
     from raybench._job import Job
     from raybench._noise import add_noise
+    from raybench._study.auditing.running import audit
     from raybench._study.reading import load_results
     from raybench._study.running import run
 
-__all__ = ["InputError", "Job", "add_noise", "load_results", "run"]
+__all__ = ["InputError", "Job", "add_noise", "audit", "load_results", "run"]
 __version__ = "0.2.0"
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Job": "_job",
     "add_noise": "_noise",
+    "audit": "_study.auditing.running",
     "load_results": "_study.reading",
     "run": "_study.running",
 }

@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the file, row or field at fault, and the fix."""
+
+
+class LabelMismatch(InputError):
+    """A model's labels are not the data's. The message offers a `labels` key for the job."""
+
+
+class AnswerError(RuntimeError):
+    """The system under test failed. The message shows the input that it failed on."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -15,19 +15,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
-from pydantic import TypeAdapter
 from typer.testing import CliRunner
 
 from raybench._analysis.results import Results
 from raybench._cli import app
 from raybench._data.source import Dataset, Split
-from raybench._job import Job, benchmarks_of, named_noises
+from raybench._job import Job, comparisons, named_noises
 from raybench._models.facts import AUTO_CLASSES, ModelFacts
 from raybench._noise import add_noise
-from raybench._plan import Inputs, make_plan
+from raybench._plan import make_plan
+from raybench._plan.saving import to_json
 from raybench._store import Store
 from raybench._study.reading import read_results
 from raybench._tasks.roles import ARROW_TYPES
+from tests.planning import inputs_of
 
 LABELS = ("apply", "interview", "salary", "withdraw")
 PROSE = """
@@ -79,10 +80,11 @@ class MadeUp:
     def results(self, job, folder):
         store = Store(folder)
         store.create()
+        store.allow_repairs(print)
         # Under the key that the commands look for on a machine that lacks the data.
         key = read_results(job, folder).plan.key
         plan = replace(make_plan(job, self._inputs(job)), key=key)
-        store.save_plan(plan.key, _as_json(plan))
+        store.save_plan(plan.key, to_json(plan))
         shards = cache(lambda key, dataset: self._shard(plan, store, key, dataset))
         places = {}
         for cell in plan.cells:
@@ -102,8 +104,8 @@ class MadeUp:
         return Results.read(plan, store)
 
     def _inputs(self, job):
-        datasets, models = {}, {}
-        for benchmark in benchmarks_of(job):
+        datasets = {}
+        for benchmark in comparisons(job):
             name, task = benchmark.spec.name, benchmark.task
             labels = {"classification": self.labels, "ner": ("B-PER", "I-PER", "B-LOC", "O")}
             train, test = (
@@ -112,11 +114,11 @@ class MadeUp:
             )
             inputs = tuple(role.name for role in task.columns.inputs if not role.optional)
             datasets[name] = Dataset(train, test, inputs, ())
-            for model in benchmark.models:
-                heads, revision = tuple(AUTO_CLASSES), _digest(model.path)
-                models[model.path] = ModelFacts(revision, "bert", heads, heads, self.labels, ("w",))
         noises = {name: {"kind": name} for name in named_noises(job.noise)}
-        return Inputs(datasets, noises, models, frozenset())
+        heads = tuple(AUTO_CLASSES)
+        # T5 is one of the few architectures that can take every head.
+        facts = ModelFacts("", "t5", heads, heads, self.labels, ("w",))
+        return inputs_of(job, datasets, noises, lambda path: replace(facts, revision=_digest(path)))
 
     def _shard(self, plan, store, key, dataset):
         shard = plan.shards[key]
@@ -229,10 +231,6 @@ def _record(cell, rows):
         "delivered": 1.0,
         "coverage": 1.0,
     }
-
-
-def _as_json(plan):
-    return TypeAdapter(type(plan)).dump_python(plan, mode="json")
 
 
 def _digest(name):

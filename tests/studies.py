@@ -96,3 +96,12 @@ def wait_until(condition, timeout=300):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.1)
     return found
+
+
+def run_here(job, store):
+    """A job's results, computed by the code of `run` in this process, which is quicker than Ray."""
+    from raybench import Job
+    from raybench._store import Store
+    from raybench._study.auditing.running import run_here
+
+    return run_here(job if isinstance(job, Job) else Job.from_yaml(job), Store(store))

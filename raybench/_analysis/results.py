@@ -22,10 +22,9 @@ class Result:
     """A cell is done if it has a score, failed if it has a `failure`, and otherwise missing."""
 
     cell: Cell
-    #: Its record holds `losses`, `seconds`, `precision`, `device`, `workers`, `threads` and
-    #: `versions`. Only a fine-tune has files.
+    #: Its record is a `FitRecord`. Only a fine-tune has files.
     fit: Attempt | None = None
-    #: Its record holds the conditions: `n`, `realised_level`, `token_ratio`, `truncated_share`.
+    #: Its record is a `PredictionRecord`.
     prediction: Attempt | None = None
     #: Its record holds the metrics, and its table the task's tallies.
     score: Attempt | None = None
@@ -48,6 +47,8 @@ class Results:
     plan: Plan
     store: Store
     all: list[Result]
+    #: What a reader should know of how they were computed.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, plan: Plan, store: Store) -> "Results":
@@ -81,10 +82,11 @@ class Results:
 
 def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
     """The results of cells that share a fit."""
-    fit, failure = store.fit(cells[0].fit), store.failure(cells[0].fit)
+    wanted = {cell.prediction for cell in cells}
+    fit, failure = store.fit(cells[0].fit, wanted), store.failure(cells[0].fit)
     found = {
         key: (prediction, score(store, TASKS[cells[0].task], prediction))
-        for key in {cell.prediction for cell in cells}
+        for key in wanted
         if fit and (prediction := store.prediction(fit, key))
     }
     cause = failure["cause"] if failure else None
@@ -97,7 +99,7 @@ def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
 
 
 def score(store: Store, task: Task, prediction: Attempt) -> Attempt:
-    """A prediction's score, which is computed and kept the first time that it is asked for."""
+    """A prediction's score, which is computed now if the store lacks it."""
     if found := store.score(prediction, task.metric_version):
         return found
     tallies = task.tally(store.table(prediction))

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from raybench import __version__
-from raybench._cli import check, estimate, noise, plan, report, results, run, ui
+from raybench._cli import audit, check, estimate, noise, plan, report, results, run, ui
 from raybench._console import out, say
-from raybench._errors import InputError
+from raybench._errors import AnswerError, InputError
+from raybench._signals import sigterm_as_ctrl_c
 
 app = typer.Typer(
     add_completion=False,
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
+    audit.audit,
     run.demo,
     run.run,
     plan.plan,
@@ -42,15 +44,19 @@ def _raybench(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Measure how much transformer models lose when their text has typos."""
+    """Measure what typos cost a text system."""
 
 
 def main() -> None:
     try:
-        app(prog_name="raybench")
+        with sigterm_as_ctrl_c():
+            app(prog_name="raybench")
     except InputError as error:
         say(f"Error: {error}", "red")
         sys.exit(2)
+    except AnswerError as error:
+        say(f"Error: {error}", "red")
+        sys.exit(1)
     except OSError as error:
         say(f"Error: {error}. Finished work is kept: run the same command again to go on.", "red")
         sys.exit(1)

@@ -3,16 +3,20 @@
 from collections import Counter
 
 from raybench._cli.options import JobFile, StoreOption
-from raybench._console import out, printable, say, warn
+from raybench._console import out, printable, say
 
 
 def plan(job: JobFile, store: StoreOption = None) -> None:
     """Validate a job, and list its fits as done, failed or to do. Trains nothing."""
+    from raybench._activity import showing_activity
+    from raybench._analysis.wording import counted
     from raybench._job import Job
+    from raybench._store.pins import Purpose
+    from raybench._study.preparing import say_notes
     from raybench._study.reading import read_results
-    from raybench._study.resolving import Purpose
 
-    results = read_results(Job.from_yaml(job), store, Purpose.PLAN)
+    with showing_activity("Reading the job"):
+        results = read_results(Job.from_yaml(job), store, Purpose.PLAN)
     counts = Counter({"done": 0, "failed": 0, "to do": 0})
     for of_fit in results.by_fit().values():
         failure = next((result.failure for result in of_fit if result.failure), None)
@@ -25,10 +29,10 @@ def plan(job: JobFile, store: StoreOption = None) -> None:
         elif missing and of_fit[0].fit and of_fit[0].fit.whole:
             line += f": no training, only {len(missing)} more to predict"
         out.print(printable(line.replace("\n", " ")), soft_wrap=True)
-    out.print(f"{counts.total()} fits: " + ", ".join(f"{n} {state}" for state, n in counts.items()))
+    total = counted(counts.total(), results.plan.fit_noun)
+    out.print(f"{total}: " + ", ".join(f"{n} {state}" for state, n in counts.items()))
 
-    datasets = results.plan.datasets
-    for note in (note for dataset in datasets.values() for note in dataset.notes):
-        warn(note)
-    if unread := [name for name, dataset in datasets.items() if not dataset.test.rows]:
+    say_notes(results.plan)
+    names = dict.fromkeys(cell.dataset for cell in results.plan.cells)
+    if unread := [name for name in names if name not in results.plan.datasets]:
         say(f"Not fetched until the job runs: {', '.join(unread)}.")

@@ -31,18 +31,25 @@ def report(
     from raybench._report.page import html_report
     from raybench._study.reading import read_results
 
+    check_page_path(output)
+    found = read_results(Job.from_yaml(job), store)
+    write_page(output, html_report(found, at))
+    if warn_about(found):
+        raise typer.Exit(1)
+
+
+def check_page_path(output: Path) -> None:
     # A slip of the shell's completion must not replace the job or its data.
     if output.is_file() and output.stat().st_size and output.suffix.lower() not in _PAGES:
         raise InputError(
             f"-o {output} would replace a file that is no page. End the name in .html."
         )
-    found = read_results(Job.from_yaml(job), store)
-    page = html_report(found, at)
+
+
+def write_page(output: Path, page: str) -> None:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(page, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Give another -o.") from None
     err.print(f"Wrote {output}", soft_wrap=True)
-    if warn_about(found):
-        raise typer.Exit(1)

@@ -10,6 +10,7 @@ from raybench._console import out, warn
 
 if TYPE_CHECKING:
     from raybench._analysis.results import Results
+    from raybench._report.views import View
 
 Format = Literal["table", "csv", "json", "markdown", "latex"]
 
@@ -27,12 +28,18 @@ def results(
 ) -> None:
     """Print a job's results."""
     from raybench._job import Job
-    from raybench._report import formats, terminal
     from raybench._report.views import view
     from raybench._study.reading import read_results
 
     found = read_results(Job.from_yaml(job), store)
-    shown = view(found, summary=summary, at=at)
+    print_view(view(found, summary=summary, at=at), format)
+    if warn_about(found):
+        raise typer.Exit(1)
+
+
+def print_view(shown: "View", format: Format) -> None:
+    from raybench._report import formats, terminal
+
     # Only the terminal's tables go through rich, which would wrap the others' lines.
     match format:
         case "table":
@@ -45,8 +52,6 @@ def results(
             sys.stdout.write(formats.as_csv(shown.rows, shown.columns))
         case "json":
             sys.stdout.write(formats.as_json(shown.rows, shown.columns))
-    if warn_about(found):
-        raise typer.Exit(1)
 
 
 def warn_about(found: "Results") -> bool:
@@ -57,6 +62,6 @@ def warn_about(found: "Results") -> bool:
     if not found.store.exists():
         warn(f"There is no store at {found.store}. Run the job first, or give its --store.")
         return True
-    for sentence in (*cautions(found), *unfinished(found)):
+    for sentence in (*found.notes, *cautions(found), *unfinished(found)):
         warn(sentence)
     return bool(found.unfinished)

@@ -13,6 +13,8 @@ _DEMO = Path(__file__).parents[1] / "_demo" / "job.yaml"
 
 def run(job: JobFile, store: StoreOption = None) -> None:
     """Compute what is missing, mirror it to MLflow, and print the tables."""
+    from raybench._activity import showing_activity
+    from raybench._analysis.wording import counted
     from raybench._job import Job
     from raybench._report.tables import print_tables
     from raybench._store import Store
@@ -20,13 +22,15 @@ def run(job: JobFile, store: StoreOption = None) -> None:
 
     pages = run_study(Job.from_yaml(job), opened := Store(store))
     print_tables(pages.results, out)
-    plot, report = pages.save()
+    with showing_activity("Drawing the plot and the report"):
+        plot, report = pages.save()
     say(f"\nPlot:    {plot}\nReport:  {report}")
     say(f"MLflow:  raybench ui --store {shlex.quote(store or str(opened))}")
     if failed := {result.cell.fit for result in pages.results.unfinished}:
+        plan = pages.results.plan
         say(
-            f"{len(failed)} of {len(pages.results.plan.fits)} fits failed. `raybench plan` lists "
-            "the causes, and running the same command tries them again.",
+            f"{len(failed)} of {counted(len(plan.fits), plan.fit_noun)} failed. `raybench plan` "
+            "lists the causes, and running the same command tries them again.",
             "red",
         )
         raise typer.Exit(1)

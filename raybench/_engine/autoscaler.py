@@ -10,13 +10,14 @@ import ray
 import yaml
 
 from raybench._engine.placement import Nodes
+from raybench._engine.ray_internals import HEAD_NODE, kuberay_config
 
 _OPTION = "--autoscaling-config="
 
 
 def node_types() -> list[Nodes]:
     """Each type at its greatest count. There are none if the cluster does not scale."""
-    on_head = ray.remote(num_cpus=0, resources={"node:__internal_head__": 0.001})(_config)
+    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001})(_config)
     config = ray.get(on_head.remote(ray.get_runtime_context().get_session_name()))
     most, found = config.get("max_workers", 2), []
     for name, kind in config.get("available_node_types", {}).items():
@@ -33,11 +34,9 @@ def _config(session: str) -> Any:
         paths = [word.removeprefix(_OPTION) for word in words if word.startswith(_OPTION)]
         if paths and any(session in word for word in words):
             return yaml.safe_load(Path(process.cwd(), Path(paths[0]).expanduser()).read_text())
-    cluster = [os.environ.get(name) for name in ("RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE")]
-    if all(cluster):
-        from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
-
+    name, namespace = map(os.environ.get, ("RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE"))
+    if name and namespace:
         # Only the head of a cluster that scales has the right to read it.
         with suppress(OSError):
-            return AutoscalingConfigProducer(*cluster)()
+            return kuberay_config(name, namespace)
     return {}

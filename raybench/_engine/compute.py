@@ -2,25 +2,22 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import redirect_stdout
-from pathlib import Path
-from typing import Protocol
+from contextlib import redirect_stdout, suppress
 
+from raybench._activity import stage
+from raybench._console import say
 from raybench._engine import autoscaler, nodes, preflight
 from raybench._engine.connect import connected
-from raybench._engine.placement import Placement, place
-from raybench._engine.setting import Setting
-from raybench._engine.shards import write_shards
+from raybench._engine.context import SweepContext
+from raybench._engine.placement import placements
+from raybench._engine.shards import prepare_ahead, ray_data
 from raybench._engine.sweep import Watcher, sweep
 from raybench._job import Resources
 from raybench._noise import Noise
 from raybench._plan import Plan, Trial
 from raybench._store import Store
-
-
-class Progress(Watcher, Protocol):
-    def placed(self, placement: Placement) -> None: ...
-    def sharded(self, done: int, total: int) -> None: ...
+from raybench._systems.worker import Worker
+from raybench._trials.shards import shards_of, write_shards
 
 
 def compute(
@@ -29,28 +26,45 @@ def compute(
     noises: Mapping[str, Noise],
     resources: Resources,
     store: Store,
-    progress: Progress,
+    watcher: Watcher,
 ) -> None:
     """The store must already hold the plan and its clean shards."""
     # Ray prints its news of lost workers to standard output, which is for results.
     with redirect_stdout(sys.stderr), connected() as embedded:
         cluster = nodes.at_its_largest([] if embedded else autoscaler.node_types())
-        setting = Setting(store, plan.key, place(plan, resources, cluster))
+        context = SweepContext(store, plan.key, placements(plan, resources, cluster))
         if not embedded:
             preflight.check_store(store, plan.key)
-            _share_local_models(trials, store)
-        progress.placed(setting.placement)
-        shards = dict.fromkeys(key for trial in trials for key in trial.shards)
-        write_shards(store, plan, shards, noises, progress.sharded)
+        if any(map(context.uses_gpu, trials)):
+            preflight.check_a_gpu()
+        _announce(plan, trials, context)
         try:
-            sweep(trials, setting, progress)
+            _copy_local_files(trials, context, share=not embedded)
+            write_shards(store, plan, shards_of(trials), noises, ray_data(store, plan.key))
+            if on_gpus := [trial for trial in trials if context.placement(trial).gpus]:
+                prepare_ahead(on_gpus, context)
+            stage("Starting the workers and loading the models")
+            sweep(trials, context, watcher)
         finally:
-            setting.remove_scratch()
-            nodes.on_other_nodes(setting.remove_scratch, timeout=10)
+            stage("Stopping the workers")
+            context.remove_scratch()
+            nodes.on_other_nodes(context.remove_scratch, timeout=10)
+            with suppress(OSError):
+                store.remove_prepared(context.name)
 
 
-def _share_local_models(trials: list[Trial], store: Store) -> None:
-    """Other nodes cannot see the driver's folders."""
-    for model in {trial.fit.model for trial in trials}:
-        if model.local and not store.model(model.revision):
-            store.save_model(model.revision, {name: Path(model.path, name) for name in model.files})
+def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:
+    kinds = {context.placement(trial): trial.fit.system.kind for trial in trials}
+    for placement, kind in kinds.items():
+        each = f"Each {plan.fit_noun}" + (f" of a {kind} model" if len(kinds) > 1 else "")
+        say(f"{each} gets {placement}, and there is room for {placement.trials} at a time.")
+
+
+def _copy_local_files(trials: list[Trial], context: SweepContext, *, share: bool) -> None:
+    """From here on, the user may replace the originals. Other nodes get them from the store."""
+    store = context.store
+    for local in filter(None, {trial.fit.system.local_files for trial in trials}):
+        stage(f"Copying {local.folder}")
+        copy = Worker(store, context.scratch()).copy_of(local)
+        if share and not store.model(local.digest):
+            store.save_model(local.digest, {name: copy / name for name in local.names})

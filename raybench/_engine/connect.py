@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 import ray
-from ray._common.utils import get_system_memory
-from ray._private import ray_constants
-from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
+from raybench._activity import stage
+from raybench._engine import ray_internals
 from raybench._environment import variables
 from raybench._errors import InputError
+from raybench._signals import sigterm_as_ctrl_c
 from raybench._training.recipe import WORKER_ENVIRONMENT
 
 _WORKER_VARIABLES = {"HF_HUB_DISABLE_TELEMETRY": "1", **WORKER_ENVIRONMENT}
@@ -30,10 +30,18 @@ def connected() -> Iterator[bool]:
     """Connect to Ray for a while. Yields whether it is embedded, and so has no other node."""
     address = os.environ.get("RAY_ADDRESS") or "local"
     if ray.is_initialized():
-        yield False
-    else:
-        with _embedded() if address == "local" else _attached(address):
-            yield address == "local"
+        with sigterm_as_ctrl_c():
+            yield False
+        return
+    is_embedded = address == "local"
+    stage("Starting Ray" if is_embedded else "Joining the Ray cluster")
+    # Once to give the caller its own handler back, and once because `ray.init` replaces ours.
+    with (
+        sigterm_as_ctrl_c(),
+        _embedded() if is_embedded else _attached(address),
+        sigterm_as_ctrl_c(),
+    ):
+        yield is_embedded
 
 
 @contextmanager
@@ -68,7 +76,7 @@ def _embedded() -> Iterator[None]:
         # Ray's head asks three clouds' metadata services where it is, unless its home has this
         # file. Workers get the real home back, with its caches, credentials and Ray token.
         Path(private, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-        ensure_token_if_auth_enabled()
+        ray_internals.ensure_token()
         Path(private, ".ray").symlink_to(home / ".ray")
         try:
             with variables(HOME=private, PYTHONUSERBASE=site.getuserbase()):
@@ -76,8 +84,7 @@ def _embedded() -> Iterator[None]:
                     "local",
                     include_dashboard=False,
                     runtime_env={"env_vars": _WORKER_VARIABLES | {"HOME": str(home)}},
-                    # By default it is what happens to be free, and a trial's threads depend on it.
-                    _memory=int(0.8 * get_system_memory()),
+                    **ray_internals.embedded_resources(),
                     **_QUIET,
                 )
             daemons = set(me.children()) - others
@@ -89,13 +96,12 @@ def _embedded() -> Iterator[None]:
 @contextmanager
 def _on_loopback() -> Iterator[None]:
     """Despite its name, this switch keeps Ray's listeners on 127.0.0.1 on Linux too."""
-    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
-    try:
-        interface = "lo" if sys.platform == "linux" else "lo0"
-        with variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", GLOO_SOCKET_IFNAME=interface):
-            yield
-    finally:
-        ray_constants.ENABLE_RAY_CLUSTER = before
+    interface = "lo" if sys.platform == "linux" else "lo0"
+    with (
+        variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", GLOO_SOCKET_IFNAME=interface),
+        ray_internals.listening_on_loopback(),
+    ):
+        yield
 
 
 def _shut_down(daemons: set[psutil.Process]) -> None:

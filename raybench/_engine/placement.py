@@ -1,12 +1,13 @@
 """What a trial gets, given the job and the nodes that the cluster has or can start."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from raybench._errors import InputError
 from raybench._job import Resources
 from raybench._plan import Plan
+from raybench._systems.base import Needs
 
 #: A worker's memory, before its model. Training holds the weights about six times over.
 _BASE_BYTES, _COPIES = 2**30, 6
@@ -36,13 +37,26 @@ class Placement:
     #: The most trials that the cluster can ever hold at once.
     trials: int
 
+    def __str__(self) -> str:
+        amount, unit = (self.gpus, "GPU") if self.gpus else (self.threads, "CPU")
+        each = f"{amount:g} {unit}s" if amount > 1 else f"{amount:g} {unit}"
+        return each if self.workers == 1 else f"{self.workers} workers with {each} each"
+
     @property
     def bundle(self) -> dict[str, float]:
         return {"CPU": self.threads} | ({"GPU": self.gpus} if self.gpus else {})
 
 
-def place(plan: Plan, resources: Resources, cluster: list[Nodes]) -> Placement:
-    """It never depends on how many fits remain, so that a rerun gives the same numbers."""
+def placements(plan: Plan, resources: Resources, cluster: list[Nodes]) -> dict[Needs, Placement]:
+    """One for each need. The job's `resources` are for the systems that need a device."""
+    asked = {Needs.DEVICE: resources, Needs.CORE: Resources(gpus_per_worker=0)}
+    systems = [fit.system for fit in plan.fits.values()]
+    sizes = [system.size for system in systems]
+    return {one: place(sizes, asked[one], cluster) for one in {system.needs for system in systems}}
+
+
+def place(sizes: Sequence[int], resources: Resources, cluster: list[Nodes]) -> Placement:
+    """`sizes` has the bytes of every fit, done or not, so that a rerun gives the same numbers."""
     workers, gpus = resources.workers_per_trial, resources.gpus_per_worker
     if gpus is None:
         gpus = int(any(nodes.gpus for nodes in cluster))
@@ -56,10 +70,10 @@ def place(plan: Plan, resources: Resources, cluster: list[Nodes]) -> Placement:
     threads = 1
     if not gpus:
         # One thread for each trial is fastest, while there are fits and memory for every core.
-        needs = _BASE_BYTES + _COPIES * max(fit.model.size for fit in plan.fits.values())
-        thrifty = max(math.ceil(n.cpus * needs / n.memory) if n.memory else 1 for n in usable)
+        memory = _BASE_BYTES + _COPIES * max(sizes)
+        thrifty = max(math.ceil(n.cpus * memory / n.memory) if n.memory else 1 for n in usable)
         choices = range(1, int(min(nodes.cpus for nodes in usable)) + 1)
-        threads = max(t for t in choices if trials(t) >= (1 if t <= thrifty else len(plan.fits)))
+        threads = max(t for t in choices if trials(t) >= (1 if t <= thrifty else len(sizes)))
     return Placement(workers, threads, gpus, trials(threads))
 
 

@@ -1,20 +1,22 @@
-"""Keeping the workers of one trial in step. With one worker, these do nothing special."""
+"""Keeping the workers of one distributed trial in step."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import torch.distributed as distributed
 
+from raybench._trials.supervisor import Ranks
+
 T = TypeVar("T")
 
 
-def is_leader() -> bool:
-    return not distributed.is_initialized() or distributed.get_rank() == 0
+class TorchRanks(Ranks):
+    steps_between_questions = 16
 
+    def __init__(self) -> None:
+        self.is_leader = distributed.get_rank() == 0
 
-def by_leader(work: Callable[[], T]) -> T:
-    """Only the first worker does the work, and all get its answer, so all take the same path."""
-    answer: list[Any] = [work() if is_leader() else None]
-    if distributed.is_initialized():
+    def by_leader(self, work: Callable[[], T]) -> T:
+        answer: list[Any] = [work() if self.is_leader else None]
         distributed.broadcast_object_list(answer)
-    return cast("T", answer[0])
+        return cast("T", answer[0])

@@ -1,81 +1,99 @@
 """The function that Tune runs for each trial, on one worker or on several under Ray Train."""
 
+import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import ray
 from ray import train, tune
-from ray.exceptions import RayError
-from ray.train.v2._internal.exceptions import RayTrainError
 
-from raybench._engine.setting import Setting
-from raybench._errors import InputError
+from raybench._engine import failures
+from raybench._engine.context import SweepContext
+from raybench._engine.preflight import gpu_fault, require_store
 from raybench._plan import Trial
+from raybench._systems.worker import Worker
+from raybench._trials.runner import run_trial
+from raybench._trials.supervisor import Ranks, Supervisor
 
-#: Trying again may cure these: a store that is down, a lost worker, peer or device.
-_PASSING = (OSError, RuntimeError, RayError, RayTrainError)
 
-
-def trainable(config: dict[str, str], trials: Mapping[str, Trial], setting: Setting) -> None:
+def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: SweepContext) -> None:
     """Tune tries again whatever is raised, so a failure that would only recur is reported."""
     trial = trials[config["fit"]]
     try:
-        (_on_several if setting.placement.workers > 1 else _on_one)(trial, setting)
-    except _PASSING:
-        raise
+        if context.placement(trial).workers > 1:
+            _on_several(trial, context)
+        else:
+            _run(trial, context, tune.report, Ranks())
     except Exception as error:
-        tune.report({"cause": _describe(error), "traceback": traceback.format_exc()})
+        if failures.may_pass(error):
+            raise
+        tune.report(
+            {
+                "cause": failures.describe(error),
+                "traceback": traceback.format_exc(),
+                "fatal": failures.ends_the_sweep(error),
+            }
+        )
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, InputError | FloatingPointError):
-        return str(error)
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:600]
+def _run(
+    trial: Trial, context: SweepContext, report: Callable[[dict[str, Any]], None], ranks: Ranks
+) -> None:
+    require_store(context.store, context.plan_key)
+    gpu = context.uses_gpu(trial)
+    if gpu and (fault := gpu_fault()):
+        raise failures.UnusableGpu(fault)
+    supervisor = Supervisor(
+        send=lambda done, notes: report({"progress": done, "notes": notes}),
+        ranks=ranks,
+        checkpoint_seconds=context.checkpoint_seconds,
+        node=ray.get_runtime_context().get_node_id(),
+        gpus=[str(one) for one in ray.get_gpu_ids()],
+        versions={"ray": ray.__version__},
+    )
+    worker = Worker(context.store, context.scratch(), context.placement(trial).threads, gpu)
+    run_trial(trial, worker, supervisor)
 
 
-def _on_one(trial: Trial, setting: Setting) -> None:
-    # The driver imports this module too, and has no use for torch.
-    from raybench._engine.worker import run_trial
-
-    run_trial(trial, setting, lambda done: tune.report({"progress": done}))
-
-
-def _on_several(trial: Trial, setting: Setting) -> None:
+def _on_several(trial: Trial, context: SweepContext) -> None:
     from ray.train.torch import TorchConfig, TorchTrainer
     from ray.tune.integration.ray_train import TuneReportCallback
 
-    placement = setting.placement
+    placement = context.placement(trial)
+    # NCCL cannot join two workers that share a card.
+    backend = "nccl" if placement.gpus == 1 and context.uses_gpu(trial) else "gloo"
     trainer = TorchTrainer(
         _rank,
-        train_loop_config={"trial": trial, "setting": setting},
-        torch_config=TorchConfig(backend=_backend(placement.gpus)),
+        train_loop_config={"trial": trial, "context": context},
+        torch_config=TorchConfig(backend=backend),
         scaling_config=train.ScalingConfig(
             num_workers=placement.workers,
             use_gpu=bool(placement.gpus),
             resources_per_worker=placement.bundle,
         ),
         run_config=train.RunConfig(
-            storage_path=str(setting.scratch()), callbacks=[TuneReportCallback()]
+            storage_path=str(context.scratch()), callbacks=[TuneReportCallback()]
         ),
     )
     try:
         trainer.fit()
     except train.WorkerGroupError as error:
-        # When one rank fails, the others fail too, for want of it.
+        # When one rank fails, the others fail too, because they lose their peer.
         for failure in error.worker_failures.values():
-            if not isinstance(failure, _PASSING):
+            if not failures.may_pass(failure):
                 raise failure from error
         raise
 
 
 def _rank(config: dict[str, Any]) -> None:
-    from raybench._engine.worker import run_trial
+    from raybench._engine.ranks import TorchRanks
 
-    run_trial(config["trial"], config["setting"], lambda done: train.report({"progress": done}))
-
-
-def _backend(gpus: float) -> str:
-    import torch.distributed
-
-    # NCCL cannot join two workers that share a card.
-    return "nccl" if gpus == 1 and torch.distributed.is_nccl_available() else "gloo"
+    trial, context = config["trial"], config["context"]
+    # Accelerate would give the distributed wrapper the card whose number is the local rank. That
+    # is the wrong one when ranks share a card, so let the wrapper follow the model instead.
+    os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
+    if not context.uses_gpu(trial):
+        # Ray Train points Accelerate at the worker's GPU, even a logical one.
+        os.environ.pop("ACCELERATE_TORCH_DEVICE", None)
+    _run(trial, context, train.report, TorchRanks())

@@ -1,18 +1,24 @@
-"""The job file: its schema, and the catalogue of data sets and models that it can name."""
+"""The job file: its schema, and the catalogue of data sets that it can name."""
 
-from raybench._job.benchmarks import Candidate, Resolved, benchmarks_of
+from raybench._job.benchmarks import Candidate, Comparison, comparisons
+from raybench._job.defenses import DEFENSES, NO_DEFENSE
 from raybench._job.job import Job, folder_of
 from raybench._job.noises import NoiseSpec, named_noises
+from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._job.sections import Check, Resources
 
 __all__ = [
+    "CLEAN",
+    "DEFENSES",
+    "NO_DEFENSE",
+    "PROTOCOLS",
     "Candidate",
     "Check",
+    "Comparison",
     "Job",
     "NoiseSpec",
-    "Resolved",
     "Resources",
-    "benchmarks_of",
+    "comparisons",
     "folder_of",
     "named_noises",
 ]

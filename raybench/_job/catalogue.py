@@ -1,4 +1,4 @@
-"""The data sets and models that a job can ask for by name: those of the paper."""
+"""The data sets that a job can ask for by name: those of the paper."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,17 +14,6 @@ class NamedDataset:
     #: What a role's column is called on the Hub and in the publisher's own files.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     training: Mapping[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class NamedModel:
-    hub: str
-    model_type: str
-    #: Another checkpoint for some tasks.
-    by_task: Mapping[str, str] = field(default_factory=dict)
-
-    def repository(self, task: str) -> str:
-        return self.by_task.get(task, self.hub)
 
 
 # GLUE hides its test labels, and SQuAD its test set, so those are tested on their dev sets.
@@ -69,21 +58,3 @@ DATASETS = {
         training={"learning_rate": 5e-5, "max_length": 1024, "max_summary_length": 256, "beams": 4},
     ),
 }
-
-MODELS = {
-    "bert": NamedModel(
-        "google-bert/bert-base-uncased", "bert", by_task={"ner": "google-bert/bert-base-cased"}
-    ),
-    "roberta": NamedModel("FacebookAI/roberta-base", "roberta"),
-    "albert": NamedModel("albert/albert-base-v2", "albert"),
-    "xlnet": NamedModel("xlnet/xlnet-base-cased", "xlnet"),
-    "t5-small": NamedModel("google-t5/t5-small", "t5"),
-    "t5-base": NamedModel("google-t5/t5-base", "t5"),
-    "bart-base": NamedModel("facebook/bart-base", "bart"),
-    "distilbart": NamedModel("sshleifer/distilbart-cnn-12-6", "bart"),
-}
-
-
-def model_name(repository: str, task: str) -> str | None:
-    """The catalogue's name for a Hub model, if it has one."""
-    return next((n for n, model in MODELS.items() if model.repository(task) == repository), None)

@@ -10,13 +10,14 @@ from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
 from raybench._job.document import read_document
 from raybench._job.noises import NoiseSpec, named_noises
+from raybench._job.protocols import PROTOCOLS
 from raybench._job.sections import (
     Benchmark,
     Check,
-    Defense,
-    Protocol,
+    DefenseName,
+    ProtocolName,
     Resources,
-    Training,
+    TrainingSpec,
 )
 from raybench._schema import Distinct, Name, Section, Several, explain
 
@@ -37,13 +38,13 @@ class Job(Section):
     """Each is a data set with the models to test on it."""
     noise: Several[NoiseSpec] = Field(default=[NoiseSpec()])
     """One noise, or a list of them."""
-    protocols: Distinct[Protocol] = Field(default=["matched"])
+    protocols: Distinct[ProtocolName] = Field(default=["matched"])
     """What to train on: `matched`, `clean`, `mixed` or `matrix`."""
-    defenses: Distinct[Defense] = Field(default=["none"])
+    defenses: Distinct[DefenseName] = Field(default=["none"])
     """What is done to the test text: `none` or `spellcheck`."""
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0])
     """Each seed draws its own typos, new head and order of batches."""
-    training: Training = Training()
+    training: TrainingSpec = TrainingSpec()
     """Overrides the catalogue's recipe and the defaults."""
     resources: Resources = Resources()
     """What each trial gets. Changing it never makes a fit train again."""
@@ -72,14 +73,18 @@ class Job(Section):
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        levels = [len(noise.levels) for noise in self.noise]
         runs = len(self.seeds) * sum(len(benchmark.models) for benchmark in self.benchmarks)
-        rows = sum(n * (n if one == "matrix" else 1) for n in levels for one in self.protocols)
-        fits = len(levels) * ("mixed" in self.protocols)
-        fits += sum(levels) if {"matched", "matrix"} & set(self.protocols) else 1
+        protocols = [PROTOCOLS[name] for name in self.protocols]
+        cells, fits = 0, set()
+        for index, noise in enumerate(self.noise):
+            for protocol in protocols:
+                trainings = protocol.fits(noise.levels)
+                cells += len(trainings) * (1 if protocol.tests_own_level else len(noise.levels))
+                # Clean text is the same under every noise.
+                fits |= {(index, levels) if any(levels) else None for levels in trainings}
         for what, count, most in (
-            ("fits", runs * fits, MAX_FITS),
-            ("cells", runs * rows * len(self.defenses), MAX_CELLS),
+            ("fits", runs * len(fits), MAX_FITS),
+            ("cells", runs * cells * len(self.defenses), MAX_CELLS),
         ):
             if count > most:
                 raise InputError(

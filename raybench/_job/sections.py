@@ -7,20 +7,25 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
+    SerializeAsAny,
     model_validator,
 )
 
 from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
+from raybench._job.defenses import DEFENSES
 from raybench._job.noises import Level
+from raybench._job.protocols import PROTOCOLS
 from raybench._schema import Name, Section, Several, one_of
+from raybench._systems.base import ModelSpec
+from raybench._systems.kinds import spec_for
 from raybench._training.recipe import Precision
 
-Protocol = Annotated[str, one_of(("matched", "clean", "mixed", "matrix"))]
-Defense = Annotated[str, one_of(("none", "spellcheck"))]
+ProtocolName = Annotated[str, one_of(PROTOCOLS)]
+DefenseName = Annotated[str, one_of(DEFENSES)]
 
 
-class Training(Section):
+class TrainingSpec(Section):
     epochs: Annotated[int, Field(gt=0, le=10_000)] | None = None
     """Passes over the training data."""
     learning_rate: PositiveFloat | None = None
@@ -37,40 +42,22 @@ class Training(Section):
     """The width of the beam search; 1 is greedy. For `summarization`."""
 
 
-class ModelSpec(Section):
-    path: Name
-    """A name from the catalogue, a Hub id, or a folder relative to the job file."""
-    name: Name
-    """What to call it in the results. By default, its path."""
-    finetune: bool = True
-    """With `false`, the model is only tested, as it is."""
-    labels: dict[str, str] = Field(default={})
-    """The data's label for each of the model's own labels or ids, where their names differ."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_or_path(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (either := given.get("path") or given.get("name")):
-            return {"name": either, "path": either} | given
-        return given
-
-    @model_validator(mode="after")
-    def _labels_need_a_trained_head(self) -> Self:
-        if self.labels and self.finetune:
-            raise InputError("`labels` needs `finetune: false`, as fine-tuning makes a new head.")
-        return self
-
-
 def _by_name(value: Any) -> Any:
     return {"name": value} if isinstance(value, str | int) else value
+
+
+def _model_spec(entry: Any) -> Any:
+    if isinstance(entry := _by_name(entry), dict):
+        return spec_for(entry).model_validate(entry)
+    return entry
 
 
 class Benchmark(Section):
     dataset: Annotated[DatasetSpec, BeforeValidator(_by_name)]
     """A name from the catalogue, or a data set's description."""
-    models: Several[Annotated[ModelSpec, BeforeValidator(_by_name)]]
+    models: Several[Annotated[SerializeAsAny[ModelSpec], BeforeValidator(_model_spec)]]
     """Each is a path, or a model's description."""
-    training: Training = Training()
+    training: TrainingSpec = TrainingSpec()
     """Overrides the job's, which overrides the catalogue's."""
 
 
@@ -88,9 +75,9 @@ class Check(Section):
     """The model to check."""
     noise: Name | None = None
     """The noise to check, as the results name it."""
-    protocol: Protocol | None = None
+    protocol: ProtocolName | None = None
     """The protocol to check."""
-    defense: Defense | None = None
+    defense: DefenseName | None = None
     """The defence to check."""
     level: Level
     """The test level, which must be one of the job's."""

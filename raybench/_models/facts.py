@@ -6,6 +6,8 @@ from typing import Literal
 
 from raybench._errors import InputError
 from raybench._models import files, soundness
+from raybench._models.advice import CALL_IT
+from raybench._models.auto_tables import auto_table
 
 HeadName = Literal["class", "multilabel", "value", "token", "span", "seq2seq"]
 
@@ -35,12 +37,7 @@ class ModelFacts:
 
 def head_classes(model_type: str) -> dict[str, str]:
     """The name of the transformers class for each head that an architecture can take."""
-    from transformers.models.auto import modeling_auto
-
-    tables = {
-        head: getattr(modeling_auto, f"MODEL_FOR_{table}_MAPPING_NAMES")
-        for head, (_, table) in AUTO_CLASSES.items()
-    }
+    tables = {head: auto_table(table) for head, (_, table) in AUTO_CLASSES.items()}
     return {head: table[model_type] for head, table in tables.items() if model_type in table}
 
 
@@ -48,7 +45,8 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     """Read a model's config, and refuse one that no trial could load."""
     if "config.json" not in names or not files.has_weights(names):
         raise InputError(
-            "it lacks config.json or the weights. Give a model as `save_pretrained` writes it."
+            "it lacks config.json or the weights. Give a model as `save_pretrained` writes it. "
+            f"To test any other kind, {CALL_IT}"
         )
     soundness.check_tokenizer(folder, names)
     config = soundness.read_json(folder / "config.json")

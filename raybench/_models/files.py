@@ -54,9 +54,14 @@ def latest(repository: str) -> tuple[str, list[str]]:
 
 def download(repository: str, revision: str, names: Iterable[str]) -> Path:
     """The folder of a Hub model at one commit. Cached files need no network."""
+    import httpx2
     import huggingface_hub as hub
 
-    paths = [hub.hf_hub_download(repository, name, revision=revision) for name in names]
+    try:
+        paths = [hub.hf_hub_download(repository, name, revision=revision) for name in names]
+    except httpx2.TransportError as error:
+        # As an OSError, a dropped connection is tried again like any other passing fault.
+        raise ConnectionError(f"the download of {repository} broke off: {error}") from error
     return Path(paths[0]).parent
 
 

@@ -1,13 +1,12 @@
 """From a job to its shards, fits and predictions, each under its key. Reads and writes nothing."""
 
+from raybench._keys import make_key
 from raybench._plan.expand import Inputs, make_plan, plan_key
-from raybench._plan.keys import make_key
-from raybench._plan.plan import Cell, Checkpoint, Fit, Plan, Prediction, Shard, Spelling, Typos
+from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard, Spelling, Typos
 from raybench._plan.trials import Trial, trials
 
 __all__ = [
     "Cell",
-    "Checkpoint",
     "Fit",
     "Inputs",
     "Plan",

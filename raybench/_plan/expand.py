@@ -1,34 +1,41 @@
 """Expanding a job into its cells. Cells that need the same shard, fit or prediction share it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeVar
 
 from raybench._data import Dataset
 from raybench._errors import InputError, suggest
-from raybench._job import Candidate, Job, NoiseSpec, Resolved, benchmarks_of, named_noises
+from raybench._job import (
+    CLEAN,
+    DEFENSES,
+    NO_DEFENSE,
+    PROTOCOLS,
+    Comparison,
+    Job,
+    NoiseSpec,
+    comparisons,
+    named_noises,
+)
 from raybench._job.paper import paper_score
-from raybench._models.facts import ModelFacts
-from raybench._plan.keys import make_key
-from raybench._plan.plan import Cell, Checkpoint, Fit, Plan, Prediction, Shard, Spelling, Typos
-from raybench._plan.suitability import output_labels
-from raybench._spelling import SPELLCHECK_VERSION
-from raybench._training.recipe import LOOP_VERSION
+from raybench._keys import Unresolved, make_key
+from raybench._models.catalogue import model_name
+from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard, Spelling, Typos
+from raybench._systems.base import ModelSpec, System
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the job's names stand for. One that has not been read yet has no rows or no files."""
+    """What a job's names stand for."""
 
-    #: By name.
+    #: Those that have been read, by name.
     datasets: dict[str, Dataset]
     noises: dict[str, dict[str, str | int]]
-    #: By path.
-    models: dict[str, ModelFacts]
-    local_models: frozenset[str]
+    #: By the names of the data set and the model.
+    systems: dict[tuple[str, str], System]
 
 
 def plan_key(job: Job, inputs: Inputs) -> str:
@@ -37,7 +44,11 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         name: [split and split.digest for split in (dataset.train, dataset.test)]
         for name, dataset in inputs.datasets.items()
     }
-    models = {path: facts.revision for path, facts in inputs.models.items()}
+    models = {
+        model.spec.reference(one.task): inputs.systems[one.spec.name, model.spec.name].revision
+        for one in comparisons(job)
+        for model in one.models
+    }
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True)
     return make_key("plan", [keys, data, models, inputs.noises])
 
@@ -47,34 +58,26 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
     # A data set's defaults for the Hub would clash with its files.
     keys |= job.model_dump(include={"benchmarks"}, exclude_unset=True)
     noises = {
-        name: {**inputs.noises[name], "fields": noise.fields}
+        name: {**inputs.noises.get(name, {}), "fields": noise.fields}
         for name, noise in named_noises(job.noise).items()
     }
     plan = Plan(plan_key(job, inputs), job.name, keys, inputs.datasets, noises, [], {}, {}, {})
-    benchmarks = benchmarks_of(job)
-    _check_fields(job, benchmarks, inputs)
-    for benchmark in benchmarks:
-        for model in benchmark.models:
-            plan.cells.extend(_cells(plan, job, inputs, benchmark, model))
+    _check_fields(job, inputs)
+    for comparison in comparisons(job):
+        for model in comparison.models:
+            plan.cells.extend(_cells(plan, job, inputs, comparison, model.spec))
     return plan
 
 
 def _cells(
-    plan: Plan, job: Job, inputs: Inputs, benchmark: Resolved, model: Candidate
+    plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelSpec
 ) -> Iterator[Cell]:
-    name, task = benchmark.spec.name, benchmark.task
-    dataset, facts = inputs.datasets[name], inputs.models[model.path]
-    local = model.path in inputs.local_models
-    path = str(model.folder) if local else model.path
-    start = Checkpoint(facts.revision, path, local, facts.files, facts.size)
-    labels = output_labels(benchmark, dataset, model, facts)
-    untrained = Fit(task.name, task.version, LOOP_VERSION, start, model.settings, labels)
+    name, task = comparison.spec.name, comparison.task
+    system = inputs.systems[name, model.name]
+    known_as = model_name(model.reference(task), task.name)
 
     def shard(split: str, typos: Typos | None = None, spelling: Spelling | None = None) -> str:
-        read = getattr(dataset, split)
-        clean = Shard(
-            split, task.name, read.digest, inputs=dataset.inputs, characters=read.characters
-        )
+        clean = _clean_shard(comparison, inputs, split)
         key = _add(plan.shards, clean)
         if typos and not any(typos.levels):
             typos = None
@@ -83,36 +86,46 @@ def _cells(
             key = _add(plan.shards, edited)
         return key
 
-    protocols = job.protocols if model.recipe else ["clean"]
+    protocols = job.protocols if model.finetune else [CLEAN]
     choices = product(named_noises(job.noise).items(), protocols, job.defenses, job.seeds)
-    for (noise_name, noise), protocol, defense, seed in choices:
-        fields = _fields(noise, benchmark, dataset)
-        typos = Typos(inputs.noises[noise_name], (), fields, seed, noise_name)
+    for (noise_name, noise), protocol_name, defense, seed in choices:
+        protocol = PROTOCOLS[protocol_name]
+        identity = inputs.noises.get(noise_name) or Unresolved(noise_name)
+        typos = Typos(identity, (), _fields(noise, comparison, inputs), seed, noise_name)
         spelling = None
-        if defense == "spellcheck":
-            spelling = Spelling(SPELLCHECK_VERSION, shard("train") if dataset.train else None)
-        as_in_paper = benchmark.spec.named and model.recipe and _is_the_papers(noise)
-        for train_levels, level in _pairings(protocol, sorted(noise.levels)):
-            fit = untrained
-            if model.recipe:
+        if version := DEFENSES[defense].spelling_version:
+            spelling = Spelling(version, shard("train") if comparison.source.with_train else None)
+        as_in_paper = comparison.spec.named and protocol.tests_own_level and defense == NO_DEFENSE
+        as_in_paper = as_in_paper and _is_the_papers(noise)
+        for train_levels, level in protocol.pairings(sorted(noise.levels)):
+            fit = Fit(task.name, task.version, system)
+            if model.finetune:
                 train = shard("train", replace(typos, levels=train_levels))
-                fit = replace(fit, train=train, recipe=model.recipe, seed=seed)
+                fit = replace(fit, train=train, seed=seed)
             test = shard("test", replace(typos, levels=(level,)), spelling)
-            comparable = as_in_paper and (protocol, defense) == ("matched", "none")
             yield Cell(
                 dataset=name,
                 model=model.name,
                 noise=noise_name,
-                protocol=protocol,
+                protocol=protocol_name,
                 defense=defense,
-                train_level=None if protocol == "mixed" else train_levels[0],
+                train_level=None if protocol.mixes_levels else train_levels[0],
                 test_level=level,
                 seed=seed,
                 task=task.name,
                 fit=_add(plan.fits, fit),
-                prediction=_add(plan.predictions, Prediction(test, model.beams)),
-                paper=paper_score(name, model.known_as, level) if comparable else None,
+                prediction=_add(plan.predictions, Prediction(test, system.answer_options)),
+                paper=paper_score(name, known_as, level) if as_in_paper else None,
             )
+
+
+def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:
+    name, task = comparison.spec.name, comparison.task.name
+    if name not in inputs.datasets:
+        return Shard(split, task, Unresolved(name))
+    read = getattr(inputs.datasets[name], split)
+    roles = _roles(comparison, inputs)
+    return Shard(split, task, read.digest, inputs=roles, characters=read.characters)
 
 
 def _add(parts: dict[str, Part], part: Part) -> str:
@@ -120,42 +133,37 @@ def _add(parts: dict[str, Part], part: Part) -> str:
     return key
 
 
-def _pairings(protocol: str, levels: Sequence[float]) -> list[tuple[tuple[float, ...], float]]:
-    """The levels to train on and the level to test at, for each cell of a protocol."""
-    if protocol == "matched":
-        return [((level,), level) for level in levels]
-    trainings: dict[str, list[tuple[float, ...]]] = {
-        "clean": [(0,)],
-        "mixed": [tuple(levels)],
-        "matrix": [(level,) for level in levels],
-    }
-    return list(product(trainings[protocol], levels))
-
-
 def _is_the_papers(noise: NoiseSpec) -> bool:
     return noise == NoiseSpec(kind="keyboard", layout="qwerty", per="letters", levels=noise.levels)
 
 
-def _names(benchmark: Resolved, dataset: Dataset) -> dict[str, str]:
+def _roles(comparison: Comparison, inputs: Inputs) -> tuple[str, ...]:
+    """The inputs that the data has, or all that it may have if it has not been read."""
+    if dataset := inputs.datasets.get(comparison.spec.name):
+        return dataset.inputs
+    return tuple(role.name for role in comparison.task.columns.inputs)
+
+
+def _names(comparison: Comparison, inputs: Inputs) -> dict[str, str]:
     """The role of each name that `fields` may use for an input."""
-    columns = benchmark.spec.columns
-    by_column = {str(columns[role]): role for role in dataset.inputs if role in columns}
-    return by_column | {role: role for role in dataset.inputs}
+    columns, roles = comparison.spec.columns, _roles(comparison, inputs)
+    by_column = {str(columns[role]): role for role in roles if role in columns}
+    return by_column | {role: role for role in roles}
 
 
-def _fields(noise: NoiseSpec, benchmark: Resolved, dataset: Dataset) -> tuple[str, ...]:
-    names = _names(benchmark, dataset)
-    wanted = {names.get(field) for field in noise.fields or dataset.inputs}
-    if not (fields := tuple(role for role in dataset.inputs if role in wanted)):
+def _fields(noise: NoiseSpec, comparison: Comparison, inputs: Inputs) -> tuple[str, ...]:
+    names, roles = _names(comparison, inputs), _roles(comparison, inputs)
+    wanted = {names.get(field) for field in noise.fields or roles}
+    if not (fields := tuple(role for role in roles if role in wanted)):
         raise InputError(
-            f"noise.fields: {benchmark.spec.name!r} has none of {noise.fields}, so it would get "
-            f"no typos. Add one of its inputs: {', '.join(dataset.inputs)}."
+            f"noise.fields: {comparison.spec.name!r} has none of {noise.fields}, so it would get "
+            f"no typos. Add one of its inputs: {', '.join(roles)}."
         )
     return fields
 
 
-def _check_fields(job: Job, benchmarks: list[Resolved], inputs: Inputs) -> None:
-    known = {name: None for b in benchmarks for name in _names(b, inputs.datasets[b.spec.name])}
+def _check_fields(job: Job, inputs: Inputs) -> None:
+    known = {name: None for one in comparisons(job) for name in _names(one, inputs)}
     for field in (field for noise in job.noise for field in noise.fields or ()):
         if field not in known:
             raise InputError(

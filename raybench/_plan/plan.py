@@ -1,13 +1,13 @@
 """What a plan is made of. Its parts refer to each other by key."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import InstanceOf
 
 from raybench._data import Dataset
-from raybench._plan.keys import NOT_HASHED, make_key
-from raybench._training.recipe import Recipe, Settings
+from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
+from raybench._systems.base import System
 
 #: Whole levels stay integers, so that they print as the job wrote them.
 Level = int | float
@@ -16,7 +16,7 @@ Level = int | float
 @dataclass(frozen=True)
 class Typos:
     #: `Noise.identity`.
-    noise: dict[str, str | int]
+    noise: dict[str, str | int] | Unresolved
     #: One level, or several from which each example draws its own.
     levels: tuple[Level, ...]
     fields: tuple[str, ...]
@@ -39,7 +39,7 @@ class Shard:
     split: str
     task: str
     #: The digest of the clean examples.
-    data: str
+    data: str | Unresolved
     task_version: int | None = None
     typos: Typos | None = None
     spelling: Spelling | None = None
@@ -64,31 +64,13 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    """The model that a fit starts from."""
-
-    #: A commit on the Hub, or a digest of a folder's files.
-    revision: str
-    #: A Hub id, or an absolute path if the model is `local`.
-    path: str = field(metadata=NOT_HASHED)
-    local: bool = field(metadata=NOT_HASHED)
-    files: tuple[str, ...] = field(metadata=NOT_HASHED)
-    size: int = field(metadata=NOT_HASHED)
-
-
-@dataclass(frozen=True)
 class Fit:
-    """A fine-tune. A model that is only tested is a fit with no `train`, `recipe` or `seed`."""
+    """A system after training. One that is only tested is a fit with no `train` or `seed`."""
 
     task: str
     task_version: int
-    loop_version: int
-    model: Checkpoint
-    settings: Settings
-    #: The data's name for each output of the model.
-    labels: tuple[str, ...]
+    system: InstanceOf[System] = field(metadata=INLINE)
     train: str | None = None
-    recipe: Recipe | None = None
     seed: int | None = None
 
     @property
@@ -97,14 +79,12 @@ class Fit:
 
     @property
     def source(self) -> str:
-        """Where the system comes from, such as a Hub id or a path."""
-        return self.model.path
+        return self.system.source
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The system's settings, as people should see them. The key holds them all."""
-        recipe = asdict(self.recipe) if self.recipe else {}
-        return {"revision": self.model.revision} | asdict(self.settings) | recipe
+        return {"revision": str(self.system.revision)} | self.system.parameters
 
 
 @dataclass(frozen=True)
@@ -112,7 +92,8 @@ class Prediction:
     """A test of some fit. It is kept inside that fit, so the fit is not part of its key."""
 
     shard: str
-    beams: int | None = None
+    #: `System.answer_options`.
+    options: dict[str, int] = field(default_factory=dict, metadata=INLINE)
 
     @property
     def key(self) -> str:
@@ -147,6 +128,7 @@ class Plan:
     name: str
     #: The job's keys, with their defaults.
     job: dict[str, Any]
+    #: Those that have been read.
     datasets: dict[str, Dataset]
     #: By name: all that a noise's typos depend on, besides the level and the seed.
     noises: dict[str, dict[str, Any]]
@@ -157,7 +139,14 @@ class Plan:
 
     @classmethod
     def from_json(cls, saved: Any) -> "Plan":
-        return TypeAdapter(cls).validate_python(saved)
+        from raybench._plan.saving import from_json
+
+        return from_json(saved)
+
+    @property
+    def fit_noun(self) -> str:
+        """What to call a fit in a message. A job that trains nothing has only tests."""
+        return "fit" if any(fit.train for fit in self.fits.values()) else "test"
 
     def cells_by_fit(self) -> dict[str, list[Cell]]:
         grouped: dict[str, list[Cell]] = {key: [] for key in self.fits}

@@ -4,11 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from raybench._plan.plan import Cell, Fit, Plan, Prediction
+from raybench._systems.base import Trainable
 
 #: Training makes three passes over a token where prediction makes one.
 _TRAINING_COST = 3
 #: Noise about doubles the number of tokens at this level.
 _DOUBLING_LEVEL = 25
+#: A system with no weights of its own is taken to be as slow as a small transformer.
+_UNKNOWN_SIZE = 10**7
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,13 @@ def _trial(plan: Plan, cells: list[Cell], *, trained: bool) -> Trial:
     def cost(key: str) -> float:
         shard = plan.shards[key]
         levels = shard.typos.levels if shard.typos else (0,)
-        return fit.model.size * shard.characters * (1 + sum(levels) / len(levels) / _DOUBLING_LEVEL)
+        growth = 1 + sum(levels) / len(levels) / _DOUBLING_LEVEL
+        return (fit.system.size or _UNKNOWN_SIZE) * shard.characters * growth
 
     predictions = {cell.prediction: plan.predictions[cell.prediction] for cell in cells}
     tests = {key: Test(one, plan.shards[one.shard].clean.key) for key, one in predictions.items()}
     training = 0.0
-    if fit.train and fit.recipe and not trained:
-        training = _TRAINING_COST * fit.recipe.epochs * cost(fit.train)
+    if fit.train and isinstance(fit.system, Trainable) and not trained:
+        training = _TRAINING_COST * fit.system.epochs * cost(fit.train)
     testing = sum(cost(one.shard) for one in predictions.values())
     return Trial(cells[0].fit, plan.title(cells[0]), fit, tests, training, testing)

@@ -1,12 +1,13 @@
 """What is needed to reproduce a run: the job, the data, the models and the software."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from pathlib import Path
 
 import yaml
 
 from raybench._analysis.results import Results
 from raybench._analysis.wording import counted
+from raybench._keys import Unresolved
 from raybench._plan import Fit, Plan
 
 #: A heading, and a line for each fact.
@@ -20,14 +21,17 @@ def job_yaml(plan: Plan) -> str:
 
 
 def data_facts(plan: Plan) -> Iterator[Facts]:
-    for name, dataset in plan.datasets.items():
+    for name in dict.fromkeys(cell.dataset for cell in plan.cells):
+        if not (dataset := plan.datasets.get(name)):
+            yield name, ["not read yet"]
+            continue
         splits = {"training": dataset.train, "test": dataset.test}
         lines = [
             f"{counted(split.rows, f'{use} example')}, digest {split.digest[:12]}"
             for use, split in splits.items()
-            if split and split.rows
+            if split
         ]
-        yield name, [*lines, *dataset.notes] or ["not read yet"]
+        yield name, [*lines, *dataset.notes]
 
 
 def model_facts(plan: Plan) -> Iterator[Facts]:
@@ -35,27 +39,28 @@ def model_facts(plan: Plan) -> Iterator[Facts]:
     for cell in plan.cells:
         fits.setdefault((cell.model, cell.dataset), plan.fits[cell.fit])
     for (model, dataset), fit in fits.items():
-        start = fit.model
-        source = "a local folder" if start.local else start.path
-        settings = (asdict(fit.recipe) if fit.recipe else {"finetune": "false"}) | asdict(
-            fit.settings
-        )
-        recipe = ", ".join(f"{key} {value}" for key, value in settings.items() if value is not None)
-        yield (
-            f"{model} on {dataset}",
-            [f"{source} at {start.revision}" if start.files else source, recipe],
-        )
+        system = fit.system
+        # A path on the driver would tell the reader of a report nothing, or too much.
+        source = "a local folder" if Path(system.source).is_absolute() else system.source
+        settings = system.parameters if fit.train else {"finetune": "false"} | system.parameters
+        lines = [
+            source if isinstance(system.revision, Unresolved) else f"{source} at {system.revision}",
+            ", ".join(f"{key} {value}" for key, value in settings.items() if value is not None),
+        ]
+        yield f"{model} on {dataset}", [*lines, f"It {system.note}."] if system.note else lines
 
 
 def software_facts(results: Results) -> Iterator[Facts]:
     records = [result.fit.record for result in results.all if result.fit]
-    machines = (
+    machines = [
         f"{r['device']} in {r['precision']}, {counted(r['workers'], 'worker')} of "
         + counted(r["threads"], "thread")
         for r in records
-    )
+        if r["device"]
+    ]
     versions = (", ".join(f"{k} {v}" for k, v in r["versions"].items()) for r in records)
-    if records:
+    if machines:
         yield "Hardware", list(dict.fromkeys(machines))
+    if records:
         yield "Versions", list(dict.fromkeys(versions))
     yield "Plan", [results.plan.key]

@@ -4,10 +4,13 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from raybench._store.damage import checksum
 from raybench._store.files import Files
 
 MANIFEST = "manifest.json"
@@ -24,6 +27,12 @@ class Attempt:
     published: float
     #: Whether every file is still there, at the size that it was published with.
     whole: bool
+    #: The files that are there at another size.
+    cut_short: tuple[str, ...] = ()
+    #: For the files that were copied in. Parquet files carry checksums of their own.
+    checksums: Mapping[str, int] = field(default_factory=dict)
+    #: The table of a score that a reader computed, and so did not store.
+    unsaved: pa.Table | None = field(default=None, compare=False)
 
 
 def new_attempt(folder: str) -> str:
@@ -42,10 +51,13 @@ def attempting(files: Files, folder: str) -> Iterator[str]:
         raise
 
 
-def publish(files: Files, path: str, record: Mapping[str, Any]) -> Attempt:
-    sizes, now = files.sizes(path), time.time()
-    files.write_json(f"{path}/{MANIFEST}", {"record": record, "files": sizes, "published": now})
-    return Attempt(path, dict(record), tuple(sorted(sizes)), now, whole=True)
+def publish(
+    files: Files, path: str, record: Mapping[str, Any], checksums: Mapping[str, int] | None = None
+) -> Attempt:
+    sizes, now, checksums = files.sizes(path), time.time(), checksums or {}
+    manifest = {"record": record, "files": sizes, "checksums": checksums, "published": now}
+    files.write_json(f"{path}/{MANIFEST}", manifest)
+    return Attempt(path, dict(record), tuple(sorted(sizes)), now, whole=True, checksums=checksums)
 
 
 def publish_files(
@@ -55,29 +67,27 @@ def publish_files(
     with attempting(files, folder) as path:
         for name, source in sources.items():
             files.upload(source, f"{path}/{name}")
-        return publish(files, path, record)
+        checksums = {name: checksum(source) for name, source in sources.items()}
+        return publish(files, path, record, checksums)
 
 
 def published(files: Files, folder: str) -> list[Attempt]:
-    """A folder's attempts, the one that counts first: the earliest that is still whole."""
+    """A folder's attempts, the earliest first."""
     sizes = files.sizes(folder)
     attempts = []
     for name, _, rest in (path.partition("/") for path in sizes):
         if rest == MANIFEST and (manifest := files.read_json(f"{folder}/{name}/{MANIFEST}")):
             listed = manifest["files"]
+            changed = [file for file in listed if sizes.get(f"{name}/{file}") != listed[file]]
             attempts.append(
                 Attempt(
                     path=f"{folder}/{name}",
                     record=manifest["record"],
                     files=tuple(sorted(listed)),
                     published=manifest["published"],
-                    whole=all(sizes.get(f"{name}/{file}") == listed[file] for file in listed),
+                    whole=not changed,
+                    cut_short=tuple(file for file in changed if f"{name}/{file}" in sizes),
+                    checksums=manifest.get("checksums", {}),
                 )
             )
-    return sorted(
-        attempts, key=lambda attempt: (not attempt.whole, attempt.published, attempt.path)
-    )
-
-
-def first_whole(files: Files, folder: str) -> Attempt | None:
-    return next((attempt for attempt in published(files, folder) if attempt.whole), None)
+    return sorted(attempts, key=lambda attempt: (attempt.published, attempt.path))

@@ -60,17 +60,27 @@ class Files:
     def write_bytes(self, path: str, content: bytes) -> None:
         """Readers see the old file or the new one. An object store does that by itself."""
         draft = f"{path}.{uuid.uuid4().hex}" if self.folder else path
-        with self._fs.open_output_stream(self._writable(draft)) as stream:
-            stream.write(content)
+        try:
+            with self._fs.open_output_stream(self._writable(draft)) as stream:
+                stream.write(content)
+        except OSError:
+            if draft != path:
+                self.remove_file(draft)
+            raise
         if draft != path:
             self._fs.move(self._full(draft), self._full(path))
 
     def read_table(self, path: str) -> pa.Table:
+        """Raises ValueError if the file is damaged, and OSError only if it cannot be fetched."""
         with self._fs.open_input_file(self._full(path)) as file:
-            return pq.ParquetFile(file).read()
+            content = pa.BufferReader(file.read_buffer())
+        try:
+            return pq.ParquetFile(content, page_checksum_verification=True).read()
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{self.locate(path)} is damaged: {error}") from None
 
     def write_table(self, path: str, table: pa.Table) -> None:
-        pq.write_table(table, self._writable(path), filesystem=self._fs)
+        pq.write_table(table, self._writable(path), filesystem=self._fs, write_page_checksum=True)
 
     def upload(self, source: Path, path: str) -> None:
         fs.copy_files(str(source), self._writable(path), destination_filesystem=self._fs)

@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from raybench._errors import InputError
-from raybench._store import attempts
+from raybench._store import attempts, damage
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
+from raybench._store.records import FitRecord, PredictionRecord
 
 FORMAT = 1
 _MARKER = "store.json"
@@ -21,6 +23,11 @@ _TABLE = "examples.parquet"
 class Store:
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         self.files = Files(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
+        #: Takes a note for the user. Until it is set, reading changes nothing in the store.
+        self._on_repair: Callable[[str], None] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.files.location,)
 
     def __str__(self) -> str:
         return self.files.locate("")
@@ -42,9 +49,19 @@ class Store:
         """Make the store if it is new, and prove that it can be written."""
         self.exists()
         try:
-            self.files.write_json(_MARKER, {"format": FORMAT})
+            self.check_room()
         except OSError as error:
+            if damage.is_full(error):
+                raise
             raise self._unusable("write to", error) from None
+
+    def check_room(self) -> None:
+        """Raise OSError if not even a small file can be written."""
+        self.files.write_json(_MARKER, {"format": FORMAT})
+
+    def allow_repairs(self, on_repair: Callable[[str], None]) -> None:
+        """From now on, remove each damaged file that is met, and keep the scores computed."""
+        self._on_repair = on_repair
 
     # What a job's names resolved to, and the plans made from that.
 
@@ -68,10 +85,11 @@ class Store:
     # Shards.
 
     def shard(self, key: str) -> Attempt | None:
-        return attempts.first_whole(self.files, f"shards/{key}")
+        return self._first_readable(f"shards/{key}")
 
     def whole_shard(self, key: str) -> Attempt:
-        if (shard := self.shard(key)) is None:
+        """For workers, which need not read every part twice: the driver has checked the shard."""
+        if (shard := self._first_whole(f"shards/{key}")) is None:
             raise FileNotFoundError(f"the shard {key} is gone from {self}")
         return shard
 
@@ -97,18 +115,32 @@ class Store:
     # Models from local folders, copied here for nodes that cannot see those folders.
 
     def model(self, revision: str) -> Attempt | None:
-        return attempts.first_whole(self.files, f"models/{revision}")
+        return self._first_whole(f"models/{revision}")
 
     def save_model(self, revision: str, files: Mapping[str, Path]) -> Attempt:
         return attempts.publish_files(self.files, f"models/{revision}", files, {})
 
     # Fits.
 
-    def fit(self, key: str) -> Attempt | None:
-        """A fit whose weights are gone still counts for the predictions that it made."""
-        return next(iter(attempts.published(self.files, f"fits/{key}")), None)
+    def fit(self, key: str, predictions: Collection[str] = ()) -> Attempt | None:
+        """The attempt that a job reads its results from: the one with most of its predictions.
 
-    def save_fit(self, key: str, folder: Path, record: Mapping[str, Any]) -> Attempt:
+        A fit whose weights were deleted may since have been trained again for another job. The
+        first job keeps its rows, and no curve mixes the predictions of two trainings.
+        """
+        found = attempts.published(self.files, f"fits/{key}")
+
+        def shortfall(attempt: Attempt) -> tuple[int, bool]:
+            missing = sum(not self.prediction(attempt, one) for one in predictions)
+            return missing, bool(missing) and not attempt.whole
+
+        return min(found, key=shortfall) if found[1:] else next(iter(found), None)
+
+    def fit_with_weights(self, key: str) -> Attempt | None:
+        """The attempt that new predictions are made with."""
+        return self._first_whole(f"fits/{key}")
+
+    def save_fit(self, key: str, folder: Path, record: FitRecord) -> Attempt:
         return attempts.publish_files(self.files, f"fits/{key}", _contents(folder), record)
 
     def failure(self, key: str) -> dict[str, str] | None:
@@ -125,7 +157,7 @@ class Store:
     # Checkpoints of fits that are still training.
 
     def checkpoint(self, key: str) -> Attempt | None:
-        found = (one for one in attempts.published(self.files, f"checkpoints/{key}") if one.whole)
+        found = self._whole(f"checkpoints/{key}")
         return max(found, key=lambda checkpoint: checkpoint.record["step"], default=None)
 
     def save_checkpoint(self, key: str, folder: Path, step: int) -> Attempt:
@@ -142,32 +174,65 @@ class Store:
     # Predictions lie inside the attempt whose weights made them, and scores inside those.
 
     def prediction(self, fit: Attempt, key: str) -> Attempt | None:
-        return attempts.first_whole(self.files, f"{fit.path}/predictions/{key}")
+        return self._first_readable(f"{fit.path}/predictions/{key}")
 
     def save_prediction(
-        self, fit: Attempt, key: str, table: pa.Table, record: Mapping[str, Any]
+        self, fit: Attempt, key: str, table: pa.Table, record: PredictionRecord
     ) -> Attempt:
-        return self._save_table(f"{fit.path}/predictions/{key}", table, record)
+        saved = self._save_table(f"{fit.path}/predictions/{key}", table, record)
+        self.files.remove_folder(f"{fit.path}/answers/{key}")
+        return saved
+
+    def answers(self, fit: Attempt, key: str, start: int) -> pa.Table | None:
+        """The part of an unfinished prediction that begins at some example."""
+        with suppress(FileNotFoundError, ValueError):
+            return self.files.read_table(_answers_path(fit, key, start))
+        return None
+
+    def save_answers(self, fit: Attempt, key: str, start: int, answers: pa.Table) -> None:
+        self.files.write_table(_answers_path(fit, key, start), answers)
 
     def score(self, prediction: Attempt, version: int) -> Attempt | None:
-        return attempts.first_whole(self.files, f"{prediction.path}/scores/v{version}")
+        return self._first_readable(f"{prediction.path}/scores/v{version}")
 
     def save_score(
         self, prediction: Attempt, version: int, tallies: pa.Table, metrics: Mapping[str, Any]
     ) -> Attempt:
-        return self._save_table(f"{prediction.path}/scores/v{version}", tallies, metrics)
+        """A reader only holds the score in memory, since its store may be read-only."""
+        folder = f"{prediction.path}/scores/v{version}"
+        if self._on_repair:
+            return self._save_table(folder, tallies, metrics)
+        return Attempt(folder, dict(metrics), (), prediction.published, True, unsaved=tallies)
 
     def table(self, attempt: Attempt) -> pa.Table:
         """The row for each example of a prediction or a score."""
+        if attempt.unsaved is not None:
+            return attempt.unsaved
         return self.files.read_table(f"{attempt.path}/{_TABLE}")
 
-    def local_copy(self, attempt: Attempt, scratch: Path) -> Path:
-        """A folder on this machine with an attempt's files, which are fetched if need be."""
-        if self.files.folder:
-            return self.files.folder / attempt.path
-        for name in attempt.files:
-            self.files.download(f"{attempt.path}/{name}", scratch / attempt.path / name)
-        return scratch / attempt.path
+    def local_copy(self, attempt: Attempt, scratch: Path) -> Path | None:
+        """A folder on this machine with an attempt's files, or None if one is damaged."""
+        folder = (self.files.folder or scratch) / attempt.path
+        for name in () if self.files.folder else attempt.files:
+            self.files.download(f"{attempt.path}/{name}", folder / name)
+        damaged = [
+            name
+            for name in attempt.files
+            if not damage.is_intact(folder / name, attempt.checksums.get(name))
+        ]
+        self._discard(attempt, damaged)
+        return None if damaged else folder
+
+    # What was tokenised ahead for one sweep, on other nodes than those that train.
+
+    def save_prepared(self, sweep: str, file: Path) -> None:
+        attempts.publish_files(self.files, f"prepared/{sweep}/{file.name}", {file.name: file}, {})
+
+    def prepared(self, sweep: str, name: str) -> Attempt | None:
+        return self._first_whole(f"prepared/{sweep}/{name}")
+
+    def remove_prepared(self, sweep: str) -> None:
+        self.files.remove_folder(f"prepared/{sweep}")
 
     # The latest plot and report of each job, with a key of the results that they show.
 
@@ -185,6 +250,37 @@ class Store:
     def locate_report(self, folder: str, name: str) -> str:
         return self.files.locate(f"reports/{folder}/{name}")
 
+    def _whole(self, folder: str) -> Iterator[Attempt]:
+        for attempt in attempts.published(self.files, folder):
+            self._discard(attempt, attempt.cut_short)
+            if attempt.whole:
+                yield attempt
+
+    def _first_whole(self, folder: str) -> Attempt | None:
+        return next(self._whole(folder), None)
+
+    def _first_readable(self, folder: str) -> Attempt | None:
+        """The earliest attempt whose Parquet files can all be read."""
+        for attempt in self._whole(folder):
+            damaged = [name for name in attempt.files if not self._is_readable(attempt, name)]
+            if not damaged:
+                return attempt
+            self._discard(attempt, damaged)
+        return None
+
+    def _is_readable(self, attempt: Attempt, name: str) -> bool:
+        with suppress(FileNotFoundError, ValueError):
+            self.part(attempt, name)
+            return True
+        return False
+
+    def _discard(self, attempt: Attempt, damaged: Collection[str]) -> None:
+        """Without these files the attempt is no longer whole, so its work is done again."""
+        if self._on_repair:
+            for path in (f"{attempt.path}/{name}" for name in damaged):
+                self.files.remove_file(path)
+                self._on_repair(f"{self.files.locate(path)} was damaged, so it is made again.")
+
     def _save_table(self, folder: str, table: pa.Table, record: Mapping[str, Any]) -> Attempt:
         with attempts.attempting(self.files, folder) as path:
             self.files.write_table(f"{path}/{_TABLE}", table)
@@ -199,6 +295,10 @@ class Store:
 
 def _failure_path(key: str) -> str:
     return f"failures/{key}.json"
+
+
+def _answers_path(fit: Attempt, key: str, start: int) -> str:
+    return f"{fit.path}/answers/{key}/from-{start:09}.parquet"
 
 
 def _contents(folder: Path) -> dict[str, Path]:

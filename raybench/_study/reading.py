@@ -1,15 +1,18 @@
-"""Reading what the store holds for a job. Trains nothing, and imports neither torch nor Ray."""
+"""Reading what the store holds for a job. It trains nothing, and writes nothing to the store."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from raybench._analysis.results import Results
+from raybench._analysis.wording import listing
 from raybench._job import Job
-from raybench._plan import Plan, make_plan, plan_key
+from raybench._plan import Plan, make_plan
 from raybench._store import Store
-from raybench._study.resolving import Purpose, Resolver
+from raybench._store.pins import Purpose
+from raybench._study.resolving import Resolver
 
 Location = str | os.PathLike[str]
 
@@ -25,11 +28,29 @@ def load_results(job: Job | Location, store: Location | None = None) -> list[dic
 def read_results(job: Job, store: Location | None, purpose: Purpose = Purpose.READ) -> Results:
     opened = Store(store)
     with TemporaryDirectory(prefix="raybench-") as scratch:
-        inputs = Resolver(job, opened, purpose, Path(scratch)).inputs()
-    # The saved plan has the keys of the version that ran the job, which this one might not make.
-    saved = opened.plan(plan_key(job, inputs)) if purpose is Purpose.READ else None
-    return Results.read(Plan.from_json(saved) if saved else make_plan(job, inputs), opened)
+        plan = make_plan(job, Resolver(job, opened, purpose, Path(scratch)).inputs())
+    if purpose is not Purpose.READ or not (saved := opened.plan(plan.key)):
+        return Results.read(plan, opened)
+    # The saved plan has the keys of the version that ran the job, which this one may have moved.
+    results = Results.read(Plan.from_json(saved), opened)
+    return replace(results, notes=_corrected_since(results, plan))
 
 
 def as_job(job: Job | Location) -> Job:
     return job if isinstance(job, Job) else Job.from_yaml(job)
+
+
+def _corrected_since(results: Results, today: Plan) -> tuple[str, ...]:
+    """A key moves only where a later version has corrected the result under it."""
+    outdated = [
+        f"{one.cell.model} on {one.cell.dataset}"
+        for one in results.all
+        if one.score
+        and not (one.cell.fit in today.fits and one.cell.prediction in today.predictions)
+    ]
+    if not outdated:
+        return ()
+    return (
+        f"The scores of {listing(outdated)} come from an earlier version of raybench, which had a "
+        "fault that may have spoiled them. Run the job to compute them again.",
+    )

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 
 from raybench import InputError
@@ -11,10 +9,7 @@ HEAD, GPU_NODES = Nodes(1, cpus=0), Nodes(8, cpus=48, gpus=4)
 
 
 def placed(cluster, fits=100, size=0, **resources):
-    fit = SimpleNamespace(model=SimpleNamespace(size=size))
-    return place(
-        SimpleNamespace(fits=dict.fromkeys(range(fits), fit)), Resources(**resources), cluster
-    )
+    return place([size] * fits, Resources(**resources), cluster)
 
 
 @pytest.mark.parametrize(("fits", "threads"), [(100, 1), (8, 1), (4, 2), (3, 2), (1, 8)])

@@ -1,7 +1,10 @@
 import pytest
 
 from raybench import InputError, Job
-from raybench._job import benchmarks_of, named_noises
+from raybench._job import comparisons, folder_of, named_noises
+from raybench._store import Store
+from raybench._store.pins import Purpose
+from raybench._study.resolving import Resolver
 
 MINIMAL = "benchmarks:\n  - {dataset: sst2, models: [bert]}\n"
 OWN = "{name: own, task: classification, train: a.csv, test: b.csv}"
@@ -49,12 +52,17 @@ def test_a_file_saved_on_windows_is_the_same_job(load, encoding):
     assert load(text.replace("\n", "\r\n").encode(encoding)) == load(text)
 
 
+def systems_of(job):
+    store = Store(folder_of(job) / "store")
+    return list(Resolver(job, store, Purpose.READ, folder_of(job)).inputs().systems.values())
+
+
 def test_the_benchmark_overrides_the_job_which_overrides_the_catalogue(load):
     job = load(
         "training: {epochs: 7, batch_size: 4, beams: 2}\n"
         "benchmarks: [{dataset: imdb, models: bert, training: {epochs: 1}}]"
     )
-    [model] = benchmarks_of(job)[0].models
+    [model] = systems_of(job)
     assert (model.recipe.epochs, model.recipe.batch_size, model.settings.max_length) == (1, 4, 512)
     assert model.beams is None
 
@@ -63,19 +71,18 @@ def test_bert_is_cased_for_entities(load):
     job = load(
         "benchmarks: [{dataset: conll2003, models: [bert]}, {dataset: sst2, models: [bert]}]"
     )
-    paths = [benchmark.models[0].path for benchmark in benchmarks_of(job)]
+    paths = [system.source for system in systems_of(job)]
     assert paths == ["google-bert/bert-base-cased", "google-bert/bert-base-uncased"]
 
 
 def test_paths_are_relative_to_the_job_file(load, tmp_path):
-    [benchmark] = benchmarks_of(load(f"benchmarks: [{{dataset: {OWN}, models: [models/m]}}]"))
+    [benchmark] = comparisons(load(f"benchmarks: [{{dataset: {OWN}, models: [models/m]}}]"))
     assert benchmark.source.train == tmp_path / "a.csv"
-    assert benchmark.models[0].folder == tmp_path / "models" / "m"
 
 
 def test_a_catalogue_data_set_can_be_pointed_at_files(load, tmp_path):
     job = load("benchmarks: [{dataset: {name: stsb, train: t.tsv, test: d.tsv}, models: [bert]}]")
-    [benchmark] = benchmarks_of(job)
+    [benchmark] = comparisons(job)
     assert (benchmark.task.name, benchmark.source.hub) == ("regression", None)
     assert "score" in benchmark.source.aliases["label"]
 
@@ -146,4 +153,4 @@ def test_a_job_made_in_python_is_held_to_the_same_rules():
 def test_fine_tuning_needs_training_data(load):
     job = load("benchmarks: [{dataset: {name: sst2, test: dev.tsv}, models: [bert]}]")
     with pytest.raises(InputError, match="finetune: false"):
-        benchmarks_of(job)
+        comparisons(job)

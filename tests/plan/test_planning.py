@@ -1,25 +1,21 @@
 import json
 from collections import Counter
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 
 import pytest
 
 from raybench import InputError, Job
 from raybench._data import Dataset, Split
-from raybench._job import benchmarks_of, named_noises
+from raybench._job import comparisons, named_noises
 from raybench._models.facts import ModelFacts
 from raybench._noise import load_noise
 from raybench._plan import (
-    Checkpoint,
-    Fit,
-    Inputs,
     Plan,
-    Prediction,
-    Shard,
-    Typos,
     make_plan,
     trials,
 )
+from raybench._plan.saving import to_json
+from tests.planning import inputs_of
 
 BERT = ModelFacts("abc", "bert", ("class", "value"), files=("config.json",), size=100)
 OWN = {"name": "own", "task": "classification", "train": "a.csv", "test": "b.csv"}
@@ -27,15 +23,14 @@ OWN = {"name": "own", "task": "classification", "train": "a.csv", "test": "b.csv
 
 def plan_of(dataset=OWN, models=("m",), facts=BERT, digest="d", **keys):
     job = Job(benchmarks=[{"dataset": dataset, "models": list(models)}], **keys)
-    [benchmark] = benchmarks_of(job)
+    [benchmark] = comparisons(job)
     train, test = (Split(10, 1000, digest + side, 1, ("no", "yes")) for side in "01")
     data = Dataset(train, test, ("text", "text_pair"), ())
     noises = {
         name: load_noise(noise.kind, noise.layout, noise.per).identity
         for name, noise in named_noises(job.noise).items()
     }
-    known = {model.path: facts for model in benchmark.models}
-    return make_plan(job, Inputs({benchmark.spec.name: data}, noises, known, frozenset()))
+    return make_plan(job, inputs_of(job, {benchmark.spec.name: data}, noises, lambda path: facts))
 
 
 def test_all_four_protocols_need_seven_fits():
@@ -102,24 +97,11 @@ def test_what_changes_a_result_changes_its_key(change):
     assert not set(plan_of(**change).fits) & set(plan_of().fits)
 
 
-def test_only_these_fields_opt_out_of_their_keys():
-    opted_out = {
-        f"{kind.__name__}.{field.name}"
-        for kind in (Checkpoint, Fit, Prediction, Shard, Typos)
-        for field in fields(kind)
-        if not field.metadata.get("hashed", True)
-    }
-    assert opted_out == {
-        *("Checkpoint.path", "Checkpoint.local", "Checkpoint.files", "Checkpoint.size"),
-        *("Shard.inputs", "Shard.characters", "Typos.name"),
-    }
-
-
 def test_a_model_that_is_only_tested_is_one_fit_listed_under_clean():
     trained = replace(BERT, trained_heads=("class",), outputs=("YES", "NO"))
     plan = plan_of(models=[{"path": "m", "finetune": False}], facts=trained, seeds=[0, 1])
     [fit] = plan.fits.values()
-    assert (fit.train, fit.seed, fit.labels) == (None, None, ("yes", "no"))
+    assert (fit.train, fit.seed, fit.system.labels) == (None, None, ("yes", "no"))
     assert {cell.protocol for cell in plan.cells} == {"clean"}
 
 
@@ -163,4 +145,4 @@ def test_a_saved_plan_comes_back_the_same():
     plan = plan_of(
         protocols=["mixed", "matrix"], defenses=["spellcheck"], noise={"levels": [0, 2.5]}
     )
-    assert Plan.from_json(json.loads(json.dumps(asdict(plan)))) == plan
+    assert Plan.from_json(json.loads(json.dumps(to_json(plan)))) == plan

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import raybench
-from tests.studies import succeed
+from tests.studies import DATA, succeed
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
@@ -30,3 +30,17 @@ def test_it_gives_a_report(released):
         name in page for name in ("intents", "similarity", "entities", "questions", "adverts")
     )
     assert page.count("<svg") >= 5
+
+
+def test_its_job_resumes_with_nothing_to_do(released):
+    shutil.copytree(DATA, released, dirs_exist_ok=True)
+    before = sorted(released.glob("store/fits/**/*"))
+    done = succeed("run", "job.yaml", "--store", "store", cwd=released)
+    assert "All 5 fits are done already." in done.stderr
+    assert sorted(released.glob("store/fits/**/*")) == before
+
+
+def test_its_results_outlive_its_pins(released):
+    rows = raybench.load_results(released / "job.yaml", released / "store")
+    shutil.rmtree(released / "store" / "pins")
+    assert raybench.load_results(released / "job.yaml", released / "store") == rows != []

@@ -1,4 +1,4 @@
 """A transformer with a head for the task, either fine-tuned here or tested as it is.
 
-Only `spec.py` needs pydantic, so that training and prediction run on a bare GPU machine.
+`model.py`, `predict.py` and what they import need no pydantic, so they run on a bare GPU machine.
 """

@@ -1,6 +1,5 @@
 """Tokenising examples into a file of features."""
 
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,11 +19,9 @@ _COMMON_TYPES = {
 
 
 def write_features(path: Path, parts: Iterable[pa.Table], head: Head, codec: Codec) -> Features:
-    """Tokenise a shard. The file appears only when it is whole, since workers share it."""
     schema = pa.schema({**_COMMON_TYPES, **head.feature_types})
-    draft = path.with_suffix(f".{uuid.uuid4().hex}")
     done = 0
-    with pa.ipc.new_file(str(draft), schema) as writer:
+    with pa.ipc.new_file(str(path), schema) as writer:
         for batch in (batch for part in parts for batch in part.to_batches(_CHUNK)):
             rows = [
                 feature | {"example": index, "tokens": one.tokens, "truncated": one.truncated}
@@ -33,5 +30,4 @@ def write_features(path: Path, parts: Iterable[pa.Table], head: Head, codec: Cod
             ]
             writer.write(pa.RecordBatch.from_pylist(rows, schema))
             done += len(batch)
-    draft.replace(path)
     return Features(path)

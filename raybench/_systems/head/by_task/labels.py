@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from raybench._errors import InputError, suggest
+from raybench._errors import InputError, LabelMismatch, suggest
 
 
 def match_classes(
@@ -56,7 +56,7 @@ def mismatch(
         )
     given = {outputs[_find(key, outputs)]: label for key, label in mapping.items()}
     pairs = json.dumps({**given, **guess}, ensure_ascii=False)
-    return InputError(
+    return LabelMismatch(
         message + f"Add `labels: {pairs}` to the model, after checking each pair: "
         "they are only in listed order here."
     )

@@ -10,6 +10,7 @@ from raybench._noise import Noise, mixed_levels
 from raybench._plan import Shard
 from raybench._spelling import Spellchecker, count_words
 from raybench._store import Store
+from raybench._store.records import NoiseConditions
 from raybench._tasks import TASKS
 
 #: What a shard's record holds. `covered` is its characters times the share that the layout has.
@@ -43,7 +44,7 @@ def edit_part(
     return examples, counts
 
 
-def conditions(record: Mapping[str, int]) -> dict[str, float]:
+def conditions(record: Mapping[str, int]) -> NoiseConditions:
     """How noisy a shard really is. A clean shard's record is empty."""
     characters, edits, asked, covered = (record.get(name, 0) for name in COUNTS)
     return {

@@ -3,18 +3,16 @@
 import os
 import shutil
 import tempfile
-import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from raybench._engine.placement import Placement
 from raybench._errors import InputError
+from raybench._plan import Trial
 from raybench._store import Store
-
-T = TypeVar("T")
+from raybench._systems.base import Needs
 
 
 def _checkpoint_seconds() -> float:
@@ -24,13 +22,25 @@ def _checkpoint_seconds() -> float:
         raise InputError(f"RAYBENCH_CHECKPOINT_SECONDS is {given!r}. Give a number.") from None
 
 
+def _gpus_are_logical() -> bool:
+    return os.environ.get("RAYBENCH_LOGICAL_GPUS") == "1"
+
+
 @dataclass(frozen=True)
-class Setting:
+class SweepContext:
     store: Store
     plan_key: str
-    placement: Placement
+    placements: Mapping[Needs, Placement]
     checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
+    #: For trying out a cluster's scheduling: Ray counts GPUs that do not exist, and fits use CPUs.
+    gpus_are_logical: bool = field(default_factory=_gpus_are_logical)
     name: str = field(default_factory=lambda: f"raybench-{uuid.uuid4().hex}")
+
+    def placement(self, trial: Trial) -> Placement:
+        return self.placements[trial.fit.system.needs]
+
+    def uses_gpu(self, trial: Trial) -> bool:
+        return bool(self.placement(trial).gpus) and not self.gpus_are_logical
 
     def scratch(self) -> Path:
         """A folder on this node, which lasts as long as the sweep."""
@@ -39,13 +49,3 @@ class Setting:
 
     def remove_scratch(self) -> None:
         shutil.rmtree(self.scratch(), ignore_errors=True)
-
-
-def patiently(work: Callable[[], T]) -> T:
-    """Wait out a short failure of the store, rather than lose what was just computed."""
-    for seconds in (1, 4, 15):
-        try:
-            return work()
-        except OSError:
-            time.sleep(seconds)
-    return work()

@@ -3,11 +3,23 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 #: The metadata of a field that is recorded but changes no result. Every other field is hashed.
 NOT_HASHED = {"hashed": False}
+#: The metadata of a field whose own fields are hashed as if they were its parent's.
+INLINE = {"inline": True}
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """Stands in for the identity of something that has not been read. No stored key holds one."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return "not read yet"
 
 
 def make_key(prefix: str, value: Any) -> str:
@@ -18,11 +30,20 @@ def make_key(prefix: str, value: Any) -> str:
 
 def _canonical(value: Any) -> Any:
     if is_dataclass(value):
-        hashed = (field.name for field in fields(value) if field.metadata.get("hashed", True))
-        value = {name: getattr(value, name) for name in hashed}
+        value = _hashed_fields(value)
     if isinstance(value, Mapping):
         # Leaving out None lets a later version add an optional field and keep every key.
         return {name: _canonical(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_canonical(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _hashed_fields(instance: Any) -> dict[str, Any]:
+    hashed = {}
+    for field in fields(instance):
+        if field.metadata.get("inline"):
+            hashed |= _canonical(getattr(instance, field.name))
+        elif field.metadata.get("hashed", True):
+            hashed[field.name] = getattr(instance, field.name)
+    return hashed

@@ -1,0 +1,80 @@
+"""Every private name of Ray that raybench uses or patches.
+
+pyproject.toml holds Ray to one minor version, and tests/engine/test_ray_internals.py checks each.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from ray._common.utils import get_system_memory
+from ray._private import accelerators, ray_constants
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray.exceptions import OutOfMemoryError, RayActorError
+
+#: The resource that only a cluster's head has.
+HEAD_NODE = "node:__internal_head__"
+
+
+def embedded_resources() -> dict[str, Any]:
+    """The arguments of `ray.init` that say what this machine offers."""
+    # Ray also counts Apple's, Intel's and AMD's GPUs, and training uses only CUDA or ROCm.
+    usable: list[Any] = [accelerators.NvidiaGPUAcceleratorManager]
+    if "rocm" in version("torch"):
+        usable.append(accelerators.AMDGPUAcceleratorManager)
+    has_gpus = any(manager.get_current_node_num_accelerators() for manager in usable)
+    return {
+        # None lets Ray count them, which honours CUDA_VISIBLE_DEVICES.
+        "num_gpus": None if has_gpus else 0,
+        # By default it is what happens to be free, and a trial's threads depend on it.
+        "_memory": int(0.8 * get_system_memory()),
+    }
+
+
+def ensure_token() -> None:
+    """Make the user's token if there is none yet, as `ray.init` would."""
+    ensure_token_if_auth_enabled()
+
+
+@contextmanager
+def listening_on_loopback() -> Iterator[None]:
+    """Ray reads the matching variable only as it is imported, which may have happened already."""
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+    try:
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+@contextmanager
+def retrying_when_out_of_memory() -> Iterator[None]:
+    """When Ray kills a worker for its memory, Tune would end every trial and not retry one."""
+    from ray.air.execution._internal.actor_manager import RayActorManager
+
+    failed = RayActorManager._actor_task_failed
+
+    def as_lost(self: Any, tracked_actor_task: Any, exception: Exception) -> None:
+        if isinstance(exception, OutOfMemoryError):
+            exception = RayActorError(error_msg="Its node ran out of memory.")
+        failed(self, tracked_actor_task, exception)
+
+    RayActorManager._actor_task_failed = as_lost
+    try:
+        yield
+    finally:
+        RayActorManager._actor_task_failed = failed
+
+
+def train_error() -> type[Exception]:
+    """The class of every error that Ray Train raises of its own."""
+    from ray.train.v2._internal.exceptions import RayTrainError
+
+    return RayTrainError
+
+
+def kuberay_config(name: str, namespace: str) -> Any:
+    """What KubeRay's autoscaler reads, which it makes from the RayCluster."""
+    from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
+
+    return AutoscalingConfigProducer(name, namespace)()

@@ -1,0 +1,34 @@
+"""The models that a job can ask for by name: those of the paper."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    hub: str
+    model_type: str
+    #: Another checkpoint for some tasks.
+    by_task: Mapping[str, str] = field(default_factory=dict)
+
+    def repository(self, task: str) -> str:
+        return self.by_task.get(task, self.hub)
+
+
+MODELS = {
+    "bert": NamedModel(
+        "google-bert/bert-base-uncased", "bert", by_task={"ner": "google-bert/bert-base-cased"}
+    ),
+    "roberta": NamedModel("FacebookAI/roberta-base", "roberta"),
+    "albert": NamedModel("albert/albert-base-v2", "albert"),
+    "xlnet": NamedModel("xlnet/xlnet-base-cased", "xlnet"),
+    "t5-small": NamedModel("google-t5/t5-small", "t5"),
+    "t5-base": NamedModel("google-t5/t5-base", "t5"),
+    "bart-base": NamedModel("facebook/bart-base", "bart"),
+    "distilbart": NamedModel("sshleifer/distilbart-cnn-12-6", "bart"),
+}
+
+
+def model_name(repository: str, task: str) -> str | None:
+    """The catalogue's name for a Hub model, if it has one."""
+    return next((n for n, model in MODELS.items() if model.repository(task) == repository), None)

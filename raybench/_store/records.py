@@ -1,0 +1,52 @@
+"""What the manifest of a fit or a prediction records. None marks what a system does not have."""
+
+from typing import NotRequired, TypedDict
+
+
+class Hardware(TypedDict):
+    device: str | None
+    precision: str | None
+    on_gpu: bool
+    workers: int
+    threads: int | None
+    #: Of the libraries that the results depend on.
+    versions: dict[str, str]
+
+
+class TrainingRecord(TypedDict):
+    #: The mean loss of each step. A system that is only tested has none.
+    losses: list[float]
+    seconds: float
+    #: The step of the checkpoint that training went on from, or 0.
+    resumed_at: int
+
+
+class FitRecord(Hardware, TrainingRecord):
+    #: Ray's ids, where it ran the trial.
+    gpus: list[str]
+    node: str | None
+
+
+class NoiseConditions(TypedDict):
+    """How noisy a shard really is."""
+
+    realised_level: float
+    #: The share of the edits asked for that were made.
+    delivered: float
+    #: The share of the letters that the layout has.
+    coverage: float
+
+
+class SystemConditions(TypedDict):
+    """How a system took its inputs."""
+
+    #: Its tokens over those of the clean text.
+    token_ratio: float | None
+    truncated_share: float | None
+    precision: str | None
+    #: The share of its answers that are no label of the data.
+    unreadable_share: NotRequired[float]
+
+
+class PredictionRecord(NoiseConditions, SystemConditions):
+    n: int

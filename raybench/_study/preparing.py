@@ -1,0 +1,43 @@
+"""What comes before any trial: checking the job, saving its inputs, and listing the work."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from raybench._analysis.results import Results
+from raybench._console import say, warn
+from raybench._job import Job
+from raybench._noise import Noise
+from raybench._plan import Plan, Trial, make_plan, trials
+from raybench._plan.saving import to_json
+from raybench._store import Store
+from raybench._store.pins import Purpose
+from raybench._study.resolving import Resolver
+
+
+def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise]]:
+    """Read and check all that the job names, then save its clean shards and its plan."""
+    with TemporaryDirectory(prefix="raybench-") as scratch:
+        resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
+        plan = make_plan(job, resolver.inputs())
+        store.create()
+        store.allow_repairs(warn)
+        resolver.save()
+    store.save_plan(plan.key, to_json(plan))
+    return plan, resolver.noises
+
+
+def say_notes(plan: Plan) -> None:
+    """How the data was read, and how each model will be used."""
+    for dataset in plan.datasets.values():
+        for note in dataset.notes:
+            warn(note)
+    systems = {(cell.model, cell.dataset): plan.fits[cell.fit].system for cell in plan.cells}
+    for (model, dataset_name), system in systems.items():
+        if system.note:
+            say(f"On {dataset_name}, {model} {system.note}.")
+
+
+def to_do(results: Results) -> list[Trial]:
+    keys = dict.fromkeys(result.cell.fit for result in results.unfinished)
+    started = {result.cell.fit for result in results.unfinished if result.fit}
+    return trials(results.plan, keys, set(filter(results.store.fit_with_weights, started)))

@@ -1,0 +1,111 @@
+"""Resolving a data set. A Hub set is read once, and a local file whenever its bytes change."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from raybench._activity import stage
+from raybench._data import Dataset, Source, ingest
+from raybench._errors import InputError
+from raybench._job import Comparison
+from raybench._keys import make_key
+from raybench._models import files
+from raybench._plan import Shard
+from raybench._store import Store
+from raybench._store.pins import Pins, Purpose
+from raybench._study.resolving.earlier import EarlierRuns
+
+
+class DataResolver:
+    def __init__(self, store: Store, pins: Pins, earlier: EarlierRuns, scratch: Path) -> None:
+        self._store, self._pins, self._earlier, self._scratch = store, pins, earlier, scratch
+        #: The parts that were read, by the key of their shard.
+        self._clean_shards: dict[str, Path] = {}
+
+    def resolve(self, comparison: Comparison) -> Dataset | None:
+        """None where the purpose lets the data stay unread."""
+        purpose, paths = self._pins.purpose, _local_files(comparison.source)
+        key = self._pin_key(comparison)
+        if paths is not None and not all(path.is_file() for path in paths):
+            # Unless results are only being read, reading the file says what is wrong with it.
+            if purpose is Purpose.READ:
+                return self._from_what_is_here(comparison, key)
+            return self._read(comparison, key, paths=None)
+
+        fingerprint = None if paths is None else self._pins.fingerprint(paths)
+        pinned = self._pinned(key, fingerprint)
+        if pinned and (purpose is not Purpose.RUN or self._is_stored(comparison, pinned)):
+            return pinned
+        if purpose is Purpose.READ and (paths is None or not self._pins.has_store):
+            return self._earlier.dataset(comparison)
+        if purpose is Purpose.PLAN and _is_from_catalogue(comparison):
+            return None
+        return self._read(comparison, key, paths)
+
+    def save(self) -> None:
+        for key, parts in self._clean_shards.items():
+            if not self._store.shard(key):
+                self._store.save_shard(key, parts)
+
+    def _pin_key(self, comparison: Comparison) -> str:
+        spec = comparison.spec.model_dump(exclude_defaults=True)
+        key = make_key("data", [spec, comparison.source.with_train])
+        return (
+            key if _is_from_catalogue(comparison) else make_key("data", [key, self._pins.job_name])
+        )
+
+    def _pinned(self, key: str, fingerprint: str | None = None) -> Dataset | None:
+        facts = self._pins.get(key, fingerprint)
+        return TypeAdapter(Dataset).validate_python(facts) if facts else None
+
+    def _is_stored(self, comparison: Comparison, dataset: Dataset) -> bool:
+        return all(map(self._store.shard, _shard_keys(comparison, dataset).values()))
+
+    def _read(self, comparison: Comparison, key: str, paths: list[Path] | None) -> Dataset:
+        stage(f"Reading {comparison.spec.name}")
+        dataset = ingest(comparison.source, folder := self._scratch / key)
+        fingerprint = None if paths is None else self._pins.fingerprint(paths)
+        if paths and files.digest(paths) != fingerprint:
+            raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
+        for split, shard in _shard_keys(comparison, dataset).items():
+            self._clean_shards[shard] = folder / split
+        self._pins.add(key, asdict(dataset), fingerprint)
+        return dataset
+
+    def _from_what_is_here(self, comparison: Comparison, key: str) -> Dataset | None:
+        """The data as it last ran, provided that each file that is present still holds it."""
+        source, known = comparison.source, self._pinned(key) or self._earlier.dataset(comparison)
+        if not known or not known.train or not source.test:
+            return known
+        alone = replace(source, train=None, with_train=False, spellings=known.train.labels)
+        for path, limit, split in (
+            (source.train, source.train_limit, known.train),
+            (source.test, source.test_limit, known.test),
+        ):
+            if path and path.is_file():
+                stage(f"Reading {path.name}")
+                now = ingest(replace(alone, test=path, test_limit=limit), self._scratch / key).test
+                if now.digest != split.digest:
+                    return None
+        return known
+
+
+def _is_from_catalogue(comparison: Comparison) -> bool:
+    spec = comparison.spec
+    return not (spec.train or spec.test or spec.hub)
+
+
+def _local_files(source: Source) -> list[Path] | None:
+    """The files that are read. None for a data set on the Hub."""
+    if source.hub:
+        folder = Path(source.hub)
+        return sorted(p for p in folder.rglob("*") if p.is_file()) if folder.is_absolute() else None
+    # With a test file and nothing to train, the training file is never opened.
+    needs_train = source.with_train or not source.test
+    return [path for path in (source.train if needs_train else None, source.test) if path]
+
+
+def _shard_keys(comparison: Comparison, dataset: Dataset) -> dict[str, str]:
+    splits, task = {"train": dataset.train, "test": dataset.test}, comparison.task.name
+    return {name: Shard(name, task, split.digest).key for name, split in splits.items() if split}

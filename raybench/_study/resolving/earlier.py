@@ -1,0 +1,48 @@
+"""What a job's names stood for in its earlier runs, as their saved plans tell it.
+
+Reading falls back on this where a file is absent and `pins/` has been deleted.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from raybench._data import Dataset
+from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
+from raybench._plan import Plan
+from raybench._store import Store
+from raybench._systems.base import System
+
+
+class EarlierRuns:
+    def __init__(self, store: Store, job_name: str) -> None:
+        self._store, self._job_name = store, job_name
+
+    def dataset(self, wanted: Comparison) -> Dataset | None:
+        return next((plan.datasets[wanted.spec.name] for plan, _ in self._on_data(wanted)), None)
+
+    def system(self, wanted: Comparison, model: Candidate) -> System | None:
+        names = wanted.spec.name, model.spec.name
+        for plan, comparison in self._on_data(wanted):
+            if model in comparison.models:
+                cell = next(cell for cell in plan.cells if (cell.dataset, cell.model) == names)
+                return plan.fits[cell.fit].system
+        return None
+
+    def noise(self, wanted: NoiseSpec) -> dict[str, str | int] | None:
+        for plan, job in self._runs:
+            for name, noise in named_noises(job.noise).items():
+                if noise.model_copy(update={"levels": wanted.levels}) == wanted:
+                    return {key: one for key, one in plan.noises[name].items() if key != "fields"}
+        return None
+
+    def _on_data(self, wanted: Comparison) -> Iterator[tuple[Plan, Comparison]]:
+        for plan, job in self._runs:
+            for one in comparisons(job):
+                if (one.spec, one.source.with_train) == (wanted.spec, wanted.source.with_train):
+                    yield plan, one
+
+    @cached_property
+    def _runs(self) -> list[tuple[Plan, Job]]:
+        """The latest first."""
+        saved = [plan for plan in reversed(self._store.plans()) if plan["name"] == self._job_name]
+        return [(Plan.from_json(plan), Job(**plan["job"])) for plan in saved]

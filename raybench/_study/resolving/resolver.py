@@ -1,0 +1,75 @@
+"""Resolving a whole job, and keeping the answers once the job has proved sound."""
+
+from pathlib import Path
+
+from raybench._data import Dataset
+from raybench._errors import InputError
+from raybench._job import (
+    Candidate,
+    Comparison,
+    Job,
+    NoiseSpec,
+    comparisons,
+    folder_of,
+    named_noises,
+)
+from raybench._keys import Unresolved, make_key
+from raybench._noise import Noise
+from raybench._plan import Inputs
+from raybench._store import Store
+from raybench._store.pins import Pins, Purpose
+from raybench._study.resolving.data import DataResolver
+from raybench._study.resolving.earlier import EarlierRuns
+from raybench._systems.base import Request, System
+
+
+class Resolver:
+    def __init__(self, job: Job, store: Store, purpose: Purpose, scratch: Path) -> None:
+        self._job, self._folder, self._purpose = job, folder_of(job), purpose
+        self._pins, self._earlier = Pins(store, job.name, purpose), EarlierRuns(store, job.name)
+        self._data = DataResolver(store, self._pins, self._earlier, scratch)
+        #: Those that were loaded, by name.
+        self.noises: dict[str, Noise] = {}
+
+    def inputs(self) -> Inputs:
+        inputs = Inputs({}, {}, {})
+        for name, spec in named_noises(self._job.noise).items():
+            if identity := self._noise(name, spec):
+                inputs.noises[name] = identity
+        # All the data comes first, since a fault in it shows sooner than a model downloads.
+        for comparison in comparisons(self._job):
+            if dataset := self._data.resolve(comparison):
+                inputs.datasets[comparison.spec.name] = dataset
+        for comparison in comparisons(self._job):
+            name = comparison.spec.name
+            for model in comparison.models:
+                system = self._system(comparison, model, inputs.datasets.get(name))
+                inputs.systems[name, model.spec.name] = system
+        return inputs
+
+    def save(self) -> None:
+        self._data.save()
+        self._pins.save()
+
+    def _noise(self, name: str, spec: NoiseSpec) -> dict[str, str | int] | None:
+        key = make_key("noise", [self._job.name, spec.model_dump(exclude={"levels"})])
+        paths = spec.files(self._folder)
+        if self._purpose is Purpose.READ and paths and not any(path.exists() for path in paths):
+            return self._pins.get(key) or self._earlier.noise(spec)
+        try:
+            self.noises[name] = noise = spec.load(self._folder)
+        except InputError as error:
+            raise InputError(f"noise {name!r}: {error}") from None
+        self._pins.add(key, noise.identity)
+        return noise.identity
+
+    def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
+        request = Request(comparison.task, dataset, model.training, self._folder)
+        try:
+            system = model.spec.resolve(request, self._pins)
+        except InputError as error:
+            where = f"Model {model.spec.name!r} on {comparison.spec.name!r}"
+            raise type(error)(f"{where}: {error}") from None
+        if self._purpose is Purpose.READ and isinstance(system.revision, Unresolved):
+            return self._earlier.system(comparison, model) or system
+        return system

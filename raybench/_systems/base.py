@@ -1,0 +1,189 @@
+"""Each kind of system has three parts: a spec for the job, a system for the plan, and a `Loaded`.
+
+Only loading may import torch or the user's code.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from raybench._data import Dataset
+from raybench._errors import InputError
+from raybench._keys import Unresolved
+from raybench._schema import Name, Section
+from raybench._store.pins import Pins
+from raybench._store.records import Hardware, SystemConditions
+from raybench._systems.worker import LocalFiles, Worker
+from raybench._tasks import Task
+
+#: Reads a shard part by part, from the start each time that it is called.
+Parts = Callable[[], Iterable[pa.Table]]
+
+
+class Needs(Enum):
+    """What a trial must hold."""
+
+    #: A GPU where the cluster has any, and as many workers as the job asks for.
+    DEVICE = "device"
+    #: Only CPU cores, in one worker.
+    CORE = "core"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a job asks of one model on one data set."""
+
+    task: Task
+    #: None if the data has not been read.
+    dataset: Dataset | None
+    #: The `training` keys that the catalogue, the job and the benchmark set.
+    training: Mapping[str, Any]
+    #: The folder that the job's paths are relative to.
+    folder: Path
+
+
+class ModelSpec(Section):
+    """One entry of a job's `models`. Each kind of system adds keys of its own."""
+
+    name: Name
+    """What to call it in the results."""
+    finetune: bool = False
+    """Always `false`: this kind is only tested."""
+    labels: dict[str, str] = Field(default={})
+    """The data's label for each of the model's own labels or ids, where their names differ."""
+
+    @classmethod
+    def accepts(cls, keys: Mapping[str, Any]) -> bool:
+        """Whether an entry with these keys is of this kind."""
+        return False
+
+    @abstractmethod
+    def resolve(self, request: Request, pins: Pins) -> "System":
+        """Find what the entry names, and raise InputError if that does not suit the request."""
+
+    @abstractmethod
+    def reference(self, task: Task) -> str:
+        """What the entry names, in the same words on every machine."""
+
+    @model_validator(mode="after")
+    def _can_be_trained(self) -> Self:
+        if self.finetune and not type(self).model_fields["finetune"].default:
+            raise InputError("this kind of model is only tested. Remove `finetune`.")
+        return self
+
+
+@dataclass(frozen=True)
+class System(ABC):
+    """A resolved entry. Its hashed fields are its identity in the key of a fit."""
+
+    kind: ClassVar[str]
+    spec: ClassVar[type[ModelSpec]]
+    needs: ClassVar[Needs]
+    #: Whether to ask for a few answers at a time and save each lot, so that a rerun can go on.
+    answers_in_parts: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def source(self) -> str:
+        """Where it comes from, such as a Hub id or a path."""
+
+    @property
+    @abstractmethod
+    def revision(self) -> str | Unresolved:
+        """A commit or a digest of what `source` held."""
+
+    @abstractmethod
+    def load(self, task: Task, worker: Worker) -> "Loaded":
+        """The system as it is, ready to answer."""
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Its settings, as people should see them."""
+        return {}
+
+    @property
+    def answer_options(self) -> dict[str, int]:
+        """Settings that change its answers but not its weights. They are in a prediction's key."""
+        return {}
+
+    @property
+    def local_files(self) -> LocalFiles | None:
+        """What other nodes need from the driver's disk."""
+        return None
+
+    @property
+    def size(self) -> int:
+        """The bytes of its weights, if known. They stand in for its memory and its cost."""
+        return 0
+
+    @property
+    def note(self) -> str | None:
+        """What the user should know of it, as the rest of a sentence that starts with its name."""
+        return None
+
+    def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path | None:
+        """Do a shard's CPU work before any GPU is held, and return the file that was cached."""
+        return None
+
+
+@dataclass(frozen=True)
+class Trainable(System):
+    """A system that can be fine-tuned."""
+
+    @property
+    @abstractmethod
+    def epochs(self) -> int:
+        """0 if the job only tests it."""
+
+    @abstractmethod
+    def start_training(self, task: Task, worker: Worker, parts: Parts, seed: int) -> "Trainer": ...
+
+    @abstractmethod
+    def load_trained(self, task: Task, worker: Worker, weights: Path) -> "Loaded":
+        """`weights` is a folder that `Trainer.save_weights` wrote."""
+
+
+class Loaded(ABC):
+    """A system in memory."""
+
+    @abstractmethod
+    def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
+        """A row for each input, with a `prediction` and, if it has scores, a `confidence`."""
+
+    def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
+        """How it took a whole shard, given also that shard without typos."""
+        return SystemConditions(token_ratio=None, truncated_share=None, precision=None)
+
+    def hardware(self) -> Hardware:
+        return Hardware(
+            device=None, precision=None, on_gpu=False, workers=1, threads=None, versions={}
+        )
+
+    def close(self) -> None:  # noqa: B027 (most systems hold nothing that needs closing)
+        """Free whatever would outlive the trial in a warm worker."""
+
+
+class Steps(Protocol):
+    """The steps of one fine-tune. Iterating takes those that remain, and yields the count done."""
+
+    steps: int
+
+    @property
+    def losses(self) -> list[float]: ...
+    def __iter__(self) -> Iterator[int]: ...
+    def save(self, path: Path) -> None: ...
+    def restore(self, path: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Trainer:
+    #: The system that the steps change.
+    loaded: Loaded
+    steps: Steps
+    save_weights: Callable[[Path], None]

@@ -1,0 +1,93 @@
+"""A checkpoint that a job names. A Hub model is resolved once, and then pinned."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from raybench._activity import stage
+from raybench._errors import InputError, suggest
+from raybench._keys import NOT_HASHED, Unresolved, make_key
+from raybench._models import files
+from raybench._models.advice import refuse_other_kinds
+from raybench._models.catalogue import MODELS
+from raybench._models.facts import ModelFacts, describe
+from raybench._store.pins import Pins, Purpose
+from raybench._store.retries import with_retries
+from raybench._systems.worker import LocalFiles, Worker
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A transformers model's files."""
+
+    #: A commit on the Hub, or a digest of a folder's files.
+    revision: str | Unresolved
+    #: A Hub id, or an absolute path if the model is `local`.
+    path: str = field(metadata=NOT_HASHED)
+    local: bool = field(metadata=NOT_HASHED)
+    files: tuple[str, ...] = field(metadata=NOT_HASHED)
+    size: int = field(metadata=NOT_HASHED)
+
+    @classmethod
+    def of(cls, path: str, folder: Path, facts: ModelFacts | None) -> "Checkpoint":
+        local = folder.is_dir()
+        located = str(folder) if local else path
+        if facts is None:
+            return cls(Unresolved(path), located, local, (), 0)
+        return cls(facts.revision, located, local, facts.files, facts.size)
+
+    @property
+    def local_files(self) -> LocalFiles | None:
+        return LocalFiles(str(self.revision), self.path, self.files) if self.local else None
+
+    def fetch(self, worker: Worker) -> Path:
+        """A folder on the worker's machine that holds exactly this revision."""
+        if local := self.local_files:
+            return worker.copy_of(local)
+        return files.download(self.path, str(self.revision), self.files)
+
+
+def checkpoint_facts(path: str, folder: Path, pins: Pins, *, trusted: bool) -> ModelFacts | None:
+    """`folder` is where `path` points if it is local. None where the purpose lets it stay unread.
+
+    `trusted` marks a model of the catalogue, which `plan` does not fetch.
+    """
+    local_key, key, fingerprint = (
+        make_key("model", [path, pins.job_name]),
+        make_key("model", path),
+        None,
+    )
+    if folder.is_dir():
+        names = files.in_folder(folder)
+        key, fingerprint = local_key, pins.fingerprint([folder / name for name in names])
+    elif pins.purpose is Purpose.READ and pins.get(local_key):
+        key = local_key
+
+    if pinned := pins.get(key, fingerprint):
+        return TypeAdapter(ModelFacts).validate_python(pinned)
+    if not fingerprint and (
+        pins.purpose is Purpose.READ or (pins.purpose is Purpose.PLAN and trusted)
+    ):
+        return None
+    refuse_other_kinds(path, folder)
+    facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path)
+    pins.add(key, asdict(facts), fingerprint)
+    return facts
+
+
+def _from_hub(repository: str) -> ModelFacts:
+    stage(f"Fetching {repository}")
+    try:
+        revision, names = files.latest(repository)
+    except InputError as error:
+        hint = suggest(repository, MODELS)
+        is_near_a_name = "/" not in repository and hint.startswith("Did")
+        raise InputError(f"{error} {hint}" if is_near_a_name else str(error)) from None
+    if not files.has_weights(names):
+        return describe(Path(), revision, names)
+    try:
+        folder = with_retries(lambda: files.download(repository, revision, names))
+    except OSError as error:
+        raise InputError(f"its files could not be downloaded ({error}).") from None
+    return describe(folder, revision, names)

@@ -1,0 +1,176 @@
+"""A transformer's entry in a job, and the system that it resolves to."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import model_validator
+
+from raybench._errors import InputError
+from raybench._keys import NOT_HASHED, Unresolved
+from raybench._models import catalogue
+from raybench._schema import Name, locate
+from raybench._store.pins import Pins
+from raybench._systems.base import (
+    Loaded,
+    ModelSpec,
+    Needs,
+    Parts,
+    Request,
+    Trainable,
+    Trainer,
+)
+from raybench._systems.checkpoints import Checkpoint, checkpoint_facts
+from raybench._systems.head.by_task import HEADS
+from raybench._systems.head.outputs import Reuse, reuse
+from raybench._systems.head.suitability import check_architecture, check_trained
+from raybench._systems.worker import LocalFiles, Worker
+from raybench._tasks import Task
+from raybench._training.recipe import LOOP_VERSION, Recipe, Settings
+
+T = TypeVar("T", Recipe, Settings)
+#: A model that is only tested reads as much as it can, as it would in production.
+AUDIT_LENGTH = 512
+
+
+class HeadSpec(ModelSpec):
+    path: Name
+    """A name from the catalogue, a Hub id, or a folder relative to the job file."""
+    name: Name
+    """What to call it in the results. By default, its path."""
+    finetune: bool = True
+    """With `false`, the model is only tested, as it is."""
+
+    def reference(self, task: Task) -> str:
+        entry = catalogue.MODELS.get(self.path)
+        return entry.repository(task.name) if entry else self.path
+
+    def resolve(self, request: Request, pins: Pins) -> "HeadSystem":
+        task, dataset = request.task, request.dataset
+        head, training = HEADS[task.name], self._training(request)
+        settings = _pick(Settings, training)
+        path = self.reference(task)
+        folder, known_as = locate(request.folder, path), catalogue.model_name(path, task.name)
+        facts = checkpoint_facts(path, folder, pins, trusted=known_as is not None)
+        if facts:
+            check_architecture(task, facts.model_type, settings)
+        elif known_as:
+            check_architecture(task, catalogue.MODELS[known_as].model_type, settings)
+        if facts and not self.finetune:
+            check_trained(task, facts)
+
+        labels: tuple[str, ...] = ()
+        old_head = Reuse()
+        if facts and dataset and self.finetune:
+            assert dataset.train
+            labels = head.new_labels(dataset.train.labels)
+            old_head = reuse(head, facts, labels)
+        elif facts and dataset:
+            labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
+        return HeadSystem(
+            loop_version=LOOP_VERSION,
+            model=Checkpoint.of(path, folder, facts),
+            settings=settings,
+            labels=labels,
+            recipe=_pick(Recipe, training) if self.finetune else None,
+            kept_outputs=old_head.kept,
+            head_note=old_head.note,
+            beams=training["beams"],
+        )
+
+    def _training(self, request: Request) -> dict[str, Any]:
+        defaults = request.task.defaults
+        length = {} if self.finetune else {"max_length": AUDIT_LENGTH}
+        # The job's settings may be meant for another of its tasks, and must not enter these keys.
+        unused = dict.fromkeys({"max_summary_length", "beams"} - set(defaults))
+        return {**length, **defaults, **request.training, **unused}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_or_path(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (either := given.get("path") or given.get("name")):
+            return {"name": either, "path": either} | given
+        return given
+
+    @model_validator(mode="after")
+    def _labels_need_a_trained_head(self) -> Self:
+        if self.labels and self.finetune:
+            raise InputError("`labels` needs `finetune: false`, as fine-tuning names the outputs.")
+        return self
+
+
+def _pick(kind: type[T], training: Mapping[str, Any]) -> T:
+    return kind(**{f.name: training[f.name] for f in fields(kind) if f.name in training})
+
+
+@dataclass(frozen=True)
+class HeadSystem(Trainable):
+    kind = "head"
+    spec = HeadSpec
+    needs = Needs.DEVICE
+
+    loop_version: int
+    model: Checkpoint
+    settings: Settings
+    #: The data's name for each output of the model.
+    labels: tuple[str, ...]
+    #: None for a model that is only tested.
+    recipe: Recipe | None = None
+    #: `Reuse.kept`.
+    kept_outputs: tuple[int, ...] | None = None
+    head_note: str | None = field(default=None, metadata=NOT_HASHED)
+    beams: int | None = field(default=None, metadata=NOT_HASHED)
+
+    @property
+    def source(self) -> str:
+        return self.model.path
+
+    @property
+    def revision(self) -> str | Unresolved:
+        return self.model.revision
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings)
+
+    @property
+    def answer_options(self) -> dict[str, int]:
+        return {"beams": self.beams} if self.beams else {}
+
+    @property
+    def local_files(self) -> LocalFiles | None:
+        return self.model.local_files
+
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+    @property
+    def note(self) -> str | None:
+        return self.head_note
+
+    @property
+    def epochs(self) -> int:
+        return self.recipe.epochs if self.recipe else 0
+
+    def load(self, task: Task, worker: Worker) -> Loaded:
+        return self.load_trained(task, worker, self.model.fetch(worker))
+
+    def load_trained(self, task: Task, worker: Worker, weights: Path) -> Loaded:
+        from raybench._systems.head.loaded import LoadedHead
+
+        return LoadedHead(self, task, worker, weights)
+
+    def start_training(self, task: Task, worker: Worker, parts: Parts, seed: int) -> Trainer:
+        from raybench._systems.head.loaded import LoadedHead
+
+        return LoadedHead(self, task, worker, self.model.fetch(worker), seed).trainer(parts, seed)
+
+    def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path:
+        from raybench._systems.head.codec import load_codec
+        from raybench._systems.head.loaded import features_file
+
+        head = HEADS[task.name]
+        codec = load_codec(self.model.fetch(worker), head.name, self.labels, self.settings)
+        return features_file(worker, parts, head, codec)

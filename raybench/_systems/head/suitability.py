@@ -1,0 +1,39 @@
+"""Whether a checkpoint can do a task, settled before anything trains."""
+
+from raybench._errors import InputError
+from raybench._models.advice import CALL_IT
+from raybench._models.architectures import architecture
+from raybench._models.facts import ModelFacts, head_classes
+from raybench._systems.head.by_task import HEADS
+from raybench._tasks import Task
+from raybench._training.recipe import Settings
+
+
+def check_architecture(task: Task, model_type: str, settings: Settings) -> None:
+    able = [name for name, head in HEADS.items() if head.name in head_classes(model_type)]
+    if task.name not in able:
+        raise InputError(
+            f"a {model_type} model cannot do {task.name}. "
+            f"Choose another model; this one can do {', '.join(able)}."
+        )
+    if settings.precision == "fp16" and architecture(model_type).overflows_fp16:
+        raise InputError(f"{model_type} overflows in fp16. Set `precision` to auto or bf16.")
+
+
+def check_trained(task: Task, facts: ModelFacts) -> None:
+    """For a model that is only tested."""
+    if HEADS[task.name].name in facts.trained_heads:
+        return
+    if "modules.json" in facts.files and not facts.trained_heads:
+        raise InputError(
+            "it is an embedding model, which gives vectors and no answers. To test the system "
+            f"that you built on its vectors, {CALL_IT}"
+        )
+    if trained_for := [name for name, head in HEADS.items() if head.name in facts.trained_heads]:
+        advice = f"Its head is for {' or '.join(trained_for)}: check the task."
+    else:
+        advice = "Give a model that was fine-tuned for it, or fine-tune this one in a job."
+    raise InputError(
+        f"the checkpoint has no trained head for {task.name}, so its answers would be random. "
+        + advice
+    )

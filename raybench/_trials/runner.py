@@ -1,0 +1,181 @@
+"""One trial, as each of its workers runs it: train if need be, then predict what is missing."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from raybench import __version__
+from raybench._analysis.results import score
+from raybench._plan import Trial
+from raybench._store import Attempt
+from raybench._store.records import FitRecord, PredictionRecord, TrainingRecord
+from raybench._store.retries import with_retries
+from raybench._systems.base import Loaded, Parts, Trainable
+from raybench._systems.worker import Worker
+from raybench._tasks import TASKS
+from raybench._trials.answering import answer_in_parts
+from raybench._trials.checkpoints import Checkpoints
+from raybench._trials.editing import conditions
+from raybench._trials.supervisor import Supervisor
+
+
+def run_trial(trial: Trial, worker: Worker, supervisor: Supervisor) -> None:
+    worker.store.allow_repairs(supervisor.note)
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(TemporaryDirectory(dir=worker.scratch)))
+        _Runner(trial, worker, supervisor, folder, cleanup).run()
+
+
+def prepare_shard(trial: Trial, shard: str, worker: Worker) -> None:
+    """Do the part of a trial's work on one shard that needs no GPU, and share it with all nodes."""
+    task, parts = TASKS[trial.fit.task], _parts(worker, shard)
+    inputs = parts if shard == trial.fit.train else lambda: [task.inputs(_whole(parts))]
+    file = trial.fit.system.prepare(task, worker, inputs)
+    if file and not worker.store.prepared(worker.scratch.name, file.name):
+        worker.store.save_prepared(worker.scratch.name, file)
+
+
+class _Runner:
+    def __init__(
+        self, trial: Trial, worker: Worker, supervisor: Supervisor, folder: Path, cleanup: ExitStack
+    ) -> None:
+        self.trial, self.system, self.task = trial, trial.fit.system, TASKS[trial.fit.task]
+        self.worker, self.store, self.folder = worker, worker.store, folder
+        self.supervisor, self.ranks, self._cleanup = supervisor, supervisor.ranks, cleanup
+        #: This machine's copies of stored weights, by their attempt's path.
+        self._weights: dict[str, Path] = {}
+
+    def run(self) -> None:
+        loaded, fit = None, self.ranks.by_leader(self._usable_fit)
+        if fit is None:
+            loaded, record = self._train() if self.trial.fit.train else self._load_untrained()
+            fit, is_ours = self.ranks.by_leader(partial(self._publish, record))
+            if fit.files and not is_ours:
+                # Another driver trained this fit first, and predictions must come from its weights.
+                loaded = None
+        missing = self.ranks.by_leader(partial(self._missing, fit))
+        for done, key in enumerate(missing):
+
+            def report(share: float, done: int = done) -> None:
+                self._report(trained=1, tested=(done + share) / len(missing))
+
+            report(0)
+            loaded = loaded or self._load(fit)
+            self._test(loaded, fit, key, report)
+        self._report(trained=1, tested=1)
+
+    def _report(self, trained: float, tested: float) -> None:
+        trial = self.trial
+        cost = trained * trial.training_cost + tested * trial.testing_cost
+        self.supervisor.report(cost / (trial.cost or 1))
+
+    def _usable_fit(self) -> Attempt | None:
+        """A fit whose weights are gone or damaged is trained again only if a test needs them."""
+        fit = self.store.fit(self.trial.key, self.trial.tests)
+        if fit and not self._missing(fit):
+            return fit
+        while fit := self.store.fit_with_weights(self.trial.key):
+            if self._local_weights(fit):
+                return fit
+        return None
+
+    def _local_weights(self, fit: Attempt) -> Path | None:
+        if fit.path not in self._weights and (copy := self.store.local_copy(fit, self.folder)):
+            self._weights[fit.path] = copy
+        return self._weights.get(fit.path)
+
+    def _missing(self, fit: Attempt) -> list[str]:
+        return [key for key in self.trial.tests if not self.store.prediction(fit, key)]
+
+    def _load(self, fit: Attempt) -> Loaded:
+        if not fit.files:
+            return self._load_untrained()[0]
+        assert isinstance(self.system, Trainable)
+        weights = self._local_weights(fit)
+        assert weights, "the leader has checked them"
+        return self._closing(self.system.load_trained(self.task, self.worker, weights))
+
+    def _load_untrained(self) -> tuple[Loaded, FitRecord]:
+        loaded = self._closing(self.system.load(self.task, self.worker))
+        return loaded, self._record(loaded, TrainingRecord(losses=[], seconds=0, resumed_at=0))
+
+    def _train(self) -> tuple[Loaded, FitRecord]:
+        fit, started = self.trial.fit, time.monotonic()
+        assert isinstance(self.system, Trainable)
+        assert fit.train
+        assert fit.seed is not None
+        parts = _parts(self.worker, fit.train)
+        trainer = self.system.start_training(self.task, self.worker, parts, fit.seed)
+        loaded, steps = self._closing(trainer.loaded), trainer.steps
+        with Checkpoints(self.store, self.trial.key, self.folder, self.supervisor) as checkpoints:
+            checkpoints.restore(steps)
+            resumed_at = len(steps.losses)
+            for step in steps:
+                if step % self.ranks.steps_between_questions == 0:
+                    self._report(trained=step / steps.steps, tested=0)
+                checkpoints.save_if_due(steps, step)
+        seconds = time.monotonic() - started
+        if self.ranks.is_leader:
+            trainer.save_weights(self.folder / "weights")
+        training = TrainingRecord(losses=steps.losses, seconds=seconds, resumed_at=resumed_at)
+        return loaded, self._record(loaded, training)
+
+    def _publish(self, record: FitRecord) -> tuple[Attempt, bool]:
+        """The attempt that counts, and whether it is this one: another driver may have won."""
+        store, key, ours = self.store, self.trial.key, None
+        if not with_retries(self._usable_fit):
+            ours = with_retries(partial(store.save_fit, key, self.folder / "weights", record))
+            self._weights[ours.path] = self.folder / "weights"
+        fit = with_retries(self._usable_fit)
+        assert fit, "a fit was just published"
+        with_retries(partial(store.remove_checkpoints, [key]))
+        return fit, ours is not None and ours.path == fit.path
+
+    def _test(
+        self, loaded: Loaded, fit: Attempt, key: str, report: Callable[[float], None]
+    ) -> None:
+        test = self.trial.tests[key]
+        shard = self.store.whole_shard(test.prediction.shard)
+        examples = pa.concat_tables(self.store.parts(shard))
+        inputs, answer = (
+            self.task.inputs(examples),
+            partial(loaded.answer, **test.prediction.options),
+        )
+        if self.system.answers_in_parts:
+            answers = answer_in_parts(answer, inputs, self.store, fit, key, report)
+        else:
+            answers = answer(inputs)
+        if self.ranks.is_leader:
+            clean = self.task.inputs(_whole(_parts(self.worker, test.clean)))
+            record: PredictionRecord = {
+                "n": len(examples),
+                **conditions(shard.record),
+                **loaded.conditions(inputs, clean, answers),
+            }
+            table = self.task.with_gold(examples, answers)
+            saved = with_retries(partial(self.store.save_prediction, fit, key, table, record))
+            with_retries(partial(score, self.store, self.task, saved))
+
+    def _closing(self, loaded: Loaded) -> Loaded:
+        self._cleanup.callback(loaded.close)
+        return loaded
+
+    def _record(self, loaded: Loaded, training: TrainingRecord) -> FitRecord:
+        hardware, supervisor = loaded.hardware(), self.supervisor
+        hardware["versions"] = (
+            {"raybench": __version__} | hardware["versions"] | supervisor.versions
+        )
+        return {**training, **hardware, "gpus": supervisor.gpus, "node": supervisor.node}
+
+
+def _parts(worker: Worker, shard: str) -> Parts:
+    return partial(worker.store.parts, worker.store.whole_shard(shard))
+
+
+def _whole(parts: Parts) -> pa.Table:
+    return pa.concat_tables(parts())

@@ -1,0 +1,58 @@
+"""Writing the noisy shards that the store lacks, part by part."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from raybench._activity import advance, stage
+from raybench._noise import Noise
+from raybench._plan import Plan, Shard, Trial
+from raybench._store import Attempt, Store
+from raybench._store.retries import with_retries
+from raybench._trials.editing import edit_part
+
+Row = dict[str, Any]
+#: Applies a function to each row, in any order and on any machine.
+Mapper = Callable[[Callable[[Row], Row], list[Row]], Iterable[Row]]
+
+
+@dataclass(frozen=True)
+class _Target:
+    shard: Shard
+    clean: Attempt
+    path: str
+
+
+def shards_of(trials: Iterable[Trial]) -> list[str]:
+    return list(dict.fromkeys(key for trial in trials for key in trial.shards))
+
+
+def write_shards(
+    store: Store, plan: Plan, keys: Iterable[str], noises: Mapping[str, Noise], mapper: Mapper = map
+) -> None:
+    """Each shard is published once all its parts are written."""
+    targets = {}
+    for key in keys:
+        if not store.shard(key):
+            clean = store.whole_shard(plan.shards[key].clean.key)
+            targets[key] = _Target(plan.shards[key], clean, store.begin_shard(key))
+    parts = [{"key": key, "part": name} for key, one in targets.items() for name in one.clean.files]
+    if not parts:
+        return
+
+    def write_part(item: Row) -> Row:
+        target = targets[item["key"]]
+        examples = with_retries(lambda: store.part(target.clean, item["part"]))
+        examples, counts = edit_part(examples, target.shard, noises, store)
+        with_retries(lambda: store.save_part(target.path, item["part"], examples))
+        return {"key": item["key"], **counts}
+
+    stage("Adding typos")
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for done, counts in enumerate(mapper(write_part, parts), 1):
+        key = counts.pop("key")
+        totals[key].update(counts, parts=1)
+        if totals[key]["parts"] == len(targets[key].clean.files):
+            store.publish_shard(targets[key].path, totals[key])
+        advance(f"Adding typos: {done}/{len(parts)} parts")

@@ -1,0 +1,52 @@
+"""How a trial deals with whatever runs it: Ray Tune, Ray Train, or the caller's own process."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+#: A report waits for the driver, so make few.
+_REPORT_SECONDS = 3
+
+
+class Ranks:
+    """The workers of one trial. This is a single worker; the engine has a subclass for several."""
+
+    is_leader = True
+    #: How many steps pass between two questions to the leader, each of which stalls a GPU.
+    steps_between_questions = 1
+
+    def by_leader(self, work: Callable[[], T]) -> T:
+        """Only the first worker does the work. All get its answer, and so take the same path."""
+        return work()
+
+
+@dataclass
+class Supervisor:
+    #: Takes the share of the trial that is done, and any notes for the user.
+    send: Callable[[float, list[str]], None]
+    ranks: Ranks = field(default_factory=Ranks)
+    #: None for a trial that is never resumed.
+    checkpoint_seconds: float | None = None
+    #: What Ray knows of the worker, for the fit's record.
+    node: str | None = None
+    gpus: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    _notes: list[str] = field(default_factory=list)
+    _sent: float = field(default_factory=time.monotonic)
+
+    def note(self, text: str) -> None:
+        """It reaches the user with the next report. Any thread may call this."""
+        self._notes.append(text)
+
+    def report(self, done: float) -> None:
+        """Every worker of the trial calls this together."""
+        if self.ranks.by_leader(self._is_due):
+            notes, self._notes = self._notes, []
+            self.send(done, notes)
+            self._sent = time.monotonic()
+
+    def _is_due(self) -> bool:
+        return bool(self._notes) or time.monotonic() > self._sent + _REPORT_SECONDS

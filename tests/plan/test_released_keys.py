@@ -1,0 +1,97 @@
+"""Keys and digests never move: a store's finished work would be computed again."""
+
+import json
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from raybench import Job
+from raybench._keys import make_key
+from raybench._models import files
+from raybench._noise import load_noise
+from raybench._plan import Fit, Prediction, Shard, Spelling, Typos, make_plan
+from raybench._store import Store
+from raybench._store.pins import Purpose
+from raybench._study.resolving import Resolver
+from raybench._systems.checkpoints import Checkpoint
+from raybench._systems.kinds import SYSTEMS
+from raybench._training.recipe import Recipe, Settings
+from tests.studies import DATA
+
+RELEASED = Path(__file__).with_name("released")
+KEYS = json.loads((RELEASED / "keys.json").read_text())
+#: The first release trained these with an old head's weights under other labels' names.
+SPOILED = {"sample acme/reversed", "sample acme/other-names"}
+
+#: For each class, the fields that are in its key and those that are not. A new field must be added
+#: here. If it is hashed, it needs the default None, which keeps the keys that were released.
+FIELDS = {
+    "Typos": ("noise levels fields seed", "name"),
+    "Spelling": ("version vocabulary", ""),
+    "Shard": ("split task data task_version typos spelling", "inputs characters"),
+    "Fit": ("task task_version system train seed", ""),
+    "Prediction": ("shard options", ""),
+    "Checkpoint": ("revision", "path local files size"),
+    "Recipe": ("epochs learning_rate batch_size", ""),
+    "Settings": ("max_length max_summary_length precision", ""),
+    "HeadSystem": ("loop_version model settings labels recipe kept_outputs", "head_note beams"),
+    "Function": (
+        "digest attribute version classes labels place",
+        "file folder working_folder timeout live",
+    ),
+}
+CLASSES = [Typos, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings, *SYSTEMS.values()]
+
+
+@pytest.fixture(scope="module")
+def resolved(tmp_path_factory):
+    folder = shutil.copytree(DATA, tmp_path_factory.mktemp("released") / "job")
+    job, store = Job.from_yaml(shutil.copy(RELEASED / "job.yaml", folder)), Store(folder / "store")
+    store.create()
+    for path, facts in json.loads((RELEASED / "models.json").read_text()).items():
+        pin = {"fingerprint": None, "version": "0.1.0", "facts": facts}
+        store.save_pin(make_key("model", path), pin)
+    resolver = Resolver(job, store, Purpose.RUN, folder / "scratch")
+    plan = make_plan(job, resolver.inputs())
+    resolver.save()
+    return plan, store
+
+
+def test_data_digests(resolved):
+    datasets = resolved[0].datasets.items()
+    assert {name: [one.train.digest, one.test.digest] for name, one in datasets} == KEYS["digests"]
+
+
+def test_the_keys_of_the_plan_its_pins_shards_and_predictions(resolved):
+    plan, store = resolved
+    assert plan.key == KEYS["plan"]
+    assert all(map(store.pin, KEYS["pins"]))
+    assert (sorted(plan.shards), sorted(plan.predictions)) == (KEYS["shards"], KEYS["predictions"])
+
+
+@pytest.mark.parametrize("name", KEYS["fits"])
+def test_a_fit_keeps_its_key_unless_its_old_head_spoiled_it(resolved, name):
+    keys = {cell.fit for cell in resolved[0].cells if f"{cell.dataset} {cell.model}" == name}
+    assert len(keys) == len(KEYS["fits"][name])
+    assert keys & set(KEYS["fits"][name]) == (set() if name in SPOILED else keys)
+
+
+@pytest.mark.parametrize("kind", KEYS["noises"])
+def test_a_noise_keeps_its_identity(kind):
+    assert load_noise(kind).identity == KEYS["noises"][kind]
+
+
+def test_a_folders_digest(tmp_path):
+    for name in "vocab.txt", "config.json", "model.safetensors", "README.md":
+        (tmp_path / name).write_text(name)
+    digest = files.digest(tmp_path / name for name in files.in_folder(tmp_path))
+    assert digest == "022663c72fb64f50dfd20aaa1c0f1b878fd7e3a2f67567b31baac29c164bd8cc"
+
+
+@pytest.mark.parametrize("kind", CLASSES, ids=lambda kind: kind.__name__)
+def test_every_field_is_declared_hashed_or_not(kind):
+    hashed = {field.name for field in fields(kind) if field.metadata.get("hashed", True)}
+    others = {field.name for field in fields(kind)} - hashed
+    assert [hashed, others] == [set(names.split()) for names in FIELDS[kind.__name__]]

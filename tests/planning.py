@@ -1,0 +1,23 @@
+"""Plans for jobs whose files need not exist, given made-up facts about their data and models."""
+
+from dataclasses import asdict
+
+from raybench._job import comparisons, folder_of
+from raybench._keys import make_key
+from raybench._plan import Inputs
+from raybench._store import Store
+from raybench._store.pins import Pins, Purpose
+from raybench._systems.base import Request
+
+
+def inputs_of(job, datasets, noises, facts_of):
+    """`facts_of` takes a model's path, and gives what the Hub would have said of it."""
+    pins, systems = Pins(Store("/nonexistent"), job.name, Purpose.READ), {}
+    for comparison in comparisons(job):
+        name, task = comparison.spec.name, comparison.task
+        for model in comparison.models:
+            path = model.spec.reference(task)
+            pins.add(make_key("model", path), asdict(facts_of(path)))
+            request = Request(task, datasets[name], model.training, folder_of(job))
+            systems[name, model.spec.name] = model.spec.resolve(request, pins)
+    return Inputs(datasets, noises, systems)
