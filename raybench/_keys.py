@@ -40,7 +40,7 @@ def _canonical(value: Any) -> Any:
 
 
 def _hashed_fields(instance: Any) -> dict[str, Any]:
-    hashed = {}
+    hashed: dict[str, Any] = {}
     for field in fields(instance):
         if field.metadata.get("inline"):
             hashed |= _canonical(getattr(instance, field.name))

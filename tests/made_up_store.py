@@ -107,7 +107,8 @@ class MadeUp:
         datasets = {}
         for benchmark in comparisons(job):
             name, task = benchmark.spec.name, benchmark.task
-            labels = {"classification": self.labels, "ner": ("B-PER", "I-PER", "B-LOC", "O")}
+            labels = dict.fromkeys(["classification", "multilabel"], self.labels)
+            labels["ner"] = ("B-PER", "I-PER", "B-LOC", "O")
             train, test = (
                 Split(_of(self.rows, name), 1, _digest(name + split), 1, labels.get(task.name, ()))
                 for split in ("train", "test")
@@ -141,6 +142,9 @@ class MadeUp:
         """The target comes last."""
         if task == "classification":
             return {"text": texts, "label": np.resize(self.labels, len(texts))}
+        if task == "multilabel":
+            sets = [sorted(self.labels[at % 4 : at % 4 + at % 3]) for at in range(len(texts))]
+            return {"text": texts, "label": sets}
         if task == "regression":
             return {"text": texts, "label": random.integers(26, size=len(texts)) / 5}
         words = [text.split() for text in texts]
@@ -181,6 +185,8 @@ class MadeUp:
         if task == "classification":
             others = [label for label in self.labels if label != gold]
             return gold if right else others[int(chance**2 * len(others))]
+        if task == "multilabel":
+            return gold if right else gold[1:] if gold else [self.labels[0]]
         if task == "regression":
             return gold + (chance - 0.5) if right else chance * 5
         if task == "ner":

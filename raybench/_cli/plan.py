@@ -7,11 +7,12 @@ from raybench._console import out, printable, say
 
 
 def plan(job: JobFile, store: StoreOption = None) -> None:
-    """Validate a job, and list its fits as done, failed or to do. Trains nothing."""
+    """Validate a job, and show what it read, what is left to do and what that will cost."""
     from raybench._activity import showing_activity
     from raybench._analysis.wording import counted
     from raybench._job import Job
     from raybench._store.pins import Purpose
+    from raybench._study.forecast import forecast, what_was_read
     from raybench._study.preparing import say_notes
     from raybench._study.reading import read_results
 
@@ -32,7 +33,11 @@ def plan(job: JobFile, store: StoreOption = None) -> None:
     total = counted(counts.total(), results.plan.fit_noun)
     out.print(f"{total}: " + ", ".join(f"{n} {state}" for state, n in counts.items()))
 
+    for line in what_was_read(results.plan):
+        say(line)
     say_notes(results.plan)
     names = dict.fromkeys(cell.dataset for cell in results.plan.cells)
     if unread := [name for name in names if name not in results.plan.datasets]:
         say(f"Not fetched until the job runs: {', '.join(unread)}.")
+    for line in forecast(results):
+        say(line)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 class NamedModel:
     hub: str
     model_type: str
+    #: For a forecast before it is fetched, in millions: all its weights, and `matrix_weights`.
+    weights: tuple[int, int]
     #: Another checkpoint for some tasks.
     by_task: Mapping[str, str] = field(default_factory=dict)
 
@@ -17,15 +19,18 @@ class NamedModel:
 
 MODELS = {
     "bert": NamedModel(
-        "google-bert/bert-base-uncased", "bert", by_task={"ner": "google-bert/bert-base-cased"}
+        "google-bert/bert-base-uncased",
+        "bert",
+        (110, 85),
+        by_task={"ner": "google-bert/bert-base-cased"},
     ),
-    "roberta": NamedModel("FacebookAI/roberta-base", "roberta"),
-    "albert": NamedModel("albert/albert-base-v2", "albert"),
-    "xlnet": NamedModel("xlnet/xlnet-base-cased", "xlnet"),
-    "t5-small": NamedModel("google-t5/t5-small", "t5"),
-    "t5-base": NamedModel("google-t5/t5-base", "t5"),
-    "bart-base": NamedModel("facebook/bart-base", "bart"),
-    "distilbart": NamedModel("sshleifer/distilbart-cnn-12-6", "bart"),
+    "roberta": NamedModel("FacebookAI/roberta-base", "roberta", (125, 85)),
+    "albert": NamedModel("albert/albert-base-v2", "albert", (12, 85)),
+    "xlnet": NamedModel("xlnet/xlnet-base-cased", "xlnet", (117, 85)),
+    "t5-small": NamedModel("google-t5/t5-small", "t5", (61, 19)),
+    "t5-base": NamedModel("google-t5/t5-base", "t5", (223, 85)),
+    "bart-base": NamedModel("facebook/bart-base", "bart", (139, 42)),
+    "distilbart": NamedModel("sshleifer/distilbart-cnn-12-6", "bart", (306, 151)),
 }
 
 

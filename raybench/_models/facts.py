@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from raybench._errors import InputError
 from raybench._models import files, soundness
@@ -14,10 +14,17 @@ HeadName = Literal["class", "multilabel", "value", "token", "span", "seq2seq"]
 #: For each head, the transformers class that loads it and the table of what that class loads.
 AUTO_CLASSES = {
     "class": ("AutoModelForSequenceClassification", "SEQUENCE_CLASSIFICATION"),
+    "multilabel": ("AutoModelForSequenceClassification", "SEQUENCE_CLASSIFICATION"),
     "value": ("AutoModelForSequenceClassification", "SEQUENCE_CLASSIFICATION"),
     "token": ("AutoModelForTokenClassification", "TOKEN_CLASSIFICATION"),
     "span": ("AutoModelForQuestionAnswering", "QUESTION_ANSWERING"),
     "seq2seq": ("AutoModelForSeq2SeqLM", "SEQ_TO_SEQ_CAUSAL_LM"),
+}
+#: One class loads three of the heads. A config's `problem_type` may say which it is not.
+_RULED_OUT = {
+    "multi_label_classification": ("class", "value"),
+    "single_label_classification": ("multilabel",),
+    "regression": ("multilabel",),
 }
 
 
@@ -33,6 +40,8 @@ class ModelFacts:
     files: tuple[str, ...] = ()
     #: In bytes. It stands in for the cost of a step.
     size: int = 0
+    #: The weights of its layers' matrices, each of which multiplies every token. 0 if unknown.
+    matrix_weights: int = 0
 
 
 def head_classes(model_type: str) -> dict[str, str]:
@@ -58,16 +67,29 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
         )
     soundness.check_weights(folder, names, config)
     saved_as = config.get("architectures") or []
-    if config.get("problem_type") == "multi_label_classification":
-        saved_as = []
+    ruled_out = _RULED_OUT.get(config.get("problem_type"), ())
+    trained = [head for head, name in classes.items() if name in saved_as and head not in ruled_out]
     # transformers leaves out the labels of a config that has the default two.
     outputs = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
     return ModelFacts(
         revision=revision,
         model_type=model_type,
         heads=tuple(classes),
-        trained_heads=tuple(head for head, name in classes.items() if name in saved_as),
+        trained_heads=tuple(trained),
         outputs=tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
         files=tuple(names),
         size=sum((folder / name).stat().st_size for name in names),
+        matrix_weights=_matrix_weights(config),
     )
+
+
+def _matrix_weights(config: dict[str, Any]) -> int:
+    """Of the encoder, where there is a decoder too. Architectures name the same sizes variously."""
+
+    def size(*names: str) -> int:
+        return next((config[name] for name in names if isinstance(config.get(name), int)), 0)
+
+    width = size("hidden_size", "d_model", "dim", "n_embd")
+    inner = size("intermediate_size", "d_ff", "hidden_dim", "encoder_ffn_dim", "d_inner")
+    layers = size("num_hidden_layers", "num_layers", "n_layers", "n_layer", "encoder_layers")
+    return layers * (4 * width * width + 2 * width * (inner or 4 * width))

@@ -122,10 +122,13 @@ def _cells(
 def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:
     name, task = comparison.spec.name, comparison.task.name
     if name not in inputs.datasets:
-        return Shard(split, task, Unresolved(name))
+        train, test, length = comparison.spec.named.size if comparison.spec.named else (0, 0, 0)
+        rows = train if split == "train" else test
+        rows = min(rows, getattr(comparison.spec.limit, split) or rows)
+        return Shard(split, task, Unresolved(name), characters=rows * length, rows=rows)
     read = getattr(inputs.datasets[name], split)
     roles = _roles(comparison, inputs)
-    return Shard(split, task, read.digest, inputs=roles, characters=read.characters)
+    return Shard(split, task, read.digest, inputs=roles, characters=read.characters, rows=read.rows)
 
 
 def _add(parts: dict[str, Part], part: Part) -> str:

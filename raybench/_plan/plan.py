@@ -1,6 +1,7 @@
 """What a plan is made of. Its parts refer to each other by key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from pydantic import InstanceOf
@@ -8,6 +9,7 @@ from pydantic import InstanceOf
 from raybench._data import Dataset
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
 from raybench._systems.base import System
+from raybench._systems.work import TextSize
 
 #: Whole levels stay integers, so that they print as the job wrote them.
 Level = int | float
@@ -43,15 +45,18 @@ class Shard:
     task_version: int | None = None
     typos: Typos | None = None
     spelling: Spelling | None = None
-    #: The inputs that the data has, and the length of their text.
+    #: The inputs that the data has, the length of their text, and the number of examples.
     inputs: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
     characters: int = field(default=0, metadata=NOT_HASHED)
+    rows: int = field(default=0, metadata=NOT_HASHED)
 
     @property
     def clean(self) -> "Shard":
-        return Shard(
-            self.split, self.task, self.data, inputs=self.inputs, characters=self.characters
-        )
+        return replace(self, task_version=None, typos=None, spelling=None)
+
+    @property
+    def size(self) -> TextSize:
+        return TextSize(self.rows, self.characters, fmean(self.typos.levels) if self.typos else 0)
 
     @property
     def level_name(self) -> str:

@@ -1,17 +1,14 @@
 """A trial: one fit with the predictions that a plan wants from it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from raybench._plan.plan import Cell, Fit, Plan, Prediction
-from raybench._systems.base import Trainable
+from raybench._systems.work import Work
+from raybench._tasks import TASKS
 
-#: Training makes three passes over a token where prediction makes one.
-_TRAINING_COST = 3
-#: Noise about doubles the number of tokens at this level.
-_DOUBLING_LEVEL = 25
-#: A system with no weights of its own is taken to be as slow as a small transformer.
-_UNKNOWN_SIZE = 10**7
+#: Where a system cannot foresee its work, take that of a small transformer, for each character.
+_USUAL_OPERATIONS = 10**6
 
 
 @dataclass(frozen=True)
@@ -28,13 +25,15 @@ class Trial:
     fit: Fit
     #: By the key of the prediction.
     tests: dict[str, Test]
-    #: Rough costs, only for comparing trials with each other.
-    training_cost: float
-    testing_cost: float
+    #: The work that remains, for ordering trials, showing progress and forecasting.
+    training: Work
+    testing: Work
+    #: False where that work is only a placeholder.
+    is_foreseen: bool
 
     @property
     def cost(self) -> float:
-        return self.training_cost + self.testing_cost
+        return self.training.operations + self.testing.operations
 
     @property
     def shards(self) -> list[str]:
@@ -42,26 +41,36 @@ class Trial:
         return [self.fit.train, *tested] if self.fit.train else tested
 
 
-def trials(plan: Plan, fits: Collection[str], trained: Collection[str]) -> list[Trial]:
-    """The longest first, so that no core waits at the end for one long fit."""
+def trials(
+    plan: Plan, missing: Mapping[str, Collection[str]], trained: Collection[str]
+) -> list[Trial]:
+    """From each fit's missing predictions. The longest comes first, so no core waits at the end."""
     by_fit = plan.cells_by_fit()
-    found = [_trial(plan, by_fit[key], trained=key in trained) for key in fits]
+    found = [_trial(plan, by_fit[key], missing[key], trained=key in trained) for key in missing]
     return sorted(found, key=lambda trial: -trial.cost)
 
 
-def _trial(plan: Plan, cells: list[Cell], *, trained: bool) -> Trial:
+def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: bool) -> Trial:
     fit = plan.fits[cells[0].fit]
-
-    def cost(key: str) -> float:
-        shard = plan.shards[key]
-        levels = shard.typos.levels if shard.typos else (0,)
-        growth = 1 + sum(levels) / len(levels) / _DOUBLING_LEVEL
-        return (fit.system.size or _UNKNOWN_SIZE) * shard.characters * growth
-
     predictions = {cell.prediction: plan.predictions[cell.prediction] for cell in cells}
     tests = {key: Test(one, plan.shards[one.shard].clean.key) for key, one in predictions.items()}
-    training = 0.0
-    if fit.train and isinstance(fit.system, Trainable) and not trained:
-        training = _TRAINING_COST * fit.system.epochs * cost(fit.train)
-    testing = sum(cost(one.shard) for one in predictions.values())
-    return Trial(cells[0].fit, plan.title(cells[0]), fit, tests, training, testing)
+
+    def foreseen(shard: str, *, training: bool = False) -> Work | None:
+        return fit.system.work(TASKS[fit.task], plan.shards[shard].size, training=training)
+
+    def work(shard: str, *, training: bool = False) -> Work:
+        usual = Work(_USUAL_OPERATIONS * plan.shards[shard].characters)
+        return foreseen(shard, training=training) or usual
+
+    to_train = None if trained else fit.train
+    # New weights make all their predictions again.
+    to_test = [predictions[key].shard for key in (predictions if to_train else missing)]
+    return Trial(
+        key=cells[0].fit,
+        title=plan.title(cells[0]),
+        fit=fit,
+        tests=tests,
+        training=work(to_train, training=True) if to_train else Work(),
+        testing=sum(map(work, to_test), Work()),
+        is_foreseen=all(map(foreseen, to_test)),
+    )

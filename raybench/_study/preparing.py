@@ -38,6 +38,8 @@ def say_notes(plan: Plan) -> None:
 
 
 def to_do(results: Results) -> list[Trial]:
-    keys = dict.fromkeys(result.cell.fit for result in results.unfinished)
+    missing: dict[str, set[str]] = {}
+    for result in results.unfinished:
+        missing.setdefault(result.cell.fit, set()).add(result.cell.prediction)
     started = {result.cell.fit for result in results.unfinished if result.fit}
-    return trials(results.plan, keys, set(filter(results.store.fit_with_weights, started)))
+    return trials(results.plan, missing, set(filter(results.store.fit_with_weights, started)))

@@ -19,6 +19,7 @@ from raybench._keys import Unresolved
 from raybench._schema import Name, Section
 from raybench._store.pins import Pins
 from raybench._store.records import Hardware, SystemConditions
+from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
@@ -119,12 +120,16 @@ class System(ABC):
 
     @property
     def size(self) -> int:
-        """The bytes of its weights, if known. They stand in for its memory and its cost."""
+        """The bytes of its weights, if known. They tell how much memory it needs."""
         return 0
 
     @property
     def note(self) -> str | None:
         """What the user should know of it, as the rest of a sentence that starts with its name."""
+        return None
+
+    def work(self, task: Task, text: TextSize, *, training: bool) -> Work | None:
+        """What it takes to train on a shard or to answer it, if that can be foreseen."""
         return None
 
     def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path | None:
@@ -135,11 +140,6 @@ class System(ABC):
 @dataclass(frozen=True)
 class Trainable(System):
     """A system that can be fine-tuned."""
-
-    @property
-    @abstractmethod
-    def epochs(self) -> int:
-        """0 if the job only tests it."""
 
     @abstractmethod
     def start_training(self, task: Task, worker: Worker, parts: Parts, seed: int) -> "Trainer": ...

@@ -1,6 +1,6 @@
 """A checkpoint that a job names. A Hub model is resolved once, and then pinned."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -28,14 +28,18 @@ class Checkpoint:
     local: bool = field(metadata=NOT_HASHED)
     files: tuple[str, ...] = field(metadata=NOT_HASHED)
     size: int = field(metadata=NOT_HASHED)
+    matrix_weights: int = field(default=0, metadata=NOT_HASHED)
 
     @classmethod
-    def of(cls, path: str, folder: Path, facts: ModelFacts | None) -> "Checkpoint":
+    def of(
+        cls, path: str, folder: Path, facts: ModelFacts | None, known_as: str | None
+    ) -> "Checkpoint":
         local = folder.is_dir()
         located = str(folder) if local else path
         if facts is None:
-            return cls(Unresolved(path), located, local, (), 0)
-        return cls(facts.revision, located, local, facts.files, facts.size)
+            weights, matrices = MODELS[known_as].weights if known_as else (0, 0)
+            return cls(Unresolved(path), located, local, (), 4 * weights * 10**6, matrices * 10**6)
+        return cls(facts.revision, located, local, facts.files, facts.size, facts.matrix_weights)
 
     @property
     def local_files(self) -> LocalFiles | None:
@@ -65,7 +69,7 @@ def checkpoint_facts(path: str, folder: Path, pins: Pins, *, trusted: bool) -> M
         key = local_key
 
     if pinned := pins.get(key, fingerprint):
-        return TypeAdapter(ModelFacts).validate_python(pinned)
+        return _with_multilabel(TypeAdapter(ModelFacts).validate_python(pinned))
     if not fingerprint and (
         pins.purpose is Purpose.READ or (pins.purpose is Purpose.PLAN and trusted)
     ):
@@ -73,6 +77,14 @@ def checkpoint_facts(path: str, folder: Path, pins: Pins, *, trusted: bool) -> M
     refuse_other_kinds(path, folder)
     facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path)
     pins.add(key, asdict(facts), fingerprint)
+    return facts
+
+
+def _with_multilabel(facts: ModelFacts) -> ModelFacts:
+    """The first release pinned a multi-label model as having named outputs but no trained head."""
+    is_old = "class" in facts.heads and "multilabel" not in facts.heads
+    if is_old and not facts.trained_heads and facts.outputs not in ((), ("LABEL_0", "LABEL_1")):
+        return replace(facts, trained_heads=("multilabel",))
     return facts
 
 

@@ -2,6 +2,7 @@
 
 from raybench._tasks.base import ClassScore, Task
 from raybench._tasks.classification import Classification
+from raybench._tasks.multilabel import Multilabel
 from raybench._tasks.ner import NamedEntities
 from raybench._tasks.qa import QuestionAnswering
 from raybench._tasks.regression import Regression
@@ -13,6 +14,7 @@ TASKS: dict[str, Task] = {
     task.name: task
     for task in (
         Classification(),
+        Multilabel(),
         Regression(),
         NamedEntities(),
         QuestionAnswering(),

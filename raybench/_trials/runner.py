@@ -71,7 +71,7 @@ class _Runner:
 
     def _report(self, trained: float, tested: float) -> None:
         trial = self.trial
-        cost = trained * trial.training_cost + tested * trial.testing_cost
+        cost = trained * trial.training.operations + tested * trial.testing.operations
         self.supervisor.report(cost / (trial.cost or 1))
 
     def _usable_fit(self) -> Attempt | None:
@@ -142,10 +142,11 @@ class _Runner:
         test = self.trial.tests[key]
         shard = self.store.whole_shard(test.prediction.shard)
         examples = pa.concat_tables(self.store.parts(shard))
-        inputs, answer = (
-            self.task.inputs(examples),
-            partial(loaded.answer, **test.prediction.options),
-        )
+        inputs = self.task.inputs(examples)
+
+        def answer(some: pa.Table) -> pa.Table:
+            return loaded.answer(some, **test.prediction.options)
+
         if self.system.answers_in_parts:
             answers = answer_in_parts(answer, inputs, self.store, fit, key, report)
         else:

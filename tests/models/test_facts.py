@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from transformers.models.auto import modeling_auto
 
 from raybench._errors import InputError
 from raybench._models import files
-from raybench._models.facts import describe
+from raybench._models.auto_tables import auto_table
+from raybench._models.facts import AUTO_CLASSES, describe
 from tests.tiny_models import save_tiny_model
 
 
@@ -22,13 +24,18 @@ def edit_config(folder, **changes):
 @pytest.mark.parametrize(
     ("architecture", "heads"),
     [
-        ("bert", {"class", "value", "token", "span"}),
-        ("bart", {"class", "value", "span", "seq2seq"}),
+        ("bert", {"class", "multilabel", "value", "token", "span"}),
+        ("bart", {"class", "multilabel", "value", "span", "seq2seq"}),
     ],
 )
 def test_a_base_model_can_take_heads_but_has_none(tmp_path, architecture, heads):
     facts = facts_of(save_tiny_model(tmp_path, architecture))
     assert (facts.model_type, set(facts.heads), facts.trained_heads) == (architecture, heads, ())
+
+
+@pytest.mark.parametrize("table", sorted({table for _, table in AUTO_CLASSES.values()}))
+def test_the_tables_read_from_transformers_source_are_those_that_it_imports(table):
+    assert auto_table(table) == getattr(modeling_auto, f"MODEL_FOR_{table}_MAPPING_NAMES")
 
 
 def test_a_trained_head_has_its_labels_in_the_order_of_its_outputs(tmp_path):
@@ -41,7 +48,7 @@ def test_a_head_that_gives_several_labels_at_once_is_not_a_classifier(tmp_path):
     save_tiny_model(tmp_path, head="class")
     assert "class" in facts_of(tmp_path).trained_heads
     edit_config(tmp_path, problem_type="multi_label_classification")
-    assert facts_of(tmp_path).trained_heads == ()
+    assert facts_of(tmp_path).trained_heads == ("multilabel",)
 
 
 @pytest.mark.parametrize(

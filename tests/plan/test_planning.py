@@ -137,7 +137,10 @@ def test_the_papers_figures_appear_only_under_its_conditions():
 
 def test_the_noisiest_fit_starts_first():
     plan = plan_of()
-    order = [plan.trained_on(trial.key) for trial in trials(plan, plan.fits, trained=())]
+    order = [
+        plan.trained_on(trial.key)
+        for trial in trials(plan, dict.fromkeys(plan.fits, ()), trained=())
+    ]
     assert (order[0], order[-1]) == ("keyboard 25", "clean")
 
 

@@ -30,10 +30,10 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 FIELDS = {
     "Typos": ("noise levels fields seed", "name"),
     "Spelling": ("version vocabulary", ""),
-    "Shard": ("split task data task_version typos spelling", "inputs characters"),
+    "Shard": ("split task data task_version typos spelling", "inputs characters rows"),
     "Fit": ("task task_version system train seed", ""),
     "Prediction": ("shard options", ""),
-    "Checkpoint": ("revision", "path local files size"),
+    "Checkpoint": ("revision", "path local files size matrix_weights"),
     "Recipe": ("epochs learning_rate batch_size", ""),
     "Settings": ("max_length max_summary_length precision", ""),
     "HeadSystem": ("loop_version model settings labels recipe kept_outputs", "head_note beams"),

@@ -21,8 +21,8 @@ class Labels:
 
     def __init__(self, classes: Sequence[str], mapping: Mapping[str, str]) -> None:
         # An entity's type is spelt once for its B- and I- tags.
-        names = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
-        self._spelling = {name.casefold(): name for name in names}
+        self.known = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
+        self._spelling = {name.casefold(): name for name in self.known}
         self._renamed = {own.strip().casefold(): name for own, name in mapping.items()}
 
     def __call__(self, value: Any) -> str:
@@ -53,6 +53,17 @@ def _read_label(value: Any, example: Example, labels: Labels) -> Answer:
     return labels(value), None
 
 
+def _read_labels(value: Any, example: Example, labels: Labels) -> Answer:
+    if isinstance(value, dict):
+        scores = _scores(value, labels)
+        least_sure = min((max(score, 1 - score) for score in scores.values()), default=None)
+        return sorted(label for label, score in scores.items() if score > 0.5), least_sure
+    if not isinstance(value, list | frozenset):
+        raise ValueError
+    # This refuses a row of 0s and 1s, which says nothing of which label each is for.
+    return values.labels([labels(label) for label in value]), None
+
+
 def _read_number(value: Any, example: Example, labels: Labels) -> Answer:
     # Many models give a column of numbers.
     return _number(value[0] if isinstance(value, list) and len(value) == 1 else value), None
@@ -80,6 +91,11 @@ class Reader:
 
 READERS: dict[Kind, Reader] = {
     "label": Reader(_read_label, "a label, or a dict of each label's probability", pa.string()),
+    "labels": Reader(
+        _read_labels,
+        "a list of labels, or a dict of each label's probability",
+        pa.list_(pa.string()),
+    ),
     "number": Reader(_read_number, "a finite number", pa.float64()),
     "tags": Reader(
         _read_tags, "a list with a tag such as B-PER for each token", pa.list_(pa.string())

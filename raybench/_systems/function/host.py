@@ -57,7 +57,7 @@ def _load(file: str, name: str, attribute: str) -> Callable[..., Any]:
     function: Any = reduce(getattr, attribute.split("."), module)
     if not callable(function):
         raise TypeError(f"{attribute} is a {type(function).__name__}, and cannot be called")
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def _end_with_parent(parent: int) -> None:

@@ -49,15 +49,17 @@ class LoadedFunction(Loaded):
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         conditions = super().conditions(inputs, clean, answers)
-        if self._task.columns.target.kind == "label":
-            known = pc.is_in(answers["prediction"], pa.array(self._classes))
+        given = answers["prediction"]
+        if pa.types.is_list(given.type):
+            given = pc.list_flatten(given).filter(pc.not_equal(pc.list_flatten(given), "O"))
+        if self._classes and len(given):
+            known = pc.is_in(given, pa.array(self._labels.known))
             conditions["unreadable_share"] = 1 - pc.mean(known).as_py()
             if not pc.any(known).as_py() and inputs.equals(clean):
-                given = answers["prediction"].unique().to_pylist()
+                own, wanted = _SHORT.repr(given.unique().to_pylist()), _SHORT.repr([*self._classes])
                 raise LabelMismatch(
-                    f"the function answers {_SHORT.repr(given)}, and the data's labels are "
-                    f"{_SHORT.repr(list(self._classes))}. Return those, or give the data's label "
-                    "for each answer under the model's `labels`."
+                    f"the function answers {own}, and the data's labels are {wanted}. Return "
+                    "those, or give the data's label for each answer under the model's `labels`."
                 )
         return conditions
 

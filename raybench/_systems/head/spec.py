@@ -25,6 +25,8 @@ from raybench._systems.checkpoints import Checkpoint, checkpoint_facts
 from raybench._systems.head.by_task import HEADS
 from raybench._systems.head.outputs import Reuse, reuse
 from raybench._systems.head.suitability import check_architecture, check_trained
+from raybench._systems.head.work import estimate_work
+from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 from raybench._training.recipe import LOOP_VERSION, Recipe, Settings
@@ -70,7 +72,7 @@ class HeadSpec(ModelSpec):
             labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
         return HeadSystem(
             loop_version=LOOP_VERSION,
-            model=Checkpoint.of(path, folder, facts),
+            model=Checkpoint.of(path, folder, facts, known_as),
             settings=settings,
             labels=labels,
             recipe=_pick(Recipe, training) if self.finetune else None,
@@ -150,9 +152,8 @@ class HeadSystem(Trainable):
     def note(self) -> str | None:
         return self.head_note
 
-    @property
-    def epochs(self) -> int:
-        return self.recipe.epochs if self.recipe else 0
+    def work(self, task: Task, text: TextSize, *, training: bool) -> Work:
+        return estimate_work(self, HEADS[task.name], text, training=training)
 
     def load(self, task: Task, worker: Worker) -> Loaded:
         return self.load_trained(task, worker, self.model.fetch(worker))

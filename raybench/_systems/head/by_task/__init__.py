@@ -2,6 +2,7 @@
 
 from raybench._systems.head.by_task.base import Codec, Head
 from raybench._systems.head.by_task.classification import ClassHead
+from raybench._systems.head.by_task.multilabel import MultilabelHead
 from raybench._systems.head.by_task.ner import TokenHead
 from raybench._systems.head.by_task.qa import SpanHead
 from raybench._systems.head.by_task.regression import ValueHead
@@ -12,6 +13,7 @@ __all__ = ["HEADS", "Codec", "Head"]
 #: By the task's name.
 HEADS: dict[str, Head] = {
     "classification": ClassHead(),
+    "multilabel": MultilabelHead(),
     "regression": ValueHead(),
     "ner": TokenHead(),
     "qa": SpanHead(),

@@ -62,6 +62,8 @@ class Head(ABC):
     name: ClassVar[HeadName]
     #: The Arrow types of a feature's `target` and of the head's own fields.
     feature_types: ClassVar[Mapping[str, pa.DataType]]
+    #: Whether a long text is cut to `max_length`, and not read in several windows.
+    truncates: ClassVar[bool] = True
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
         """The outputs of a new head, given the labels seen in the training data."""

@@ -25,6 +25,7 @@ NO_WORD = -1
 
 class TokenHead(Head):
     name = "token"
+    truncates = False
     feature_types: ClassVar = {"target": INTEGERS, "word": INTEGERS}
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:

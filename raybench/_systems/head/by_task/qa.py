@@ -24,6 +24,7 @@ OUTSIDE = -1
 
 class SpanHead(Head):
     name = "span"
+    truncates = False
     feature_types: ClassVar = {
         "target": INTEGERS,
         "starts": INTEGERS,

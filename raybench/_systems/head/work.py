@@ -1,0 +1,40 @@
+"""The work of fine-tuning or testing a transformer, estimated before any text is tokenised."""
+
+import math
+from typing import TYPE_CHECKING
+
+from raybench._systems.head.by_task import Head
+from raybench._systems.work import TextSize, Work
+
+if TYPE_CHECKING:
+    from raybench._systems.head.spec import HeadSystem
+
+_CHARACTERS_A_TOKEN, _SPECIAL_TOKENS = 4.3, 2
+#: Typos about double the number of tokens at this level.
+_DOUBLING_LEVEL = 25
+#: A step reads or writes each weight, its gradient and Adam's two moments about this often in all.
+_PASSES_A_STEP = 10
+#: A decoder has cross-attention and the vocabulary's matrix as well as an encoder's matrices.
+_DECODER_SIZE = 2
+#: Of `max_summary_length`, and the summaries that are decoded together.
+_SUMMARY_SHARE, _DECODED_AT_ONCE = 0.7, 32
+
+
+def estimate_work(system: "HeadSystem", head: Head, text: TextSize, *, training: bool) -> Work:
+    tokens = text.characters / _CHARACTERS_A_TOKEN * (1 + text.level / _DOUBLING_LEVEL)
+    tokens += _SPECIAL_TOKENS * text.examples
+    if head.truncates:
+        tokens = min(tokens, text.examples * system.settings.max_length)
+    written = text.examples * _SUMMARY_SHARE * (system.settings.max_summary_length or 0)
+    # Two operations for each weight and token. A checkpoint has four bytes for each weight.
+    weights = system.model.matrix_weights or system.size / 4
+    reading, writing = 2 * weights * tokens, 2 * weights * written * _DECODER_SIZE
+
+    if training and (recipe := system.recipe):
+        steps = recipe.epochs * math.ceil(text.examples / recipe.batch_size)
+        # The backward pass costs twice the forward one.
+        operations = 3 * recipe.epochs * (reading + writing)
+        return Work(operations, steps, steps * _PASSES_A_STEP * system.size)
+    beams = system.beams or 1
+    steps_decoding = written * beams / _DECODED_AT_ONCE
+    return Work(reading + writing * beams, steps_decoding, steps_decoding * system.size)

@@ -1,0 +1,67 @@
+"""Ray's private names still do what raybench needs of them."""
+
+import inspect
+
+import pytest
+import ray
+from ray._private import accelerators, services
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
+from ray.exceptions import OutOfMemoryError, RayActorError
+
+from raybench._engine import ray_internals
+from raybench._engine.placement import Nodes, place
+from raybench._job import Resources
+
+
+def with_gpus(monkeypatch, **counts):
+    for maker in "Nvidia", "Apple", "AMD", "Intel":
+        manager = getattr(accelerators, f"{maker}GPUAcceleratorManager")
+        count = counts.get(maker, 0)
+        monkeypatch.setattr(manager, "get_current_node_num_accelerators", lambda n=count: n)
+
+
+@pytest.mark.parametrize("maker", ["Apple", "AMD", "Intel"])
+def test_a_gpu_that_training_cannot_use_is_not_counted(monkeypatch, maker):
+    with_gpus(monkeypatch, **{maker: 1})
+    gpus = ray_internals.embedded_resources()["num_gpus"]
+    placement = place([0] * 12, Resources(), [Nodes(1, cpus=10, gpus=gpus)])
+    assert (gpus, placement.gpus, placement.trials) == (0, 0, 10)
+
+
+def test_ray_counts_nvidias_gpus_itself(monkeypatch):
+    with_gpus(monkeypatch, Nvidia=2)
+    assert ray_internals.embedded_resources()["num_gpus"] is None
+
+
+def test_ray_takes_the_memory_argument():
+    assert '"_memory"' in inspect.getsource(inspect.unwrap(ray.init))
+
+
+def test_the_loopback_switch_decides_the_nodes_address():
+    with ray_internals.listening_on_loopback():
+        assert services.get_node_ip_address() == "127.0.0.1"
+
+
+def test_a_worker_killed_for_memory_counts_as_lost(monkeypatch):
+    assert "RayActorError" in inspect.getsource(RayActorManager._actor_task_failed)
+    parameters = inspect.signature(RayActorManager._actor_task_failed).parameters
+    assert list(parameters) == ["self", "tracked_actor_task", "exception"]
+
+    seen = []
+    monkeypatch.setattr(RayActorManager, "_actor_task_failed", lambda *given: seen.append(given[2]))
+    with ray_internals.retrying_when_out_of_memory():
+        RayActorManager._actor_task_failed(None, None, OutOfMemoryError("killed"))
+    assert isinstance(seen[0], RayActorError)
+
+
+def test_ray_trains_errors_share_a_class():
+    from ray.train import ControllerError, WorkerGroupError
+
+    assert all(
+        issubclass(one, ray_internals.train_error()) for one in (ControllerError, WorkerGroupError)
+    )
+
+
+def test_kuberays_config_is_asked_for_by_name_and_namespace():
+    assert len(inspect.signature(AutoscalingConfigProducer).parameters) == 2
