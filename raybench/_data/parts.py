@@ -24,13 +24,18 @@ def write_parts(
     # One running hash for each buffer, so that where batches end makes no difference.
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
     present = Counter[str]()
-    rows = characters = parts = 0
+    rows = characters = parts = invisible = 0
     for part in _gathered(batches):
-        pq.write_table(pa.Table.from_batches(part), folder / f"part-{parts:05}.parquet")
+        pq.write_table(
+            pa.Table.from_batches(part),
+            folder / f"part-{parts:05}.parquet",
+            write_page_checksum=True,
+        )
         parts += 1
         for batch in part:
             rows += len(batch)
             characters += sum(pc.sum(pc.utf8_length(t)).as_py() for t in texts(batch, inputs))
+            invisible += sum(_invisible(batch[r.name]) for r in inputs if r.kind == "tokens")
             if target.kind in CATEGORICAL:
                 present.update(labels.count(batch[target.name]))
             for name in batch.schema.names:
@@ -39,7 +44,7 @@ def write_parts(
     summary = "".join(f"{key} {hashes[key].hexdigest()}\n" for key in sorted(hashes))
     digest = hashlib.sha256(summary.encode()).hexdigest()
     counts = labels.classes(present, target.kind)
-    return Split(rows, characters, digest, parts, labels.ordered(present), counts)
+    return Split(rows, characters, digest, parts, labels.ordered(present), counts, invisible)
 
 
 def texts(batch: pa.RecordBatch, inputs: Sequence[Role]) -> list[pa.Array]:
@@ -48,6 +53,12 @@ def texts(batch: pa.RecordBatch, inputs: Sequence[Role]) -> list[pa.Array]:
         pc.binary_join(batch[role.name], " ") if role.kind == "tokens" else batch[role.name]
         for role in inputs
     ]
+
+
+def _invisible(sentences: pa.Array) -> int:
+    """Counts the words of only controls, spaces and marks, which many tokenizers drop whole."""
+    matches = pc.match_substring_regex(sentences.flatten(), r"^[\p{C}\p{Z}\p{Mn}\x{FFFD}]*$")
+    return int(matches.true_count)
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:

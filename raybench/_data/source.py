@@ -65,6 +65,8 @@ class Split:
     labels: tuple[str, ...]
     #: The examples of each class, or the entities of each type, in the order of `labels`.
     counts: dict[str, int] = field(default_factory=dict, hash=False)
+    #: The tokens that have no visible character, such as a zero-width space.
+    invisible_words: int = 0
 
 
 @dataclass(frozen=True)

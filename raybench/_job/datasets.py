@@ -60,7 +60,7 @@ class DatasetSpec(Section):
     name: Name
     """Free text. A name from the catalogue brings that data set's task, columns and recipe."""
     task: Annotated[str, one_of(TASKS)] | None = None
-    """`classification`, `regression`, `ner`, `qa` or `summarization`."""
+    """`classification`, `multilabel`, `regression`, `ner`, `qa` or `summarization`."""
     train: Name | None = None
     """The training file, relative to the job file. Given alone, it is split 80/20."""
     test: Name | None = None

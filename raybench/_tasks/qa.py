@@ -18,16 +18,20 @@ from raybench._tasks.base import (
     each_row,
     replace_column,
 )
-from raybench._tasks.squad import score_answer
+from raybench._tasks.squad import character_f1, score_answer
+from raybench._tasks.words import UNSPACED_LETTER
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
+
+#: Data gets `f1_characters` if over this share of its answers are in a script without spaces.
+UNSPACED_SHARE = 0.05
 
 
 class QuestionAnswering(Task):
     name = "qa"
     columns = roles.QA
-    metrics = ("f1", "exact_match", "f1_has_answer", "f1_no_answer")
+    metrics = ("f1", "exact_match", "f1_has_answer", "f1_no_answer", "f1_characters")
     metric_title = "answer F1"
     breakage = "went from an exact answer to one with an F1 under 0.5"
     defaults: ClassVar = {"max_length": 384}
@@ -61,20 +65,29 @@ class QuestionAnswering(Task):
         return super().inputs(examples).append_column("may_abstain", may_abstain)
 
     def tally(self, predictions: pa.Table) -> pa.Table:
+        every_gold = pc.list_flatten(pc.struct_field(predictions["gold"], "text")).to_pylist()
+        # A few Chinese names in English data are no reason for another metric.
+        unspaced = sum(bool(UNSPACED_LETTER.search(gold)) for gold in every_gold)
+        by_characters = unspaced > UNSPACED_SHARE * len(every_gold)
         tallies = []
         for row in each_row(predictions):
             exact, f1 = score_answer(row["prediction"], golds := row["gold"]["text"])
             tallies.append({"f1": f1, "exact_match": exact, "has_answer": bool(golds)})
+            if by_characters:
+                tallies[-1]["f1_characters"] = character_f1(row["prediction"], golds)
         return pa.Table.from_pylist(tallies)
 
     def score(self, tallies: pa.Table) -> Metrics:
         f1, has_answer = tallies["f1"], tallies["has_answer"]
-        return {
+        scores = {
             "f1": pc.mean(f1).as_py(),
             "exact_match": pc.mean(tallies["exact_match"]).as_py(),
             "f1_has_answer": pc.mean(f1.filter(has_answer)).as_py(),
             "f1_no_answer": pc.mean(f1.filter(pc.invert(has_answer))).as_py(),
         }
+        if "f1_characters" in tallies.column_names:
+            scores["f1_characters"] = pc.mean(tallies["f1_characters"]).as_py()
+        return scores
 
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["f1"].to_numpy(), weights)

@@ -5,6 +5,8 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 
+from raybench._tasks.words import WORD
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(a|an|the)\b")
 
@@ -14,6 +16,12 @@ def score_answer(answer: str, golds: Sequence[str]) -> tuple[float, float]:
     words = _words(answer)
     references = [gold for gold in map(_words, golds) if gold] or [[]]
     return float(words in references), max(_f1(words, gold) for gold in references)
+
+
+def character_f1(answer: str, golds: Sequence[str]) -> float:
+    """As MLQA scores Chinese: each letter of a script without spaces counts as a word."""
+    words, *references = (WORD.findall(" ".join(_words(text))) for text in (answer, *golds))
+    return max(_f1(words, gold) for gold in [*filter(None, references)] or [[]])
 
 
 def _words(text: str) -> list[str]:

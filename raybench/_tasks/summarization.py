@@ -7,16 +7,10 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 
 from raybench._tasks import resampling, roles
 from raybench._tasks.base import BestConstant, Example, Metrics, Task, each_row
-
-#: The letters of scripts that put no spaces between words. Each counts as a word.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}&&\p{L}]"
-_WORD = regex.compile(
-    _UNSPACED + r"\p{M}*|(?:[\p{L}\p{N}--" + _UNSPACED + r"]\p{M}*)+", regex.VERSION1
-)
+from raybench._tasks.words import WORD
 
 #: How many summaries are tried as the constant prediction, and on how many examples.
 _CANDIDATES, _SAMPLE = 5, 100
@@ -79,5 +73,5 @@ class _AnyScriptTokenizer:
         self._stem = cache(DefaultTokenizer(use_stemmer=True).tokenize)
 
     def tokenize(self, text: str) -> list[str]:
-        words = _WORD.findall(text.lower())
+        words = WORD.findall(text.lower())
         return [self._stem(word)[0] if word.isascii() else word for word in words]

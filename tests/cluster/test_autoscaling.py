@@ -61,7 +61,8 @@ def scaling(tmp_path_factory):
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
     }
     with LocalCluster(head, [f"--autoscaling-config={config}"], port) as cluster:
-        yield {name: value for name, value in cluster.variables.items() if name not in head}
+        variables = {name: value for name, value in cluster.variables.items() if name not in head}
+        yield variables | {"RAYBENCH_LOGICAL_GPUS": "1"}
 
 
 def workers_alive(variables):

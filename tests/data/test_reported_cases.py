@@ -6,7 +6,7 @@ import pytest
 
 from raybench._data import ingest
 from raybench._errors import InputError
-from raybench._job import Job, benchmarks_of
+from raybench._job import Job, comparisons
 from tests.data.conftest import Loaded
 
 
@@ -15,7 +15,7 @@ def read(cases, tmp_path):
     """Reads a case's data set as its job declares it."""
 
     def read(name):
-        (benchmark,) = benchmarks_of(Job.from_yaml(cases / "jobs" / name / "job.yaml"))
+        (benchmark,) = comparisons(Job.from_yaml(cases / "jobs" / name / "job.yaml"))
         return Loaded(ingest(benchmark.source, tmp_path), tmp_path)
 
     return read

@@ -36,7 +36,10 @@ FIELDS = {
     "Checkpoint": ("revision", "path local files size matrix_weights"),
     "Recipe": ("epochs learning_rate batch_size", ""),
     "Settings": ("max_length max_summary_length precision", ""),
-    "HeadSystem": ("loop_version model settings labels recipe kept_outputs", "head_note beams"),
+    "HeadSystem": (
+        "loop_version model settings labels recipe kept_outputs trains_on_invisible_words",
+        "tests_on_invisible_words head_note beams",
+    ),
     "Function": (
         "digest attribute version classes labels place",
         "file folder working_folder timeout live",

@@ -92,8 +92,9 @@ def test_every_word_of_a_very_long_sentence_is_scored(codec_for, echo, family, m
 
 
 @pytest.mark.parametrize("odd", ["\u200b", "\xad", "\ufe0f", "\ufffd", "", " ", "[SEP]", "</s>"])
-def test_a_word_that_a_tokenizer_drops_or_reserves_keeps_its_tag(codec_for, echo, family, odd):
-    examples = sentences(([odd, "Ada", odd], ["O", "B-PER", "I-PER"]), ([odd], ["B-PER"]))
+def test_a_word_that_a_tokenizer_drops_or_reserves_breaks_no_entity(codec_for, echo, family, odd):
+    words, tags = [odd, "Ada", odd, "Byron", odd], ["O", "B-PER", "I-PER", "I-PER", "O"]
+    examples = sentences((words, tags), ([odd], ["O"]))
     predictions = echo(NER, examples, codec_for(NER, family, labels=TAGS))
     assert predictions["prediction"].to_pylist() == examples["tags"].to_pylist()
 

@@ -64,9 +64,9 @@ class HeadSpec(ModelSpec):
 
         labels: tuple[str, ...] = ()
         old_head = Reuse()
-        if facts and dataset and self.finetune:
-            assert dataset.train
-            labels = head.new_labels(dataset.train.labels)
+        train = dataset.train if dataset and self.finetune else None
+        if facts and train:
+            labels = head.new_labels(train.labels)
             old_head = reuse(head, facts, labels)
         elif facts and dataset:
             labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
@@ -77,6 +77,8 @@ class HeadSpec(ModelSpec):
             labels=labels,
             recipe=_pick(Recipe, training) if self.finetune else None,
             kept_outputs=old_head.kept,
+            trains_on_invisible_words=True if train and train.invisible_words else None,
+            tests_on_invisible_words=bool(dataset and dataset.test.invisible_words),
             head_note=old_head.note,
             beams=training["beams"],
         )
@@ -121,6 +123,10 @@ class HeadSystem(Trainable):
     recipe: Recipe | None = None
     #: `Reuse.kept`.
     kept_outputs: tuple[int, ...] | None = None
+    #: The first release showed the model an unknown token in place of an invisible word. These
+    #: give new keys to just the fits and the predictions whose data has such words.
+    trains_on_invisible_words: bool | None = None
+    tests_on_invisible_words: bool = field(default=False, metadata=NOT_HASHED)
     head_note: str | None = field(default=None, metadata=NOT_HASHED)
     beams: int | None = field(default=None, metadata=NOT_HASHED)
 
@@ -138,7 +144,8 @@ class HeadSystem(Trainable):
 
     @property
     def answer_options(self) -> dict[str, int]:
-        return {"beams": self.beams} if self.beams else {}
+        options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
+        return {name: value for name, value in options.items() if value}
 
     @property
     def local_files(self) -> LocalFiles | None:

@@ -1,9 +1,11 @@
 """A tag for each word, read from the word's first piece."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._errors import InputError
 from raybench._systems.head.by_task.base import INTEGERS, Codec, Encoded, Head, Outputs
@@ -46,30 +48,30 @@ class TokenHead(Head):
         encodings = tokenize(codec, sentences, is_split_into_words=True)
         for example, encoding in zip(examples, encodings, strict=True):
             targets = dict(enumerate(ids.get(tag, IGNORED) for tag in example.get("tags", ())))
-            encoding = _with_every_word(encoding, example["tokens"], codec)
             yield Encoded(list(_windows(encoding, targets, codec.max_length)), len(encoding))
 
     def decode(self, inputs: pa.Table, outputs: Outputs, codec: Codec) -> dict[str, Any]:
-        tags = [
-            [
-                codec.labels[best]
+        tags = []
+        for length, sentence in zip(pc.list_value_length(inputs["tokens"]), outputs, strict=True):
+            by_word = {
+                word: codec.labels[best]
                 for feature, logits in sentence
                 for word, best in zip(feature["word"], logits.argmax(axis=1), strict=True)
-                if word != NO_WORD
-            ]
-            for sentence in outputs
-        ]
+            }
+            tags.append(_for_every_word(by_word, length.as_py()))
         return {"prediction": pa.array(tags, roles.ARROW_TYPES["tags"])}
 
 
-def _with_every_word(encoding: Any, words: list[str], codec: Codec) -> Any:
-    """Tokenizers drop some words whole, such as a zero-width space, but each needs a tag."""
-    present = set(encoding.word_ids) - {None}
-    if len(present) == len(words):
-        return encoding
-    unknown = codec.tokenizer.unk_token or "?"
-    words = [word if index in present else unknown for index, word in enumerate(words)]
-    return tokenize(codec, [words], is_split_into_words=True)[0]
+def _for_every_word(by_word: dict[int, str], length: int) -> list[str]:
+    """Tokenizers drop some words whole, such as a zero-width space, but each needs a tag.
+
+    Such a word is O, unless the model continues an entity across it.
+    """
+    tags = [by_word.get(word, "O") for word in range(length)]
+    for before, after in pairwise(sorted(by_word.keys() - {NO_WORD})):
+        if tags[after] == f"I-{tags[before][2:]}":
+            tags[before + 1 : after] = [tags[after]] * (after - before - 1)
+    return tags
 
 
 def _windows(encoding: Any, targets: dict[int, int], max_length: int) -> Iterator[Feature]:
