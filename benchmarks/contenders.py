@@ -21,7 +21,8 @@ from raybench._systems.head.tokenising import write_features
 from raybench._tasks import Task
 from raybench._training.device import choose_precision
 from raybench._training.features import Features
-from raybench._training.loop import WEIGHT_DECAY, Training
+from raybench._training.loop import Training
+from raybench._training.optimizer import WEIGHT_DECAY
 from raybench._training.recipe import Recipe, Settings
 
 
@@ -41,6 +42,8 @@ class Workload:
 
     def features(self) -> Features:
         path = self.scratch / "features.arrow"
+        if path.exists():
+            return Features(path)
         return write_features(path, [self.examples], HEADS[self.task.name], self.codec())
 
     def precision(self) -> str:
@@ -48,6 +51,7 @@ class Workload:
         return choose_precision("auto", architecture(model_type), gpu=self.gpu)
 
     def clock(self) -> float:
+        """On a GPU this waits for the queued work, so read it only around whole fits and tests."""
         if not self.gpu:
             return time.process_time()
         torch.cuda.synchronize()
@@ -56,7 +60,7 @@ class Workload:
 
 @dataclass
 class Stopwatch(transformers.TrainerCallback):
-    """Times each step. The contenders take turns, so a busy spell of the machine slows them all."""
+    """Times each step on a CPU. The contenders take turns, so a busy spell slows them all."""
 
     work: Workload
     everyone: Barrier
@@ -87,43 +91,73 @@ def train(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[float]:
 
 def train_peer(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[float]:
     features = work.features()
-    trainer = _trainer(work, per_device_train_batch_size=work.batch_size, num_train_epochs=1)
+    trainer = _trainer(work, num_train_epochs=1, train_sampling_strategy="sequential")
     trainer.train_dataset = [_as_peer_input(features[index], work) for index in batches.flat]
     trainer.add_callback(watch)
     trainer.train()
     return watch.seconds
 
 
-def multiply(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[float]:
-    """For each step, the seconds that one operation takes in a large matrix product."""
-    dtype = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[work.precision()]
-    size, device = (8192, "cuda") if work.gpu else (1536, "cpu")
-    matrix, products = torch.randn(size, size, device=device).to(dtype), 10
-    for _ in batches:
-        watch.on_step_begin()
-        for _ in range(products):
-            torch.mm(matrix, matrix)
-        watch.on_step_end()
-    return [seconds / (products * 2 * size**3) for seconds in watch.seconds]
-
-
-def operations_a_token(work: Workload) -> int:
-    """The useful work of training: six operations for each weight of a matrix."""
-    layers = [part for part in _load(work).network.modules() if isinstance(part, torch.nn.Linear)]
-    return 6 * sum(layer.weight.numel() for layer in layers)
-
-
-def generate(work: Workload) -> float:
+def fit(work: Workload) -> float:
+    """The seconds of a whole fit, from a loaded model and tokenised examples to the last loss."""
     model, features = _load(work), work.features()
     started = work.clock()
-    predict(model, HEADS[work.task.name], work.task.inputs(work.examples), features, beams=1)
+    for _ in Training(model, features, Recipe(batch_size=work.batch_size), seed=0):
+        pass
     return work.clock() - started
 
 
-def generate_peer(work: Workload, order: list[int], batch_size: int) -> float:
+def fit_peer(work: Workload, sampling: str) -> float:
     features = work.features()
-    trainer = _trainer(work, per_device_eval_batch_size=batch_size, predict_with_generate=True)
+    trainer = _trainer(work, num_train_epochs=Recipe.epochs, train_sampling_strategy=sampling)
+    trainer.train_dataset = [_as_peer_input(features[at], work) for at in range(len(features))]
+    started = work.clock()
+    trainer.train()
+    return work.clock() - started
+
+
+def matrix_rate(work: Workload) -> float:
+    """The operations a second of a large matrix product."""
+    dtype = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[work.precision()]
+    size, device = (8192, "cuda") if work.gpu else (1536, "cpu")
+    matrix, products = torch.randn(size, size, device=device).to(dtype), 10
+    torch.mm(matrix, matrix)
+    started = work.clock()
+    for _ in range(products):
+        torch.mm(matrix, matrix)
+    return products * 2 * size**3 / (work.clock() - started)
+
+
+def multiply(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[float]:
+    """For each step, the seconds that one operation takes in a large matrix product."""
+    seconds = []
+    for _ in batches:
+        watch.on_step_begin()
+        seconds.append(1 / matrix_rate(work))
+        watch.on_step_end()
+    return seconds
+
+
+def operations(work: Workload) -> int:
+    """An encoder's useful work in an epoch: six operations for each matrix weight and token."""
+    layers = [part for part in _load(work).network.modules() if isinstance(part, torch.nn.Linear)]
+    return 6 * sum(layer.weight.numel() for layer in layers) * int(work.features().lengths.sum())
+
+
+def answer(work: Workload) -> float:
+    """The seconds that it takes to predict every example. Generation is greedy."""
+    model, features, head = _load(work), work.features(), HEADS[work.task.name]
+    beams = 1 if head.name == "seq2seq" else None
+    started = work.clock()
+    predict(model, head, work.task.inputs(work.examples), features, beams)
+    return work.clock() - started
+
+
+def answer_peer(work: Workload, order: list[int], batch_size: int) -> float:
+    features, generates = work.features(), HEADS[work.task.name].name == "seq2seq"
+    trainer = _trainer(work, per_device_eval_batch_size=batch_size, predict_with_generate=generates)
     # With labels, the Trainer would also compute a loss.
+    trainer.data_collator = transformers.DataCollatorWithPadding(work.codec().tokenizer)
     rows = [{"input_ids": features[index]["input_ids"]} for index in order]
     started = work.clock()
     with trainer.accelerator.autocast():
@@ -143,9 +177,10 @@ def _trainer(work: Workload, **options: Any) -> Any:
     head, precision = HEADS[work.task.name].name, work.precision()
     outputs = {"num_labels": len(work.labels)} if work.labels else {}
     network = getattr(transformers, AUTO_CLASSES[head][0]).from_pretrained(work.model, **outputs)
-    collator = transformers.DataCollatorWithPadding
-    if head == "token":
-        collator = transformers.DataCollatorForTokenClassification
+    collator = {
+        "token": transformers.DataCollatorForTokenClassification,
+        "seq2seq": transformers.DataCollatorForSeq2Seq,
+    }.get(head, transformers.DataCollatorWithPadding)
     arguments = transformers.Seq2SeqTrainingArguments(
         work.scratch,
         use_cpu=not work.gpu,
@@ -153,7 +188,7 @@ def _trainer(work: Workload, **options: Any) -> Any:
         fp16=precision == "fp16",
         learning_rate=Recipe.learning_rate,
         weight_decay=WEIGHT_DECAY,
-        train_sampling_strategy="sequential",
+        per_device_train_batch_size=work.batch_size,
         save_strategy="no",
         disable_tqdm=True,
         **options,
@@ -164,6 +199,8 @@ def _trainer(work: Workload, **options: Any) -> Any:
 
 
 def _as_peer_input(feature: dict[str, Any], work: Workload) -> dict[str, Any]:
+    if HEADS[work.task.name].name == "seq2seq":
+        return {"input_ids": feature["input_ids"], "labels": feature["target"]}
     inputs = {name: feature[name] for name in ("input_ids", "token_type_ids")}
     if HEADS[work.task.name].name == "span":
         start, end = feature["target"]

@@ -1,9 +1,6 @@
 """Timing raybench and the Hugging Face Trainer on the same examples, each in a process of its own.
 
-The common Trainer pads random batches to their longest row, and raybench gets the same batches.
-The best Trainer groups by length, which sorts 50 batches at a time. A benchmark cannot afford 50,
-so its examples are some evenly spaced batches from 50 sorted ones. The best Trainer then pads as
-little as it would on a whole data set. The very longest texts are left out, which helps both peers.
+The default Trainer pads random batches to their longest row. The grouped one groups by length.
 """
 
 import os
@@ -19,33 +16,41 @@ import transformers
 
 from benchmarks import contenders
 from benchmarks.contenders import Stopwatch, Workload
+from raybench._systems.head.by_task import HEADS
 from raybench._training.batching import longest_first
-from raybench._training.recipe import WORKER_ENVIRONMENT
+from raybench._training.recipe import WORKER_ENVIRONMENT, Recipe
 
 SORTED_BATCHES = 50
 #: Untimed steps on the largest batch, in which the optimiser and the allocator take their memory.
 WARM_UP_STEPS = 2
 #: The Trainer's default batch size for prediction.
-COMMON_GENERATION_BATCH = 8
-TRAINING_HEADER = (
-    "| training | precision | tokens/s | × common Trainer | × best Trainer "
-    "| real tokens: common, best | share of matrix rate |\n|---|---|--:|--:|--:|--:|--:|"
+DEFAULT_PREDICTION_BATCH = 8
+_SPEED_UPS = "speed-up over the default Trainer | over the grouped one"
+STEPS_HEADER = (
+    f"| steps | precision | tokens/s | {_SPEED_UPS} "
+    "| real tokens: default, grouped | share of matrix rate |\n|---|---|--:|--:|--:|--:|--:|"
 )
-GENERATION_HEADER = (
-    "| generation | precision | summaries/s | × common Trainer | × best Trainer |\n"
-    "|---|---|--:|--:|--:|"
+FITS_HEADER = (
+    f"| whole fit | precision | seconds | {_SPEED_UPS} | tokens/s | TFLOP/s "
+    "| share of matrix rate |\n|---|---|--:|--:|--:|--:|--:|--:|"
 )
+PREDICTION_HEADER = f"| prediction | precision | texts/s | {_SPEED_UPS} |\n|---|---|--:|--:|--:|"
 
 
 @dataclass(frozen=True)
 class Contest:
     ours: Executor
-    common: Executor
-    best: Executor
+    default: Executor
+    grouped: Executor
     matrix: Executor
 
-    def training(self, name: str, work: Workload, steps: int) -> str:
-        """A row of the training table."""
+    def steps(self, name: str, work: Workload, steps: int) -> str:
+        """A row of the table of single steps, for a CPU, on which whole fits take too long.
+
+        Grouping sorts 50 batches at a time, so the examples are some evenly spaced batches from 50
+        sorted ones. The grouped Trainer then pads as little as it would on a whole data set. The
+        very longest texts are left out, which helps both peers.
+        """
         lengths, size = work.features().lengths, work.batch_size
         generator = np.random.default_rng(0)
         pool = generator.choice(len(lengths), SORTED_BATCHES * size, replace=False)
@@ -64,34 +69,50 @@ class Contest:
             watch = Stopwatch(work, manager.Barrier(4), manager.Lock())
             running = [
                 self.ours.submit(contenders.train, work, warmed(random), watch),
-                self.common.submit(contenders.train_peer, work, warmed(random), watch),
-                self.best.submit(contenders.train_peer, work, warmed(grouped), watch),
+                self.default.submit(contenders.train_peer, work, warmed(random), watch),
+                self.grouped.submit(contenders.train_peer, work, warmed(grouped), watch),
                 self.matrix.submit(contenders.multiply, work, warmed(random), watch),
             ]
             # If one fails, leaving the manager ends the others' wait for it.
             for ended in wait(running, return_when=FIRST_EXCEPTION).done:
                 ended.result()
-        seconds, common, best, matrix = (sum(one.result()[WARM_UP_STEPS:]) for one in running)
-        tokens, rate = lengths[random].sum(), steps / matrix
-        operations = tokens * self.ours.submit(contenders.operations_a_token, work).result()
+        seconds, default, by_length, matrix = (sum(r.result()[WARM_UP_STEPS:]) for r in running)
+        tokens, rate = int(lengths[random].sum()), steps / matrix
+        operations = tokens * self.ours.submit(contenders.operations, work).result() / lengths.sum()
         return (
-            f"| {name} | {work.precision()} | {tokens / seconds:,.0f} | {common / seconds:.2f} "
-            f"| {best / seconds:.2f} "
+            f"| {name} | {work.precision()} | {tokens / seconds:,.0f} | {default / seconds:.2f} "
+            f"| {by_length / seconds:.2f} "
             f"| {tokens / padded(random).sum():.0%}, {tokens / padded(grouped).sum():.0%} "
             f"| {operations / seconds / rate:.0%} of {rate / 1e9:,.0f} GFLOP/s |"
         )
 
-    def generation(self, name: str, work: Workload) -> str:
-        """A row of the generation table."""
+    def fit(self, name: str, work: Workload) -> str:
+        """A row of the table of whole fits, with all that a contender does to get going."""
+        tokens = Recipe.epochs * int(work.features().lengths.sum())
+        seconds = self.ours.submit(contenders.fit, work).result()
+        default = self.default.submit(contenders.fit_peer, work, "random").result()
+        grouped = self.grouped.submit(contenders.fit_peer, work, "group_by_length").result()
+        usage = "|"
+        if HEADS[work.task.name].name != "seq2seq":
+            rate = Recipe.epochs * self.ours.submit(contenders.operations, work).result() / seconds
+            peak = self.matrix.submit(contenders.matrix_rate, work).result()
+            usage = f"{rate / 1e12:.0f} | {rate / peak:.0%} of {peak / 1e12:.0f}"
+        return (
+            f"| {name} | {work.precision()} | {seconds:.1f} | {default / seconds:.2f} "
+            f"| {grouped / seconds:.2f} | {tokens / seconds:,.0f} | {usage} |"
+        )
+
+    def prediction(self, name: str, work: Workload) -> str:
+        """A row of the prediction table. The grouped Trainer gets larger batches, sorted."""
         lengths = work.features().lengths
         order = np.arange(len(lengths))
-        by_length, peer = longest_first(order, lengths), contenders.generate_peer
-        seconds = self.ours.submit(contenders.generate, work).result()
-        common = self.common.submit(peer, work, order, COMMON_GENERATION_BATCH).result()
-        best = self.best.submit(peer, work, by_length, work.batch_size).result()
+        by_length, peer = longest_first(order, lengths), contenders.answer_peer
+        seconds = self.ours.submit(contenders.answer, work).result()
+        default = self.default.submit(peer, work, order, DEFAULT_PREDICTION_BATCH).result()
+        grouped = self.grouped.submit(peer, work, by_length, work.batch_size).result()
         return (
-            f"| {name} | {work.precision()} | {len(order) / seconds:.2f} "
-            f"| {common / seconds:.2f} | {best / seconds:.2f} |"
+            f"| {name} | {work.precision()} | {len(order) / seconds:,.2f} "
+            f"| {default / seconds:.2f} | {grouped / seconds:.2f} |"
         )
 
 
@@ -108,7 +129,7 @@ def _process(variables: dict[str, str]) -> Iterator[Executor]:
     one_thread = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         with patch.dict(os.environ, one_thread | variables):
-            executor.submit(_be_quiet).result()
+            executor.submit(_be_quiet)
         yield executor
 
 

@@ -1,4 +1,4 @@
-"""Training and generation against the Hugging Face Trainer on one GPU, in wall-clock time.
+"""Whole fits, prediction and generation against the Hugging Face Trainer on one GPU.
 
 The models are random and the text is synthetic, so this needs no network, and no library but
 torch, transformers, Accelerate and pyarrow.
@@ -16,17 +16,17 @@ import torch
 import transformers
 
 from benchmarks.contenders import Workload
-from benchmarks.contest import GENERATION_HEADER, SORTED_BATCHES, TRAINING_HEADER, contest
+from benchmarks.contest import FITS_HEADER, PREDICTION_HEADER, contest
 from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
 from raybench._training.recipe import Settings
 
-BATCH_SIZE = 32
+ROWS, BATCH_SIZE = 6_400, 32
 #: Each is one token.
 WORDS = [f"w{number}" for number in range(30_000)]
 #: The median number of tokens in a text: about those of noisy SST-2 and IMDB.
 SHORT, LONG = 16, 300
-TINY_BERT = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1}
+TINY_BERT = {"hidden_size": 96, "intermediate_size": 24, "num_hidden_layers": 2}
 TINY_T5 = {"d_model": 16, "d_ff": 16, "d_kv": 8, "num_heads": 1, "num_layers": 1}
 
 
@@ -56,7 +56,8 @@ def synthetic(words: list[str], rows: int, median: int) -> pa.Table:
     lengths = np.ceil(generator.lognormal(np.log(median), 0.7, rows)).astype(int)
     picks = (generator.integers(len(words), size=length) for length in lengths)
     texts = [" ".join(words[at] for at in pick) for pick in picks]
-    labels, summaries = generator.choice(["a", "b"], rows), [[words[0]]] * rows
+    labels = generator.choice(["a", "b"], rows)
+    summaries = [[" ".join(text.split()[::4])] for text in texts]
     return pa.table({"row": range(rows), "text": texts, "label": labels, "summary": summaries})
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     tiny, gpu = parser.parse_args().tiny, torch.cuda.is_available()
     if not gpu and not tiny:
         parser.error("torch finds no GPU. Pass --tiny to check the script on the CPU.")
-    words, steps, texts = (WORDS[:100], 2, 16) if tiny else (WORDS, SORTED_BATCHES, 256)
+    words, rows = (WORDS[:100], 40) if tiny else (WORDS, ROWS)
     settings = Settings(64, 8) if tiny else Settings(512, 128)
     transformers.logging.disable_progress_bar()
 
@@ -79,12 +80,18 @@ def main() -> None:
 
         bert = save_bert(Path(scratch, "bert"), words, **TINY_BERT if tiny else {})
         t5 = save_t5(Path(scratch, "t5"), words, **TINY_T5 if tiny else {})
-        print(f"{torch.cuda.get_device_name() if gpu else 'CPU'}\n\n{TRAINING_HEADER}")
-        for name, median in ("short-bert", SHORT), ("long-bert", LONG):
-            work = workload(bert, "classification", SORTED_BATCHES * BATCH_SIZE, median)
-            print(timing.training(name, work, steps), flush=True)
-        print(f"\n{GENERATION_HEADER}")
-        print(timing.generation("long-t5", workload(t5, "summarization", texts, LONG)))
+        short = workload(bert, "classification", rows, SHORT)
+        long = workload(bert, "classification", rows, LONG)
+        summaries = workload(t5, "summarization", rows // 8, LONG)
+        card = torch.cuda.get_device_name() if gpu else "CPU"
+        print(f"{card}, torch {torch.__version__}, transformers {transformers.__version__}")
+        print(f"\n{FITS_HEADER}")
+        for name, work in ("short-bert", short), ("long-bert", long), ("long-t5", summaries):
+            print(timing.fit(name, work), flush=True)
+        print(f"\n{PREDICTION_HEADER}")
+        few = workload(t5, "summarization", rows // 40, LONG)
+        for name, work in ("short-bert", short), ("long-bert", long), ("long-t5", few):
+            print(timing.prediction(name, work), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pyarrow.parquet as pq
 
 from benchmarks.contenders import Workload
-from benchmarks.contest import GENERATION_HEADER, SORTED_BATCHES, TRAINING_HEADER, contest
+from benchmarks.contest import PREDICTION_HEADER, SORTED_BATCHES, STEPS_HEADER, contest
 from benchmarks.options import data_parser
 from raybench._data import Source, ingest
 from raybench._models import files
@@ -82,17 +82,17 @@ def main() -> None:
 
     with contest() as timing, TemporaryDirectory() as scratch:
         if chosen := [name for name in options.only if name in TRAINING]:
-            print(f"\n{TRAINING_HEADER}")
+            print(f"\n{STEPS_HEADER}")
         for name in chosen:
             data, model, steps = TRAINING[name]
             rows = SORTED_BATCHES * data.batch_size
             work = workload(options.data, data, model, rows, Path(scratch, name))
-            print(timing.training(name, work, steps), flush=True)
+            print(timing.steps(name, work, steps), flush=True)
         if chosen := [name for name in options.only if name in GENERATION]:
-            print(f"\n{GENERATION_HEADER}")
+            print(f"\n{PREDICTION_HEADER}")
         for name in chosen:
             work = workload(options.data, *GENERATION[name], Path(scratch, name))
-            print(timing.generation(name, work), flush=True)
+            print(timing.prediction(name, work), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""Which examples make a batch, and how a batch is cut into passes that waste little on padding."""
+"""Which examples make a batch, and how it is cut into micro-batches with little padding."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from accelerate import Accelerator
 
 
 @dataclass
@@ -46,3 +47,14 @@ def micro_batches(indices: list[int], lengths: np.ndarray, budget: Budget) -> It
         run.append(index)
     if run:
         yield run
+
+
+def workers_micro_batches(
+    batch: list[int], lengths: np.ndarray, budget: Budget, accelerator: Accelerator
+) -> list[list[int]]:
+    """This worker's share of a batch whose examples come longest first. It may be empty."""
+    mine = batch[accelerator.process_index :: accelerator.num_processes]
+    if mine and accelerator.num_processes > 1 and accelerator.device.type == "cpu":
+        # Dropout depends on the cuts, and stored fits of this `LOOP_VERSION` were cut here.
+        return [*micro_batches(mine[:-1], lengths, budget), mine[-1:]]
+    return list(micro_batches(mine, lengths, budget))

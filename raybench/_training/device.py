@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.state import AcceleratorState, GradientState
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from raybench._errors import InputError
 from raybench._models.architectures import Architecture
+from raybench._training.accelerate_internals import forget_last_accelerator
 from raybench._training.recipe import Precision
 
 _OTHER_BUILDS = "https://pytorch.org/get-started/locally/"
@@ -66,9 +67,7 @@ def choose_precision(requested: Precision, quirks: Architecture, *, gpu: bool) -
 
 
 def new_accelerator(precision: Precision, *, gpu: bool) -> Accelerator:
-    # Accelerate's state is global, and a warm worker would keep the last fit's precision.
-    AcceleratorState._reset_state(reset_partial_state=True)
-    GradientState._reset_state()
+    forget_last_accelerator()
     # Some architectures, XLNet among them, have parameters that get no gradient.
     ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
     return Accelerator(
@@ -77,6 +76,18 @@ def new_accelerator(precision: Precision, *, gpu: bool) -> Accelerator:
         mixed_precision="no" if precision == "fp32" else precision,
         kwargs_handlers=[ddp],
     )
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Queue a copy. From memory that is not pinned, it would wait for all of the GPU's work."""
+    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """torch prefers it from the H100 on, but it plans again for each shape, and few recur."""
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        yield
 
 
 @contextmanager

@@ -19,8 +19,9 @@ class Features:
 
     def __init__(self, path: Path) -> None:
         table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-        self._chunks = table.to_batches()
-        self._starts = np.cumsum([0, *map(len, self._chunks)])
+        chunks = table.to_batches()
+        self._chunks = [dict(zip(table.column_names, one.columns, strict=True)) for one in chunks]
+        self._starts = np.cumsum([0, *map(len, chunks)])
         #: For each feature, its number of tokens and the index of its example.
         self.lengths: np.ndarray = pc.list_value_length(table["input_ids"]).to_numpy()
         self.examples: np.ndarray = table["example"].to_numpy()
@@ -34,5 +35,13 @@ class Features:
 
     def __getitem__(self, index: int) -> Feature:
         chunk = np.searchsorted(self._starts, index, side="right") - 1
-        feature: Feature = self._chunks[chunk].slice(index - self._starts[chunk], 1).to_pylist()[0]
-        return feature
+        row = int(index - self._starts[chunk])
+        return {name: _to_python(column[row]) for name, column in self._chunks[chunk].items()}
+
+
+def _to_python(value: pa.Scalar) -> Any:
+    # NumPy makes a list of integers twice as fast as Arrow does, but has no nulls.
+    items = value.values if isinstance(value, pa.ListScalar) else None
+    if isinstance(items, pa.IntegerArray) and not items.null_count:
+        return items.to_numpy().tolist()
+    return value.as_py()

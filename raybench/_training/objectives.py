@@ -9,6 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from torch.nn.utils.rnn import pad_sequence
 
 from raybench._models.facts import HeadName
+from raybench._training.device import to_device
 from raybench._training.features import IGNORED, Feature
 
 
@@ -23,7 +24,7 @@ class Objective:
 
 
 def _targets(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    return torch.tensor([feature["target"] for feature in features], device=logits.device)
+    return to_device(torch.tensor([feature["target"] for feature in features]), logits.device)
 
 
 def _class_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
@@ -42,7 +43,7 @@ def _value_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
 
 def _token_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
     targets = list(chain.from_iterable(feature["target"] for feature in features))
-    targets_on_device = torch.tensor(targets, device=logits.device)
+    targets_on_device = to_device(torch.tensor(targets), logits.device)
     return cross_entropy(logits, targets_on_device, ignore_index=IGNORED, reduction="sum")
 
 

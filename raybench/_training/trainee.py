@@ -12,8 +12,6 @@ from raybench._training.features import Feature
 
 class Trainee(Protocol):
     network: Any
-    #: The network as Accelerate prepared it for training, over several workers if there are any.
-    prepared: Any
     head: HeadName
     accelerator: Accelerator
     budget: Budget

@@ -1,21 +1,66 @@
-"""One of several workers: `python -m tests.training.rank FOLDER` with RANK and WORLD_SIZE set."""
+"""One of several workers: `python -m tests.training.rank FOLDER DEVICE`, as `run_two` starts it."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import torch
 
+from tests.tiny_models import save_tiny_model
 from tests.training.fits import Fits
 
 #: Seven rows in batches of three end in a batch of one, for which a worker has no example.
 RECIPE = {"epochs": 2, "batch_size": 3}
 CASES = [("bert", "ner"), ("xlnet", "regression"), ("t5", "summarization")]
+OPTIONS = {"cpu": {}, "cuda": {"gpu": True, "precision": "bf16"}}
 
 
-def outcome(folder, architecture, task):
+def run_two(folder, device="cpu"):
+    """Each worker's outcome for each case, after saving the cases' models in the folder."""
+    for architecture, _ in CASES:
+        save_tiny_model(folder / architecture, architecture, dropout=0.0)
+    common = os.environ | {
+        "WORLD_SIZE": "2",
+        "LOCAL_WORLD_SIZE": "2",
+        "OMP_NUM_THREADS": "1",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    }
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-m", "tests.training.rank", folder, device],
+            # On a GPU, they share the first card.
+            env=common | {"RANK": rank, "LOCAL_RANK": rank if device == "cpu" else "0"},
+            cwd=Path(__file__).parents[2],
+        )
+        for rank in "01"
+    ]
+    try:
+        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+    return [torch.load(folder / f"{rank}.pt") for rank in "01"]
+
+
+def run_out_of_memory_once(accelerator):
+    """Fail as late as can be in the first backward pass, which for worker 1 is a step's last."""
+    backward = accelerator.backward
+
+    def failing(loss):
+        accelerator.backward = backward
+        backward(loss)
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.")
+
+    accelerator.backward = failing
+
+
+def outcome(folder, architecture, task, device="cpu", cramped=False):
     """What a fit learned and predicted, and which inputs this worker ran to predict."""
-    fit = Fits(folder).load(folder / architecture, task)
+    fit = Fits(folder).load(folder / architecture, task, **OPTIONS[device])
+    if cramped:
+        run_out_of_memory_once(fit.model.accelerator)
+    budget = fit.model.budget.tokens
     losses, inputs = fit.train(**RECIPE), []
     logits = fit.model.logits
 
@@ -25,6 +70,7 @@ def outcome(folder, architecture, task):
 
     fit.model.logits = watched
     predictions = fit.predict().to_pydict()
+    assert fit.model.budget.tokens == (budget // 2 if cramped else budget)
     weights = fit.model.network.state_dict()
     return {"losses": losses, "weights": weights, "predictions": predictions, "inputs": inputs}
 
@@ -35,5 +81,6 @@ if __name__ == "__main__":
     torch.distributed.init_process_group(
         "gloo", (folder / "meeting").as_uri(), rank=rank, world_size=int(os.environ["WORLD_SIZE"])
     )
-    torch.save({case: outcome(folder, *case) for case in CASES}, folder / f"{rank}.pt")
+    outcomes = {case: outcome(folder, *case, sys.argv[2], cramped=rank == 1) for case in CASES}
+    torch.save(outcomes, folder / f"{rank}.pt")
     torch.distributed.destroy_process_group()

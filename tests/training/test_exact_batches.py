@@ -3,15 +3,11 @@
 import numpy as np
 import pytest
 import torch
-import transformers
 
-from raybench._models.architectures import ARCHITECTURES
-from raybench._models.facts import AUTO_CLASSES
-from raybench._systems.head.by_task import HEADS
 from raybench._training.batching import Budget
-from tests.training.fits import ENCODER_TASKS, gradients
+from tests.training.fits import ENCODER_TASKS
+from tests.training.oracle import PACKED, lively_base, loss_and_gradients
 
-PACKED = [name for name, quirks in ARCHITECTURES.items() if quirks.packs_through]
 UNPACKED = [
     *((architecture, task) for architecture in ("xlnet", "bert") for task in ENCODER_TASKS),
     ("t5", "summarization"),
@@ -20,53 +16,13 @@ UNPACKED = [
 ]
 
 
-def padded_loss(network, fit, rows):
-    """The loss that transformers computes, on a batch that its own collators pad."""
-    tokenizer, head = fit.model.codec.tokenizer, HEADS[fit.task.name].name
-    names = ["input_ids"]
-    if network.config.model_type in ("bert", "albert", "xlnet"):
-        names.append("token_type_ids")
-    batch = [{name: row[name] for name in names} for row in rows]
-    if head == "span":
-        start, end = torch.tensor([rows[0]["target"]]).T
-        inputs = transformers.DataCollatorWithPadding(tokenizer)(batch)
-        return network(**inputs, start_positions=start, end_positions=end).loss
-    collator = {
-        "token": transformers.DataCollatorForTokenClassification,
-        "seq2seq": transformers.DataCollatorForSeq2Seq,
-    }.get(head, transformers.DataCollatorWithPadding)(tokenizer)
-    inputs = collator(
-        [one | {"labels": row["target"]} for one, row in zip(batch, rows, strict=True)]
-    )
-    assert not inputs["attention_mask"].all()
-    return network(**inputs).loss
-
-
 def assert_same_as_transformers(fit, folder):
-    fit.model.save(folder)
-    oracle = (
-        getattr(transformers, AUTO_CLASSES[HEADS[fit.task.name].name][0])
-        .from_pretrained(folder)
-        .train()
-    )
-    rows = fit.rows()
-    if HEADS[fit.task.name].name == "span":
-        # In a padded batch, transformers lets the padding compete for the answer.
-        expected = sum(padded_loss(oracle, fit, [row]) for row in rows) / len(rows)
-    else:
-        expected = padded_loss(oracle, fit, rows)
-    expected.backward()
-
+    expected_loss, expected_gradients = loss_and_gradients(fit, folder)
     fit.model.network.train()
-    loss = fit.training().accumulate(np.arange(len(rows)))
+    loss = fit.training().accumulate(np.arange(len(fit.features)))
 
-    assert loss.item() == pytest.approx(expected.item(), abs=1e-5)
-    torch.testing.assert_close(fit.gradients(), gradients(oracle), atol=1e-5, rtol=1e-4)
-
-
-def lively_base(fits, architecture):
-    # With the usual small weights, attention is almost uniform and a fault in it hardly shows.
-    return fits.base(architecture, dropout=0.0, initializer_range=0.2)
+    assert loss.item() == pytest.approx(expected_loss, abs=1e-5)
+    torch.testing.assert_close(fit.gradients(), expected_gradients, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("task", ENCODER_TASKS)

@@ -5,7 +5,19 @@ from itertools import islice
 import pytest
 import torch
 
+from raybench._training.device import check_gpu
+from tests.training.fits import COLUMNS
+from tests.training.oracle import lively_base
+
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+GOLD = {
+    "ner": COLUMNS["ner"]["tags"],
+    "summarization": [summary for [summary] in COLUMNS["summarization"]["summary"]],
+}
+
+
+def test_a_working_gpu_passes_the_check():
+    assert check_gpu() is None
 
 
 @pytest.mark.parametrize(("architecture", "task"), [("bert", "qa"), ("t5", "summarization")])
@@ -14,30 +26,41 @@ def test_a_gpu_has_the_losses_of_a_cpu(fits, architecture, task):
     on_cpu = fits.load(base, task).train(epochs=2, batch_size=3)
     fit = fits.load(base, task, gpu=True)
     assert fit.model.network.device.type == "cuda"
-    assert not fit.model.packed
     assert fit.train(epochs=2, batch_size=3) == pytest.approx(on_cpu, abs=1e-3)
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp16"])
 @pytest.mark.parametrize(("architecture", "task"), [("bert", "ner"), ("bart", "summarization")])
 def test_a_gpu_learns_in_mixed_precision(fits, architecture, task, precision):
-    fit = fits.load(fits.base(architecture, dropout=0.0), task, precision=precision, gpu=True)
+    base = fits.base(architecture, dropout=0.0, initializer_range=0.15, init_std=0.15)
+    fit = fits.load(base, task, precision=precision, gpu=True)
     fit.train(epochs=100, learning_rate=1e-2)
     assert fit.model.precision in ("bf16", "fp16")
-    assert fit.task.score(fit.task.tally(fit.predict()))[fit.task.metrics[0]] > 0.95
+    # The metrics need libraries that a bare GPU machine lacks.
+    assert fit.predict()["prediction"].to_pylist() == GOLD[task]
 
 
-def test_a_fit_resumes_on_a_gpu_with_its_loss_scale(fits, tmp_path):
-    base = fits.base(dropout=0.1)
+@pytest.mark.parametrize("precision", ["auto", "fp16"])
+def test_a_restored_fit_goes_on_as_an_unbroken_one(fits, tmp_path, precision):
+    base = lively_base(fits, "bert", dropout=0.1)
 
     def training():
-        return fits.load(base, precision="fp16", gpu=True).training(epochs=3, batch_size=3)
+        return fits.load(base, precision=precision, gpu=True).training(epochs=4, batch_size=3)
 
     unbroken = training()
-    list(islice(unbroken, 4))
-    unbroken.save(tmp_path / "state.pt")
-    list(unbroken)
+    for step in unbroken:
+        if step == 4:
+            unbroken.save(tmp_path / "state.pt")
     resumed = training()
     resumed.restore(tmp_path / "state.pt")
-    list(resumed)
+    assert list(resumed) == list(range(5, 13))
     assert resumed.losses == pytest.approx(unbroken.losses, abs=1e-3)
+
+
+def test_a_loss_that_is_not_finite_is_never_saved(fits, tmp_path):
+    training = fits.load(fits.base(), "regression", gpu=True).training(5, learning_rate=1e30)
+    steps = iter(training)
+    assert list(islice(steps, 3)) == [1, 2, 3]
+    with pytest.raises(FloatingPointError, match="at step 2"):
+        training.save(tmp_path / "state.pt")
+    assert not (tmp_path / "state.pt").exists()

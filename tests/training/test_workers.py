@@ -1,46 +1,19 @@
-"""Two workers, as real processes that talk over loopback, do the work of one."""
-
-import os
-import subprocess
-import sys
+"""Two workers, as real processes, do the work of one, although one runs out of memory."""
 
 import pytest
 import torch
 
-from tests.tiny_models import save_tiny_model
-from tests.training.rank import CASES, outcome
+from tests.training.rank import CASES, outcome, run_two
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ranks")
-    for architecture, _ in CASES:
-        save_tiny_model(folder / architecture, architecture, dropout=0.0)
-    return folder
+    return tmp_path_factory.mktemp("ranks")
 
 
 @pytest.fixture(scope="module")
-def ranks(folder, pytestconfig):
-    common = os.environ | {
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-        "OMP_NUM_THREADS": "1",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    }
-    workers = [
-        subprocess.Popen(
-            [sys.executable, "-m", "tests.training.rank", folder],
-            env=common | {"RANK": rank, "LOCAL_RANK": rank},
-            cwd=pytestconfig.rootpath,
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
-    finally:
-        for worker in workers:
-            worker.kill()
-    return [torch.load(folder / f"{rank}.pt") for rank in "01"]
+def ranks(folder):
+    return run_two(folder)
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)

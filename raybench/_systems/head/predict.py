@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from raybench._systems.head.by_task import Head
 from raybench._systems.head.model import Model
 from raybench._training.batching import longest_first, micro_batches
+from raybench._training.device import without_cudnn_attention
 from raybench._training.features import Feature, Features
 from raybench._training.memory import within_memory
 from raybench._training.objectives import OBJECTIVES
@@ -50,8 +51,12 @@ def predict(
     model.network.eval()
     # Autocast then converts each weight once. In inference mode it would do so at every use.
     with torch.no_grad(), accelerator.autocast():
-        within_memory(model.budget, lengths.max() // _GENERATION_ROOM + 1, remaining_passes)
+        within_memory(model, lengths.max() // _GENERATION_ROOM + 1, remaining_passes)
+    if accelerator.device.type == "cuda":
+        torch.cuda.synchronize()
     outputs = dict(gather_object(list(outputs.items())))
+    if not all(np.isfinite(output).all() for output in outputs.values()):
+        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
 
     by_example = groupby(range(len(features)), key=features.examples.__getitem__)
     readings = ([(features[i], outputs[i]) for i in indices] for _, indices in by_example)
@@ -59,14 +64,14 @@ def predict(
 
 
 def _forward(model: Model, rows: list[Feature]) -> list[np.ndarray]:
-    logits = model.logits(rows).float().cpu()
-    if not logits.isfinite().all():
-        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+    """A GPU fills these arrays later, so that the next micro-batch is prepared meanwhile."""
+    logits = model.logits(rows).float().to("cpu", non_blocking=True)
     if OBJECTIVES[model.head].per_token:
         return [part.numpy() for part in logits.split([len(row["input_ids"]) for row in rows])]
     return list(logits.numpy())
 
 
+@without_cudnn_attention()
 def _generate(model: Model, rows: list[Feature], beams: int) -> list[np.ndarray]:
     ids = model.network.generate(
         **model.pad(rows),
