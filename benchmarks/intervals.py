@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, in simulated studies. Takes about 15 minutes.
+"""How often the 95% intervals hold the truth, in simulated studies. Takes about 20 minutes.
 
 python -m benchmarks.intervals
 """
@@ -16,6 +16,9 @@ STUDIES = [
     *((Study(task), (1,)) for task in ("classification", "regression", "ner", "summarization")),
     (Study("classification", spread=0.1), (3,)),
     (Study("classification", examples=50, classes=2), (1,)),
+]
+#: These are slower, and get half the trials.
+SMALL_CLASSES = [
     (Study("classification", classes=20), (1,)),
     (Study("classification", classes=77), (1, 3)),
     (Study("classification", classes=77, spread=0.1), (3,)),
@@ -36,7 +39,12 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=2000)
     trials = parser.parse_args().trials
     print("seeds  score  difference  equals called different  study")
-    for study, seeds in STUDIES:
+    report(STUDIES, trials)
+    report(SMALL_CLASSES, trials // 2)
+
+
+def report(studies: list[tuple[Study, tuple[int, ...]]], trials: int) -> None:
+    for study, seeds in studies:
         for count, (score, gap, different) in study.coverage(seeds, trials).items():
             print(f"{count:5} {score:6.1%} {gap:11.1%} {different:24.1%}  {study}", flush=True)
 
