@@ -22,7 +22,7 @@ Row = dict[str, torch.Tensor]
 def pack(features: list[Feature], names: Iterable[str], first_position: int) -> Row:
     lengths = [len(feature["input_ids"]) for feature in features]
     starts = np.cumsum([0, *lengths], dtype=np.int32)
-    columns = {
+    columns: dict[str, np.ndarray] = {
         name: np.fromiter(chain.from_iterable(feature[name] for feature in features), np.int64)
         for name in names
     }
