@@ -21,7 +21,8 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     from raybench._store import Store
     from raybench._study.pages import Pages
     from raybench._tracking import Mirror
-    from raybench._tracking.ui import curves_link, serving, users_server
+    from raybench._tracking.ui import serving, users_server
+    from raybench._tracking.views import views
 
     opened = Store(store)
     if not opened.exists() or not (plans := [Plan.from_json(plan) for plan in opened.plans()]):
@@ -33,8 +34,13 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
         raise typer.Exit(1)
 
     def print_links(server: str) -> None:
-        for name in dict.fromkeys(plan.name for plan in reversed(plans)):
-            link = curves_link(server, mirror.experiment(name).id)
+        links = {
+            mirror.link(server, plan.name, view): (plan.name, view.title)
+            for plan in reversed(plans)
+            for view in views(plan)
+        }
+        for link, (name, title) in links.items():
+            say(f"\n{title}:")
             out.print(printable(f"{name}: {link}"), soft_wrap=True)
 
     if server := users_server():
@@ -44,5 +50,5 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     say("Starting MLflow.")
     with suppress(KeyboardInterrupt), serving(opened, port) as (server, process):
         print_links(server)
-        say("Press Ctrl-C to stop.")
+        say("\nPress Ctrl-C to stop.")
         process.wait()

@@ -2,14 +2,13 @@
 
 import logging
 import os
-import uuid
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
-from urllib.parse import quote
 
-from raybench._plan import make_key
+from raybench._environment import variables
 from raybench._store import Store
+from raybench._tracking.database import Database
 
 #: MLflow reads these as it is imported, or on each request.
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
@@ -26,40 +25,43 @@ def users_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
-def home(store: Store) -> Path:
-    """The folder for the SQLite file and its artifacts, which cannot lie in an object store."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "raybench")
-    return store.files.folder or cache / make_key("mlflow", str(store))
-
-
 def tracking_uri(store: Store) -> str:
-    return users_uri() or _sqlite(home(store) / "mlflow.db")
+    return users_uri() or Database.of(store).uri
+
+
+def experiment_name(job_name: str) -> str:
+    """On Databricks it must be an absolute path, in a folder that exists."""
+    on_databricks = (users_uri() or "").partition(":")[0] == "databricks"
+    if on_databricks and not job_name.startswith("/"):
+        return f"/Shared/raybench-{job_name.replace('/', '-')}"
+    return job_name
+
+
+def settings() -> AbstractContextManager[None]:
+    """The mirror's settings for MLflow. A program that calls raybench then gets its own back."""
+    unset = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
+    return variables(**unset, **QUIET)
+
+
+@contextmanager
+def quiet_logs() -> Iterator[None]:
+    """Enter `settings` first, because this imports MLflow."""
+    # The import sets the level of MLflow's logger, so it must come before we do.
+    import mlflow  # noqa: F401
+
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("mlflow", "alembic"))}
+    for logger in levels:
+        logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def open_client(store: Store) -> Any:
-    os.environ.update(_DEFAULTS | dict(os.environ) | QUIET)
     from mlflow import MlflowClient
 
-    for name in ("mlflow", "alembic"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    if not users_uri() and not (database := home(store) / "mlflow.db").exists():
-        _create(database)
+    if not users_uri():
+        Database.of(store).prepare()
     return MlflowClient(tracking_uri(store))
-
-
-def _create(database: Path) -> None:
-    """Two processes that build one database crash, so each builds its own and one is kept."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    database.parent.mkdir(parents=True, exist_ok=True)
-    draft = database.with_name(f"mlflow-{uuid.uuid4().hex}.db")
-    try:
-        SqlAlchemyStore(_sqlite(draft), database.with_name("mlflow").as_uri()).engine.dispose()
-        with suppress(FileExistsError):
-            database.hardlink_to(draft)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _sqlite(path: Path) -> str:
-    return f"sqlite:///{quote(str(path))}"

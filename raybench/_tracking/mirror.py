@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING
 from raybench._analysis.results import Results, read_fit
 from raybench._plan import Plan
 from raybench._store import Store
-from raybench._tracking import client
-from raybench._tracking.runs import curve_runs, fit_run
+from raybench._tracking import client, upgrade
+from raybench._tracking.database import Database
+from raybench._tracking.runs import Run, Runs
+from raybench._tracking.views import View, views
 
 if TYPE_CHECKING:
     from raybench._tracking.experiment import Experiment
+
+#: A job's results, and a function that gives their report.
+Study = tuple[Results, Callable[[], str]]
 
 
 class Mirror:
@@ -23,50 +28,74 @@ class Mirror:
     @contextmanager
     def following(self, plan: Plan) -> Iterator[Callable[[str], None]]:
         """Yields a function that takes the key of a fit, and mirrors it in the background."""
-        cells = plan.cells_by_fit()
+        cells, runs = plan.cells_by_fit(), Runs(plan, self._store)
 
         def mirror(key: str) -> None:
-            if run := fit_run(plan, self._store, read_fit(self._store, cells[key])):
-                self.experiment(plan.name).write([run])
+            with client.quiet_logs():
+                self._experiment(plan.name).write(runs.of_fit(read_fit(self._store, cells[key])))
 
         def on_end(key: str) -> None:
             # A failure stays in the future, unread. `sync` makes up for it, or reports it.
             pool.submit(mirror, key)
 
         pool = ThreadPoolExecutor(1)
-        try:
-            yield on_end
-        finally:
-            pool.shutdown(cancel_futures=True)
+        # Set here, since it is not safe for another thread to change the environment.
+        with client.settings():
+            try:
+                yield on_end
+            finally:
+                pool.shutdown(cancel_futures=True)
 
-    def sync(self, studies: Sequence[tuple[Results, Callable[[], str]]]) -> str | None:
-        """Mirror some results, each with its report. Returns what went wrong, if anything did."""
-        wanted = {}
-        for results, report in studies:
-            plan = results.plan
-            fits = (fit_run(plan, self._store, of_fit) for of_fit in results.by_fit().values())
-            for run in (*filter(None, fits), *curve_runs(results, report)):
-                wanted[plan.name, run.key] = run
+    def sync(self, studies: Sequence[Study]) -> str | None:
+        """Mirror some studies, the latest last. Returns what went wrong, if anything did."""
         try:
-            for name in dict.fromkeys(name for name, _ in wanted):
-                runs = [run for (of, _), run in wanted.items() if of == name]
-                experiment = self.experiment(name)
-                # The twin that is kept may be another driver's, and not be whole.
-                for _ in range(2):
-                    experiment.write(runs)
-                    experiment.remove_twins()
+            with client.settings(), client.quiet_logs():
+                for name in dict.fromkeys(results.plan.name for results, _ in studies):
+                    self._sync(name, [study for study in studies if study[0].plan.name == name])
         except Exception as error:  # HTTP, SQL and object-store errors have no common class.
             return _first_cause(error)
         return None
 
-    def experiment(self, name: str) -> "Experiment":
-        if name not in self._experiments:
-            # The client comes first, because it quietens MLflow before it is imported.
-            opened = client.open_client(self._store)
-            from raybench._tracking.experiment import Experiment
+    def link(self, server: str, name: str, view: View) -> str:
+        """To a view of an experiment that `sync` has written."""
+        from raybench._tracking.internals import view_link
 
-            folder = None if client.users_uri() else (client.home(self._store) / "mlflow").as_uri()
-            self._experiments[name] = Experiment(opened, name, folder)
+        return view_link(server, self._experiments[name].id, view)
+
+    def _sync(self, name: str, studies: list[Study]) -> None:
+        experiment = self._experiment(name)
+        wanted = [run for study in studies for run in self._runs(*study)]
+        latest = {run.key: run for run in wanted}.values()
+        # Two drivers can create the same run. The copy that is kept may lack metrics, so we
+        # write again.
+        for _ in range(2):
+            experiment.write(latest)
+            experiment.remove_duplicates()
+        experiment.save_views(view for results, _ in studies for view in views(results.plan))
+        if (old := experiment.old_runs) and self._mirrors_only(name, studies):
+            experiment.remove(old)
+        else:
+            experiment.remove(key for run in wanted for key in upgrade.replaced_by(run, old))
+
+    def _runs(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
+        runs = Runs(results.plan, self._store)
+        for of_fit in results.by_fit().values():
+            yield from runs.of_fit(of_fit)
+        yield from runs.of_curves(results, report)
+
+    def _mirrors_only(self, name: str, studies: list[Study]) -> bool:
+        """Whether the experiment holds no other study. On a server, it may hold other stores'."""
+        saved = {plan["key"] for plan in self._store.plans() if plan["name"] == name}
+        return not client.users_uri() and saved <= {results.plan.key for results, _ in studies}
+
+    def _experiment(self, name: str) -> "Experiment":
+        # Importing MLflow takes seconds, and must follow `client.settings`.
+        from raybench._tracking.experiment import Experiment
+
+        if name not in self._experiments:
+            artifacts = None if client.users_uri() else Database.of(self._store).artifacts_uri
+            opened = client.open_client(self._store)
+            self._experiments[name] = Experiment(opened, client.experiment_name(name), artifacts)
         return self._experiments[name]
 
 

@@ -1,38 +1,46 @@
 """What the mirror should hold: a run for each fit, and one for each curve."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cache, partial
-from statistics import fmean
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import Any
 
-from raybench._analysis.curves import Curve, curves
+from raybench import __version__
+from raybench._analysis.curves import Curve, curves, grouped
 from raybench._analysis.results import Result, Results
+from raybench._analysis.summary import figures
 from raybench._plan import Plan, make_key
+from raybench._plan.curves import curve_key
 from raybench._store import Store
+from raybench._tracking import wording
+from raybench._tracking.points import (
+    Point,
+    curve_points,
+    finished_levels,
+    fit_points,
+    has_fractions,
+    latest,
+)
+from raybench._tracking.views import CHART_TAG, chart_key
 
-_MOST_LOSS_POINTS = 500
-_CONDITIONS = ("realised_level", "token_ratio", "truncated_share")
-
-
-class Point(NamedTuple):
-    """Its time comes from the store, because MLflow drops a repeat only if that matches too."""
-
-    metric: str
-    value: float
-    step: int
-    time: float
+#: Okabe and Ito's colours, which the colour-blind can tell apart, and then three more.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#7f7f7f", "#7b3fa0", "#8c564b"),
+)
 
 
 @dataclass(frozen=True)
 class Run:
-    #: Tells which run this is. All that it says stays true as the job gains levels.
+    #: Tells which run this is, as `SUBJECT/CONTEXT`: the key of its fit or curve, then a key of
+    #: the job's names for it. All that the run says stays true as the job gains levels.
     key: str
-    #: Changes whenever there is more to log.
-    digest: str
+    #: A key of the results that it is made from.
+    source: str
     name: str
+    description: str
     #: These can never change, so they hold only what the key does.
     params: dict[str, Any]
     tags: dict[str, Any]
@@ -41,137 +49,92 @@ class Run:
     times: tuple[float, float] | None
     failed: bool = False
     report: Callable[[], str] | None = None
+    colour: str | None = None
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever there may be something new to log, as there may after an upgrade."""
+        return make_key("content", [__version__, self.source, self.name, self.tags])
 
 
-def fit_run(plan: Plan, store: Store, results: list[Result]) -> Run | None:
-    """From the results of one fit's cells. None if its trial has not ended."""
-    cell, attempt = results[0].cell, results[0].fit
-    failure = next((result.failure for result in results if result.failure), None)
-    if not failure and not all(result.score for result in results):
-        return None
-    fit = plan.fits[cell.fit]
-    params = {"task": fit.task, "revision": fit.model.revision, "seed": fit.seed}
-    params |= asdict(fit.settings) | (asdict(fit.recipe) if fit.recipe else {})
-    if fit.train:
-        params["train_level"] = plan.shards[fit.train].level_name
-    tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
-    times = None
-    if attempt:
-        weights = store.files.locate(attempt.path) if fit.recipe else fit.model.path
-        tags["checkpoint"] = weights
-        tags |= {name: attempt.record[name] for name in ("device", "workers", "threads")}
-        tags |= {"precision": attempt.record["precision"]}
-        tags |= {"versions": json.dumps(attempt.record["versions"])}
-        times = attempt.published - attempt.record["seconds"], _latest(results, attempt.published)
-    points = partial(_fit_points, results, _has_fractions(plan))
-    digest = _digest(results, tags)
-    return Run(cell.fit, digest, plan.title(cell), params, tags, points, times, bool(failure))
+class Runs:
+    """Makes the runs of one plan."""
 
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self._plan, self._store = plan, store
+        self._names, self._fractions = wording.Names(plan), has_fractions(plan)
 
-def curve_runs(results: Results, report: Callable[[], str]) -> Iterator[Run]:
-    """One for each curve that has a finished level, with the mean over its seeds."""
-    plan = results.plan
+    def of_fit(self, results: list[Result]) -> Iterator[Run]:
+        """From the results of one fit's cells, if its trial has ended.
 
-    @cache
-    def all_figures() -> Any:
-        from raybench._analysis.summary import figures
+        Data sets can share a fit, as they do a model that is only tested. Each gets its own run.
+        """
+        failure = next((result.failure for result in results if result.failure), None)
+        if not failure and not all(result.score for result in results):
+            return
+        uses: dict[tuple[str, str], list[Result]] = {}
+        for result in results:
+            uses.setdefault((result.cell.dataset, result.cell.model), []).append(result)
+        for use in uses.values():
+            yield self._fit_run(use, None if all(one.score for one in use) else failure)
 
-        return figures(results)
+    def of_curves(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
+        """One for each curve that has a finished level."""
+        # Each holds the report of the whole study, so any new result is news to them all.
+        source = _source(results.all, self._plan.key)
+        all_figures = cache(partial(figures, results))
 
-    def points(curve: Curve, done: dict[float, list[Result]]) -> list[Point]:
-        return _curve_points(curve, done, all_figures()[curve.name], _has_fractions(plan))
+        def points(curve: Curve) -> list[Point]:
+            return curve_points(curve, all_figures()[curve.name], self._fractions)
 
-    for curve in curves(results):
-        done = {level: of for level, of in curve.points.items() if all(one.score for one in of)}
-        if not done:
-            continue
-        finished = [result for of in done.values() for result in of]
-        name, seeds = curve.name, sorted({result.cell.seed for result in finished})
-        params = asdict(name) | {"task": curve.task.name, "seeds": seeds}
-        protocol = name.protocol if name.train_level is None else f"trained at {name.train_level}"
-        parts = [name.dataset, name.model, name.noise, protocol]
-        ended = _latest(finished)
-        yield Run(
-            key=make_key("curve", [params, _basis(plan, curve)]),
-            digest=_digest(finished, _has_fractions(plan)),
-            name=" · ".join(parts + [name.defense] * (name.defense != "none")),
+        for chart in grouped(curves(results), "dataset"):
+            for curve, colour in zip(chart, cycle(_COLOURS)):
+                if not (done := finished_levels(curve)):
+                    continue
+                cells = [result.cell for level in curve.points.values() for result in level]
+                seeds = sorted({cell.seed for cell in cells})
+                ended = max(map(latest, done.values()))
+                yield Run(
+                    key=f"{curve_key(self._plan, cells)}/{make_key('names', curve.name)}",
+                    source=source,
+                    name=self._names.of_curve(curve),
+                    description=wording.curve_description(curve),
+                    params=asdict(curve.name) | {"task": curve.task.name, "seeds": seeds},
+                    tags={"kind": "curve", CHART_TAG: chart_key(self._plan, curve.name.dataset)},
+                    points=partial(points, curve),
+                    times=(ended, ended),
+                    report=report,
+                    colour=colour,
+                )
+
+    def _fit_run(self, results: list[Result], failure: str | None) -> Run:
+        plan, cell, attempt = self._plan, results[0].cell, results[0].fit
+        fit = plan.fits[cell.fit]
+        params = {"task": fit.task, "seed": fit.seed} | fit.parameters
+        if fit.train:
+            params["train_level"] = plan.shards[fit.train].level_name
+        tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
+        times = None
+        if attempt:
+            record = attempt.record
+            tags["checkpoint"] = self._store.files.locate(attempt.path) if fit.train else fit.source
+            tags |= {key: record.get(key) for key in ("device", "workers", "threads", "precision")}
+            tags["versions"] = json.dumps(record["versions"])
+            times = attempt.published - record["seconds"], latest(results, attempt.published)
+        context = [cell.dataset, cell.model, plan.datasets[cell.dataset].test.digest]
+        return Run(
+            key=f"{cell.fit}/{make_key('test', context)}",
+            source=_source(results, self._fractions),
+            name=self._names.of_fit(cell),
+            description=wording.fit_description(plan, cell),
             params=params,
-            tags={"kind": "curve"},
-            points=partial(points, curve, done),
-            times=(ended, ended),
-            report=report,
+            tags=tags,
+            points=partial(fit_points, fit, results, self._fractions),
+            times=times,
+            failed=bool(failure),
         )
 
 
-def _basis(plan: Plan, curve: Curve) -> list[Any]:
-    """All that a curve's values depend on, other than which levels it has."""
-    cell = next(iter(curve.points.values()))[0].cell
-    fit, prediction = plan.fits[cell.fit], plan.predictions[cell.prediction]
-    shard = plan.shards[prediction.shard]
-    train = fit.train and plan.shards[fit.train]
-    mixture = sorted(curve.points) if cell.protocol == "mixed" else None
-    return [
-        [fit.model, fit.settings, fit.recipe, fit.task_version, fit.loop_version, prediction.beams],
-        [train and train.data, shard.data, shard.spelling, curve.task.metric_version],
-        [plan.noises[cell.noise], mixture],
-    ]
-
-
-def _fit_points(results: list[Result], fractions: bool) -> list[Point]:
-    points = []
-    if attempt := results[0].fit:
-        losses = attempt.record["losses"]
-        width = len(losses) // _MOST_LOSS_POINTS + 1
-        for start in range(0, len(losses), width):
-            window = losses[start : start + width]
-            points.append(Point("loss", fmean(window), start + len(window), attempt.published))
-    for result in results:
-        cell = result.cell
-        path = [cell.noise] + [cell.defense] * (cell.defense != "none")
-        # A model that is only tested has no seed of its own, and meets each seed's typos.
-        path += [f"seed {cell.seed}"] * (cell.seed != 0 and not (attempt and attempt.files))
-        prefix = "/".join(re.sub(r"[^a-zA-Z0-9]+", "_", part).strip("_")[:100] for part in path)
-        for metric, value in result.score.record.items() if result.score else ():
-            name, time = f"test/{prefix}/{metric}", _latest([result])
-            points += _at_level(name, value, cell.test_level, time, fractions)
-    return list(dict.fromkeys(points))
-
-
-def _curve_points(
-    curve: Curve, done: dict[float, list[Result]], figures: Any, fractions: bool
-) -> list[Point]:
-    points, primary = [], curve.task.metrics[0]
-    for level, results in done.items():
-        values = {metric: curve.mean(level, metric) for metric in curve.task.metrics}
-        records = [result.prediction.record for result in results if result.prediction]
-        values |= {name: fmean(record[name] for record in records) for name in _CONDITIONS}
-        values[f"{primary}_low"], values[f"{primary}_high"] = figures.bounds.get(level, (None,) * 2)
-        for name, value in values.items():
-            points += _at_level(name, value, level, _latest(results), fractions)
-    ended = max(map(_latest, done.values()))
-    # The prefix gives these a section of their own in the UI, below the curves.
-    summary = figures.summary.items()
-    return points + [Point(f"summary/{name}", value, 0, ended) for name, value in summary]
-
-
-def _at_level(
-    name: str, value: float | None, level: float, time: float, fractions: bool
-) -> list[Point]:
-    """MLflow's steps are integers, so fractional levels need a finer scale of their own."""
-    if value is None:
-        return []
-    whole = [Point(name, value, int(level), time)] if level == int(level) else []
-    return whole + [Point(f"{name}_per_mille", value, round(10 * level), time)] * fractions
-
-
-def _has_fractions(plan: Plan) -> bool:
-    return any(level != int(level) for noise in plan.job["noise"] for level in noise["levels"])
-
-
-def _latest(results: list[Result], default: float = 0.0) -> float:
-    return max((result.score.published for result in results if result.score), default=default)
-
-
-def _digest(results: list[Result], more: Any) -> str:
-    paths = sorted({result.score.path for result in results if result.score})
-    return make_key("content", [paths, more])
+def _source(results: list[Result], more: Any) -> str:
+    outcomes = [(one.cell.noise, one.score.path if one.score else one.failure) for one in results]
+    return make_key("results", [outcomes, more])

@@ -1,4 +1,4 @@
-"""Serving MLflow's UI on loopback, and the link that opens on the curves."""
+"""Serving MLflow's UI on loopback."""
 
 import os
 import socket
@@ -9,25 +9,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from urllib.parse import quote, urlencode
 
 import psutil
 
 from raybench._errors import InputError
 from raybench._store import Store
 from raybench._tracking import client
+from raybench._tracking.database import Database
 
 _HOST = "127.0.0.1"
-
-
-def curves_link(server: str, experiment_id: str) -> str:
-    """Without these settings MLflow opens on an empty page about generative models."""
-    view = {
-        "workflowType": "machine_learning",
-        "compareRunsMode": "CHART",
-        "searchFilter": "tags.kind = 'curve'",
-    }
-    return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(view, quote_via=quote)}"
 
 
 def users_server() -> str | None:
@@ -41,7 +31,7 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
     port = _free(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
     command += ["--workers", "1", "--backend-store-uri", client.tracking_uri(store)]
-    command += ["--artifacts-destination", (client.home(store) / "mlflow").as_uri()]
+    command += ["--artifacts-destination", Database.of(store).artifacts_uri]
     variables = os.environ | client.QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(command, env=variables, stdout=log, stderr=log)

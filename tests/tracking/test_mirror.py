@@ -1,48 +1,16 @@
 """The mirror, on a real MLflow database and made-up predictions."""
 
+import logging
+import os
 import shutil
 from statistics import fmean
 
 import pytest
-from mlflow import MlflowClient
 
 from cluster.local import free_port
-from raybench._store import Store
-from raybench._tracking import Mirror
-from raybench._tracking.client import open_client, tracking_uri
-from tests.made_up_store import MadeUp, job_of
-from tests.studies import mlflow_runs
-
-
-@pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    open_client(Store(folder := tmp_path_factory.mktemp("mlflow")))
-    return folder / "mlflow.db"
-
-
-class Mirrored:
-    def __init__(self, folder):
-        self.folder, self.uri = folder, tracking_uri(Store(folder))
-        self.client = MlflowClient(self.uri)
-
-    def sync(self, made_up=None, **keys):
-        self.results = (made_up or MadeUp()).results(job_of(models=["big"], **keys), self.folder)
-        return Mirror(self.results.store).sync([(self.results, lambda: "<p>report</p>")])
-
-    def runs(self, kind=None):
-        return mlflow_runs(self.uri, self.results.plan.name, kind)
-
-    def history(self, run, metric):
-        points = self.client.get_metric_history(run.info.run_id, metric)
-        return sorted((point.step, point.value) for point in points)
-
-
-@pytest.fixture
-def mirror(database, tmp_path):
-    # Creating a database takes seconds. The name has characters that mean something in a URI.
-    (folder := tmp_path / "50% a?b#c").mkdir()
-    shutil.copy(database, folder)
-    return Mirrored(folder)
+from raybench._tracking import Mirror, client
+from tests.made_up_store import LABELS, MadeUp, scripted
+from tests.studies import mlflow_runs, wait_until
 
 
 def test_a_curve_holds_the_mean_over_seeds_with_its_bounds_and_the_report(mirror):
@@ -70,12 +38,93 @@ def test_a_new_level_extends_the_curve_and_repeats_no_point(mirror):
     assert after.info.run_id == before.info.run_id
     for metric in "f1", "f1_low", "token_ratio":
         assert [step for step, _ in mirror.history(after, metric)] == [0, 10, 20]
+    mean = fmean(score for _, score in mirror.scores())
+    assert after.data.metrics["summary/mean_score"] == pytest.approx(mean)
 
 
 def test_another_recipe_is_another_curve(mirror):
     mirror.sync()
     mirror.sync(training={"epochs": 9})
     assert len(mirror.runs("curve")) == 2
+
+
+def test_one_audited_model_has_a_run_for_each_data_set(mirror):
+    mirror.sync(MadeUp({"chat": 60, "mail": 70}), mirror.audit("chat", "mail"))
+    assert len(mirror.results.plan.fits) == 1
+    runs = {run.data.tags["dataset"]: run for run in mirror.runs("fit")}
+    assert set(runs) == {"chat", "mail"}
+    for dataset, run in runs.items():
+        assert mirror.history(run, "test/keyboard/f1") == mirror.scores(dataset=dataset)
+
+
+def test_corrected_labels_make_a_new_curve_and_only_that_is_in_the_chart(mirror):
+    swapped = {LABELS[0]: LABELS[1], LABELS[1]: LABELS[0]}
+    mirror.sync(job=mirror.audit("chat", labels=swapped))
+    [wrong], wrong_scores = mirror.runs("curve"), mirror.scores()
+    mirror.sync(job=mirror.audit("chat"))
+    assert mirror.history(wrong, "f1") == wrong_scores != mirror.scores()
+
+    from raybench._tracking.views import views
+
+    chart = views(mirror.results.plan)[0].chart
+    [right] = mirror.client.search_runs([wrong.info.experiment_id], chart.filter)
+    assert mirror.history(right, "f1") == mirror.scores()
+
+
+def test_a_score_that_was_computed_again_replaces_the_old_one_and_notes_stay(mirror):
+    def made_up(share):
+        return MadeUp(answers=scripted({("big", level): share for level in (0, 10, 20)}))
+
+    mirror.sync(made_up(0.5))
+    mirror.client.set_tag(mirror.runs("curve")[0].info.run_id, "mlflow.note.content", "Ship it")
+    shutil.rmtree(mirror.folder / "fits")
+    mirror.sync(made_up(1))
+    [curve] = mirror.runs("curve")
+    assert mirror.history(curve, "f1") == [(0, 1), (10, 1), (20, 1)]
+    assert curve.data.tags["mlflow.note.content"] == "Ship it"
+    fits = [mirror.history(run, "test/keyboard/f1") for run in mirror.runs("fit")]
+    assert sorted(fits) == [[(0, 1)], [(10, 1)], [(20, 1)]]
+
+
+def test_each_levels_score_has_a_name_of_its_own_and_each_run_a_description(mirror):
+    mirror.sync(noise={"levels": [0, 2.5]}, protocols="clean")
+    [curve], [fit] = mirror.runs("curve"), mirror.runs("fit")
+    for level, score in mirror.scores():
+        assert curve.data.metrics[f"f1_at_{level}"] == score
+        assert fit.data.metrics[f"test/keyboard/f1_at_{level}"] == score
+    for run in curve, fit:
+        assert "is the level" in run.data.tags["mlflow.note.content"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"models": [f"sentence-transformers/MiniLM-L{layers}" for layers in (6, 12)]},
+        {"models": ["sentence-transformers/all-MiniLM-L6-v2"], "protocols": ["clean", "mixed"]},
+    ],
+    ids=["models", "protocols"],
+)
+def test_names_differ_in_the_part_that_mlflow_shows(mirror, keys):
+    mirror.sync(dataset="support-tickets-2026", noise={"levels": [0, 10]}, **keys)
+    shown = [(run.data.tags["kind"], run.info.run_name[:23]) for run in mirror.runs()]
+    assert len(set(shown)) == len(shown) >= 4
+
+
+def test_a_finished_curve_gets_the_report_of_the_finished_study(mirror):
+    models = ["big", "small"]
+    only_big = MadeUp(state=lambda cell: "done" if cell.model == "big" else "missing")
+    mirror.sync(only_big, models=models)
+    assert [mirror.report(run) for run in mirror.runs("curve")] == ["3 unfinished"]
+    mirror.sync(models=models)
+    assert [mirror.report(run) for run in mirror.runs("curve")] == ["0 unfinished"] * 2
+
+
+def test_a_system_with_no_tokens_has_no_token_metrics(mirror):
+    no_tokens = MadeUp(record=lambda cell: {"token_ratio": None, "truncated_share": None})
+    assert mirror.sync(no_tokens) is None
+    metrics = mirror.runs("curve")[0].data.metrics
+    assert "realised_level" in metrics
+    assert "token_ratio" not in metrics
 
 
 def test_fractional_levels_get_a_finer_scale(mirror):
@@ -111,16 +160,20 @@ def test_what_was_deleted_is_rebuilt(mirror):
     mirror.sync()
     assert len(mirror.runs()) == 4
     mirror.client.delete_experiment(curve.info.experiment_id)
+    shutil.rmtree(mirror.folder / "mlflow")
     assert mirror.sync() is None
     assert len(mirror.runs()) == 4
+    shutil.rmtree(mirror.folder / "mlflow")
+    mirror.sync()
+    assert mirror.report(mirror.runs("curve")[0]) == "0 unfinished"
 
 
-def test_twins_made_by_another_driver_become_one_whole_run(mirror):
+def test_copies_made_by_another_driver_become_one_whole_run(mirror):
     mirror.sync()
     [curve] = mirror.runs("curve")
     for _ in range(5):
-        twin = {"raybench.key": curve.data.tags["raybench.key"]}
-        mirror.client.create_run(curve.info.experiment_id, tags=twin)
+        copy = {"raybench.key": curve.data.tags["raybench.key"]}
+        mirror.client.create_run(curve.info.experiment_id, tags=copy)
     mirror.sync()
     assert len(mirror.runs()) == 4
     assert mirror.runs("curve")[0].data.metrics == curve.data.metrics
@@ -129,3 +182,35 @@ def test_twins_made_by_another_driver_become_one_whole_run(mirror):
 def test_a_server_that_is_down_is_reported_and_raises_nothing(mirror, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
     assert "Connection refused" in mirror.sync()
+
+
+def test_the_caller_keeps_its_own_mlflow_settings(mirror, monkeypatch, caplog):
+    for name in [name for name in os.environ if name.startswith("MLFLOW_HTTP")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "file:///catalogue")
+    caplog.set_level(logging.INFO, "mlflow")
+    before, results = dict(os.environ), mirror.fill()
+    following = Mirror(results.store)
+    with following.following(results.plan) as on_end:
+        on_end(results.all[0].cell.fit)
+        wait_until(lambda: mirror.client.get_experiment_by_name("raybench") and mirror.runs(), 60)
+    assert following.sync([(results, lambda: "report")]) is None
+    assert dict(os.environ) == before
+    assert logging.getLogger("mlflow").level == logging.INFO
+
+
+@pytest.mark.parametrize(
+    ("uri", "job", "experiment"),
+    [
+        ("databricks", "a/b", "/Shared/raybench-a-b"),
+        ("databricks://profile", "typos", "/Shared/raybench-typos"),
+        ("databricks", "/Users/me/typos", "/Users/me/typos"),
+        ("http://127.0.0.1:5000", "typos", "typos"),
+    ],
+)
+def test_only_databricks_gets_an_absolute_name(mirror, monkeypatch, uri, job, experiment):
+    local = mirror.client
+    monkeypatch.setattr(client, "open_client", lambda store: local)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    assert mirror.sync(MadeUp(state=lambda cell: "missing"), name=job) is None
+    assert local.get_experiment_by_name(experiment)

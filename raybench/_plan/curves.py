@@ -1,0 +1,36 @@
+"""A curve's identity, which stays the same when its job gains or loses a level."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from raybench._plan.keys import make_key
+from raybench._plan.plan import Cell, Plan, Shard
+from raybench._tasks import TASKS
+
+
+def curve_key(plan: Plan, cells: Sequence[Cell]) -> str:
+    """A key of all that the scores of one curve's cells depend on, other than their levels.
+
+    It hashes whole fits, predictions and shards, so a field that joins their keys joins this one.
+    """
+    cell = max(cells, key=lambda cell: cell.test_level)
+    fit, prediction = plan.fits[cell.fit], plan.predictions[cell.prediction]
+    train = plan.shards[fit.train] if fit.train else None
+    # Only under `matched` does the training level change along the curve.
+    train_typos = train.typos if train and cell.protocol != "matched" else None
+    identity = {
+        "fit": replace(fit, train=None, seed=None),
+        "train": train and _without_typos(train),
+        "train_levels": train_typos and train_typos.levels,
+        "prediction": replace(prediction, shard=""),
+        "test": _without_typos(plan.shards[prediction.shard]),
+        "noise": plan.noises.get(cell.noise),
+        "seeds": sorted({cell.seed for cell in cells}),
+        "metric_version": TASKS[cell.task].metric_version,
+    }
+    return make_key("curve", identity)
+
+
+def _without_typos(shard: Shard) -> Shard:
+    """The same at every level. A clean shard has no task version, but the fit has it too."""
+    return replace(shard, typos=None, task_version=None)

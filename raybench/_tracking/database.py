@@ -1,0 +1,81 @@
+"""The SQLite file that holds the mirror for a user with no MLflow server."""
+
+import os
+import sqlite3
+import uuid
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from raybench._console import warn
+from raybench._plan import make_key
+from raybench._store import Store
+
+
+@dataclass(frozen=True)
+class Database:
+    path: Path
+
+    @classmethod
+    def of(cls, store: Store) -> "Database":
+        """It lies in the store, or in this machine's cache if the store is remote."""
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "raybench")
+        return cls((store.files.folder or cache / make_key("mlflow", str(store))) / "mlflow.db")
+
+    @property
+    def uri(self) -> str:
+        from sqlalchemy import URL, make_url
+
+        # SQLAlchemy 2.1 decodes `%20` in a path and 2.0 does not, so each must write its own URI.
+        uri = URL.create("sqlite", database=str(self.path)).render_as_string()
+        if make_url(uri).database != str(self.path):
+            raise OSError(f"A path with a `?` needs SQLAlchemy 2.1 or later: {self.path}")
+        return uri
+
+    @property
+    def artifacts_uri(self) -> str:
+        return self.path.with_name("mlflow").as_uri()
+
+    def prepare(self) -> None:
+        """Make the database if it is missing or damaged, and point it at its present folder."""
+        from raybench._tracking import internals
+
+        if self.path.exists() and self._is_damaged():
+            self._set_aside()
+        if not self.path.exists():
+            self._create()
+        internals.close_connections(self.uri)
+        internals.move_artifacts(self.path, self.artifacts_uri)
+
+    def _is_damaged(self) -> bool:
+        try:
+            with closing(sqlite3.connect(self.path)) as connection:
+                # To SQLite, an empty file is a sound database with no tables.
+                has_tables = connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+                [verdict] = connection.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.OperationalError:
+            # It is locked or may not be read, which says nothing of its content.
+            raise
+        except sqlite3.DatabaseError:
+            return True
+        return not has_tables or verdict != "ok"
+
+    def _set_aside(self) -> None:
+        """It is kept, since it may hold notes or runs of the user's own."""
+        # Another driver may just have moved it.
+        with suppress(FileNotFoundError):
+            kept = self.path.replace(self.path.with_name("mlflow.db.damaged"))
+            warn(f"{self.path} was damaged, and is rebuilt from the store. It is kept as {kept}.")
+
+    def _create(self) -> None:
+        """Two processes that build one database crash, so each builds its own and one is kept."""
+        from raybench._tracking import internals
+
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = replace(self, path=self.path.with_name(f"mlflow-{uuid.uuid4().hex}.db"))
+        try:
+            internals.create_database(draft.uri, self.artifacts_uri)
+            if not self.path.exists():
+                draft.path.replace(self.path)
+        finally:
+            draft.path.unlink(missing_ok=True)

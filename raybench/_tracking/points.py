@@ -1,0 +1,100 @@
+"""The metrics of a fit's run and of a curve's. A score's step is its level."""
+
+import re
+from statistics import fmean
+from typing import NamedTuple
+
+from raybench._analysis.curves import Curve
+from raybench._analysis.results import Result
+from raybench._analysis.summary import Figures
+from raybench._plan import Fit, Plan
+
+_MOST_LOSS_POINTS = 500
+_CONDITIONS = ("realised_level", "token_ratio", "truncated_share")
+#: The prefix of the figures that sum up a curve. They alone change as it gains levels.
+SUMMARY = "summary/"
+
+
+class Point(NamedTuple):
+    """Its time comes from the store, because MLflow drops a repeat only if that matches too."""
+
+    metric: str
+    value: float
+    step: int
+    time: float
+
+
+def fit_points(fit: Fit, results: list[Result], fractions: bool) -> list[Point]:
+    points = []
+    if attempt := results[0].fit:
+        losses = attempt.record.get("losses") or ()
+        width = len(losses) // _MOST_LOSS_POINTS + 1
+        for start in range(0, len(losses), width):
+            window = losses[start : start + width]
+            points.append(Point("loss", fmean(window), start + len(window), attempt.published))
+    for result in results:
+        if not result.score:
+            continue
+        cell, time = result.cell, result.score.published
+        path = [cell.noise] if cell.defense == "none" else [cell.noise, cell.defense]
+        # A model that is only tested has no seed of its own, and meets each seed's typos.
+        if fit.seed is None and cell.seed != 0:
+            path.append(f"seed {cell.seed}")
+        prefix = "/".join(re.sub(r"[^a-zA-Z0-9]+", "_", part).strip("_")[:100] for part in path)
+        for metric, value in result.score.record.items():
+            points += _score(f"test/{prefix}/{metric}", value, cell.test_level, time, fractions)
+    return list(dict.fromkeys(points))
+
+
+def curve_points(curve: Curve, figures: Figures, fractions: bool) -> list[Point]:
+    points, primary, done = [], curve.task.metrics[0], finished_levels(curve)
+    for level, results in done.items():
+        time = latest(results)
+        for metric in curve.task.metrics:
+            points += _score(metric, curve.mean(level, metric), level, time, fractions)
+        low, high = figures.bounds.get(level, (None, None))
+        others = {name: curve.condition(level, name) for name in _CONDITIONS}
+        for name, value in (others | {f"{primary}_low": low, f"{primary}_high": high}).items():
+            points += _on_the_curve(name, value, level, time, fractions)
+    ended = max(map(latest, done.values()))
+    summary = figures.summary.items()
+    return points + [Point(SUMMARY + name, value, 0, ended) for name, value in summary]
+
+
+def finished_levels(curve: Curve) -> dict[float, list[Result]]:
+    return {
+        level: results
+        for level, results in curve.points.items()
+        if all(result.score for result in results)
+    }
+
+
+def latest(results: list[Result], default: float = 0.0) -> float:
+    """When the last of their scores was published."""
+    return max((result.score.published for result in results if result.score), default=default)
+
+
+def has_fractions(plan: Plan) -> bool:
+    return any(cell.test_level != int(cell.test_level) for cell in plan.cells)
+
+
+def _score(
+    name: str, value: float | None, level: float, time: float, fractions: bool
+) -> list[Point]:
+    """MLflow's tables show a metric only at its highest step, so each level also gets a name."""
+    if value is None:
+        return []
+    named = Point(f"{name}_at_{level:g}", value, 0, time)
+    return [*_on_the_curve(name, value, level, time, fractions), named]
+
+
+def _on_the_curve(
+    name: str, value: float | None, level: float, time: float, fractions: bool
+) -> list[Point]:
+    """MLflow's steps are integers, so fractional levels need a finer scale of their own."""
+    points = []
+    if value is not None and level == int(level):
+        points.append(Point(name, value, int(level), time))
+    if value is not None and fractions:
+        points.append(Point(f"{name}_per_mille", value, round(10 * level), time))
+    return points

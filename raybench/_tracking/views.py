@@ -1,0 +1,49 @@
+"""The pages of MLflow's UI that `raybench ui` links to."""
+
+from dataclasses import dataclass
+
+from raybench._plan import Plan, make_key
+from raybench._tasks import TASKS
+from raybench._tracking.points import has_fractions
+
+#: The tag by which a chart finds its curves.
+CHART_TAG = "raybench.chart"
+
+
+@dataclass(frozen=True)
+class Chart:
+    caption: str
+    metric: str
+    #: Which runs it draws, in MLflow's search syntax.
+    filter: str
+
+
+@dataclass(frozen=True)
+class View:
+    #: A later job of the same name has the same keys, so that a saved link shows the latest.
+    key: str
+    title: str
+    #: None for the table of runs.
+    chart: Chart | None = None
+
+
+def views(plan: Plan) -> list[View]:
+    """A chart for each data set, and then the table."""
+    tasks = {cell.dataset: TASKS[cell.task] for cell in plan.cells}
+    caption, suffix = "The step is the level of typos", ""
+    if has_fractions(plan):
+        caption, suffix = "The step is ten times the level", "_per_mille"
+    found = []
+    for dataset, task in tasks.items():
+        chart = Chart(
+            caption=caption,
+            metric=task.metrics[0] + suffix,
+            filter=f"tags.kind = 'curve' AND tags.`{CHART_TAG}` = '{chart_key(plan, dataset)}'",
+        )
+        found.append(View(make_key("curves", dataset), f"The curves on {dataset}", chart))
+    return [*found, View("runs", "Every curve and every fit, in a table")]
+
+
+def chart_key(plan: Plan, dataset: str) -> str:
+    """A chart leaves out the curves that only an earlier version of the job had."""
+    return make_key("chart", [plan.key, dataset])

@@ -1,0 +1,77 @@
+import shutil
+
+import pytest
+from mlflow import MlflowClient
+
+from raybench import Job
+from raybench._store import Store
+from raybench._tracking import Mirror
+from raybench._tracking.client import open_client, tracking_uri
+from tests.made_up_store import MadeUp, job_of
+from tests.studies import mlflow_runs
+
+
+class Mirrored:
+    """A store of made-up results, and a client of the MLflow database in it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    @property
+    def uri(self):
+        return tracking_uri(Store(self.folder))
+
+    @property
+    def client(self):
+        return MlflowClient(self.uri)
+
+    def fill(self, made_up=None, job=None, **keys):
+        job = job or job_of(**{"models": ["big"]} | keys)
+        self.results = (made_up or MadeUp()).results(job, self.folder)
+        return self.results
+
+    def sync(self, made_up=None, job=None, **keys):
+        results = self.fill(made_up, job, **keys)
+        report = f"{len(results.unfinished)} unfinished"
+        return Mirror(results.store).sync([(results, lambda: report)])
+
+    def audit(self, *datasets, **model):
+        """The job that tests one model, as it is, on each data set."""
+        models = [{"path": "shipped", "finetune": False} | model]
+        specs = [{"name": name, "task": "classification", "test": "t.csv"} for name in datasets]
+        benchmarks = [{"dataset": spec, "models": models} for spec in specs]
+        return Job(benchmarks=benchmarks, noise={"levels": [0, 10]})
+
+    def runs(self, kind=None):
+        return mlflow_runs(self.uri, self.results.plan.name, kind)
+
+    def history(self, run, metric):
+        points = self.client.get_metric_history(run.info.run_id, metric)
+        return sorted((point.step, point.value) for point in points)
+
+    def scores(self, **names):
+        """The level and the score of each of the last job's cells that has these names."""
+        return [
+            (result.cell.test_level, result.value)
+            for result in self.results.all
+            if all(getattr(result.cell, field) == name for field, name in names.items())
+        ]
+
+    def report(self, run):
+        copy = self.client.download_artifacts(run.info.run_id, "report.html", str(self.folder))
+        return (self.folder / copy).read_text()
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Creating one takes seconds, so the tests copy this one."""
+    open_client(Store(folder := tmp_path_factory.mktemp("mlflow")))
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def mirror(empty_database, tmp_path):
+    # The name has characters that mean something in a URI.
+    (folder := tmp_path / "50% a?b#c").mkdir()
+    shutil.copy(empty_database, folder)
+    return Mirrored(folder)

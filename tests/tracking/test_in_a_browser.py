@@ -1,0 +1,80 @@
+"""What people see at the links that `raybench ui` prints, in Chromium on a small laptop."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.made_up_store import MadeUp, job_of
+from tests.studies import finish, start
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+OFFLINE += ["--disable-quic", "--no-first-run"]
+OFFLINE += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+MODELS = ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "paraphrase-multilingual-MiniLM-L12-v2"]
+PATIENCE_MS = 90_000
+
+#: Whether the whole of an element is on the screen, with nothing over it or clipping it.
+IS_IN_VIEW = """element => {
+  const {left, right, top, bottom} = element.getBoundingClientRect();
+  const corners = [[left + 1, top + 1], [right - 1, bottom - 1]];
+  const uncovered = corners.every(([x, y]) => element.contains(document.elementFromPoint(x, y)));
+  return uncovered && element.scrollWidth <= element.clientWidth + 1;
+}"""
+
+
+@pytest.fixture(scope="module")
+def links(tmp_path_factory, empty_database):
+    """To the curves and to the table."""
+    shutil.copy(empty_database, store := tmp_path_factory.mktemp("store"))
+    models = [f"sentence-transformers/{name}" for name in MODELS]
+    MadeUp().results(job_of(models=models, name="study"), store)
+    ui = start("ui", "--store", store)
+    try:
+        yield [ui.stdout.readline().removeprefix("study: ").strip() for _ in range(2)]
+    finally:
+        ui.terminate()
+        finish(ui)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """As on a first visit, when MLflow's assistant takes a quarter of the window."""
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(PATIENCE_MS)
+    yield page
+    page.close()
+
+
+def test_the_first_link_shows_the_curves_and_their_models_without_scrolling(page, links):
+    page.goto(links[0])
+    chart = page.locator(".js-plotly-plot").first
+    # Each line has a faint copy, which shows when the line is smoothed.
+    lines = chart.locator(".scatterlayer .js-line[style*='stroke-opacity: 1;']")
+    expect(lines).to_have_count(len(MODELS), timeout=PATIENCE_MS)
+    assert chart.evaluate(IS_IN_VIEW)
+    assert all(line.bounding_box()["width"] > 450 for line in lines.all())
+    assert len({line.evaluate("line => line.style.stroke") for line in lines.all()}) == len(MODELS)
+    for text in (*(f"{model} (f1)" for model in MODELS), "The step is the level"):
+        assert page.get_by_text(text).first.evaluate(IS_IN_VIEW), text
+
+
+def test_the_second_link_lists_the_fits_too_and_leads_to_a_report_whose_links_work(page, links):
+    page.goto(links[1])
+    fit = page.get_by_role("link", name=f"keyboard 20 · {MODELS[2]} · seed 0 · tickets")
+    assert fit.evaluate(IS_IN_VIEW)
+    page.get_by_role("link", name=MODELS[0], exact=True).click()
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("report.html").first.click()
+    report = page.frame_locator("iframe")
+    report.get_by_role("link", name="Reproduce").click()
+    expect(report.get_by_role("heading", name="To reproduce this")).to_be_in_viewport()
