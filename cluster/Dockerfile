@@ -1,7 +1,7 @@
 # docker build --file cluster/Dockerfile --tag REGISTRY/raybench:0.1.0 .
 #
 # One image for the head, the workers and the MLflow server. PyPI's torch brings its own CUDA
-# libraries, so a node needs only the NVIDIA driver and container toolkit.
+# libraries, so a node needs only the NVIDIA driver, 580 or later, and the container toolkit.
 FROM python:3.11-slim
 
 # `ray up` syncs files with rsync and logs in to workers with ssh; KubeRay's probes use wget.
@@ -21,6 +21,9 @@ ENV RAY_USAGE_STATS_ENABLED=0 \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
-RUN useradd --create-home --uid 1000 ray
+# `ray up` mounts its token in ~/.ray, and takes ~ to be /root unless the image sets HOME.
+# The user has the id of the node's `ubuntu`, who owns the token.
+RUN useradd --create-home --uid 1000 ray && install --directory --owner ray /home/ray/.ray
+ENV HOME=/home/ray
 USER ray
 WORKDIR /home/ray

@@ -1,7 +1,7 @@
 # ray up cluster/aws.yaml
 #
 # A CPU head, and spot workers with four GPUs each that start from zero. Replace each value in
-# capitals. docs/cluster.md says what the subnet, the security group and the roles need.
+# capitals. docs/cluster.md says what the AMI, the subnet, the security group and the roles need.
 cluster_name: raybench
 auth_mode: token
 max_workers: 8
@@ -31,6 +31,8 @@ available_node_types:
       InstanceType: m6i.xlarge
       IamInstanceProfile: {Name: HEAD_INSTANCE_PROFILE}
       <<: &every_node
+        # Ray's default image is from 2023, and its NVIDIA driver is too old for torch.
+        ImageId: GPU_AMI_ID
         SubnetIds: [PRIVATE_SUBNET_ID]
         # Without a group of yours, Ray makes one that opens SSH to the world.
         SecurityGroupIds: [SECURITY_GROUP_ID]
@@ -51,10 +53,13 @@ setup_commands: []
 head_setup_commands: []
 worker_setup_commands: []
 
-# The dashboard stays on the head's loopback: reach it with `ray dashboard cluster/aws.yaml`.
+# These run in the node's container, where a second `ray up` finds Ray still running.
 head_start_ray_commands:
+  - ray stop
+  # The dashboard stays on the head's loopback: reach it with `ray dashboard cluster/aws.yaml`.
   - >-
     ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
+  - ray stop
   - ray start --address=$RAY_HEAD_IP:6379

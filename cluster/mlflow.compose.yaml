@@ -2,7 +2,8 @@
 #     docker compose --file cluster/mlflow.compose.yaml up --detach
 #
 # An MLflow server on PostgreSQL and S3. MLflow has no login, so it listens on loopback: to let a
-# cluster's head reach it, set MLFLOW_ADDRESS to this machine's private address.
+# cluster's head reach it, set MLFLOW_ADDRESS to this machine's private address. If browsers reach it
+# by a name, set MLFLOW_URL=http://NAME:5000 and MLFLOW_SERVER_ALLOWED_HOSTS=NAME:5000 too.
 services:
   postgres:
     image: postgres:17
@@ -31,6 +32,8 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD}
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
       MLFLOW_MODEL_CATALOG_URI: ""
+      # MLflow refuses the requests of its own pages, unless they came from localhost or from here.
+      MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: ${MLFLOW_URL:-http://${MLFLOW_ADDRESS:-127.0.0.1}:5000}
       # Each of these is passed on if it is set. Localhost and private addresses are allowed hosts
       # already, and a name such as mlflow.internal:5000 is not.
       MLFLOW_SERVER_ALLOWED_HOSTS:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from importlib.resources import files
 
 import jsonschema
@@ -76,3 +77,29 @@ def test_the_mlflow_server_is_published_only_on_loopback_by_default():
     services = cluster_file("mlflow.compose.yaml")["services"].values()
     ports = [port for service in services for port in service.get("ports", ())]
     assert ports == ["${MLFLOW_ADDRESS:-127.0.0.1}:5000:5000"]
+
+
+def test_the_mlflow_server_lets_in_its_own_pages_at_a_private_address(monkeypatch):
+    from flask import Flask
+    from mlflow.server.security import init_security_middleware
+
+    name = "MLFLOW_SERVER_CORS_ALLOWED_ORIGINS"
+    setting = cluster_file("mlflow.compose.yaml")["services"]["mlflow"]["environment"].get(name, "")
+    # Compose fills in variables as a shell does.
+    expand = f'MLFLOW_URL= MLFLOW_ADDRESS=10.1.2.3; printf %s "{setting}"'
+    monkeypatch.setenv(name, subprocess.check_output(expand, shell=True, text=True))
+    app, search = Flask(__name__), "/ajax-api/2.0/mlflow/runs/search"
+    app.post(search)(lambda: "{}")
+    init_security_middleware(app)
+
+    def status(origin):
+        headers = {"Host": "10.1.2.3:5000", "Origin": origin}
+        return app.test_client().post(search, headers=headers).status_code
+
+    assert (status("http://10.1.2.3:5000"), status("http://10.9.9.9:5000")) == (200, 403)
+
+
+def test_the_ci_recipe_saves_a_cache_that_pull_requests_can_restore():
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(), re.DOTALL)
+    [workflow] = (yaml.load(block, yaml.BaseLoader) for block in blocks if "runs-on:" in block)
+    assert workflow["on"] == {"pull_request": "", "push": {"branches": ["main"]}}
