@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.made_up_store import MadeUp, job_of
-from tests.studies import finish, start
+from tests.studies import finish, start, wait_until
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
@@ -24,6 +24,11 @@ IS_IN_VIEW = """element => {
   const uncovered = corners.every(([x, y]) => element.contains(document.elementFromPoint(x, y)));
   return uncovered && element.scrollWidth <= element.clientWidth + 1;
 }"""
+
+
+def assert_in_view(element):
+    """The page takes a moment to settle."""
+    wait_until(lambda: element.evaluate(IS_IN_VIEW), timeout=30)
 
 
 @pytest.fixture(scope="module")
@@ -61,17 +66,17 @@ def test_the_first_link_shows_the_curves_and_their_models_without_scrolling(page
     # Each line has a faint copy, which shows when the line is smoothed.
     lines = chart.locator(".scatterlayer .js-line[style*='stroke-opacity: 1;']")
     expect(lines).to_have_count(len(MODELS), timeout=PATIENCE_MS)
-    assert chart.evaluate(IS_IN_VIEW)
+    assert_in_view(chart)
     assert all(line.bounding_box()["width"] > 450 for line in lines.all())
     assert len({line.evaluate("line => line.style.stroke") for line in lines.all()}) == len(MODELS)
     for text in (*(f"{model} (f1)" for model in MODELS), "The step is the level"):
-        assert page.get_by_text(text).first.evaluate(IS_IN_VIEW), text
+        assert_in_view(page.get_by_text(text).first)
 
 
 def test_the_second_link_lists_the_fits_too_and_leads_to_a_report_whose_links_work(page, links):
     page.goto(links[1])
     fit = page.get_by_role("link", name=f"keyboard 20 · {MODELS[2]} · seed 0 · tickets")
-    assert fit.evaluate(IS_IN_VIEW)
+    assert_in_view(fit)
     page.get_by_role("link", name=MODELS[0], exact=True).click()
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("report.html").first.click()
