@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from raybench._plan.keys import make_key
+from raybench._keys import make_key
 from raybench._plan.plan import Cell, Plan, Shard
 from raybench._tasks import TASKS
 

@@ -47,7 +47,7 @@ class Experiment:
                 continue
             points = run.points()
             missing = self._missing_points(logged, run, points) if logged else None
-            if missing is None:
+            if logged is None or missing is None:
                 logged, missing = self._create(run, in_place_of=logged), points
             run_id = logged.info.run_id
             try:
