@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from raybench._job import PROTOCOLS
 from raybench._keys import make_key
 from raybench._plan.plan import Cell, Plan, Shard
 from raybench._tasks import TASKS
@@ -16,8 +17,8 @@ def curve_key(plan: Plan, cells: Sequence[Cell]) -> str:
     cell = max(cells, key=lambda cell: cell.test_level)
     fit, prediction = plan.fits[cell.fit], plan.predictions[cell.prediction]
     train = plan.shards[fit.train] if fit.train else None
-    # Only under `matched` does the training level change along the curve.
-    train_typos = train.typos if train and cell.protocol != "matched" else None
+    training_follows_level = PROTOCOLS[cell.protocol].tests_own_level
+    train_typos = train.typos if train and not training_follows_level else None
     identity = {
         "fit": replace(fit, train=None, seed=None),
         "train": train and _without_typos(train),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from raybench._analysis.curves import Curve
 from raybench._analysis.results import Result
 from raybench._analysis.summary import Figures
+from raybench._job import NO_DEFENSE
 from raybench._plan import Fit, Plan
 
 _MOST_LOSS_POINTS = 500
@@ -36,7 +37,7 @@ def fit_points(fit: Fit, results: list[Result], fractions: bool) -> list[Point]:
         if not result.score:
             continue
         cell, time = result.cell, result.score.published
-        path = [cell.noise] if cell.defense == "none" else [cell.noise, cell.defense]
+        path = [cell.noise] if cell.defense == NO_DEFENSE else [cell.noise, cell.defense]
         # A model that is only tested has no seed of its own, and meets each seed's typos.
         if fit.seed is None and cell.seed != 0:
             path.append(f"seed {cell.seed}")

@@ -1,6 +1,7 @@
 """The names and descriptions of runs."""
 
 from raybench._analysis.curves import Curve
+from raybench._job import NO_DEFENSE
 from raybench._plan import Cell, Plan
 
 
@@ -33,7 +34,7 @@ class Names:
         training = f"trained at {name.train_level:g}" if in_matrix else name.protocol
         parts = [
             (training, in_matrix or varies["protocol"]),
-            (None if name.defense == "none" else name.defense, varies["defense"]),
+            (None if name.defense == NO_DEFENSE else name.defense, varies["defense"]),
             (name.noise, varies["noise"]),
             (name.dataset, varies["dataset"]),
         ]

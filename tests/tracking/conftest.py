@@ -31,7 +31,9 @@ class Mirrored:
         return self.results
 
     def sync(self, made_up=None, job=None, **keys):
-        results = self.fill(made_up, job, **keys)
+        return self.sync_results(self.fill(made_up, job, **keys))
+
+    def sync_results(self, results):
         report = f"{len(results.unfinished)} unfinished"
         return Mirror(results.store).sync([(results, lambda: report)])
 

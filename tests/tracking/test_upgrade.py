@@ -26,11 +26,11 @@ def write_as_released(mirror, results):
 
 
 def test_old_runs_are_replaced_and_peoples_own_runs_and_tags_stay(mirror):
-    made_up, job = MadeUp({"chat": 60, "mail": 70}), mirror.audit("chat", "mail")
-    experiment = write_as_released(mirror, mirror.fill(made_up, job))
+    results = mirror.fill(MadeUp({"chat": 60, "mail": 70}), mirror.audit("chat", "mail"))
+    experiment = write_as_released(mirror, results)
     mirror.client.create_run(experiment, tags={"raybench.key": "fit-not-in-store", "kind": "fit"})
     mirror.client.create_run(experiment, tags={"kind": "mine"})
-    assert mirror.sync(made_up, job) is None
+    assert mirror.sync_results(results) is None
     kinds = sorted(run.data.tags["kind"] for run in mirror.runs())
     assert kinds == ["curve", "curve", "fit", "fit", "mine"]
     assert [run.data.tags["owner"] for run in mirror.runs("curve")] == ["search team"] * 2
@@ -45,9 +45,9 @@ def test_old_runs_of_another_job_or_another_store_stay(mirror, monkeypatch, tmp_
     folder = tmp_path / "theirs" if other == "store" else mirror.folder
     their_job = mirror.audit("chat", name="shipped", path="an-earlier-model")
     write_as_released(mirror, MadeUp().results(their_job, folder))
-    ours = mirror.fill(job=(job := mirror.audit("chat")))
+    ours = mirror.fill(job=mirror.audit("chat"))
     theirs = {run.info.run_id for run in mirror.runs()}
     write_as_released(mirror, ours)
-    assert mirror.sync(job=job) is None
+    assert mirror.sync_results(ours) is None
     old = {run.info.run_id for run in mirror.runs() if "raybench.digest" not in run.data.tags}
     assert (old, len(mirror.runs())) == (theirs, 4)
