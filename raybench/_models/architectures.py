@@ -1,6 +1,6 @@
 """The quirks of each architecture, by the `model_type` of its config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -14,26 +14,30 @@ class Architecture:
     #: T5 was pretrained in bf16, and its activations overflow fp16.
     overflows_fp16: bool = False
     summary_prefix: str = ""
+    #: Whether the model adds a mask of four dimensions to its attention scores as it is.
+    takes_4d_mask: bool = False
     #: Set where packed examples give exactly the results of padded ones. It names the module
     #: after whose output a classifier needs only the first token of each example.
     packs_through: str | None = None
 
 
 _LAST_ATTENTION = "encoder.layer.{last}.attention"
-_ROBERTA = Architecture(first_position=2, packs_through=_LAST_ATTENTION)
+_ROBERTA = Architecture(first_position=2, takes_4d_mask=True, packs_through=_LAST_ATTENTION)
 _T5 = Architecture(overflows_fp16=True, summary_prefix="summarize: ")
 
 ARCHITECTURES = {
     # ALBERT runs one layer many times, so it has no last layer to cut short.
-    "albert": Architecture(packs_through="encoder"),
-    "bert": Architecture(packs_through=_LAST_ATTENTION),
+    "albert": Architecture(takes_4d_mask=True, packs_through="encoder"),
+    "bert": Architecture(takes_4d_mask=True, packs_through=_LAST_ATTENTION),
     "camembert": Architecture(first_position=2),
-    "distilbert": Architecture(packs_through="transformer.layer.{last}.sa_layer_norm"),
+    "distilbert": Architecture(
+        takes_4d_mask=True, packs_through="transformer.layer.{last}.sa_layer_norm"
+    ),
     "longformer": Architecture(first_position=2),
     "mpnet": Architecture(first_position=2),
     "mt5": _T5,
     "roberta": _ROBERTA,
-    "t5": _T5,
+    "t5": replace(_T5, takes_4d_mask=True),
     "xlm-roberta": _ROBERTA,
     "xlnet": Architecture(pads_left=True, segments=3),
 }

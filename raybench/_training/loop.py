@@ -1,4 +1,4 @@
-"""The training loop. It never waits for a GPU within a step, so it prepares batches ahead of it."""
+"""The training loop. It seldom waits for a GPU, so it prepares a batch while the last one runs."""
 
 import math
 from collections.abc import Iterator

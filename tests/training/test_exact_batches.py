@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from raybench._models.architectures import ARCHITECTURES
 from raybench._training.batching import Budget
 from tests.training.fits import ENCODER_TASKS
 from tests.training.oracle import PACKED, lively_base, loss_and_gradients
@@ -55,3 +56,25 @@ def test_packed_prediction_equals_padded_prediction(fits, task):
     base = lively_base(fits, "roberta")
     packed, padded = fits.load(base, task).logits(), fits.load(base, task, pack=False).logits()
     torch.testing.assert_close(packed, padded, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "architecture", [name for name, quirks in ARCHITECTURES.items() if quirks.takes_4d_mask]
+)
+def test_a_padded_batch_is_exact_and_reads_no_value_from_the_device(fits, tmp_path, architecture):
+    task = "summarization" if architecture == "t5" else "ner"
+    fit = fits.load(lively_base(fits, architecture), task, pack=False)
+    assert_same_as_transformers(fit, tmp_path / "oracle")
+    # Each such read would make a GPU's queue run empty.
+    with torch.profiler.profile() as profile:
+        fit.model.logits(fit.rows())
+    operations = {event.name for event in profile.events()}
+    assert "aten::linear" in operations
+    assert "aten::is_nonzero" not in operations
+
+
+@pytest.mark.parametrize(("architecture", "task"), [("bert", "ner"), ("t5", "summarization")])
+def test_padding_is_masked_in_eager_attention_too(fits, tmp_path, architecture, task):
+    fit = fits.load(lively_base(fits, architecture), task, pack=False)
+    fit.model.network.set_attn_implementation("eager")
+    assert_same_as_transformers(fit, tmp_path / "oracle")

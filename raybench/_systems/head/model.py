@@ -110,6 +110,11 @@ class Model:
 
     def _padded_logits(self, features: list[Feature]) -> torch.Tensor:
         inputs = self.pad(features)
+        if self.quirks.takes_4d_mask and not _is_causal(self.network.config):
+            # Given the usual mask, transformers waits for a GPU to tell whether there is padding.
+            mask = inputs.pop("attention_mask")
+            if len({len(feature["input_ids"]) for feature in features}) > 1:
+                inputs["attention_mask"] = torch.where(mask[:, None, None] == 1, 0.0, -torch.inf)
         if self.head == "seq2seq":
             targets = self._stack(features, "target", self.network.config.pad_token_id)
             # transformers shifts with operations that would wait for a GPU.
