@@ -56,7 +56,7 @@ def test_a_run_prints_its_table_and_says_where_to_look(project):
     assert re.search(r"^tiny +0\.\d{3} +0\.\d{3}", done.stdout, re.MULTILINE)
     assert "../[red]x" in done.stdout
     assert "2/2 fits" in done.stderr
-    assert len(done.stderr.splitlines()) < 15
+    assert not re.search(r"Traceback|INFO|WARNING|\r", done.stderr)
     assert f"raybench ui --store {folder}/raybench-store" in done.stderr
     [plot] = folder.glob("raybench-store/reports/*/curves.png")
     assert str(plot) in done.stderr
@@ -80,6 +80,7 @@ def test_a_run_with_nothing_to_do_needs_neither_ray_nor_torch(project):
         ["--help"],
         ["results", "job.yaml", "--summary"],
         ["report", "job.yaml", "-o", "raybench-store/report.html"],
+        ["plan", "job.yaml", "--store", "elsewhere"],
         ["noise", "test.csv", "--level", "5"],
     ],
 )
@@ -144,12 +145,17 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(
     write_job(tmp_path, **{"model": tiny_bert} | change)
     done = command("run", "job.yaml", cwd=tmp_path, variables={"HF_HUB_OFFLINE": "1"})
     assert (done.returncode, done.stdout) == (2, "")
-    [line] = done.stderr.splitlines()
+    # On a slow machine, a line may first say what is being read.
+    *waiting, line = done.stderr.splitlines()
+    assert all(one.startswith(("Reading", "Fetching")) for one in waiting)
     assert message in line
     assert not (tmp_path / "raybench-store").exists()
 
 
-def test_ray_listens_only_on_loopback_and_ctrl_c_leaves_no_process(tmp_path, tiny_bert):
+@pytest.mark.parametrize(("send", "how"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_ray_listens_only_on_loopback_and_stopping_leaves_no_process(
+    tmp_path, tiny_bert, send, how
+):
     job = write_job(tmp_path, tiny_bert, training={"epochs": 10_000})
     store = Store(tmp_path / "store")
     driver = start("run", job, "--store", store, variables={"RAYBENCH_CHECKPOINT_SECONDS": "0"})
@@ -159,9 +165,10 @@ def test_ray_listens_only_on_loopback_and_ctrl_c_leaves_no_process(tmp_path, tin
         pids = {driver.pid, *(process.pid for process in family)}
         sockets = [one for one in psutil.net_connections("tcp") if one.pid in pids]
     finally:
-        os.killpg(driver.pid, signal.SIGINT)
+        send(driver.pid, how)
     done = finish(driver)
-    assert (done.returncode, "Traceback" in done.stderr) == (130, False)
+    assert done.returncode == 130
+    assert not re.search("Traceback|SIGTERM|token", done.stderr), done.stderr
     addresses = {address.ip for one in sockets for address in (one.laddr, one.raddr) if address}
     assert {address.removeprefix("::ffff:") for address in addresses} - {"::1"} == {"127.0.0.1"}
     wait_until(lambda: not any(map(is_running, family)), timeout=10)

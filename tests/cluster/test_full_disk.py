@@ -30,7 +30,8 @@ def test_a_full_disk_fails_clearly_and_the_next_run_goes_on(tmp_path, tiny_bert,
         return (tmp_path / name).read_text()
 
     assert read("first.status") == "1\n"
-    assert "No space left" in read("first.log")
+    assert "disk is full" in read("first.log")
+    assert "cut off" not in read("first.log")
     assert "Traceback" not in read("first.log")
     assert read("second.status") == "0\n", read("second.log")
     before, after = set(read("before").split()), set(read("after").split())

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 import yaml
 
+import raybench
 from cluster.local import RAY, kill_tree
-from tests.studies import ROOT, command, finish, mlflow_runs, rows_of
+from tests.studies import INTENTS, ROOT, command, finish, mlflow_runs, rows_of, write_job
 
 pytestmark = pytest.mark.cluster
 
@@ -40,6 +41,23 @@ def test_the_submitted_smoke_job_trains_on_both_nodes(study):
     shutil.copy(ROOT / "jobs" / "smoke.yaml", laptop)
     rows = rows_of("smoke.yaml", study.store, cwd=laptop)
     assert len({(row["dataset"], row["test_level"]) for row in rows}) == 10
+
+
+def test_a_submitted_function_gets_the_rows_of_an_audit(study, monkeypatch):
+    (folder := study.folder / "project" / "models").mkdir(parents=True)
+    shutil.copy(INTENTS["test"], folder / "test.csv")
+    (folder / "word.txt").write_text("pay")
+    (folder / "rules.py").write_text(
+        "word = open('word.txt').read()\n"
+        "def predict(texts): return ['ask_pay' if word in t else 'ask_location' for t in texts]"
+    )
+    dataset = {"name": "test.csv", "task": "classification", "test": "test.csv"}
+    noise = {"kind": "typing", "levels": [0, 2, 5, 10]}
+    job = write_job(folder, [{"python": "rules.py:predict"}], dataset=dataset, noise=noise)
+    done = submit(study, folder.parent, "run", "models/job.yaml", "--store", str(study.store))
+    assert done.returncode == 0, done.stdout + done.stderr
+    monkeypatch.chdir(folder)
+    assert rows_of(job, study.store) == raybench.audit("rules.py:predict", "test.csv").rows
 
 
 def test_a_store_that_ray_would_delete_is_refused(study):

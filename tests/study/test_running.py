@@ -1,5 +1,6 @@
 """`raybench.run` on real Ray, MLflow and tiny models."""
 
+import re
 import shutil
 
 import pytest
@@ -137,6 +138,41 @@ def test_a_failed_trial_is_recorded_and_the_others_finish(tmp_path, tiny_bert):
     assert "Lower `learning_rate`" in failed.failure
     runs = mlflow_runs(uri(tmp_path), kind="fit")
     assert sorted(run.info.status for run in runs) == ["FAILED", "FINISHED"]
+
+
+def test_an_error_that_would_recur_is_not_tried_again(tmp_path, capsys):
+    """The tokenizer has more words than the model, which only running it shows."""
+    model = save_tiny_model(tmp_path / "model", "distilbert")
+    config = transformers.AutoConfig.from_pretrained(model, vocab_size=9)
+    transformers.AutoModel.from_config(config).save_pretrained(model)
+    with pytest.raises(RuntimeError, match=r"1 of 1 fit failed:.*\n.*(Index|Runtime)Error"):
+        raybench.run(job_of(model, [0]), tmp_path / "store")
+    assert "cut off" not in capsys.readouterr().err
+
+
+def test_a_failing_function_fails_only_its_own_trial(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models.py").write_text(
+        "import time\n"
+        "def works(texts): return ['ask_pay' if 'pay' in t else 'ask_location' for t in texts]\n"
+        "def raises(texts): raise ConnectionError('the service is down')\n"
+        "def hangs(texts): time.sleep(600)\n"
+    )
+    models = [
+        {"python": f"models.py:{name}", "timeout": 1} for name in ("raises", "hangs", "works")
+    ]
+    with pytest.raises(RuntimeError, match="2 of 3 tests failed") as caught:
+        raybench.run(job := job_of(models, noise={"kind": "typing", "levels": [0, 10]}), "store")
+    assert "raised ConnectionError: the service is down (models.py, line 3) on text" in str(
+        caught.value
+    )
+    assert "gave no answer in 1 seconds on text" in str(caught.value)
+    assert not re.search(r"cut off|\bfits?\b", capsys.readouterr().err)
+
+    audited = raybench.audit("models.py:works", INTENTS["test"], levels=[0, 10])
+    assert raybench.load_results(job, "store") == [
+        row | {"dataset": "intents"} for row in audited.rows
+    ]
 
 
 def test_an_audit_scores_the_same_however_the_labels_are_written(first, tmp_path):
