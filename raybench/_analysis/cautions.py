@@ -19,6 +19,7 @@ HIGH_LEARNING_RATE = 1e-3
 def cautions(results: Results) -> list[str]:
     found = curves(results)
     sentences = [
+        *results.notes,
         *_truncation(found),
         *_thin_noise(found),
         *_collapse(results),

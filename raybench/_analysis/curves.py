@@ -8,6 +8,7 @@ from typing import Literal
 
 from raybench._analysis.results import Result, Results
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
+from raybench._job import NO_DEFENSE, PROTOCOLS
 from raybench._tasks import Task
 
 State = Literal["done", "failed", "missing", "undefined"]
@@ -22,6 +23,18 @@ class CurveName:
     defense: str
     #: Set under `matrix`, which has a curve for each training level.
     train_level: float | None
+
+    @property
+    def is_defended(self) -> bool:
+        return self.defense != NO_DEFENSE
+
+    @property
+    def is_row_of_a_matrix(self) -> bool:
+        return PROTOCOLS[self.protocol].curve_for_each_fit
+
+    @property
+    def has_a_fit_for_each_level(self) -> bool:
+        return PROTOCOLS[self.protocol].tests_own_level
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,7 @@ def curves(results: Results) -> list[Curve]:
     shortfalls = Shortfalls(results)
     for result in results.all:
         cell = result.cell
-        row = cell.train_level if cell.protocol == "matrix" else None
+        row = cell.train_level if PROTOCOLS[cell.protocol].curve_for_each_fit else None
         name = CurveName(cell.dataset, cell.model, cell.noise, cell.protocol, cell.defense, row)
         trained = results.plan.fits[cell.fit].train is not None
         curve = found.setdefault(name, Curve(name, result.task, {}, trained, shortfalls))

@@ -6,6 +6,7 @@ from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, State, rivals
 from raybench._analysis.intervals import Interval
 from raybench._errors import InputError
+from raybench._job import CLEAN
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,14 @@ def lead(ahead: Curve, behind: Curve, level: float, bootstrap: Bootstrap) -> Int
 
 def baseline(options: list[Curve]) -> Curve:
     """Of one model's curves, the one that does least about typos."""
-    return min(options, key=lambda c: (c.name.defense != "none", not _trained_clean(c)))
+    return min(options, key=lambda c: (c.name.is_defended, not _trained_clean(c)))
 
 
 def remedies(options: list[Curve], level: float, bootstrap: Bootstrap) -> list[Remedy]:
     """One model's curves against its baseline, which comes first."""
     plain = baseline(options)
     # A matrix's other training levels are shown in its heat map instead.
-    others = [c for c in options if c is not plain and c.name.protocol != "matrix"]
+    others = [c for c in options if c is not plain and not c.name.is_row_of_a_matrix]
 
     def gain(curve: Curve, at: float) -> Interval | None:
         return None if curve is plain else lead(curve, plain, at, bootstrap)
@@ -109,4 +110,4 @@ def remedies(options: list[Curve], level: float, bootstrap: Bootstrap) -> list[R
 
 
 def _trained_clean(curve: Curve) -> bool:
-    return curve.name.protocol == "clean" or curve.name.train_level == 0
+    return curve.name.protocol == CLEAN or curve.name.train_level == 0

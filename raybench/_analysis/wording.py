@@ -4,13 +4,7 @@ from collections.abc import Iterable
 
 from raybench._analysis.curves import Curve
 from raybench._console import printable
-
-_TRAINING = {
-    "matched": "trained at the level tested",
-    "clean": "trained on clean text",
-    "mixed": "trained on mixed levels",
-    "matrix": "trained at every level in turn",
-}
+from raybench._job import CLEAN, PROTOCOLS
 
 
 def one_line(text: str) -> str:
@@ -33,13 +27,13 @@ def counted(count: int, noun: str) -> str:
 def treatment(curve: Curve, level: float | None = None) -> str:
     """How a model was trained and defended: at one level, or all along its curve."""
     name = curve.name
-    trained_at = level if name.protocol == "matched" else name.train_level
+    trained_at = level if name.has_a_fit_for_each_level else name.train_level
     if not curve.trained:
         how = "tested as it is"
     elif trained_at is None:
-        how = _TRAINING[name.protocol]
+        how = PROTOCOLS[name.protocol].description
     else:
-        how = f"trained at level {trained_at:g}" if trained_at else _TRAINING["clean"]
+        how = f"trained at level {trained_at:g}" if trained_at else PROTOCOLS[CLEAN].description
     return _defended(how, curve)
 
 
@@ -50,7 +44,11 @@ def title(group: list[Curve]) -> str:
 def conditions(group: list[Curve]) -> str:
     """What a group of curves shares, besides its data set."""
     first = next((curve for curve in group if curve.trained), group[0])
-    how = _defended(_TRAINING["matrix"], first) if _is_matrix(group) else treatment(first)
+    how = (
+        _defended(PROTOCOLS[first.name.protocol].description, first)
+        if _is_matrix(group)
+        else treatment(first)
+    )
     return f"{first.name.noise} typos, {how}"
 
 
@@ -80,7 +78,7 @@ def interpolation_note(level: float, between: tuple[float, float]) -> str:
 
 
 def _defended(how: str, curve: Curve) -> str:
-    return how if curve.name.defense == "none" else f"{how}, with {curve.name.defense}"
+    return f"{how}, with {curve.name.defense}" if curve.name.is_defended else how
 
 
 def _is_matrix(group: list[Curve]) -> bool:

@@ -50,7 +50,7 @@ def _describe(outcome: "Outcome") -> str:
     ]
     where = [name.dataset, name.model, name.noise, name.protocol]
     where += [] if name.train_level is None else [f"trained at {name.train_level:g}"]
-    where += [] if name.defense == "none" else [name.defense]
+    where += [name.defense] if name.is_defended else []
     line = f"{' · '.join(where)} · level {limits.level:g}: {', '.join(figures)}"
     if (count := len(outcome.readings)) > 1:
         failing = sum(not reading.passed for reading in outcome.readings)

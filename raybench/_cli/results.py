@@ -62,6 +62,6 @@ def warn_about(found: "Results") -> bool:
     if not found.store.exists():
         warn(f"There is no store at {found.store}. Run the job first, or give its --store.")
         return True
-    for sentence in (*found.notes, *cautions(found), *unfinished(found)):
+    for sentence in (*cautions(found), *unfinished(found)):
         warn(sentence)
     return bool(found.unfinished)

@@ -58,10 +58,10 @@ def charts(summaries: list[Summary]) -> list[Chart]:
     styles, found = model_styles(every), []
     for same_data in grouped(every, "dataset"):
         dataset, span = same_data[0].name.dataset, _span([by_name[c.name] for c in same_data])
-        for group in rivals(c for c in same_data if c.name.protocol != "matrix"):
+        for group in rivals(c for c in same_data if not c.name.is_row_of_a_matrix):
             lines = [Line(label(c, group), *styles[c.name.model], by_name[c.name]) for c in group]
             found.append(Chart(dataset, conditions(group), lines, span))
-        matrices = (curve for curve in same_data if curve.name.protocol == "matrix")
+        matrices = (curve for curve in same_data if curve.name.is_row_of_a_matrix)
         for group in grouped(matrices, "noise", "defense", "model"):
             shades = colormaps["viridis"](np.linspace(0, 0.8, len(group)))
             lines = [

@@ -13,6 +13,7 @@ from raybench._analysis.damage import Breakage, ClassDrop, breakage, class_drops
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._analysis.verdict import Verdict, nearest_level, verdicts
+from raybench._job import NO_DEFENSE
 from raybench._report import provenance, sections
 from raybench._report.charts import charts, model_styles
 from raybench._report.remedies import remedy_tables
@@ -75,7 +76,7 @@ def _damages(results: Results, verdict: Verdict) -> Iterator[Damage]:
     subjects = ranked[:1] + [curve for curve in ranked if not curve.trained][:1]
     by_name = {curve.name: curve for curve in verdict.curves}
     for name in dict.fromkeys(subject.name for subject in subjects):
-        curve = by_name.get(replace(name, defense="none"), by_name[name])
+        curve = by_name.get(replace(name, defense=NO_DEFENSE), by_name[name])
         level = nearest_level(curve, verdict.ranking.level)
         if level and 0 in curve.points and curve.state(0, level) == "done":
             broken = breakage(results, curve, level, EXAMPLES)

@@ -41,7 +41,7 @@ class HeatMap:
 
 def heat_maps(found: list[Curve]) -> Iterator[HeatMap]:
     """A data set's maps share one scale."""
-    for same_data in grouped((c for c in found if c.name.protocol == "matrix"), "dataset"):
+    for same_data in grouped((c for c in found if c.name.is_row_of_a_matrix), "dataset"):
         means = [mean for c in same_data for k in c.points if (mean := c.mean(k)) is not None]
         scale = Normalize(min(means, default=0), max(means, default=1))
         for group in grouped(same_data, "noise", "defense", "model"):
@@ -63,7 +63,7 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
                 Row(alike[0].name.model, _conditions(alike, "token_ratio", "{:.2f}×")),
                 Row("truncated", _conditions(alike, "truncated_share", "{:.0%}"), aside=True),
             ]
-        defended = "" if first.name.defense == "none" else f", with {first.name.defense}"
+        defended = f", with {first.name.defense}" if first.name.is_defended else ""
         yield Table(
             f"{first.name.dataset}: {first.name.noise} typos{defended}",
             "Tokens against the clean text, by level" if rows[1:] else "Typos, by level",

@@ -53,7 +53,7 @@ def project(tmp_path_factory, tiny_bert):
 
 def test_a_run_prints_its_table_and_says_where_to_look(project):
     folder, done = project
-    assert re.search(r"^tiny +0\.\d{3} +0\.\d{3}", done.stdout, re.MULTILINE)
+    assert re.search(r"^tiny +0\.\d{3}( †)? +0\.\d{3}", done.stdout, re.MULTILINE)
     assert "../[red]x" in done.stdout
     assert "2/2 fits" in done.stderr
     assert not re.search(r"Traceback|INFO|WARNING|\r", done.stderr)
