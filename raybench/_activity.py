@@ -30,7 +30,7 @@ class _Activity:
         self._text, self._due = "", float("inf")
 
     def show(self, text: str, done: float | None, *, is_new_stage: bool) -> None:
-        if is_new_stage:
+        if is_new_stage and self._text != f"{text}.":
             self._due = time.monotonic() + _STAGE_SECONDS
         self._text = f"{text}." if done is None else f"{text} ({done:.0%} of the work is done)."
         total = None if done is None else 1

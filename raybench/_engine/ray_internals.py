@@ -3,9 +3,11 @@
 pyproject.toml holds Ray to one minor version, and tests/engine/test_ray_internals.py checks each.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from ray._common.utils import get_system_memory
@@ -34,7 +36,15 @@ def embedded_resources() -> dict[str, Any]:
 
 def ensure_token() -> None:
     """Make the user's token if there is none yet, as `ray.init` would."""
-    ensure_token_if_auth_enabled()
+    # Ray's C++ code announces a new token on standard error, whatever the log level.
+    with Path(os.devnull).open("w") as nowhere:
+        stderr = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            ensure_token_if_auth_enabled()
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
 
 
 @contextmanager

@@ -63,14 +63,14 @@ def _compute_missing(
     stage("Reading the store")
     results = Results.read(plan, store)
     if missing := to_do(results):
-        stage("Starting Ray")
-        # Importing Ray takes seconds, which a run with nothing to do is spared.
-        from raybench._engine.compute import compute
-
         for trial in missing:
             store.clear_failure(trial.key)
         with mirror.following(plan) as on_end:
             progress = Progress(plan, missing, on_end)
+            stage("Starting Ray")
+            # Importing Ray takes seconds, which a run with nothing to do is spared.
+            from raybench._engine.compute import compute
+
             compute(plan, missing, noises, resources, store, progress)
             results = Results.read(plan, store)
             # Another driver's attempt may have won a fit, and still lack its predictions.
