@@ -28,8 +28,8 @@ from raybench._training.features import Feature
 from raybench._training.objectives import OBJECTIVES
 from raybench._training.recipe import Settings
 
-#: The tokens and the padding that a micro-batch may hold. Launching a pass takes a fast GPU as long
-#: as computing thousands of tokens, so it is seldom worth cutting a batch to save padding.
+#: The tokens and the padding that a micro-batch may hold. A GPU is idle on small passes, so it
+#: takes much padding to be worth cutting a batch.
 _CPU_BUDGET, _GPU_BUDGET = (3_072, 128), (32_768, 8_192)
 
 
