@@ -50,7 +50,7 @@ def shard(data: Path, folder: Path, seconds: "multiprocessing.Queue[float]") -> 
         plan, noises = prepare(job, store := Store(folder / "store"))
         seconds.put(time.monotonic() - started)
         started = time.monotonic()
-        write_shards(store, plan, plan.shards, noises, ray_data(store, plan.key))
+        write_shards(store, plan, plan.shards, noises, ray_data(store, plan, plan.shards))
         seconds.put(time.monotonic() - started)
 
 

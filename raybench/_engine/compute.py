@@ -40,9 +40,10 @@ def compute(
         _announce(plan, trials, context)
         try:
             _copy_local_files(trials, context, share=not embedded)
-            write_shards(store, plan, shards_of(trials), noises, ray_data(store, plan.key))
+            shards = shards_of(trials)
+            write_shards(store, plan, shards, noises, ray_data(store, plan, shards))
             if on_gpus := [trial for trial in trials if context.placement(trial).gpus]:
-                prepare_ahead(on_gpus, context)
+                prepare_ahead(plan, on_gpus, context)
             stage("Starting the workers and loading the models")
             sweep(trials, context, watcher)
         finally:

@@ -79,7 +79,9 @@ def _embedded() -> Iterator[None]:
         ray_internals.ensure_token()
         Path(private, ".ray").symlink_to(home / ".ray")
         try:
-            with variables(HOME=private, PYTHONUSERBASE=site.getuserbase()):
+            # Workers that Ray starts ahead lack our variables, so no task could ever use them.
+            prestart = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+            with variables(HOME=private, PYTHONUSERBASE=site.getuserbase(), **prestart):
                 ray.init(
                     "local",
                     include_dashboard=False,

@@ -57,7 +57,7 @@ def this_machine() -> Speed:
         # Cores share the bus to memory, so a few of them fill it.
         bytes_a_second=min(cores, 8) * 8e9,
         step_seconds=0.02 / cores,
-        start_seconds=40,
+        start_seconds=30,
         trial_seconds=3 / cores,
     )
 
