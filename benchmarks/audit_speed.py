@@ -1,0 +1,80 @@
+"""How long an audit takes, start-up included: of a transformer, and of a scikit-learn pipeline.
+
+python -m benchmarks.audit_speed --data FOLDER
+"""
+
+import csv
+import json
+import tempfile
+from pathlib import Path
+
+import joblib
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import raybench
+from benchmarks.audit import SENTIMENT
+from benchmarks.options import data_parser
+from benchmarks.study import timed
+from raybench._models import files
+
+LEVELS = (0, 2, 5, 10)
+
+
+def audit(
+    model: object, file: Path, column: str, metric: str, folder: Path
+) -> tuple[float, list[float]]:
+    arguments = "audit", model, file, "--column", column, "--format", "json"
+    seconds, printed = timed("-m", "raybench", *arguments, cwd=folder)
+    return seconds, [row["value"] for row in json.loads(printed) if row["metric"] == metric]
+
+
+def show(name: str, seconds: float, scores: list[float]) -> None:
+    print(f"| {name} | {seconds:.1f} | " + " | ".join(f"{one:.4f}" for one in scores) + " |")
+
+
+def transformer(data: Path, folder: Path) -> None:
+    rows = [line.split("\t") for line in (data / "sst2/dev.tsv").read_text().splitlines()[1:]]
+    texts = [raybench.add_noise([text for text, _ in rows], k, kind="typing") for k in LEVELS]
+    given = {"texts": texts, "labels": [int(label) for _, label in rows]}
+    (folder / "texts.json").write_text(json.dumps(given))
+    # Neither contender pays for downloading the model, or for a cold disk.
+    files.digest(files.download(SENTIMENT, *files.latest(SENTIMENT)).glob("*.safetensors"))
+
+    ours, scores = audit(SENTIMENT, data / "sst2/dev.tsv", "text=sentence", "accuracy", folder)
+    show("DistilBERT, `raybench audit`", ours, scores)
+    theirs, printed = timed("-m", "benchmarks.pipeline_script", SENTIMENT, "texts.json", cwd=folder)
+    show("DistilBERT, `pipeline` script", theirs, json.loads(printed))
+    print(f"\nraybench is {theirs / ours:.2f} times as fast.")
+
+
+def function(data: Path, folder: Path) -> None:
+    def read(name: str) -> list[tuple[str, ...]]:
+        with (data / "intents" / name).open(newline="") as file:
+            return list(zip(*list(csv.reader(file))[1:], strict=True))
+
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    model = make_pipeline(ngrams, LinearSVC(random_state=0)).fit(*read("train.csv"))
+    joblib.dump(model, folder / "model.joblib")
+    source = 'import joblib\npredict = joblib.load("model.joblib").predict\n'
+    (folder / "baseline.py").write_text(source)
+    texts, labels = read("test.csv")
+    print(f"scikit-learn's own F1: {f1_score(labels, model.predict(texts), average='macro'):.4f}\n")
+
+    print("| Audit | Seconds | " + " | ".join(f"Level {level}" for level in LEVELS) + " |")
+    print("|---" + "|--:" * (len(LEVELS) + 1) + "|")
+    test = data / "intents/test.csv"
+    show("Character n-grams", *audit("baseline.py:predict", test, "label=category", "f1", folder))
+
+
+def main() -> None:
+    data = data_parser(__doc__).parse_args().data
+    with tempfile.TemporaryDirectory() as folder:
+        function(data, Path(folder))
+        transformer(data, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""The script that `raybench audit` replaces: a transformers pipeline, in batches of 32.
+
+python -m benchmarks.pipeline_script MODEL TEXTS.json
+
+It is given the noisy texts ready made, and prints its accuracy at each level.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import transformers
+
+classify = transformers.pipeline("text-classification", sys.argv[1], batch_size=32)
+given = json.loads(Path(sys.argv[2]).read_text())
+accuracies = []
+for texts in given["texts"]:
+    answers = [classify.model.config.label2id[one["label"]] for one in classify(texts)]
+    accuracies.append(
+        sum(a == b for a, b in zip(answers, given["labels"], strict=True)) / len(texts)
+    )
+print(json.dumps(accuracies))
