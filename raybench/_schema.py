@@ -76,7 +76,8 @@ def explain(error: ValidationError) -> str:
     if len(faults) == 1:
         return faults[0]
     shown = "".join(f"\n  {fault}" for fault in faults[:_MOST_FAULTS])
-    return f"{len(faults)} faults:{shown}" + "\n  ..." * (len(faults) > _MOST_FAULTS)
+    more = "\n  ..." if len(faults) > _MOST_FAULTS else ""
+    return f"{len(faults)} faults:{shown}{more}"
 
 
 def _explain(fault: ErrorDetails) -> str:

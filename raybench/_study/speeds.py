@@ -63,11 +63,13 @@ def this_machine() -> Speed:
 
 
 def _matrix_rate() -> float:
-    size = 768
+    """The best of many tries, since a core's clock and its neighbours slow some of them."""
+    size, tries = 512, 60
     matrix, fastest = np.ones((size, size), np.float32), float("inf")
+    product = np.empty_like(matrix)
     with threadpool_limits(1):
-        for _ in range(5):
-            started = time.thread_time()
-            matrix @ matrix
-            fastest = min(fastest, time.thread_time() - started)
-    return 2 * size**3 / max(fastest, 1e-4)
+        for _ in range(tries):
+            started = time.perf_counter()
+            np.matmul(matrix, matrix, out=product)
+            fastest = min(fastest, time.perf_counter() - started)
+    return 2 * size**3 / fastest
