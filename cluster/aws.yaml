@@ -18,7 +18,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: REGISTRY/raybench:0.1.0
+  image: REGISTRY/raybench:0.2.0
   container_name: raybench
   run_options: ["--ulimit nofile=65536:65536"]
 

@@ -24,7 +24,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: head
-              image: &image REGISTRY/raybench:0.1.0
+              image: &image REGISTRY/raybench:0.2.0
               # The AWS variables, MLFLOW_TRACKING_URI and HF_TOKEN, as far as you need them:
               # kubectl create secret generic raybench --from-env-file=FILE
               envFrom: &secret
