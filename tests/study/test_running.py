@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 import raybench
 from raybench._store import Store
 from raybench._study.reading import read_results
-from tests.studies import DATA, INTENTS, job_keys, manifests, mlflow_runs
+from tests.studies import DATA, INTENTS, job_keys, manifests, mlflow_runs, run_here
 from tests.tiny_models import save_tiny_model
 
 pytestmark = pytest.mark.usefixtures("running_ray")
@@ -97,7 +97,8 @@ def test_adding_a_level_trains_only_that_level_and_matches_a_fresh_store(copy, t
     assert len(manifests(copy, "fits")) == 3
     assert len(run_ids(copy) - runs) == 1
 
-    assert raybench.run(job, fresh := tmp_path / "fresh") == rows
+    # In this process, which must give the numbers that Ray's workers do.
+    assert run_here(job, fresh := tmp_path / "fresh").rows() == rows
     assert losses(Store(fresh)) == losses(copy)
 
 
@@ -110,7 +111,7 @@ def losses(store):
 def test_more_protocols_and_a_defence_reuse_the_fits(copy, first, tiny_bert):
     protocols = ["matched", "clean", "mixed", "matrix"]
     job = job_of(tiny_bert, protocols=protocols, defenses=["none", "spellcheck"])
-    rows = raybench.run(job, str(copy))
+    rows = run_here(job, str(copy)).rows()
     assert len(manifests(copy, "fits")) == 3
     assert [r for r in rows if (r["protocol"], r["defense"]) == ("matched", "none")] == first[1]
     assert len([row for row in rows if row["metric"] == "f1"]) == 2 * (2 + 2 + 2 + 4)
@@ -122,7 +123,7 @@ def test_half_written_files_are_made_again(copy, first, tiny_bert):
         for file in folder.glob(pattern):
             file.write_bytes(file.read_bytes()[:100])
     assert raybench.load_results(job_of(tiny_bert), folder) == []
-    assert raybench.run(job_of(tiny_bert), folder) == first[1]
+    assert run_here(job_of(tiny_bert), folder).rows() == first[1]
 
 
 def test_a_failed_trial_is_recorded_and_the_others_finish(tmp_path, tiny_bert):
@@ -190,7 +191,7 @@ def test_an_audit_scores_the_same_however_the_labels_are_written(first, tmp_path
             "shouted": str(tmp_path / "shouted.csv"),
         }.items()
     ]
-    audited = raybench.run(raybench.Job(**keys), tmp_path / "store")
+    audited = run_here(raybench.Job(**keys), tmp_path / "store").rows()
     expected = [row["value"] for row in rows if row["test_level"] == 0]
     assert [row["value"] for row in audited] == pytest.approx(expected * 2)
     assert not list(tmp_path.glob("store/fits/*/*/*.safetensors"))
@@ -214,7 +215,7 @@ def test_every_task_can_be_audited_under_every_defence(tmp_path):
         defenses=["none", "spellcheck"],
         training={"max_summary_length": 8},
     )
-    rows = raybench.run(job, tmp_path / "store")
+    rows = run_here(job, tmp_path / "store").rows()
     assert len({(row["dataset"], row["defense"], row["test_level"]) for row in rows}) == 16
     noisy = [row["realised_level"] for row in rows if row["test_level"]]
     assert noisy == pytest.approx([12.5] * len(noisy), abs=1)
