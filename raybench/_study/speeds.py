@@ -31,7 +31,7 @@ class Speed:
         return self.start_seconds + trials * self.trial_seconds + computing + stepping
 
 
-#: From the figures in docs/performance.md.
+#: An assumption, not a measurement: a quarter of the card's published bf16 peak.
 H100 = Speed("one H100", 250e12, 2e12, 0.005, start_seconds=60, trial_seconds=5)
 
 #: Training reaches about this share of a bare matrix product's rate (docs/performance.md).
