@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-cluster lint bench docs
+.PHONY: install demo test test-cluster test-slow lint bench docs
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --editable '.[dev,server]'
+	$(PIP) --editable '.[dev,openai,server]'
 	touch $@
 
 demo: install
@@ -21,6 +21,9 @@ test: install
 # Pass ONLY='submit or killed_worker' to choose some of the tests.
 test-cluster: install .tools/bin/weed
 	PATH="$(CURDIR)/.tools/bin:$$PATH" tests/cluster/isolated $(BIN)/pytest -m cluster -k '$(ONLY)' tests/cluster
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 .tools/bin/weed:
 	micromamba create --quiet --yes --prefix ./.tools --channel conda-forge seaweedfs postgresql

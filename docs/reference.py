@@ -14,6 +14,8 @@ from raybench._models.catalogue import MODELS
 from raybench._systems.base import ModelSpec
 from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.head.spec import HeadSpec
+from raybench._systems.prompted.local import LocalSpec
+from raybench._systems.prompted.served import ServedSpec
 from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/reference.py. -->\n\n"
@@ -26,6 +28,8 @@ SECTIONS = {
     "A data set's `splits`": datasets.Splits,
     "A model that is a transformer": HeadSpec,
     "A model that is a function": FunctionSpec,
+    "A model that is prompted": LocalSpec,
+    "A model behind a server": ServedSpec,
     "`noise`": noises.NoiseSpec,
     "`training`": sections.TrainingSpec,
     "`resources`": sections.Resources,
@@ -135,13 +139,13 @@ def job_file() -> str:
     parts = []
     for title, section in SECTIONS.items():
         rows = [
-            [f"`{name}`", default_of(name, field, section), field.description]
+            [f"`{name}`", default_of(name, field, section), " ".join(field.description.split())]
             for name, field in section.model_fields.items()
         ]
         parts.append(f"## {title}\n\n{table(['Key', 'Default', 'Meaning'], rows)}")
     tasks = []
     for name, task in TASKS.items():
-        roles = (*task.columns.inputs, task.columns.target)
+        roles = (*task.columns.every_input, task.columns.target)
         listed = ", ".join(f"`{role.name}`" + " (optional)" * role.optional for role in roles)
         tasks.append([f"`{name}`", listed, quoted(task.metrics)])
     return JOB_FILE.format(

@@ -98,6 +98,28 @@ SIZES = {
 }
 
 
+CHAT_TEMPLATE = (
+    "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>{% endfor %}"
+    "{% if add_generation_prompt %}<s>assistant\n{% endif %}"
+)
+
+
+def save_tiny_decoder(folder, architecture="llama", *, chat=False, **settings) -> Path:
+    """Its weights are large enough for its answers to depend on the prompt."""
+    tokenizer = transformers.GPT2Tokenizer(
+        **_byte_pairs(), eos_token="</s>", unk_token="<unk>", bos_token="<s>"
+    )
+    tokenizer.chat_template = CHAT_TEMPLATE if chat else None
+    sizes = _BERT | {"num_key_value_heads": HEADS, "initializer_range": 0.3}
+    tokens = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 2}
+    config = transformers.AutoConfig.for_model(architecture, **sizes | tokens | settings)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return Path(folder)
+
+
 def save_tiny_model(
     folder, architecture="bert", *, head=None, labels=None, dropout=None, **settings
 ) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from raybench._analysis.curves import Curve, curves, grouped
+from raybench._analysis.replies import faults, unusable_shares
 from raybench._analysis.results import Result, Results
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._analysis.wording import counted, listing, one_line
@@ -12,6 +13,7 @@ from raybench._analysis.wording import counted, listing, one_line
 TRUNCATION_RISE = 0.05
 LEAST_DELIVERED = 0.95
 LEAST_COVERAGE = 0.5
+MOST_UNUSABLE = 0.05
 #: From here up, a fine-tune that fails has more likely diverged than stopped too soon.
 HIGH_LEARNING_RATE = 1e-3
 
@@ -21,7 +23,9 @@ def cautions(results: Results) -> list[str]:
     sentences = [
         *results.notes,
         *_truncation(found),
+        *_cut_prompts(found),
         *_thin_noise(found),
+        *_unusable_replies(found),
         *_collapse(results),
         *_shortfalls(results),
     ]
@@ -88,6 +92,33 @@ def _thin_noise(found: list[Curve]) -> Iterator[str]:
                 f"On {name.dataset}, the text cannot take all the {name.noise} typos asked for "
                 f"from level {min(delivered):g}, so those scores flatter the models: level "
                 f"{worst:g} got {delivered[worst]:.0%} of its edits."
+            )
+
+
+def _unusable_replies(found: list[Curve]) -> Iterator[str]:
+    for same_model in grouped(found, "dataset", "model"):
+        shares = [(share, k, c) for c in same_model for k, share in unusable_shares(c).items()]
+        share, level, curve = max(shares, key=lambda one: one[0], default=(0, 0, same_model[0]))
+        if share > MOST_UNUSABLE:
+            kinds = listing(
+                f"{part:.0%} {name}" for name, part in faults(curve.points[level]).items()
+            )
+            yield (
+                f"On {curve.name.dataset}, {share:.0%} of {curve.name.model}'s replies at level "
+                f"{level:g} could not be used as they were ({kinds}), which lowers its score. "
+                "Check its `labels`, and for a language model `prompt` and `max_new_tokens`."
+            )
+
+
+def _cut_prompts(found: list[Curve]) -> Iterator[str]:
+    for same_model in grouped(found, "dataset", "model"):
+        results = (one for curve in same_model for at in curve.points.values() for one in at)
+        records = [one.prediction.record for one in results if one.prediction]
+        if share := max((one["truncated_share"] for one in records if "prompt" in one), default=0):
+            name = same_model[0].name
+            yield (
+                f"On {name.dataset}, up to {share:.1%} of the texts were too long for "
+                f"{name.model}, and lost their end. The instruction and the question stayed whole."
             )
 
 

@@ -13,7 +13,8 @@ _IDENTITY = (
     *("train_level", "test_level", "seed"),
 )
 _CONDITIONS = ("n", "realised_level", "token_ratio", "truncated_share")
-#: The columns of `Results.rows`.
+_REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens")
+#: The columns that `Results.rows` always has.
 COLUMNS = (*_IDENTITY, "metric", "value", *_CONDITIONS)
 
 
@@ -68,12 +69,20 @@ class Results:
             grouped[result.cell.fit].append(result)
         return grouped
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Only a job with a prompted model has the columns about replies."""
+        records = (result.prediction.record for result in self.all if result.prediction)
+        return (*COLUMNS, *_REPLIES) if any("prompt" in one for one in records) else COLUMNS
+
     def rows(self) -> list[dict[str, Any]]:
         """One for each finished cell and metric."""
+        more = self.columns[len(COLUMNS) :]
         return [
             {name: getattr(result.cell, name) for name in _IDENTITY}
             | {"metric": metric, "value": value}
             | {name: result.prediction.record[name] for name in _CONDITIONS}
+            | {name: result.prediction.record.get(name) for name in more}
             for result in self.all
             if result.score and result.prediction
             for metric, value in result.score.record.items()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -66,10 +66,13 @@ def audit(
     console.print(printable(text), soft_wrap=True)
 
 
-def _column(given: str) -> tuple[str, str | int]:
+def _column(given: str) -> tuple[str, Any]:
     role, equals, name = given.partition("=")
     if not equals:
         raise InputError(
             f"--column {given} has no role. Write it as ROLE=NAME, such as text={given}."
         )
-    return role, int(name) if name.isdecimal() else name
+    # A question's choices may lie in several columns.
+    names = name.split(",") if role == "choices" else [name]
+    columns = [int(one) if one.isdecimal() else one for one in names]
+    return role, columns if columns[1:] else columns[0]

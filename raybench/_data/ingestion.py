@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
+
 from raybench._data import hub, labels, sampling
-from raybench._data.columns import wanted
+from raybench._data.choices import choice_columns
+from raybench._data.columns import brief, wanted
 from raybench._data.entities import entity_columns
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
@@ -18,6 +21,7 @@ from raybench._data.sampling import Rows
 from raybench._data.source import Dataset, Format, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
+from raybench._tasks.generation import extract
 
 
 def ingest(source: Source, folder: Path) -> Dataset:
@@ -41,6 +45,8 @@ def _write(source: Source, folder: Path) -> Dataset:
     def write(side: str, rows: Rows, limit: int | None) -> Split:
         batches = sampling.sample(rows, limit, target)()
         respelled = (labels.respell(batch, target, changes) for batch in batches)
+        if source.extract:
+            respelled = (_with_pattern(batch, source) for batch in respelled)
         return write_parts(respelled, inputs, target, folder / side)
 
     train_rows, test_rows = _sides(source, staged)
@@ -55,6 +61,17 @@ def _write(source: Source, folder: Path) -> Dataset:
     notes = [note for each in staged for note in each.notes]
     notes += _remarks(source, train, test, changes, repeated)
     return Dataset(train, test, tuple(role.name for role in inputs), tuple(dict.fromkeys(notes)))
+
+
+def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:
+    """Each example carries the `extract` pattern, so that it is part of the data's digest."""
+    for answer in batch[source.shape.target.name].to_pylist():
+        if not extract(source.extract, answer):
+            raise InputError(
+                f"{source.name}: `extract` finds nothing in the gold answer {brief(answer)}. "
+                "It is applied to the gold answers as well as to the replies."
+            )
+    return batch.append_column("extract", pa.repeat(source.extract, len(batch)))
 
 
 def _one_file(source: Source) -> bool:
@@ -86,6 +103,8 @@ def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged
     shape = source.shape
     if shape.target.kind == "tags":
         columns = entity_columns(source.name, source.columns, source.aliases)
+    elif shape.target.kind == "choice":
+        columns = choice_columns(source.name, source.columns, source.aliases)
     else:
         columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
     if path is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from raybench._tasks.roles import Columns
 
@@ -37,12 +38,15 @@ class Source:
     revision: str | None = None
     train_split: str = "train"
     test_split: str = "test"
-    #: Each role's column: a name, or a position from 0 in a file that has no header.
-    columns: Mapping[str, str | int] = field(default_factory=dict)
+    #: Each role's column: a name, or a position from 0 in a file that has no header. The
+    #: choices of a question may have a list of them.
+    columns: Mapping[str, Any] = field(default_factory=dict)
     #: Further names to try, after its own, for a role that `columns` leaves out.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     encoding: str | None = None
     format: Format | None = None
+    #: A regular expression whose last match in a text is its answer.
+    extract: str | None = None
     train_limit: int | None = None
     test_limit: int | None = None
     #: False when nothing will be trained. One file is still split.

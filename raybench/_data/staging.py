@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from raybench._data import entities, labels, limits, values
+from raybench._data import choices, entities, labels, limits, values
 from raybench._data.columns import Record
 from raybench._data.files import File
 from raybench._errors import InputError
@@ -44,10 +44,12 @@ def stage(
     remarks: list[str] = []
     if shape.target.kind == "tags":
         records = entities.sentences(records, where, remarks)
+    if shape.target.kind == "choice":
+        records = choices.questions(records, where)
     if (first := next(records, None)) is None:
         raise InputError(f"{where}: there are no examples in it.")
     inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
-    roles = (*inputs, target)
+    roles = (*inputs, *shape.clean_inputs, target)
     examples = _examples(chain([first], records), roles, where, bool(file and file.decimal_commas))
     rows, empty, hidden, counts = 0, 0, True, Counter[str]()
     schema = _schema(roles, shape)

@@ -176,6 +176,12 @@ def references(value: Any) -> list[str]:
     return texts
 
 
+def solution(value: Any) -> str:
+    if not (written := text(value)).strip():
+        raise ValueError(_MISSING)
+    return written
+
+
 def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
     """The function that reads one column of this kind, in a task with that kind of target."""
     if kind == "number":
@@ -193,6 +199,10 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         "tokens": tokens,
         "answers": answers,
         "references": references,
+        # `choices.questions` has checked these two.
+        "choices": list,
+        "choice": int,
+        "solution": solution,
     }
     return table[kind]
 

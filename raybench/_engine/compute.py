@@ -11,11 +11,13 @@ from raybench._engine.connect import connected
 from raybench._engine.context import SweepContext
 from raybench._engine.placement import placements
 from raybench._engine.shards import prepare_ahead, ray_data
+from raybench._engine.spreading import ShareWatcher, shares_of
 from raybench._engine.sweep import Watcher, sweep
 from raybench._job import Resources
 from raybench._noise import Noise
 from raybench._plan import Plan, Trial
 from raybench._store import Store
+from raybench._systems.base import Needs
 from raybench._systems.worker import Worker
 from raybench._trials.shards import shards_of, write_shards
 
@@ -42,9 +44,11 @@ def compute(
             _copy_local_files(trials, context, share=not embedded)
             shards = shards_of(trials)
             write_shards(store, plan, shards, noises, ray_data(store, plan, shards))
-            if on_gpus := [trial for trial in trials if context.placement(trial).gpus]:
+            if on_gpus := [trial for trial in trials if _prepares(trial, context)]:
                 prepare_ahead(plan, on_gpus, context)
             stage("Starting the workers and loading the models")
+            if shares := shares_of(plan, trials, context):
+                sweep(shares, context, ShareWatcher(shares))
             sweep(trials, context, watcher)
         finally:
             stage("Stopping the workers")
@@ -52,6 +56,10 @@ def compute(
             nodes.on_other_nodes(context.remove_scratch, timeout=10)
             with suppress(OSError):
                 store.remove_prepared(context.name)
+
+
+def _prepares(trial: Trial, context: SweepContext) -> bool:
+    return trial.fit.system.needs is Needs.DEVICE and bool(context.placement(trial).gpus)
 
 
 def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:

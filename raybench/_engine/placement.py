@@ -1,6 +1,7 @@
 """What a trial gets, given the job and the nodes that the cluster has or can start."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -38,21 +39,35 @@ class Placement:
     trials: int
 
     def __str__(self) -> str:
+        if not self.threads:
+            return "only a connection"
         amount, unit = (self.gpus, "GPU") if self.gpus else (self.threads, "CPU")
         each = f"{amount:g} {unit}s" if amount > 1 else f"{amount:g} {unit}"
         return each if self.workers == 1 else f"{self.workers} workers with {each} each"
 
     @property
     def bundle(self) -> dict[str, float]:
+        if not self.threads:
+            # Tune refuses a trial that holds nothing at all.
+            return {"memory": _BASE_BYTES / 4}
         return {"CPU": self.threads} | ({"GPU": self.gpus} if self.gpus else {})
 
 
 def placements(plan: Plan, resources: Resources, cluster: list[Nodes]) -> dict[Needs, Placement]:
-    """One for each need. The job's `resources` are for the systems that need a device."""
-    asked = {Needs.DEVICE: resources, Needs.CORE: Resources(gpus_per_worker=0)}
+    """One for each need that the plan's systems have."""
+    gpus = resources.gpus_per_worker
+    asked = {
+        # Training spreads over workers, and never over the cards of one.
+        Needs.DEVICE: resources.model_copy(update={"gpus_per_worker": gpus and min(gpus, 1)}),
+        Needs.INFERENCE: Resources(gpus_per_worker=gpus),
+        Needs.CORE: Resources(gpus_per_worker=0),
+    }
     systems = [fit.system for fit in plan.fits.values()]
-    sizes = [system.size for system in systems]
-    return {one: place(sizes, asked[one], cluster) for one in {system.needs for system in systems}}
+    needs = Counter(system.needs for system in systems)
+    sizes = [system.size for system in systems if system.needs in asked]
+    # A trial that only waits holds no core, so all such trials run at once.
+    waiting = Placement(workers=1, threads=0, gpus=0, trials=needs[Needs.CONNECTION])
+    return {one: place(sizes, asked[one], cluster) if one in asked else waiting for one in needs}
 
 
 def place(sizes: Sequence[int], resources: Resources, cluster: list[Nodes]) -> Placement:
@@ -80,7 +95,11 @@ def place(sizes: Sequence[int], resources: Resources, cluster: list[Nodes]) -> P
 def _room(nodes: Nodes, threads: int, gpus: float) -> int:
     """How many workers these nodes hold. A worker's share of a card cannot span two cards."""
     each = int(nodes.cpus // threads)
-    return nodes.count * (min(each, int(nodes.gpus) * int(1 / gpus)) if gpus else each)
+    if gpus > 1:
+        each = min(each, int(nodes.gpus // gpus))
+    elif gpus:
+        each = min(each, int(nodes.gpus) * int(1 / gpus))
+    return nodes.count * each
 
 
 def _refusal(workers: int, gpus: float, room: int, cluster: list[Nodes]) -> str:
@@ -88,6 +107,10 @@ def _refusal(workers: int, gpus: float, room: int, cluster: list[Nodes]) -> str:
         return (
             f"resources.gpus_per_worker is {gpus:g}, but no node or node type of this cluster has "
             "a GPU, so the trials would wait for ever. Set it to 0, or add GPU nodes."
+        )
+    if gpus > (most := max(nodes.gpus for nodes in cluster)):
+        return (
+            f"resources.gpus_per_worker is {gpus:g}, but no node has more than {most:g}. Lower it."
         )
     return (
         f"resources.workers_per_trial is {workers}, but at its largest this cluster has room for "

@@ -34,8 +34,8 @@ class Watcher(Protocol):
 
 def sweep(trials: list[Trial], context: SweepContext, watcher: Watcher) -> None:
     """Run the trials in the order given. One that fails is recorded, and the others go on."""
-    by_key = {trial.key: trial for trial in trials}
-    bundles = {trial.key: _bundle(trial, context) for trial in trials}
+    by_key = {trial.id: trial for trial in trials}
+    bundles = {trial.id: _bundle(trial, context) for trial in trials}
     distributed = [one.trials for one in context.placements.values() if one.workers > 1]
     function = tune.with_parameters(trainable, trials=by_key, context=context)
     relay = _Relay(by_key, context, watcher)
@@ -115,7 +115,7 @@ class _Relay(TrialProgressCallback):
         trial = self.unfinished.pop(tuned.config["fit"])
         # The store may be the very thing that failed.
         with suppress(OSError):
-            if cause:
+            if cause and trial.share is None:
                 self._store.save_failure(trial.key, cause, traceback)
         self._watcher.ended(trial, cause)
 

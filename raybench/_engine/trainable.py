@@ -24,7 +24,8 @@ def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: Swee
         if context.placement(trial).workers > 1:
             _on_several(trial, context)
         else:
-            _run(trial, context, tune.report, Ranks())
+            sources = [other.fit.source for other in trials.values()]
+            _run(trial, context, tune.report, Ranks(), sources.count(trial.fit.source))
     except Exception as error:
         if failures.may_pass(error):
             raise
@@ -38,7 +39,11 @@ def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: Swee
 
 
 def _run(
-    trial: Trial, context: SweepContext, report: Callable[[dict[str, Any]], None], ranks: Ranks
+    trial: Trial,
+    context: SweepContext,
+    report: Callable[[dict[str, Any]], None],
+    ranks: Ranks,
+    sharers: int = 1,
 ) -> None:
     require_store(context.store, context.plan_key)
     gpu = context.uses_gpu(trial)
@@ -52,7 +57,9 @@ def _run(
         gpus=[str(one) for one in ray.get_gpu_ids()],
         versions={"ray": ray.__version__},
     )
-    worker = Worker(context.store, context.scratch(), context.placement(trial).threads, gpu)
+    worker = Worker(
+        context.store, context.scratch(), context.placement(trial).threads, gpu, sharers
+    )
     run_trial(trial, worker, supervisor)
 
 

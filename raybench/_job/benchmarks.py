@@ -55,7 +55,10 @@ def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
             f"{spec.name}: there is nothing to fine-tune {trained[0]!r} on. Give `train` (a single "
             "file given as `train` is split), or give the model `finetune: false`."
         )
+    readers = [model.spec.name for model in models if model.spec.reads_training_data]
+    if readers and not spec.has_train:
+        raise InputError(f"{spec.name}: {readers[0]!r} takes its `shots` from `train`. Give one.")
     learns_words = any(DEFENSES[name].spelling_version for name in job.defenses)
     return spec.source(
-        folder_of(job), with_train=bool(trained) or (spec.has_train and learns_words)
+        folder_of(job), with_train=bool(readers) or (spec.has_train and learns_words)
     )

@@ -1,7 +1,9 @@
-"""The data sets that a job can ask for by name: those of the paper."""
+"""The data sets that a job can ask for by name: those of the paper, and three for LLMs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from raybench._tasks.generation import NUMBER
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class NamedDataset:
     size: tuple[int, int, int] = field(kw_only=True)
     #: What a role's column is called on the Hub and in the publisher's own files.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    columns: Mapping[str, list[str]] = field(default_factory=dict)
+    extract: str | None = None
     training: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -65,5 +69,29 @@ DATASETS = {
         "FiscalNote/billsum",
         size=(18_949, 3_269, 10_000),
         training={"learning_rate": 5e-5, "max_length": 1024, "max_summary_length": 256, "beams": 4},
+    ),
+    "arc-easy": NamedDataset(
+        "multiple_choice",
+        "allenai/ai2_arc",
+        "ARC-Easy",
+        size=(2_251, 2_376, 115),
+        aliases={"label": ("answerKey",)},
+    ),
+    "piqa": NamedDataset(
+        "multiple_choice",
+        # The publisher's own repository holds only a loading script.
+        "baber/piqa",
+        size=(16_113, 1_838, 37),
+        test_split="validation",
+        aliases={"question": ("goal",)},
+        columns={"choices": ["sol1", "sol2"]},
+    ),
+    "gsm8k": NamedDataset(
+        "generation",
+        "openai/gsm8k",
+        "main",
+        size=(7_473, 1_319, 240),
+        aliases={"text": ("question",)},
+        extract=NUMBER,
     ),
 }

@@ -1,6 +1,7 @@
 """A benchmark's `dataset` section."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -60,7 +61,8 @@ class DatasetSpec(Section):
     name: Name
     """Free text. A name from the catalogue brings that data set's task, columns and recipe."""
     task: Annotated[str, one_of(TASKS)] | None = None
-    """`classification`, `multilabel`, `regression`, `ner`, `qa` or `summarization`."""
+    """`classification`, `multilabel`, `regression`, `ner`, `qa`, `summarization`,
+    `multiple_choice` or `generation`."""
     train: Name | None = None
     """The training file, relative to the job file. Given alone, it is split 80/20."""
     test: Name | None = None
@@ -73,8 +75,12 @@ class DatasetSpec(Section):
     """The Hub data set's commit or branch."""
     splits: Splits = Splits()
     """The Hub data set's splits."""
-    columns: dict[str, int | str] = Field(default={})
-    """The column for each role: a name, or a position from 0 in a file with no header."""
+    columns: dict[str, int | str | list[int | str]] = Field(default={})
+    """The column for each role: a name, or a position from 0 in a file with no header.
+    `choices` may have a list of columns."""
+    extract: Name | None = None
+    """For `generation`: a regular expression whose last match, in a reply and in the gold, is the
+    answer."""
     encoding: Name | None = None
     """The files' encoding, if it is not UTF-8."""
     format: FormatSpec | None = None
@@ -114,7 +120,8 @@ class DatasetSpec(Section):
             revision=revision,
             train_split=self.splits.train or "train",
             test_split=test_split or "test",
-            columns=self.columns,
+            columns={**(self.named.columns if self.named else {}), **self.columns},
+            extract=self.extract or (self.named.extract if self.named else None),
             aliases=self.named.aliases if self.named else {},
             encoding=self.encoding,
             format=self.format.load() if self.format else None,
@@ -122,6 +129,15 @@ class DatasetSpec(Section):
             test_limit=self.limit.test,
             with_train=with_train,
         )
+
+    @field_validator("extract")
+    @classmethod
+    def _valid_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise InputError(f"{pattern!r} is not a regular expression: {error}.") from None
+        return pattern
 
     @field_validator("encoding")
     @classmethod
@@ -147,8 +163,14 @@ class DatasetSpec(Section):
         if self.format and not has_files:
             raise InputError("`format` is for `train` and `test` files. Remove it.")
         shape = TASKS[self.task_name].columns
-        roles = [role.name for role in (*shape.inputs, shape.target)]
+        roles = [role.name for role in (*shape.every_input, shape.target)]
         roles += [SENTENCE.name] if shape.target.kind == "tags" else []
+        if self.extract and shape.target.kind != "solution":
+            raise InputError("`extract` is for `task: generation`. Remove it.")
+        if lists := [
+            r for r, one in self.columns.items() if isinstance(one, list) and r != "choices"
+        ]:
+            raise InputError(f"`columns` has a list for {lists[0]!r}. Give it one column.")
         if unknown := [role for role in self.columns if role not in roles]:
             raise InputError(
                 f"`columns` has {unknown[0]!r}, which is not a role in {self.task_name}. "

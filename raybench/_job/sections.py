@@ -8,6 +8,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -46,9 +48,10 @@ def _by_name(value: Any) -> Any:
     return {"name": value} if isinstance(value, str | int) else value
 
 
-def _model_spec(entry: Any) -> Any:
+def _model_spec(entry: Any, info: ValidationInfo) -> Any:
+    task = info.data["dataset"].task_name if "dataset" in info.data else None
     if isinstance(entry := _by_name(entry), dict):
-        return spec_for(entry).model_validate(entry)
+        return spec_for(entry, task).model_validate(entry)
     return entry
 
 
@@ -64,8 +67,16 @@ class Benchmark(Section):
 class Resources(Section):
     workers_per_trial: PositiveInt = 1
     """The processes that share one fit. The global batch size stays the same."""
-    gpus_per_worker: Annotated[float, Field(ge=0, le=1)] | None = None
-    """1 where any node or node type has a GPU, else 0. A fraction lets fits share a card."""
+    gpus_per_worker: Annotated[float, Field(ge=0)] | None = None
+    """1 where any node or node type has a GPU, else 0. A fraction lets fits share a card, and a
+    prompted model may span several."""
+
+    @field_validator("gpus_per_worker")
+    @classmethod
+    def _whole_or_a_fraction(cls, gpus: float | None) -> float | None:
+        if gpus and gpus > 1 and not gpus.is_integer():
+            raise InputError(f"{gpus:g} is over 1, so it must be a whole number.")
+        return gpus
 
 
 class Check(Section):

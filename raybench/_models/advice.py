@@ -37,7 +37,10 @@ def refuse_other_kinds(name: str, location: Path) -> None:
     elif page := _HUB_PAGE.match(name):
         raise InputError(f"it is the address of a page on the Hub. Give the id alone: {page[1]}")
     elif _ADDRESS.match(name):
-        raise InputError(f"it is an address. To test a service, {CALL_IT}")
+        raise InputError(
+            "it is an address. For an OpenAI-compatible server, give it in a job as `url`, with "
+            f"the server's name for the `model`. To test another service, {CALL_IT}"
+        )
     elif _FUNCTION.fullmatch(name):
         raise InputError(f"it is Python code. To test it, {CALL_IT}")
     elif kind := _SUFFIXES.get(location.suffix.lower()):

@@ -34,6 +34,11 @@ MODELS = {
 }
 
 
+def repository(name: str, task: str) -> str:
+    """The Hub id for a name of the catalogue. Any other name stays as it is."""
+    return MODELS[name].repository(task) if name in MODELS else name
+
+
 def model_name(repository: str, task: str) -> str | None:
     """The catalogue's name for a Hub model, if it has one."""
     return next((n for n, model in MODELS.items() if model.repository(task) == repository), None)

@@ -42,6 +42,8 @@ class ModelFacts:
     size: int = 0
     #: The weights of its layers' matrices, each of which multiplies every token. 0 if unknown.
     matrix_weights: int = 0
+    #: Whether it was saved with the layer that writes text.
+    is_language_model: bool = False
 
 
 def head_classes(model_type: str) -> dict[str, str]:
@@ -60,7 +62,8 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     soundness.check_tokenizer(folder, names)
     config = soundness.read_json(folder / "config.json")
     model_type = config.get("model_type", "")
-    if not (classes := head_classes(model_type)):
+    writers = {auto_table(table).get(model_type) for table in ("CAUSAL_LM", "SEQ_TO_SEQ_CAUSAL_LM")}
+    if not (classes := head_classes(model_type)) and not any(writers):
         raise InputError(
             f"transformers has no text model of type {model_type!r}, and raybench never runs "
             "a repository's own code. Choose another model, or upgrade transformers."
@@ -80,6 +83,7 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
         files=tuple(names),
         size=sum((folder / name).stat().st_size for name in names),
         matrix_weights=_matrix_weights(config),
+        is_language_model=not writers.isdisjoint(saved_as),
     )
 
 

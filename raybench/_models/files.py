@@ -1,7 +1,7 @@
 """Finding a model's files, on the Hub or in a folder. A repository's code is never fetched."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -9,21 +9,25 @@ from raybench._errors import InputError
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
 _SAFETENSORS, _PICKLES = "model*.safetensors", "pytorch_model*.bin"
+#: Only a prompted model reads these, so they are no part of any other model's digest.
+CHAT_TEMPLATES = ("*.jinja",)
 
 
-def needed(names: Iterable[str]) -> list[str]:
+def needed(names: Iterable[str], also: Sequence[str] = ()) -> list[str]:
     """The files that loading reads: config, tokenizer and one copy of the weights."""
     top = [name for name in names if "/" not in name]
     weights = _SAFETENSORS if any(fnmatch(name, _SAFETENSORS) for name in top) else _PICKLES
-    return sorted(name for name in top if any(fnmatch(name, p) for p in (*_SETTINGS, weights)))
+    return sorted(
+        name for name in top if any(fnmatch(name, p) for p in (*_SETTINGS, *also, weights))
+    )
 
 
 def has_weights(names: Iterable[str]) -> bool:
     return any(fnmatch(name, _SAFETENSORS) or fnmatch(name, _PICKLES) for name in names)
 
 
-def in_folder(folder: Path) -> list[str]:
-    return needed(path.name for path in folder.iterdir() if path.is_file())
+def in_folder(folder: Path, also: Sequence[str] = ()) -> list[str]:
+    return needed((path.name for path in folder.iterdir() if path.is_file()), also)
 
 
 def digest(paths: Iterable[Path]) -> str:
@@ -35,7 +39,7 @@ def digest(paths: Iterable[Path]) -> str:
     return total.hexdigest()
 
 
-def latest(repository: str) -> tuple[str, list[str]]:
+def latest(repository: str, also: Sequence[str] = ()) -> tuple[str, list[str]]:
     """The newest commit of a Hub model and its files. Without the Hub, the cached ones."""
     import huggingface_hub as hub
 
@@ -43,13 +47,13 @@ def latest(repository: str) -> tuple[str, list[str]]:
         info = hub.model_info(repository, timeout=15)
     except Exception as error:  # Refusals, time-outs and offline mode have no common class.
         if cached := _newest_cached(repository):
-            return cached.name, in_folder(cached)
+            return cached.name, in_folder(cached, also)
         raise InputError(
             "it is neither a folder nor a model that the Hugging Face Hub would give "
             f"({_reason(error)}). Check the spelling, your connection and, for a private "
             "model, HF_TOKEN."
         ) from None
-    return str(info.sha), needed(file.rfilename for file in info.siblings or [])
+    return str(info.sha), needed((file.rfilename for file in info.siblings or []), also)
 
 
 def download(repository: str, revision: str, names: Iterable[str]) -> Path:

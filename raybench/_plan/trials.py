@@ -30,10 +30,16 @@ class Trial:
     testing: Work
     #: False where that work is only a placeholder.
     is_foreseen: bool
+    #: Set where the trial only answers every `step`th example from `start`, ahead of the fit's own.
+    share: slice | None = None
+
+    @property
+    def id(self) -> str:
+        return self.key if self.share is None else f"{self.key}-{self.share.start}"
 
     @property
     def cost(self) -> float:
-        return self.training.operations + self.testing.operations
+        return self.training.cost + self.testing.cost
 
     @property
     def shards(self) -> list[str]:

@@ -10,6 +10,7 @@ from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import cautions, unfinished
 from raybench._analysis.curves import Curve, curves, panels
 from raybench._analysis.damage import Breakage, ClassDrop, breakage, class_drops
+from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._analysis.verdict import Verdict, nearest_level, verdicts
@@ -17,6 +18,7 @@ from raybench._job import NO_DEFENSE
 from raybench._report import provenance, sections
 from raybench._report.charts import charts, model_styles
 from raybench._report.remedies import remedy_tables
+from raybench._report.replies import usage_note
 from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg
 
@@ -57,6 +59,7 @@ def html_report(results: Results, at: float | None = None) -> str:
         heat_maps=list(sections.heat_maps(found)),
         paper=list(sections.paper_tables(found)),
         tokens=list(sections.token_tables(found)),
+        transcripts=transcripts(results),
         damages=[damage for verdict in answers for damage in _damages(results, verdict)],
         job=provenance.job_yaml(plan),
         facts={
@@ -91,6 +94,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, chart_svg=chart_svg, marker_svg=marker_svg)
+    environment.globals.update(
+        wording=wording, usage_note=usage_note, chart_svg=chart_svg, marker_svg=marker_svg
+    )
     environment.filters.update(level="{:g}".format, score="{:z.3f}".format, count="{:,}".format)
     return environment

@@ -9,6 +9,7 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking
 from raybench._analysis.summary import Summary, Tolerance
 from raybench._analysis.wording import interpolation_note, label, seeds_note, title
+from raybench._report.replies import unusable_rows
 from raybench._report.table import Entry, Row, Table
 from raybench._report.tables import by_level
 
@@ -50,6 +51,7 @@ def wide_table(summaries: list[Summary]) -> Table:
         if has_drops:
             drops = [_drop(one, level) if level else Entry("") for level in levels]
             rows.append(Row("drop", [*drops, Entry(""), Entry("")], aside=True))
+        rows += unusable_rows(one.curve, spare_columns=len(entries) - len(levels))
     header = [*by_level(panel[0]), "mean"]
     if has_drops:
         header.append("10% lost at level")

@@ -1,10 +1,14 @@
 """The grid of scores: a table of models by levels for each data set and set of conditions."""
 
+from dataclasses import replace
+
 from rich.console import Console
 
-from raybench._analysis.curves import Curve, curves, panels
+from raybench._analysis.curves import Curve, curves, grouped, panels
+from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.wording import label, title
+from raybench._report.replies import unusable_rows, usage_note
 from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
 
@@ -14,13 +18,20 @@ def print_tables(results: Results, console: Console) -> None:
 
 
 def score_tables(results: Results) -> list[Table]:
-    return [score_table(panel) for panel in panels(curves(results))]
+    """What a prompted model used is said once, under the last table of its data set."""
+    usages, tables = [one.usage for one in transcripts(results)], []
+    for same_data in grouped(curves(results), "dataset"):
+        *others, last = map(score_table, panels(same_data))
+        notes = (usage_note(one) for one in usages if one.dataset == same_data[0].name.dataset)
+        tables += [*others, replace(last, notes=tuple(notes))]
+    return tables
 
 
 def score_table(panel: list[Curve]) -> Table:
     first, rows = panel[0], []
     for curve in panel:
         rows.append(Row(label(curve, panel), [score_entry(curve, k) for k in curve.points]))
+        rows += unusable_rows(curve)
         papers = [curve.paper(level) for level in curve.points]
         if any(papers):
             rows.append(Row("paper", [Entry(f"{p:.3f}" if p else "") for p in papers], aside=True))

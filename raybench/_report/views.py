@@ -6,7 +6,7 @@ from typing import Any
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import curves, panels
 from raybench._analysis.ranking import rankings
-from raybench._analysis.results import COLUMNS, Results
+from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._report import summaries
 from raybench._report.remedies import remedy_tables
@@ -23,7 +23,7 @@ class View:
 
 def view(results: Results, *, summary: bool, at: float | None) -> View:
     if not summary and at is None:
-        return View(score_tables(results), results.rows(), COLUMNS)
+        return View(score_tables(results), results.rows(), results.columns)
     bootstrap, found = Bootstrap(results.store), curves(results)
     ranked = [] if at is None else rankings(found, at, bootstrap)
     remedies = [] if at is None else remedy_tables(found, at, bootstrap)

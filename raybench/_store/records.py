@@ -44,9 +44,15 @@ class SystemConditions(TypedDict):
     token_ratio: float | None
     truncated_share: float | None
     precision: str | None
-    #: The share of its answers that are no label of the data.
-    unreadable_share: NotRequired[float]
+    #: The whole prompt for the first example.
+    prompt: NotRequired[str]
+    #: Over all the examples, whether or not another level had paid for some.
+    prompt_tokens: NotRequired[int | None]
+    reply_tokens: NotRequired[int]
 
 
 class PredictionRecord(NoiseConditions, SystemConditions):
     n: int
+    #: How many replies had each fault, where a system can have any.
+    faults: NotRequired[dict[str, int]]
+    unusable_share: NotRequired[float]

@@ -2,7 +2,9 @@
 
 import os
 import time
+import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -222,6 +224,18 @@ class Store:
         ]
         self._discard(attempt, damaged)
         return None if damaged else folder
+
+    # A language model's replies, which every level, job and rerun shares.
+
+    def replies(self, model: str) -> dict[str, Any]:
+        """By the key of the request. A file that is damaged holds none."""
+        paths = [f"replies/{model}/{name}" for name in sorted(self.files.sizes(f"replies/{model}"))]
+        with ThreadPoolExecutor(32) as pool:
+            found = filter(None, pool.map(self.files.read_json, paths))
+            return {key: reply for replies in found for key, reply in replies.items()}
+
+    def save_replies(self, model: str, replies: Mapping[str, Any]) -> None:
+        self.files.write_json(f"replies/{model}/{uuid.uuid4().hex}.json", replies)
 
     # What was tokenised ahead for one sweep, on other nodes than those that train.
 

@@ -31,7 +31,13 @@ def forecast(results: Results) -> Iterator[str]:
     yield f"Work to do: {work}{counted(predictions, 'test set')} to answer."
     yield f"Disk: about {_bytes(_disk(plan, trials, fine_tunes))} in the store."
 
-    if foreseen := [trial for trial in trials if trial.is_foreseen]:
+    if requests := sum(trial.testing.requests for trial in trials):
+        tokens = sum(trial.testing.tokens for trial in trials)
+        yield (
+            f"Servers: at most {counted(round(requests), 'request')}, with about "
+            f"{round(tokens, -2):,.0f} tokens. A text that typos leave unchanged is not sent again."
+        )
+    if foreseen := [trial for trial in trials if trial.is_foreseen and not trial.testing.requests]:
         total = sum((trial.training + trial.testing for trial in foreseen), Work())
         here, gpu = (
             f"{_duration(speed.seconds(total, len(foreseen)))} on {speed.device}"
@@ -42,7 +48,7 @@ def forecast(results: Results) -> Iterator[str]:
             "the models, without downloads, and may be off by a factor of two or more."
         )
     if len(foreseen) < len(trials):
-        yield "The time that your own functions take cannot be foreseen."
+        yield "The time that a server or your own function takes cannot be foreseen."
 
 
 def _classes(split: Split) -> str:

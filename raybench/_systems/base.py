@@ -34,6 +34,10 @@ class Needs(Enum):
     DEVICE = "device"
     #: Only CPU cores, in one worker.
     CORE = "core"
+    #: One worker, with as many GPUs as the job gives a worker.
+    INFERENCE = "inference"
+    #: Almost nothing, since it only waits for a server.
+    CONNECTION = "connection"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Request:
     training: Mapping[str, Any]
     #: The folder that the job's paths are relative to.
     folder: Path
+    #: The key of the clean training shard, if it has been read.
+    training_shard: str | None = None
 
 
 class ModelSpec(Section):
@@ -60,9 +66,13 @@ class ModelSpec(Section):
     """The data's label for each of the model's own labels or ids, where their names differ."""
 
     @classmethod
-    def accepts(cls, keys: Mapping[str, Any]) -> bool:
-        """Whether an entry with these keys is of this kind."""
+    def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
+        """Whether an entry with these keys is of this kind. `task` is None if it is invalid."""
         return False
+
+    @property
+    def reads_training_data(self) -> bool:
+        return self.finetune
 
     @abstractmethod
     def resolve(self, request: Request, pins: Pins) -> "System":
@@ -88,6 +98,8 @@ class System(ABC):
     needs: ClassVar[Needs]
     #: Whether to ask for a few answers at a time and save each lot, so that a rerun can go on.
     answers_in_parts: ClassVar[bool] = False
+    #: Whether it keeps its answers in the store itself, so that several workers can share a shard.
+    spreads: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -152,9 +164,15 @@ class Trainable(System):
 class Loaded(ABC):
     """A system in memory."""
 
+    #: A slow system calls this with the share of the current inputs that it has answered.
+    on_progress: Callable[[float], None] = staticmethod(lambda done: None)
+
     @abstractmethod
     def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
-        """A row for each input, with a `prediction` and, if it has scores, a `confidence`."""
+        """A row for each input, with a `prediction`.
+
+        A system with scores adds `confidence`, and one whose replies may be unusable adds `fault`.
+        """
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         """How it took a whole shard, given also that shard without typos."""

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -52,18 +53,25 @@ class Checkpoint:
         return files.download(self.path, str(self.revision), self.files)
 
 
-def checkpoint_facts(path: str, folder: Path, pins: Pins, *, trusted: bool) -> ModelFacts | None:
+def with_name_and_path(entry: Any) -> Any:
+    """In a job, either of a model's `name` and `path` stands for the other."""
+    if isinstance(entry, dict) and (either := entry.get("path") or entry.get("name")):
+        return {"name": either, "path": either} | entry
+    return entry
+
+
+def checkpoint_facts(
+    path: str, folder: Path, pins: Pins, *, trusted: bool, also: tuple[str, ...] = ()
+) -> ModelFacts | None:
     """`folder` is where `path` points if it is local. None where the purpose lets it stay unread.
 
-    `trusted` marks a model of the catalogue, which `plan` does not fetch.
+    `trusted` marks a model of the catalogue, which `plan` does not fetch. `also` has patterns for
+    further files that the system reads.
     """
-    local_key, key, fingerprint = (
-        make_key("model", [path, pins.job_name]),
-        make_key("model", path),
-        None,
-    )
+    local_key = make_key("model", [path, pins.job_name, *also])
+    key, fingerprint = make_key("model", [path, *also] if also else path), None
     if folder.is_dir():
-        names = files.in_folder(folder)
+        names = files.in_folder(folder, also)
         key, fingerprint = local_key, pins.fingerprint([folder / name for name in names])
     elif pins.purpose is Purpose.READ and pins.get(local_key):
         key = local_key
@@ -75,7 +83,7 @@ def checkpoint_facts(path: str, folder: Path, pins: Pins, *, trusted: bool) -> M
     ):
         return None
     refuse_other_kinds(path, folder)
-    facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path)
+    facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path, also)
     pins.add(key, asdict(facts), fingerprint)
     return facts
 
@@ -88,10 +96,10 @@ def _with_multilabel(facts: ModelFacts) -> ModelFacts:
     return facts
 
 
-def _from_hub(repository: str) -> ModelFacts:
+def _from_hub(repository: str, also: tuple[str, ...]) -> ModelFacts:
     stage(f"Fetching {repository}")
     try:
-        revision, names = files.latest(repository)
+        revision, names = files.latest(repository, also)
     except InputError as error:
         hint = suggest(repository, MODELS)
         is_near_a_name = "/" not in repository and hint.startswith("Did")

@@ -1,6 +1,11 @@
 """How much computing a trial takes, roughly, in terms that fit any device."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
+
+_CHARACTERS_A_TOKEN = 4.3
+#: Typos about double the number of tokens at this level.
+_DOUBLING_LEVEL = 25
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,10 @@ class TextSize:
     #: The mean level of its typos.
     level: float
 
+    @property
+    def tokens(self) -> float:
+        return tokens_in(self.characters) * (1 + self.level / _DOUBLING_LEVEL)
+
 
 @dataclass(frozen=True)
 class Work:
@@ -21,10 +30,19 @@ class Work:
     steps: float = 0
     #: The bytes of weights that those steps go through.
     bytes_moved: float = 0
+    #: What is sent to a server, at most.
+    requests: float = 0
+    tokens: float = 0
+
+    @property
+    def cost(self) -> float:
+        """Only for comparing trials. A request counts as about a second of a CPU."""
+        return self.operations + 1e10 * self.requests
 
     def __add__(self, other: "Work") -> "Work":
-        return Work(
-            self.operations + other.operations,
-            self.steps + other.steps,
-            self.bytes_moved + other.bytes_moved,
-        )
+        return Work(*map(add, astuple(self), astuple(other)))
+
+
+def tokens_in(characters: float) -> float:
+    """Of clean English text."""
+    return characters / _CHARACTERS_A_TOKEN

@@ -43,6 +43,8 @@ class Worker:
     threads: int | None = None
     #: None takes a GPU if there is one.
     gpu: bool | None = None
+    #: How many trials of the sweep use the same source, this one included. They share its limits.
+    sharers: int = 1
 
     def copy_of(self, local: LocalFiles) -> Path:
         """A copy that is checked against the digest, since the user may replace the originals."""

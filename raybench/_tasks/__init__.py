@@ -2,7 +2,9 @@
 
 from raybench._tasks.base import ClassScore, Task
 from raybench._tasks.classification import Classification
+from raybench._tasks.generation import Generation
 from raybench._tasks.multilabel import Multilabel
+from raybench._tasks.multiple_choice import MultipleChoice
 from raybench._tasks.ner import NamedEntities
 from raybench._tasks.qa import QuestionAnswering
 from raybench._tasks.regression import Regression
@@ -19,5 +21,7 @@ TASKS: dict[str, Task] = {
         NamedEntities(),
         QuestionAnswering(),
         Summarization(),
+        MultipleChoice(),
+        Generation(),
     )
 }

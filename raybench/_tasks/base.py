@@ -63,7 +63,7 @@ class Task(ABC):
 
     def inputs(self, examples: pa.Table) -> pa.Table:
         """What a system may see of a whole test split: no gold answers."""
-        roles = [role.name for role in self.columns.inputs]
+        roles = [role.name for role in self.columns.every_input]
         return examples.select([name for name in roles if name in examples.column_names])
 
     def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:

@@ -5,7 +5,19 @@ from typing import Literal
 
 import pyarrow as pa
 
-Kind = Literal["text", "label", "labels", "number", "tokens", "tags", "answers", "references"]
+Kind = Literal[
+    "text",
+    "label",
+    "labels",
+    "number",
+    "tokens",
+    "tags",
+    "answers",
+    "references",
+    "choices",
+    "choice",
+    "solution",
+]
 #: The kinds of target whose values are names of classes.
 CATEGORICAL: tuple[Kind, ...] = ("label", "labels", "tags")
 
@@ -18,6 +30,9 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
     "tags": pa.list_(pa.string()),
     "answers": pa.struct({"text": pa.list_(pa.string()), "answer_start": pa.list_(pa.int32())}),
     "references": pa.list_(pa.string()),
+    "choices": pa.list_(pa.string()),
+    "choice": pa.int32(),  # counting from 0
+    "solution": pa.string(),
 }
 
 
@@ -40,6 +55,12 @@ class Columns:
     file_format: Literal["conll", "squad"] | None = None
     #: The input that related examples share. They are split and resampled together.
     grouped_by: str | None = None
+    #: Further inputs, which never get typos.
+    clean_inputs: tuple[Role, ...] = ()
+
+    @property
+    def every_input(self) -> tuple[Role, ...]:
+        return (*self.inputs, *self.clean_inputs)
 
 
 TEXTS = (Role("text", "text"), Role("text_pair", "text", optional=True))
@@ -55,3 +76,7 @@ QA = Columns(
     grouped_by="context",
 )
 SUMMARIZATION = Columns((Role("text", "text"),), Role("summary", "references"))
+MULTIPLE_CHOICE = Columns(
+    (Role("question", "text"),), Role("label", "choice"), clean_inputs=(Role("choices", "choices"),)
+)
+GENERATION = Columns((Role("text", "text"),), Role("answer", "solution"))

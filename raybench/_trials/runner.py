@@ -1,7 +1,8 @@
 """One trial, as each of its workers runs it: train if need be, then predict what is missing."""
 
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,11 @@ def run_trial(trial: Trial, worker: Worker, supervisor: Supervisor) -> None:
     worker.store.allow_repairs(supervisor.note)
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory(dir=worker.scratch)))
-        _Runner(trial, worker, supervisor, folder, cleanup).run()
+        runner = _Runner(trial, worker, supervisor, folder, cleanup)
+        if trial.share:
+            runner.answer_ahead(trial.share)
+        else:
+            runner.run()
 
 
 def prepare_shard(trial: Trial, shard: str, worker: Worker) -> None:
@@ -59,19 +64,34 @@ class _Runner:
                 # Another driver trained this fit first, and predictions must come from its weights.
                 loaded = None
         missing = self.ranks.by_leader(partial(self._missing, fit))
-        for done, key in enumerate(missing):
-
-            def report(share: float, done: int = done) -> None:
-                self._report(trained=1, tested=(done + share) / len(missing))
-
-            report(0)
+        for key, report in self._with_reports(missing):
             loaded = loaded or self._load(fit)
             self._test(loaded, fit, key, report)
         self._report(trained=1, tested=1)
 
+    def answer_ahead(self, share: slice) -> None:
+        """The system stores these answers itself, and the whole trial publishes them later."""
+        loaded, fit = self._load_untrained()[0], self.store.fit(self.trial.key)
+        missing = self._missing(fit) if fit else list(self.trial.tests)
+        for key, report in self._with_reports(missing):
+            loaded.on_progress = report
+            prediction = self.trial.tests[key].prediction
+            inputs = self.task.inputs(_whole(_parts(self.worker, prediction.shard)))
+            loaded.answer(inputs[share], **prediction.options)
+
+    def _with_reports(self, keys: list[str]) -> Iterator[tuple[str, Callable[[float], None]]]:
+        """Each prediction's key, with a function that takes the share of it that is done."""
+        for done, key in enumerate(keys):
+
+            def report(share: float, done: int = done) -> None:
+                self._report(trained=1, tested=(done + share) / len(keys))
+
+            report(0)
+            yield key, report
+
     def _report(self, trained: float, tested: float) -> None:
         trial = self.trial
-        cost = trained * trial.training.operations + tested * trial.testing.operations
+        cost = trained * trial.training.cost + tested * trial.testing.cost
         self.supervisor.report(cost / (trial.cost or 1))
 
     def _usable_fit(self) -> Attempt | None:
@@ -150,6 +170,7 @@ class _Runner:
         if self.system.answers_in_parts:
             answers = answer_in_parts(answer, inputs, self.store, fit, key, report)
         else:
+            loaded.on_progress = report
             answers = answer(inputs)
         if self.ranks.is_leader:
             clean = self.task.inputs(_whole(_parts(self.worker, test.clean)))
@@ -159,6 +180,9 @@ class _Runner:
                 **loaded.conditions(inputs, clean, answers),
             }
             table = self.task.with_gold(examples, answers)
+            if "fault" in table.column_names:
+                record["faults"] = dict(Counter(table["fault"].drop_null().to_pylist()))
+                record["unusable_share"] = sum(record["faults"].values()) / len(table)
             saved = with_retries(partial(self.store.save_prediction, fit, key, table, record))
             with_retries(partial(score, self.store, self.task, saved))
 

@@ -17,6 +17,8 @@ from raybench._store.pins import Purpose
 from raybench._study.resolving import Resolver
 from raybench._systems.checkpoints import Checkpoint
 from raybench._systems.kinds import SYSTEMS
+from raybench._systems.prompted.exchange import Conversation, Query
+from raybench._systems.prompted.prompt import Prompt
 from raybench._training.recipe import Recipe, Settings
 from tests.studies import DATA
 
@@ -40,12 +42,18 @@ FIELDS = {
         "loop_version model settings labels recipe kept_outputs trains_on_invisible_words",
         "tests_on_invisible_words head_note beams",
     ),
+    "LocalModel": ("model prompt chat precision", ""),
+    "ServedModel": ("url model version prompt chat", "limits api_key_env"),
+    "Prompt": ("version template system shots shots_from max_new_tokens words", ""),
+    "Query": ("conversation candidate max_new_tokens", ""),
+    "Conversation": ("system shots prompt", "cuttable"),
     "Function": (
         "digest attribute version classes labels place",
         "file folder working_folder timeout live",
     ),
 }
-CLASSES = [Typos, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings, *SYSTEMS.values()]
+CLASSES = [Typos, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
+CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation]
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from raybench._job import Job
 from raybench._report.charts import COLOURS
 from raybench._report.page import html_report
 from raybench._report.plot import plot_png
-from raybench._tasks import TASKS
+from raybench._systems.head.by_task import HEADS
 from tests.made_up_store import MadeUp, job_of
 
 
@@ -40,7 +40,7 @@ class Page(HTMLParser):
         return sum(t == tag and attributes.items() <= a.items() for t, a in self.elements)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", HEADS)
 def test_every_task_gets_a_chart_its_scores_and_marked_examples(tmp_path, task):
     results = MadeUp(100).results(job_of(task, protocols="clean"), tmp_path)
     page = Page(results, at=20)

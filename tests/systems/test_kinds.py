@@ -16,7 +16,7 @@ class ConstantSpec(ModelSpec):
     always: str
 
     @classmethod
-    def accepts(cls, keys):
+    def accepts(cls, keys, task):
         return "always" in keys
 
     def reference(self, task):
@@ -52,7 +52,7 @@ def test_a_new_kind_takes_one_module_and_one_line_in_the_table(tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("model", "files", "message"),
     [
-        ("http://127.0.0.1:8000/v1", [], "it is an address. To test a service, write a function"),
+        ("http://127.0.0.1:8000/v1", [], "it is an address.* as `url`.* write a function"),
         ("localhost:8000", [], "it is an address"),
         ("https://huggingface.co/acme/tiny/tree/main", [], "Give the id alone: acme/tiny"),
         ("model.joblib", ["model.joblib"], "it is a joblib file. To test it, write a function"),

@@ -24,7 +24,7 @@ def audit_job(
     model: Any,
     data: Path,
     task: str,
-    columns: Mapping[str, str | int],
+    columns: Mapping[str, Any],
     levels: Any,
     kind: str,
     seed: int = 0,

@@ -76,7 +76,7 @@ def audit(
     data: Any,
     *,
     task: str = "classification",
-    columns: Mapping[str, str | int] | None = None,
+    columns: Mapping[str, Any] | None = None,
     levels: Sequence[float] = (0, 2, 5, 10),
     kind: str = "typing",
     seed: int = 0,

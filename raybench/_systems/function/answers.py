@@ -21,8 +21,9 @@ class Labels:
 
     def __init__(self, classes: Sequence[str], mapping: Mapping[str, str]) -> None:
         # An entity's type is spelt once for its B- and I- tags.
-        self.known = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
-        self._spelling = {name.casefold(): name for name in self.known}
+        names = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
+        self.known = set(names)
+        self._spelling = {name.casefold(): name for name in names}
         self._renamed = {own.strip().casefold(): name for own, name in mapping.items()}
 
     def __call__(self, value: Any) -> str:
@@ -75,10 +76,22 @@ def _read_tags(value: Any, example: Example, labels: Labels) -> Answer:
     return [labels(tag) for tag in Tags()(map(labels, value))], None
 
 
+def _read_choice(value: Any, example: Example, labels: Labels) -> Answer:
+    if type(value) is not int or not 0 <= value < len(example["choices"]):
+        raise ValueError
+    return value, None
+
+
 def _read_text(value: Any, example: Example, labels: Labels) -> Answer:
     if not isinstance(value, str):
         raise ValueError
     return values.verbatim(value).strip(), None
+
+
+def _read_solution(value: Any, example: Example, labels: Labels) -> Answer:
+    return _read_text(
+        values.verbatim(value) if type(value) in (int, float) else value, example, labels
+    )
 
 
 @dataclass(frozen=True)
@@ -102,4 +115,6 @@ READERS: dict[Kind, Reader] = {
     ),
     "answers": Reader(_read_text, 'the text of the answer, or "" for none', pa.string()),
     "references": Reader(_read_text, "a text", pa.string()),
+    "choice": Reader(_read_choice, "the index of a choice, from 0", pa.int32()),
+    "solution": Reader(_read_solution, "a text or a number", pa.string()),
 }

@@ -15,6 +15,7 @@ from raybench._systems.function.answers import READERS, Answer, Labels
 from raybench._systems.function.calling import Caller, CallFailed, Hung
 from raybench._tasks import Task
 from raybench._tasks.base import Example
+from raybench._tasks.replies import UNREADABLE
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 200, 12
@@ -32,7 +33,7 @@ class LoadedFunction(Loaded):
         self._seconds_each: float | None = None
 
     def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
-        roles = [r.name for r in self._task.columns.inputs if r.name in inputs.column_names]
+        roles = [r.name for r in self._task.columns.every_input if r.name in inputs.column_names]
         examples, started = inputs.select(roles).to_pylist(), time.monotonic()
         try:
             returned = self._call(examples)
@@ -44,27 +45,30 @@ class LoadedFunction(Loaded):
             {
                 "prediction": pa.array(answers, self._reader.type),
                 "confidence": pa.array(confidences, pa.float64()),
+                "fault": pa.array(map(self._fault, answers), pa.string()),
             }
         )
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
-        conditions = super().conditions(inputs, clean, answers)
         given = answers["prediction"]
         if pa.types.is_list(given.type):
-            given = pc.list_flatten(given).filter(pc.not_equal(pc.list_flatten(given), "O"))
-        if self._classes and len(given):
-            known = pc.is_in(given, pa.array(self._labels.known))
-            conditions["unreadable_share"] = 1 - pc.mean(known).as_py()
-            if not pc.any(known).as_py() and inputs.equals(clean):
-                own, wanted = _SHORT.repr(given.unique().to_pylist()), _SHORT.repr([*self._classes])
-                raise LabelMismatch(
-                    f"the function answers {own}, and the data's labels are {wanted}. Return "
-                    "those, or give the data's label for each answer under the model's `labels`."
-                )
-        return conditions
+            given = pc.list_flatten(given)
+        labels = [label for label in given.unique().to_pylist() if label != "O"]
+        if labels and all(map(self._fault, labels)) and inputs.equals(clean):
+            own, wanted = _SHORT.repr(labels), _SHORT.repr([*self._classes])
+            raise LabelMismatch(
+                f"the function answers {own}, and the data's labels are {wanted}. Return "
+                "those, or give the data's label for each answer under the model's `labels`."
+            )
+        return super().conditions(inputs, clean, answers)
 
     def close(self) -> None:
         self._caller.close()
+
+    def _fault(self, answer: Any) -> str | None:
+        """Where the data has labels, an answer with any other is unreadable."""
+        labels = set(answer) - {"O"} if isinstance(answer, list) else {answer}
+        return UNREADABLE if self._classes and not labels <= self._labels.known else None
 
     def _call(self, examples: list[Example], seconds: float | None = None) -> list[Any]:
         arguments = [[example[role] for example in examples] for role in examples[0]]

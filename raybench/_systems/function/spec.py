@@ -42,7 +42,7 @@ class FunctionSpec(ModelSpec):
         return spec
 
     @classmethod
-    def accepts(cls, keys: Mapping[str, Any]) -> bool:
+    def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
         return "python" in keys
 
     def reference(self, task: Task) -> str:

@@ -21,7 +21,7 @@ from raybench._systems.base import (
     Trainable,
     Trainer,
 )
-from raybench._systems.checkpoints import Checkpoint, checkpoint_facts
+from raybench._systems.checkpoints import Checkpoint, checkpoint_facts, with_name_and_path
 from raybench._systems.head.by_task import HEADS
 from raybench._systems.head.outputs import Reuse, reuse
 from raybench._systems.head.suitability import check_architecture, check_trained
@@ -45,8 +45,7 @@ class HeadSpec(ModelSpec):
     """With `false`, the model is only tested, as it is."""
 
     def reference(self, task: Task) -> str:
-        entry = catalogue.MODELS.get(self.path)
-        return entry.repository(task.name) if entry else self.path
+        return catalogue.repository(self.path, task.name)
 
     def resolve(self, request: Request, pins: Pins) -> "HeadSystem":
         task, dataset = request.task, request.dataset
@@ -55,12 +54,12 @@ class HeadSpec(ModelSpec):
         path = self.reference(task)
         folder, known_as = locate(request.folder, path), catalogue.model_name(path, task.name)
         facts = checkpoint_facts(path, folder, pins, trusted=known_as is not None)
+        if facts and not self.finetune:
+            check_trained(task, facts)
         if facts:
             check_architecture(task, facts.model_type, settings)
         elif known_as:
             check_architecture(task, catalogue.MODELS[known_as].model_type, settings)
-        if facts and not self.finetune:
-            check_trained(task, facts)
 
         labels: tuple[str, ...] = ()
         old_head = Reuse()
@@ -93,9 +92,7 @@ class HeadSpec(ModelSpec):
     @model_validator(mode="before")
     @classmethod
     def _name_or_path(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (either := given.get("path") or given.get("name")):
-            return {"name": either, "path": either} | given
-        return given
+        return with_name_and_path(given)
 
     @model_validator(mode="after")
     def _labels_need_a_trained_head(self) -> Self:

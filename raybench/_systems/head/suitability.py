@@ -9,6 +9,10 @@ from raybench._tasks import Task
 from raybench._training.recipe import Settings
 
 
+class NeedsAPrompt(InputError):
+    """A language model with no head for the task, which can still be asked."""
+
+
 def check_architecture(task: Task, model_type: str, settings: Settings) -> None:
     able = [name for name, head in HEADS.items() if head.name in head_classes(model_type)]
     if task.name not in able:
@@ -24,6 +28,8 @@ def check_trained(task: Task, facts: ModelFacts) -> None:
     """For a model that is only tested."""
     if HEADS[task.name].name in facts.trained_heads:
         return
+    if facts.is_language_model:
+        raise NeedsAPrompt(f"the checkpoint has no trained head for {task.name}.")
     if "modules.json" in facts.files and not facts.trained_heads:
         raise InputError(
             "it is an embedding model, which gives vectors and no answers. To test the system "

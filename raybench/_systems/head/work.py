@@ -9,9 +9,7 @@ from raybench._systems.work import TextSize, Work
 if TYPE_CHECKING:
     from raybench._systems.head.spec import HeadSystem
 
-_CHARACTERS_A_TOKEN, _SPECIAL_TOKENS = 4.3, 2
-#: Typos about double the number of tokens at this level.
-_DOUBLING_LEVEL = 25
+_SPECIAL_TOKENS = 2
 #: A step reads or writes each weight, its gradient and Adam's two moments about this often in all.
 _PASSES_A_STEP = 10
 #: A decoder has cross-attention and the vocabulary's matrix as well as an encoder's matrices.
@@ -21,8 +19,7 @@ _SUMMARY_SHARE, _DECODED_AT_ONCE = 0.7, 32
 
 
 def estimate_work(system: "HeadSystem", head: Head, text: TextSize, *, training: bool) -> Work:
-    tokens = text.characters / _CHARACTERS_A_TOKEN * (1 + text.level / _DOUBLING_LEVEL)
-    tokens += _SPECIAL_TOKENS * text.examples
+    tokens = text.tokens + _SPECIAL_TOKENS * text.examples
     if head.truncates:
         tokens = min(tokens, text.examples * system.settings.max_length)
     written = text.examples * _SUMMARY_SHARE * (system.settings.max_summary_length or 0)

@@ -1,0 +1,1 @@
+"""Language models that are asked with a prompt, on this machine or behind a server."""

@@ -1,0 +1,78 @@
+"""What a language model is asked, and what it replies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from raybench._keys import NOT_HASHED
+from raybench._store.records import Hardware
+
+#: Outside a chat, this ends each example, and so also ends a reply.
+SEPARATOR = "\n\n"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    system: str | None
+    #: Each worked example's prompt and answer.
+    shots: tuple[tuple[str, str], ...]
+    prompt: str
+    #: The part of the prompt that may be shortened if it is too long, such as a document.
+    cuttable: tuple[int, int] | None = field(default=None, metadata=NOT_HASHED)
+
+    def as_messages(self) -> list[dict[str, str]]:
+        turns = [("system", self.system)] if self.system else []
+        for prompt, answer in self.shots:
+            turns += [("user", prompt), ("assistant", answer)]
+        return [{"role": role, "content": text} for role, text in [*turns, ("user", self.prompt)]]
+
+    def as_text(self) -> str:
+        shots = (prompt.rstrip(" ") + continuing(prompt, answer) for prompt, answer in self.shots)
+        return SEPARATOR.join(filter(None, [self.system, *shots, self.prompt.rstrip(" ")]))
+
+
+def continuing(text: str, answer: str) -> str:
+    """An answer as it follows a text, once the spaces at the end of that text are removed."""
+    return answer if text.endswith("\n") else f" {answer}"
+
+
+def up_to_separator(reply: str) -> str:
+    return reply.lstrip().partition(SEPARATOR)[0]
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks either for the likelihood of one answer, or for a text."""
+
+    conversation: Conversation
+    candidate: str | None = None
+    max_new_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    log_likelihood: float | None = None
+    #: As the model counted them. A server may not say.
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    #: `REFUSED` or `CUT_SHORT`, where the model says so.
+    fault: str | None = None
+    #: Whether the prompt's cuttable part was shortened.
+    truncated: bool = False
+
+
+class Backend(Protocol):
+    def ask(self, queries: Sequence[Query], keep: "Keep") -> Iterator[int]:
+        """Reply to queries of one sort, and yield how many more are done from time to time."""
+
+    def shown(self, conversation: Conversation) -> str:
+        """The prompt as the model gets it."""
+
+    def hardware(self) -> Hardware: ...
+    def close(self) -> None: ...
+
+
+class Keep(Protocol):
+    def __call__(self, replies: dict[Query, Reply], /) -> None:
+        """Store some replies at once. Any thread may call this."""

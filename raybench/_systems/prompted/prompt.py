@@ -1,0 +1,156 @@
+"""The keys that every prompted model has in a job, and the prompt that they resolve to."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from raybench._errors import InputError, LabelMismatch, suggest
+from raybench._schema import one_of
+from raybench._systems.base import ModelSpec, Request
+from raybench._systems.prompted.exchange import Conversation
+from raybench._systems.prompted.formats import FORMATS, Format
+from raybench._systems.work import TextSize, tokens_in
+from raybench._tasks import Task
+from raybench._tasks.base import Example
+
+#: Raise this when a change to this package alters a default prompt or the reading of a reply.
+PROMPT_VERSION = 1
+#: Other braces, as in an example of JSON, stay as they are.
+_SLOT = re.compile(r"\{(\w+)\}")
+#: For a forecast: the characters of a default prompt, and the number and length of choices.
+_USUAL_TEMPLATE, _USUAL_CHOICES, _USUAL_ANSWER = 60, 4, 25
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    version: int
+    #: None for the task's default.
+    template: str | None
+    system: str | None
+    shots: int
+    #: The key of the shard that the shots are drawn from.
+    shots_from: str | None
+    #: None where the answers are scored by likelihood.
+    max_new_tokens: int | None
+    #: Each word that the model answers with, and the data's label for it, in the order offered.
+    words: tuple[tuple[str, str], ...]
+
+    def format(self, task: Task) -> Format:
+        by_likelihood = self.max_new_tokens is None
+        return FORMATS[task.columns.target.kind](self.template, dict(self.words), by_likelihood)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        answer = "likelihood" if self.max_new_tokens is None else "text"
+        return {"shots": self.shots, "answer": answer, "max_new_tokens": self.max_new_tokens}
+
+    def sizes(self, text: TextSize) -> tuple[int, float, float]:
+        """For one example, roughly: its queries, and the tokens of a prompt and an answer."""
+        own = tokens_in(len(self.template or "") or _USUAL_TEMPLATE + len(str(self.words)) / 3)
+        shot = own + tokens_in(text.characters / (text.examples or 1) + _USUAL_ANSWER)
+        prompt = tokens_in(len(self.system or "")) + self.shots * shot + own
+        prompt += text.tokens / (text.examples or 1)
+        if self.max_new_tokens:
+            return 1, prompt, self.max_new_tokens
+        return len(self.words) or _USUAL_CHOICES, prompt, tokens_in(_USUAL_ANSWER)
+
+
+def conversation(
+    format: Format,
+    example: Example,
+    system: str | None = None,
+    shots: tuple[tuple[str, str], ...] = (),
+) -> Conversation:
+    """The template is filled in one pass, so braces in the user's text stay text."""
+    slots, prompt, cuttable = format.slots(example), "", None
+    # Splitting gives the template's own text and the names of its slots in turn.
+    for index, piece in enumerate(_SLOT.split(format.template(example))):
+        is_slot, start = index % 2, len(prompt)
+        prompt += slots[piece] if is_slot else piece
+        if is_slot and piece == format.cuttable:
+            cuttable = start, len(prompt)
+    return Conversation(system, shots, prompt, cuttable)
+
+
+class PromptedSpec(ModelSpec):
+    prompt: Text | None = None
+    """The template, in which `{role}` stands for an input. By default, the task's own."""
+    system: Text | None = None
+    """A system message, or the text that comes first outside a chat."""
+    shots: NonNegativeInt = 0
+    """How many clean examples from `train` come before each test example."""
+    max_new_tokens: PositiveInt | None = None
+    """The longest reply, for `answer: text`. The default depends on the task."""
+    chat: bool | None = None
+    """Whether to ask in a chat. By default, wherever the model or the server has one."""
+    answer: Annotated[str, one_of(("likelihood", "text"))] | None = None
+    """`likelihood` compares a fixed set of answers, and `text` reads what the model writes."""
+    labels: dict[str, str] = Field(default={})
+    """The data's label for each word that the model answers with, where they differ."""
+
+    @property
+    def reads_training_data(self) -> bool:
+        return self.shots > 0
+
+    def resolve_prompt(self, request: Request, *, prefers_likelihood: bool) -> Prompt:
+        task, dataset = request.task, request.dataset
+        if not (format := FORMATS.get(task.columns.target.kind)):
+            raise InputError(
+                f"a prompted model cannot do {task.name}. Fine-tune it, or call it from a function "
+                "of your own (`python`)."
+            )
+        if self.answer == "likelihood" and not format.has_fixed_answers:
+            raise InputError(f"{task.name} has no fixed set of answers. Use `answer: text`.")
+        by_default = prefers_likelihood and format.has_fixed_answers and self.answer is None
+        by_likelihood = self.answer == "likelihood" or by_default
+        words: dict[str, str] = {}
+        if dataset:
+            shown = dataset.train.labels if dataset.train and self.shots else ()
+            words = self._words(list(dict.fromkeys([*dataset.test.labels, *shown])))
+            self._check_template(task, dataset.inputs, has_labels=bool(words))
+            if dataset.train and self.shots > dataset.train.rows:
+                raise InputError(
+                    f"`shots` is {self.shots}, and `train` has {dataset.train.rows} rows."
+                )
+        return Prompt(
+            version=PROMPT_VERSION,
+            template=self.prompt,
+            system=self.system,
+            shots=self.shots,
+            shots_from=request.training_shard if self.shots else None,
+            max_new_tokens=None if by_likelihood else self.max_new_tokens or format.max_new_tokens,
+            words=tuple(words.items()),
+        )
+
+    def _words(self, labels: list[str]) -> dict[str, str]:
+        spelling = {label.casefold(): label for label in labels}
+        words = {word: spelling.get(label.casefold(), label) for word, label in self.labels.items()}
+        if words and spelling.keys().isdisjoint(label.casefold() for label in words.values()):
+            raise InputError(f"`labels` maps no word to one of the data's labels, {labels}.")
+        unnamed = [label for label in labels if label not in words.values()]
+        if not self.prompt and unnamed and all(label.lstrip("-").isdigit() for label in unnamed):
+            raise LabelMismatch(
+                f"the labels {unnamed} are numbers, which tell a language model nothing. Give a "
+                "word for each, as in `labels: {negative: 0, positive: 1}`, or explain them in a "
+                "`prompt`."
+            )
+        return words | {label.replace("_", " "): label for label in unnamed}
+
+    def _check_template(self, task: Task, inputs: tuple[str, ...], *, has_labels: bool) -> None:
+        if self.prompt is None:
+            return
+        used = _SLOT.findall(self.prompt)
+        known = [*inputs, *(role.name for role in task.columns.clean_inputs)]
+        known += ["labels"] if has_labels else []
+        if unknown := [name for name in used if name not in known]:
+            raise InputError(
+                f"`prompt` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"
+            )
+        if unused := [name for name in inputs if name not in used]:
+            raise InputError(
+                f"`prompt` lacks {{{unused[0]}}}, so the model would never see that text."
+            )

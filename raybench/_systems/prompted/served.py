@@ -1,0 +1,146 @@
+"""A language model behind an OpenAI-compatible server: its entry in a job, and its system."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from raybench._errors import InputError
+from raybench._keys import NOT_HASHED, make_key
+from raybench._schema import Name
+from raybench._store.pins import Pins, Purpose
+from raybench._systems.base import Loaded, Needs, Request, System
+from raybench._systems.prompted.loaded import LoadedPrompted
+from raybench._systems.prompted.prompt import Prompt, PromptedSpec
+from raybench._systems.work import TextSize, Work
+from raybench._systems.worker import Worker
+from raybench._tasks import Task
+
+
+class ServedSpec(PromptedSpec):
+    url: Name
+    """The server's base URL, such as `http://127.0.0.1:8000/v1`."""
+    model: Name
+    """The name that the server knows the model by."""
+    name: Name
+    """What to call it in the results. By default, its `model`."""
+    api_key_env: Name | None = None
+    """The environment variable that holds the key. Without it, no key is sent."""
+    concurrency: Annotated[int, Field(gt=0, le=1024)] = 8
+    """The most requests at once."""
+    requests_per_minute: PositiveFloat | None = None
+    """The most requests that are started in a minute."""
+    timeout: PositiveFloat = 120
+    """The seconds that a request may take before it is tried again."""
+    version: Name | None = None
+    """Change it when the server has another model under the same name."""
+
+    @classmethod
+    def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
+        return "url" in keys
+
+    def reference(self, task: Task) -> str:
+        return f"{self.model} on {self.url}"
+
+    def resolve(self, request: Request, pins: Pins) -> "ServedModel":
+        prompt = self.resolve_prompt(request, prefers_likelihood=False)
+        by_likelihood = prompt.max_new_tokens is None
+        if by_likelihood and self.chat:
+            raise InputError("a server's chat gives no likelihood for an answer. Remove `chat`.")
+        if pins.purpose is not Purpose.READ and not find_spec("openai"):
+            raise InputError(
+                "a served model needs the OpenAI client: pip install 'raybench[openai]'."
+            )
+        return ServedModel(
+            url=self.url.rstrip("/"),
+            model=self.model,
+            version=self.version,
+            prompt=prompt,
+            chat=not by_likelihood and self.chat is not False,
+            limits=Limits(self.concurrency, self.requests_per_minute, self.timeout),
+            api_key_env=self.api_key_env,
+        )
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.username or parts.query:
+            raise InputError(
+                "it would be stored with its credentials. Give those in `api_key_env`."
+            )
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise InputError("it is not an address such as http://127.0.0.1:8000/v1.")
+        if parts.path.rstrip("/").endswith("/completions"):
+            raise InputError("give only the base URL, which usually ends in /v1.")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name and not (name.isidentifier() and (name.isupper() or name in os.environ)):
+            raise InputError("give the name of a variable, such as MY_KEY, and not the key itself.")
+        return name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_by_default(cls, given: Any) -> Any:
+        return {"name": given.get("model", "served")} | given if isinstance(given, dict) else given
+
+
+@dataclass(frozen=True)
+class Limits:
+    concurrency: int
+    requests_per_minute: float | None
+    timeout: float
+
+    def shared_among(self, trials: int) -> "Limits":
+        rate = self.requests_per_minute and self.requests_per_minute / trials
+        return Limits(max(self.concurrency // trials, 1), rate, self.timeout)
+
+
+@dataclass(frozen=True)
+class ServedModel(System):
+    kind = "served"
+    spec = ServedSpec
+    needs = Needs.CONNECTION
+
+    url: str
+    model: str
+    version: str | None
+    prompt: Prompt
+    chat: bool
+    limits: Limits = field(metadata=NOT_HASHED)
+    api_key_env: str | None = field(metadata=NOT_HASHED)
+
+    @property
+    def source(self) -> str:
+        return f"{self.model} on {self.url}"
+
+    @property
+    def revision(self) -> str:
+        return f"version {self.version}" if self.version else "an unstated version"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.prompt.parameters | {"chat": self.chat}
+
+    def load(self, task: Task, worker: Worker) -> Loaded:
+        from raybench._systems.prompted.client import ServerBackend
+
+        key = os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
+        if key == "":
+            raise InputError(f"the variable {self.api_key_env} is not set where the trial runs.")
+        limits = self.limits.shared_among(worker.sharers)
+        backend = ServerBackend(self.url, self.model, key, self.chat, limits)
+        model = make_key("served", [self.url, self.model, self.version, self.chat])
+        return LoadedPrompted(backend, model, self.prompt, task, worker.store)
+
+    def work(self, task: Task, text: TextSize, *, training: bool) -> Work:
+        queries, prompt, answer = self.prompt.sizes(text)
+        requests = text.examples * queries
+        return Work(requests=requests, tokens=requests * (prompt + answer))

@@ -1,0 +1,46 @@
+"""Multiple choice. Typos go into the question, and the choices stay clean."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raybench._tasks import resampling, roles
+from raybench._tasks.base import BestConstant, Example, Metrics, Task
+
+#: The prediction of a system that chose none.
+NO_CHOICE = -1
+
+
+class MultipleChoice(Task):
+    name = "multiple_choice"
+    columns = roles.MULTIPLE_CHOICE
+    metrics = ("accuracy", "accuracy_norm")
+    metric_title = "accuracy"
+
+    def tally(self, predictions: pa.Table) -> pa.Table:
+        # Only a system that scores each choice has a second prediction, which allows for length.
+        sources = {"accuracy": "prediction", "accuracy_norm": "prediction_norm"}
+        return pa.table(
+            {
+                metric: pc.equal(predictions["gold"], predictions[source])
+                for metric, source in sources.items()
+                if source in predictions.column_names
+            }
+        )
+
+    def score(self, tallies: pa.Table) -> Metrics:
+        return {metric: pc.mean(tallies[metric]).as_py() for metric in tallies.column_names}
+
+    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+        return resampling.mean(tallies["accuracy"].to_numpy().astype(float), weights)
+
+    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
+        return before["accuracy"].to_numpy() & ~after["accuracy"].to_numpy()
+
+    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant:
+        return BestConstant(float(np.bincount(gold.to_numpy()).max() / len(gold)))
+
+    def show_answer(self, example: Example, answer: Any) -> str:
+        return "(no choice)" if answer == NO_CHOICE else str(example["choices"][answer])
