@@ -26,7 +26,6 @@ from raybench._noise import add_noise
 from raybench._plan import make_plan
 from raybench._plan.saving import to_json
 from raybench._store import Store
-from raybench._study.reading import read_results
 from raybench._tasks.roles import ARROW_TYPES
 from tests.planning import inputs_of
 
@@ -81,9 +80,7 @@ class MadeUp:
         store = Store(folder)
         store.create()
         store.allow_repairs(print)
-        # Under the key that the commands look for on a machine that lacks the data.
-        key = read_results(job, folder).plan.key
-        plan = replace(make_plan(job, self._inputs(job)), key=key)
+        plan = make_plan(job, self._inputs(job))
         store.save_plan(plan.key, to_json(plan))
         shards = cache(lambda key, dataset: self._shard(plan, store, key, dataset))
         places = {}
@@ -115,7 +112,7 @@ class MadeUp:
             )
             inputs = tuple(role.name for role in task.columns.inputs if not role.optional)
             datasets[name] = Dataset(train, test, inputs, ())
-        noises = {name: {"kind": name} for name in named_noises(job.noise)}
+        noises = {name: one.load(Path()).identity for name, one in named_noises(job.noise).items()}
         heads = tuple(AUTO_CLASSES)
         # T5 is one of the few architectures that can take every head.
         facts = ModelFacts("", "t5", heads, heads, self.labels, ("w",))

@@ -74,6 +74,37 @@ LAYOUTS = {
         },
         (["EU", "rejects", "Peter", "Blackburn"], ["B-ORG", "O", "B-PER", "I-PER"]),
     ),
+    "arc-easy": (
+        "ARC-Easy",
+        {"train": {}, "test": {}, "validation": {}},
+        {
+            "id": (TEXT, "Mercury_1"),
+            "question": (TEXT, "Which is a gas?"),
+            "choices": (
+                {"text": List(TEXT), "label": List(TEXT)},
+                {"text": ["ice", "steam"], "label": ["1", "2"]},
+            ),
+            "answerKey": (TEXT, "2"),
+        },
+        ("Which is a gas?", ["ice", "steam"], 1),
+    ),
+    "piqa": (
+        "default",
+        {"train": {}, "validation": {}, "test": {"label": -1}},
+        {
+            "goal": (TEXT, "To dry a cup"),
+            "sol1": (TEXT, "use a towel"),
+            "sol2": (TEXT, "use a hose"),
+            "label": (ClassLabel(names=["0", "1"]), 0),
+        },
+        ("To dry a cup", ["use a towel", "use a hose"], 0),
+    ),
+    "gsm8k": (
+        "main",
+        {"train": {}, "test": {}},
+        {"question": (TEXT, "Twice 3?"), "answer": (TEXT, "2 * 3 = 6\n#### 6")},
+        ("Twice 3?", "2 * 3 = 6\n#### 6"),
+    ),
 }
 
 
@@ -95,9 +126,8 @@ def from_hub(tmp_path, load, monkeypatch):
         card = yaml.safe_dump({"configs": [{"config_name": config, "data_files": files}]})
         (folder.parent / "README.md").write_text(f"---\n{card}---\n")
         entry = DATASETS[name]
-        settings = {
-            key: getattr(entry, key) for key in ("config", "revision", "test_split", "aliases")
-        }
+        keys = "config", "revision", "test_split", "aliases", "columns"
+        settings = {key: getattr(entry, key) for key in keys}
         return load(shape=TASKS[entry.task].columns, hub=str(folder.parent), **settings | changes)
 
     return from_hub
