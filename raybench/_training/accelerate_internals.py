@@ -1,9 +1,24 @@
 """Every private name of Accelerate that raybench uses. `test_internals.py` guards them."""
 
-from accelerate.state import AcceleratorState, GradientState
+from collections.abc import Callable
+
+from accelerate.state import AcceleratorState, GradientState, PartialState
 
 
 def forget_last_accelerator() -> None:
     """Accelerate's state is global, and a warm worker would keep the last fit's precision."""
     AcceleratorState._reset_state(reset_partial_state=True)
     GradientState._reset_state()
+
+
+def remember_accelerator() -> Callable[[], None]:
+    """A function that brings today's state back: an audit may run inside the user's training."""
+    states = [kind._shared_state for kind in (AcceleratorState, GradientState, PartialState)]
+    copies = [dict(state) for state in states]
+
+    def restore() -> None:
+        for state, copy in zip(states, copies, strict=True):
+            state.clear()
+            state.update(copy)
+
+    return restore

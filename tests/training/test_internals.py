@@ -4,7 +4,7 @@ import pytest
 import torch
 from accelerate import Accelerator
 
-from raybench._training.accelerate_internals import forget_last_accelerator
+from raybench._training.accelerate_internals import forget_last_accelerator, remember_accelerator
 from raybench._training.torch_internals import divide_gradients_in_step
 
 
@@ -21,3 +21,13 @@ def test_an_accelerator_can_follow_one_of_another_precision():
     for precision in ("bf16", "no"):
         forget_last_accelerator()
         assert Accelerator(cpu=True, mixed_precision=precision).mixed_precision == precision
+
+
+def test_the_users_own_accelerator_comes_back():
+    forget_last_accelerator()
+    theirs = Accelerator(cpu=True, mixed_precision="bf16", gradient_accumulation_steps=4)
+    restore = remember_accelerator()
+    forget_last_accelerator()
+    Accelerator(cpu=True, mixed_precision="no")
+    restore()
+    assert (theirs.mixed_precision, theirs.gradient_accumulation_steps) == ("bf16", 4)

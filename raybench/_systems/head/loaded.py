@@ -17,6 +17,7 @@ from raybench._systems.head.tokenising import write_features
 from raybench._systems.hosting import claim_device, describe_hardware, free_memory, loading_quietly
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
+from raybench._training.accelerate_internals import remember_accelerator
 from raybench._training.features import Features
 from raybench._training.loop import Training
 
@@ -27,6 +28,7 @@ class LoadedHead(Loaded):
     ) -> None:
         """With a seed, the model is about to be fine-tuned."""
         self._system, self._head, self._worker = system, HEADS[task.name], worker
+        self._restore_accelerator = remember_accelerator()
         gpu = claim_device(worker)
         name, settings = self._head.name, system.settings
         kept = None if seed is None else system.kept_outputs
@@ -61,6 +63,7 @@ class LoadedHead(Loaded):
         # A prepared model refers to itself, so a warm worker would hold several fits' weights.
         del self._model
         free_memory()
+        self._restore_accelerator()
 
     def _features(self, parts: Parts) -> Features:
         return Features(features_file(self._worker, parts, self._head, self._model.codec))

@@ -57,7 +57,7 @@ def generate(
                 list(map(has_separator, tokens[:, first_new:].tolist()))
             ).bool()
 
-        return network.generate(  # type: ignore[no-any-return]
+        return network.generate(
             **options,
             **_GREEDY,
             max_new_tokens=most,
