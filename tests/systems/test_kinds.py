@@ -27,14 +27,19 @@ class ConstantSpec(ModelSpec):
 
 
 @dataclass(frozen=True)
-class Constant(System, Loaded):
+class Constant(System):
     kind, spec, needs = "constant", ConstantSpec, Needs.CORE
     source, revision = "a constant", "1"
 
     always: str
 
     def load(self, task, worker):
-        return self
+        return LoadedConstant(self.always)
+
+
+@dataclass
+class LoadedConstant(Loaded):
+    always: str
 
     def answer(self, inputs):
         assert inputs.column_names == ["text"]
