@@ -8,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --editable '.[dev,openai,server]'
+	$(PIP) --editable '.[dev,openai,search,server]'
 	touch $@
 
 demo: install
@@ -36,7 +36,7 @@ lint: install
 
 # Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
 bench: install
-	for name in noise training study audit_speed shards report; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in noise training study audit_speed shards report search; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: install
 	$(BIN)/python -m docs.reference

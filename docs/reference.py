@@ -16,6 +16,7 @@ from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.head.spec import HeadSpec
 from raybench._systems.prompted.local import LocalSpec
 from raybench._systems.prompted.served import ServedSpec
+from raybench._systems.search.spec import RerankSpec, SearchSpec
 from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/reference.py. -->\n\n"
@@ -30,6 +31,8 @@ SECTIONS = {
     "A model that is a function": FunctionSpec,
     "A model that is prompted": LocalSpec,
     "A model behind a server": ServedSpec,
+    "A model that searches": SearchSpec,
+    "A model's `rerank`": RerankSpec,
     "`noise`": noises.NoiseSpec,
     "`training`": sections.TrainingSpec,
     "`resources`": sections.Resources,

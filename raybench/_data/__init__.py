@@ -1,15 +1,18 @@
 """Users' files and Hub sets, read into one Arrow schema per task."""
 
+from raybench._data.corpus import write_corpus
 from raybench._data.entities import SENTENCE
 from raybench._data.files import extension
 from raybench._data.formats import FORMATS
 from raybench._data.ingestion import ingest
+from raybench._data.queries import RETRIEVAL_ROLES
 from raybench._data.rewriting import rewrite_texts
 from raybench._data.source import Dataset, Format, Source, Split
 from raybench._data.texts import read_texts
 
 __all__ = [
     "FORMATS",
+    "RETRIEVAL_ROLES",
     "SENTENCE",
     "Dataset",
     "Format",
@@ -19,4 +22,5 @@ __all__ = [
     "ingest",
     "read_texts",
     "rewrite_texts",
+    "write_corpus",
 ]

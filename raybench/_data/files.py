@@ -44,6 +44,14 @@ class File:
     def error(self, message: str, place: str | None = None) -> InputError:
         return InputError(f"{self.path}{f', {place}' if place else ''}: {message}")
 
+    @contextmanager
+    def cell(self, place: str, role: str) -> Iterator[None]:
+        """Say where it is if a function of `values` refuses a cell."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(f"{role!r} {error}", place) from None
+
     def note(self, message: str) -> None:
         if (note := f"{self.path}: {message}") not in self.notes:
             self.notes.append(note)

@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from raybench._data import hub, labels, sampling
+from raybench._data import hub, labels, queries, sampling
 from raybench._data.choices import choice_columns
 from raybench._data.columns import brief, wanted
+from raybench._data.corpus import write_corpus
 from raybench._data.entities import entity_columns
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
@@ -29,9 +30,9 @@ def ingest(source: Source, folder: Path) -> Dataset:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
         dataset = _write(source, Path(scratch))
-        for side, split in ("train", dataset.train), ("test", dataset.test):
+        for side in "train", "test", "corpus":
             shutil.rmtree(folder / side, ignore_errors=True)
-            if split:
+            if side in dataset.splits:
                 Path(scratch, side).rename(folder / side)
     return dataset
 
@@ -60,7 +61,12 @@ def _write(source: Source, folder: Path) -> Dataset:
     repeated = overlap(folder / "train", folder / "test", inputs) if train else 0
     notes = [note for each in staged for note in each.notes]
     notes += _remarks(source, train, test, changes, repeated)
-    return Dataset(train, test, tuple(role.name for role in inputs), tuple(dict.fromkeys(notes)))
+    corpus = None
+    if source.corpus:
+        corpus, ids = write_corpus(source, folder / "corpus", notes)
+        notes += queries.check_documents(source, test_rows(), ids)
+    names = tuple(role.name for role in inputs)
+    return Dataset(train, test, names, tuple(dict.fromkeys(notes)), corpus)
 
 
 def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:
@@ -101,6 +107,9 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
 
 def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged:
     shape = source.shape
+    if shape.has_corpus and path:
+        file = File(path, source.encoding, source.format or Format())
+        return stage(queries.judged_queries(source, file), shape, str(path), spool, file)
     if shape.target.kind == "tags":
         columns = entity_columns(source.name, source.columns, source.aliases)
     elif shape.target.kind == "choice":

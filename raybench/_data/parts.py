@@ -18,14 +18,18 @@ PART_BYTES = 8 * 2**20
 
 
 def write_parts(
-    batches: Iterable[pa.RecordBatch], inputs: Sequence[Role], target: Role, folder: Path
+    batches: Iterable[pa.RecordBatch],
+    inputs: Sequence[Role],
+    target: Role,
+    folder: Path,
+    part_bytes: int | None = None,
 ) -> Split:
     folder.mkdir()
     # One running hash for each buffer, so that where batches end makes no difference.
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
     present = Counter[str]()
     rows = characters = parts = invisible = 0
-    for part in _gathered(batches):
+    for part in _gathered(batches, part_bytes or PART_BYTES):
         pq.write_table(
             pa.Table.from_batches(part),
             folder / f"part-{parts:05}.parquet",
@@ -61,11 +65,11 @@ def _invisible(sentences: pa.Array) -> int:
     return int(matches.true_count)
 
 
-def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+def _gathered(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[list[pa.RecordBatch]]:
     part, size = [], 0
     for batch in filter(len, batches):
         part.append(batch)
-        if (size := size + batch.nbytes) >= PART_BYTES:
+        if (size := size + batch.nbytes) >= most:
             yield part
             part, size = [], 0
     if part:

@@ -32,6 +32,9 @@ class Source:
     #: Local files. `train` alone is one file, to be split.
     train: Path | None = None
     test: Path | None = None
+    #: For retrieval: the documents, and which of them answer each query.
+    corpus: Path | None = None
+    qrels: Path | None = None
     #: What `datasets.load_dataset` takes. `hub` may be a local folder.
     hub: str | None = None
     config: str | None = None
@@ -83,3 +86,11 @@ class Dataset:
     inputs: tuple[str, ...]
     #: What the user should know about how the data was read.
     notes: tuple[str, ...]
+    #: The documents that retrieval searches.
+    corpus: Split | None = None
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        """Those that it has."""
+        splits = {"train": self.train, "test": self.test, "corpus": self.corpus}
+        return {name: split for name, split in splits.items() if split}

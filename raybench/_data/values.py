@@ -182,6 +182,11 @@ def solution(value: Any) -> str:
     return written
 
 
+def identifier(value: Any) -> str:
+    """Of a query or a document. 7, 7.0 and "7" are the same, and "007" is another."""
+    return _name(value)
+
+
 def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
     """The function that reads one column of this kind, in a task with that kind of target."""
     if kind == "number":
@@ -203,6 +208,7 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         "choices": list,
         "choice": int,
         "solution": solution,
+        "judgements": dict,  # `queries.judged` has checked these.
     }
     return table[kind]
 

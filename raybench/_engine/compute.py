@@ -9,6 +9,7 @@ from raybench._console import say
 from raybench._engine import autoscaler, nodes, preflight
 from raybench._engine.connect import connected
 from raybench._engine.context import SweepContext
+from raybench._engine.indexing import build_indexes
 from raybench._engine.placement import placements
 from raybench._engine.shards import prepare_ahead, ray_data
 from raybench._engine.spreading import ShareWatcher, shares_of
@@ -46,6 +47,7 @@ def compute(
             write_shards(store, plan, shards, noises, ray_data(store, plan, shards))
             if on_gpus := [trial for trial in trials if _prepares(trial, context)]:
                 prepare_ahead(plan, on_gpus, context)
+            build_indexes(trials, context, cluster)
             stage("Starting the workers and loading the models")
             if shares := shares_of(plan, trials, context):
                 sweep(shares, context, ShareWatcher(shares))
@@ -72,7 +74,7 @@ def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:
 def _copy_local_files(trials: list[Trial], context: SweepContext, *, share: bool) -> None:
     """From here on, the user may replace the originals. Other nodes get them from the store."""
     store = context.store
-    for local in filter(None, {trial.fit.system.local_files for trial in trials}):
+    for local in {local for trial in trials for local in trial.fit.system.local_files}:
         stage(f"Copying {local.folder}")
         copy = Worker(store, context.scratch()).copy_of(local)
         if share and not store.model(local.digest):

@@ -59,6 +59,8 @@ def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
     if readers and not spec.has_train:
         raise InputError(f"{spec.name}: {readers[0]!r} takes its `shots` from `train`. Give one.")
     learns_words = any(DEFENSES[name].spelling_version for name in job.defenses)
+    # Where there is a corpus, the spell-checker learns its words from that.
+    learns_words = learns_words and not spec.corpus
     return spec.source(
         folder_of(job), with_train=bool(readers) or (spec.has_train and learns_words)
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from raybench._data import FORMATS, SENTENCE, Format, Source
+from raybench._data import FORMATS, RETRIEVAL_ROLES, SENTENCE, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
 from raybench._schema import Name, Section, locate, one_of
@@ -62,11 +62,15 @@ class DatasetSpec(Section):
     """Free text. A name from the catalogue brings that data set's task, columns and recipe."""
     task: Annotated[str, one_of(TASKS)] | None = None
     """`classification`, `multilabel`, `regression`, `ner`, `qa`, `summarization`,
-    `multiple_choice` or `generation`."""
+    `multiple_choice`, `generation` or `retrieval`."""
     train: Name | None = None
     """The training file, relative to the job file. Given alone, it is split 80/20."""
     test: Name | None = None
-    """The test file."""
+    """The test file. For `retrieval`, the queries."""
+    corpus: Name | None = None
+    """For `retrieval`: the file of documents. A function that searches its own needs none."""
+    qrels: Name | None = None
+    """For `retrieval`: the relevance judgements, unless each query's row names its `document`."""
     hub: Name | None = None
     """A data set on the Hugging Face Hub, or a folder laid out like one, in place of files."""
     config: Name | None = None
@@ -115,6 +119,8 @@ class DatasetSpec(Section):
             shape=TASKS[self.task_name].columns,
             train=locate(folder, self.train) if self.train else None,
             test=locate(folder, self.test) if self.test else None,
+            corpus=locate(folder, self.corpus) if self.corpus else None,
+            qrels=locate(folder, self.qrels) if self.qrels else None,
             hub=hub,
             config=config,
             revision=revision,
@@ -165,6 +171,12 @@ class DatasetSpec(Section):
         shape = TASKS[self.task_name].columns
         roles = [role.name for role in (*shape.every_input, shape.target)]
         roles += [SENTENCE.name] if shape.target.kind == "tags" else []
+        if shape.has_corpus:
+            roles = list(RETRIEVAL_ROLES)
+            if not has_files:
+                raise InputError("retrieval reads files only. Give the queries as `test`.")
+        elif self.corpus or self.qrels:
+            raise InputError("`corpus` and `qrels` are for `task: retrieval`. Remove them.")
         if self.extract and shape.target.kind != "solution":
             raise InputError("`extract` is for `task: generation`. Remove it.")
         if lists := [

@@ -54,6 +54,10 @@ def head_classes(model_type: str) -> dict[str, str]:
 
 def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     """Read a model's config, and refuse one that no trial could load."""
+    size = sum((folder / name).stat().st_size for name in names) if files.has_weights(names) else 0
+    if size and "modules.json" in names and "config.json" not in names:
+        # A sentence-transformers model with no transformer at its top, such as a static one.
+        return ModelFacts(revision, model_type="", heads=(), files=tuple(names), size=size)
     if "config.json" not in names or not files.has_weights(names):
         raise InputError(
             "it lacks config.json or the weights. Give a model as `save_pretrained` writes it. "
@@ -81,7 +85,7 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
         trained_heads=tuple(trained),
         outputs=tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
         files=tuple(names),
-        size=sum((folder / name).stat().st_size for name in names),
+        size=size,
         matrix_weights=_matrix_weights(config),
         is_language_model=not writers.isdisjoint(saved_as),
     )

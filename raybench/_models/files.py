@@ -11,23 +11,30 @@ _SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
 _SAFETENSORS, _PICKLES = "model*.safetensors", "pytorch_model*.bin"
 #: Only a prompted model reads these, so they are no part of any other model's digest.
 CHAT_TEMPLATES = ("*.jinja",)
+#: The folders of a sentence-transformers model's modules, such as 1_Pooling.
+MODULES = tuple(f"[0-9]*_*/{name}" for name in (*_SETTINGS, _SAFETENSORS, _PICKLES))
 
 
 def needed(names: Iterable[str], also: Sequence[str] = ()) -> list[str]:
     """The files that loading reads: config, tokenizer and one copy of the weights."""
-    top = [name for name in names if "/" not in name]
-    weights = _SAFETENSORS if any(fnmatch(name, _SAFETENSORS) for name in top) else _PICKLES
+    names = list(names)
+    weights = _SAFETENSORS if any(_matches(name, _SAFETENSORS) for name in names) else _PICKLES
     return sorted(
-        name for name in top if any(fnmatch(name, p) for p in (*_SETTINGS, *also, weights))
+        name for name in names if any(_matches(name, p) for p in (*_SETTINGS, *also, weights))
     )
 
 
+def _matches(name: str, pattern: str) -> bool:
+    return name.count("/") == pattern.count("/") and fnmatch(name, pattern)
+
+
 def has_weights(names: Iterable[str]) -> bool:
-    return any(fnmatch(name, _SAFETENSORS) or fnmatch(name, _PICKLES) for name in names)
+    return any(Path(name).match(one) for name in names for one in (_SAFETENSORS, _PICKLES))
 
 
 def in_folder(folder: Path, also: Sequence[str] = ()) -> list[str]:
-    return needed((path.name for path in folder.iterdir() if path.is_file()), also)
+    paths = (path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.is_file())
+    return needed((path.relative_to(folder).as_posix() for path in paths), also)
 
 
 def digest(paths: Iterable[Path]) -> str:
@@ -56,7 +63,7 @@ def latest(repository: str, also: Sequence[str] = ()) -> tuple[str, list[str]]:
     return str(info.sha), needed((file.rfilename for file in info.siblings or []), also)
 
 
-def download(repository: str, revision: str, names: Iterable[str]) -> Path:
+def download(repository: str, revision: str, names: Sequence[str]) -> Path:
     """The folder of a Hub model at one commit. Cached files need no network."""
     import httpx2
     import huggingface_hub as hub
@@ -66,7 +73,7 @@ def download(repository: str, revision: str, names: Iterable[str]) -> Path:
     except httpx2.TransportError as error:
         # As an OSError, a dropped connection is tried again like any other passing fault.
         raise ConnectionError(f"the download of {repository} broke off: {error}") from error
-    return Path(paths[0]).parent
+    return Path(paths[0]).parents[names[0].count("/")]
 
 
 def _newest_cached(repository: str) -> Path | None:

@@ -42,6 +42,7 @@ def plan_key(job: Job, inputs: Inputs) -> str:
     """The same for a job and its inputs on any machine, whatever its resources and checks."""
     data = {
         name: [split and split.digest for split in (dataset.train, dataset.test)]
+        + ([dataset.corpus.digest] if dataset.corpus else [])
         for name, dataset in inputs.datasets.items()
     }
     models = {
@@ -86,6 +87,8 @@ def _cells(
             key = _add(plan.shards, edited)
         return key
 
+    source = comparison.source
+    vocabulary = "corpus" if source.corpus else "train" if source.with_train else None
     protocols = job.protocols if model.finetune else [CLEAN]
     choices = product(named_noises(job.noise).items(), protocols, job.defenses, job.seeds)
     for (noise_name, noise), protocol_name, defense, seed in choices:
@@ -94,7 +97,7 @@ def _cells(
         typos = Typos(identity, (), _fields(noise, comparison, inputs), seed, noise_name)
         spelling = None
         if version := DEFENSES[defense].spelling_version:
-            spelling = Spelling(version, shard("train") if comparison.source.with_train else None)
+            spelling = Spelling(version, vocabulary and shard(vocabulary))
         as_in_paper = comparison.spec.named and protocol.tests_own_level and defense == NO_DEFENSE
         as_in_paper = as_in_paper and _is_the_papers(noise)
         for train_levels, level in protocol.pairings(sorted(noise.levels)):

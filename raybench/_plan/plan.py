@@ -30,7 +30,7 @@ class Typos:
 @dataclass(frozen=True)
 class Spelling:
     version: int
-    #: The clean training shard, whose words join the dictionary.
+    #: The corpus or else the clean training shard, whose words join the dictionary.
     vocabulary: str | None
 
 

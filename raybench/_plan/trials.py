@@ -68,7 +68,7 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         usual = Work(_USUAL_OPERATIONS * plan.shards[shard].characters)
         return foreseen(shard, training=training) or usual
 
-    to_train = None if trained else fit.train
+    to_train, index = None if trained else fit.train, fit.system.index
     # New weights make all their predictions again.
     to_test = [predictions[key].shard for key in (predictions if to_train else missing)]
     return Trial(
@@ -77,6 +77,6 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         fit=fit,
         tests=tests,
         training=work(to_train, training=True) if to_train else Work(),
-        testing=sum(map(work, to_test), Work()),
+        testing=sum(map(work, to_test), index.work if index and not trained else Work()),
         is_foreseen=all(map(foreseen, to_test)),
     )

@@ -12,6 +12,7 @@ from raybench._plan import Fit, Plan
 
 #: A heading, and a line for each fact.
 Facts = tuple[str, list[str]]
+_ROWS = {"train": "training example", "test": "test example", "corpus": "document"}
 
 
 def job_yaml(plan: Plan) -> str:
@@ -25,11 +26,9 @@ def data_facts(plan: Plan) -> Iterator[Facts]:
         if not (dataset := plan.datasets.get(name)):
             yield name, ["not read yet"]
             continue
-        splits = {"training": dataset.train, "test": dataset.test}
         lines = [
-            f"{counted(split.rows, f'{use} example')}, digest {split.digest[:12]}"
-            for use, split in splits.items()
-            if split
+            f"{counted(split.rows, _ROWS[side])}, digest {split.digest[:12]}"
+            for side, split in dataset.splits.items()
         ]
         yield name, [*lines, *dataset.notes]
 

@@ -237,6 +237,20 @@ class Store:
     def save_replies(self, model: str, replies: Mapping[str, Any]) -> None:
         self.files.write_json(f"replies/{model}/{uuid.uuid4().hex}.json", replies)
 
+    # A corpus's embeddings under one model, which every level, seed and job shares.
+
+    def embedded_parts(self, key: str) -> set[str]:
+        return set(self.files.sizes(f"embeddings/{key}"))
+
+    def embeddings(self, key: str, part: str) -> pa.Table | None:
+        """Of one part of the corpus. None if they are missing or damaged."""
+        with suppress(FileNotFoundError, ValueError):
+            return self.files.read_table(f"embeddings/{key}/{part}")
+        return None
+
+    def save_embeddings(self, key: str, part: str, table: pa.Table) -> None:
+        self.files.write_table(f"embeddings/{key}/{part}", table)
+
     # What was tokenised ahead for one sweep, on other nodes than those that train.
 
     def save_prepared(self, sweep: str, file: Path) -> None:

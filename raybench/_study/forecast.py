@@ -16,9 +16,9 @@ _MOST_CLASSES = 30
 
 def what_was_read(plan: Plan) -> Iterator[str]:
     for name, dataset in plan.datasets.items():
-        for side, split in ("train", dataset.train), ("test", dataset.test):
-            if split:
-                yield one_line(f"{name}, {side}: {counted(split.rows, 'example')}{_classes(split)}")
+        for side, split in dataset.splits.items():
+            rows = counted(split.rows, "document" if side == "corpus" else "example")
+            yield one_line(f"{name}, {side}: {rows}{_classes(split)}")
 
 
 def forecast(results: Results) -> Iterator[str]:
@@ -67,7 +67,9 @@ def _disk(plan: Plan, trials: list[Trial], fine_tunes: list[Trial]) -> int:
     weights = [trial.fit.system.size for trial in fine_tunes]
     # A checkpoint holds the weights and Adam's two moments, and is kept until the next is whole.
     checkpoints = 2 * 3 * max(weights, default=0)
-    return sum(plan.shards[key].characters for key in shards) + sum(weights) + checkpoints
+    texts = sum(plan.shards[key].characters for key in shards)
+    vectors = sum(trial.testing.bytes_stored for trial in trials)
+    return texts + sum(weights) + checkpoints + round(vectors)
 
 
 def _bytes(count: int) -> str:

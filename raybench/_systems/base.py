@@ -5,7 +5,7 @@ Only loading may import torch or the user's code.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -17,6 +17,7 @@ from raybench._data import Dataset
 from raybench._errors import InputError
 from raybench._keys import Unresolved
 from raybench._schema import Name, Section
+from raybench._store import Store
 from raybench._store.pins import Pins
 from raybench._store.records import Hardware, SystemConditions
 from raybench._systems.work import TextSize, Work
@@ -51,8 +52,8 @@ class Request:
     training: Mapping[str, Any]
     #: The folder that the job's paths are relative to.
     folder: Path
-    #: The key of the clean training shard, if it has been read.
-    training_shard: str | None = None
+    #: The key of each clean shard that has been read, by its split.
+    shards: Mapping[str, str] = field(default_factory=dict)
 
 
 class ModelSpec(Section):
@@ -126,9 +127,9 @@ class System(ABC):
         return {}
 
     @property
-    def local_files(self) -> LocalFiles | None:
+    def local_files(self) -> tuple[LocalFiles, ...]:
         """What other nodes need from the driver's disk."""
-        return None
+        return ()
 
     @property
     def size(self) -> int:
@@ -140,6 +141,11 @@ class System(ABC):
         """What the user should know of it, as the rest of a sentence that starts with its name."""
         return None
 
+    @property
+    def index(self) -> "Index | None":
+        """What it must store of a corpus before it can answer."""
+        return None
+
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work | None:
         """What it takes to train on a shard or to answer it, if that can be foreseen."""
         return None
@@ -147,6 +153,18 @@ class System(ABC):
     def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path | None:
         """Do a shard's CPU work before any GPU is held, and return the file that was cached."""
         return None
+
+
+class Index(Protocol):
+    """Built part by part, on any node. A trial builds whatever parts it finds missing."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def work(self) -> Work: ...
+    def missing_parts(self, store: Store) -> list[str]: ...
+    def builder(self, worker: Worker) -> Callable[[str], object]:
+        """Load what it takes, and return a function that builds and stores one part."""
 
 
 @dataclass(frozen=True)

@@ -43,13 +43,13 @@ class Checkpoint:
         return cls(facts.revision, located, local, facts.files, facts.size, facts.matrix_weights)
 
     @property
-    def local_files(self) -> LocalFiles | None:
-        return LocalFiles(str(self.revision), self.path, self.files) if self.local else None
+    def local_files(self) -> tuple[LocalFiles, ...]:
+        return (LocalFiles(str(self.revision), self.path, self.files),) if self.local else ()
 
     def fetch(self, worker: Worker) -> Path:
         """A folder on the worker's machine that holds exactly this revision."""
-        if local := self.local_files:
-            return worker.copy_of(local)
+        if self.local:
+            return worker.copy_of(*self.local_files)
         return files.download(self.path, str(self.revision), self.files)
 
 

@@ -13,6 +13,8 @@ from raybench._errors import InputError
 from raybench._store.records import Hardware
 from raybench._systems.worker import Worker
 
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
 
 def claim_device(worker: Worker) -> bool:
     """Set torch's threads, and return whether to use a GPU."""

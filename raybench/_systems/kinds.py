@@ -7,13 +7,19 @@ from raybench._store.pins import Pins
 from raybench._systems.base import ModelSpec, Request, System
 from raybench._systems.function.spec import Function
 from raybench._systems.head.spec import HeadSystem
-from raybench._systems.head.suitability import NeedsAPrompt
+from raybench._systems.head.suitability import ComparesByCosine, NeedsAPrompt
 from raybench._systems.prompted.local import LocalModel
 from raybench._systems.prompted.served import ServedModel
+from raybench._systems.search.bm25 import Bm25
+from raybench._systems.search.embedding import Embedding
+from raybench._systems.search.reranked import Reranked
 
 SYSTEMS: dict[str, type[System]] = {
     "head": HeadSystem,
     "function": Function,
+    "bm25": Bm25,
+    "embedding": Embedding,
+    "reranked": Reranked,
     "served": ServedModel,
     "prompted": LocalModel,
 }
@@ -26,8 +32,10 @@ def spec_for(entry: Mapping[str, Any], task: str | None) -> type[ModelSpec]:
 
 
 def resolve(spec: ModelSpec, request: Request, pins: Pins) -> System:
+    """Only its files show the kind of a model that has no keys but `finetune: false`."""
     try:
         return spec.resolve(request, pins)
     except NeedsAPrompt:
-        # Only its files show that a model with no keys but `finetune: false` is a language model.
         return LocalModel.spec.model_validate(spec.model_dump()).resolve(request, pins)
+    except ComparesByCosine:
+        return Embedding.spec.model_validate(spec.model_dump()).resolve(request, pins)

@@ -30,6 +30,8 @@ class Work:
     steps: float = 0
     #: The bytes of weights that those steps go through.
     bytes_moved: float = 0
+    #: The bytes of embeddings that it adds to the store.
+    bytes_stored: float = 0
     #: What is sent to a server, at most.
     requests: float = 0
     tokens: float = 0

@@ -8,6 +8,7 @@ from raybench._tasks.multiple_choice import MultipleChoice
 from raybench._tasks.ner import NamedEntities
 from raybench._tasks.qa import QuestionAnswering
 from raybench._tasks.regression import Regression
+from raybench._tasks.retrieval import Retrieval
 from raybench._tasks.summarization import Summarization
 
 __all__ = ["TASKS", "ClassScore", "Task"]
@@ -23,5 +24,6 @@ TASKS: dict[str, Task] = {
         Summarization(),
         MultipleChoice(),
         Generation(),
+        Retrieval(),
     )
 }

@@ -24,6 +24,9 @@ class Regression(Task):
         f"went from an error of at most {NEAR:.0%} of the labels' range to one of over {FAR:.0%}"
     )
 
+    def tally(self, predictions: pa.Table) -> pa.Table:
+        return pa.table({"gold": predictions["gold"], "prediction": _in_label_units(predictions)})
+
     def score(self, tallies: pa.Table) -> Metrics:
         from scipy.stats import pearsonr, spearmanr
 
@@ -51,8 +54,17 @@ class Regression(Task):
         return BestConstant(0.0, loss=float(values.var())) if np.ptp(values) else None
 
     def collapsed(self, predictions: pa.Table) -> bool:
-        gold, predicted = (np.ptp(predictions[name].to_numpy()) for name in ("gold", "prediction"))
-        return bool(predicted < FLAT * gold)
+        return bool(np.ptp(_in_label_units(predictions)) < FLAT * np.ptp(predictions["gold"]))
 
     def show_answer(self, example: Example, answer: Any) -> str:
         return f"{answer:,.0f}" if abs(answer) >= 100 else f"{answer:.3g}"
+
+
+def _in_label_units(predictions: pa.Table) -> np.ndarray:
+    """Cosines are given the labels' mean and spread, which changes no correlation."""
+    gold, predicted = (predictions[name].to_numpy() for name in ("gold", "prediction"))
+    if "is_cosine" in predictions.column_names and np.ptp(predicted):
+        return np.asarray(
+            gold.mean() + gold.std() * (predicted - predicted.mean()) / predicted.std()
+        )
+    return np.asarray(predicted)

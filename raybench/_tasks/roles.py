@@ -17,6 +17,7 @@ Kind = Literal[
     "choices",
     "choice",
     "solution",
+    "judgements",
 ]
 #: The kinds of target whose values are names of classes.
 CATEGORICAL: tuple[Kind, ...] = ("label", "labels", "tags")
@@ -33,6 +34,7 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
     "choices": pa.list_(pa.string()),
     "choice": pa.int32(),  # counting from 0
     "solution": pa.string(),
+    "judgements": pa.struct({"document": pa.list_(pa.string()), "grade": pa.list_(pa.int32())}),
 }
 
 
@@ -62,6 +64,10 @@ class Columns:
     def every_input(self) -> tuple[Role, ...]:
         return (*self.inputs, *self.clean_inputs)
 
+    @property
+    def has_corpus(self) -> bool:
+        return self.target.kind == "judgements"
+
 
 TEXTS = (Role("text", "text"), Role("text_pair", "text", optional=True))
 
@@ -80,3 +86,4 @@ MULTIPLE_CHOICE = Columns(
     (Role("question", "text"),), Role("label", "choice"), clean_inputs=(Role("choices", "choices"),)
 )
 GENERATION = Columns((Role("text", "text"),), Role("answer", "solution"))
+RETRIEVAL = Columns((Role("text", "text"),), Role("document", "judgements"))

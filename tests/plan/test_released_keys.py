@@ -19,6 +19,8 @@ from raybench._systems.checkpoints import Checkpoint
 from raybench._systems.kinds import SYSTEMS
 from raybench._systems.prompted.exchange import Conversation, Query
 from raybench._systems.prompted.prompt import Prompt
+from raybench._systems.search.corpus import Corpus
+from raybench._systems.search.embedding import Vectors
 from raybench._training.recipe import Recipe, Settings
 from tests.studies import DATA
 
@@ -47,13 +49,18 @@ FIELDS = {
     "Prompt": ("version template system shots shots_from max_new_tokens words", ""),
     "Query": ("conversation candidate max_new_tokens", ""),
     "Conversation": ("system shots prompt", "cuttable"),
+    "Corpus": ("shard", "documents characters"),
+    "Bm25": ("corpus bm25_version", ""),
+    "Vectors": ("corpus model precision document_prefix", ""),
+    "Embedding": ("corpus model precision query_prefix document_prefix", ""),
+    "Reranked": ("first model depth precision", ""),
     "Function": (
         "digest attribute version classes labels place",
         "file folder working_folder timeout live",
     ),
 }
 CLASSES = [Typos, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
-CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation]
+CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation, Corpus, Vectors]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
-from raybench._data import Dataset, Source, ingest
+from raybench._data import Dataset, Source, ingest, write_corpus
 from raybench._errors import InputError
 from raybench._job import Comparison
 from raybench._keys import make_key
@@ -60,7 +60,7 @@ class DataResolver:
         return TypeAdapter(Dataset).validate_python(facts) if facts else None
 
     def _is_stored(self, comparison: Comparison, dataset: Dataset) -> bool:
-        return all(map(self._store.shard, _shard_keys(comparison, dataset).values()))
+        return all(map(self._store.shard, shard_keys(comparison, dataset).values()))
 
     def _read(self, comparison: Comparison, key: str, paths: list[Path] | None) -> Dataset:
         stage(f"Reading {comparison.spec.name}")
@@ -68,7 +68,7 @@ class DataResolver:
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         if paths and files.digest(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
-        for split, shard in _shard_keys(comparison, dataset).items():
+        for split, shard in shard_keys(comparison, dataset).items():
             self._clean_shards[shard] = folder / split
         self._pins.add(key, asdict(dataset), fingerprint)
         return dataset
@@ -76,6 +76,8 @@ class DataResolver:
     def _from_what_is_here(self, comparison: Comparison, key: str) -> Dataset | None:
         """The data as it last ran, provided that each file that is present still holds it."""
         source, known = comparison.source, self._pinned(key) or self._earlier.dataset(comparison)
+        if known and source.shape.has_corpus:
+            return known if self._is_the_same_collection(source, known, key) else None
         if not known or not known.train or not source.test:
             return known
         alone = replace(source, train=None, with_train=False, spellings=known.train.labels)
@@ -90,6 +92,15 @@ class DataResolver:
                     return None
         return known
 
+    def _is_the_same_collection(self, source: Source, known: Dataset, key: str) -> bool:
+        queries, folder = replace(source, corpus=None), self._scratch / key
+        has_queries = all(path.is_file() for path in _local_files(queries) or ())
+        if has_queries and ingest(queries, folder).test.digest != known.test.digest:
+            return False
+        if source.corpus and source.corpus.is_file():
+            return write_corpus(source, self._scratch / f"{key}-corpus", [])[0] == known.corpus
+        return True
+
 
 def _is_from_catalogue(comparison: Comparison) -> bool:
     spec = comparison.spec
@@ -103,9 +114,10 @@ def _local_files(source: Source) -> list[Path] | None:
         return sorted(p for p in folder.rglob("*") if p.is_file()) if folder.is_absolute() else None
     # With a test file and nothing to train, the training file is never opened.
     needs_train = source.with_train or not source.test
-    return [path for path in (source.train if needs_train else None, source.test) if path]
+    paths = source.train if needs_train else None, source.test, source.corpus, source.qrels
+    return [path for path in paths if path]
 
 
-def _shard_keys(comparison: Comparison, dataset: Dataset) -> dict[str, str]:
-    splits, task = {"train": dataset.train, "test": dataset.test}, comparison.task.name
-    return {name: Shard(name, task, split.digest).key for name, split in splits.items() if split}
+def shard_keys(comparison: Comparison, dataset: Dataset) -> dict[str, str]:
+    task = comparison.task.name
+    return {name: Shard(name, task, split.digest).key for name, split in dataset.splits.items()}

@@ -15,10 +15,10 @@ from raybench._job import (
 )
 from raybench._keys import Unresolved, make_key
 from raybench._noise import Noise
-from raybench._plan import Inputs, Shard
+from raybench._plan import Inputs
 from raybench._store import Store
 from raybench._store.pins import Pins, Purpose
-from raybench._study.resolving.data import DataResolver
+from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._systems.base import Request, System
 from raybench._systems.kinds import resolve
@@ -65,9 +65,8 @@ class Resolver:
         return noise.identity
 
     def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
-        task, train = comparison.task, dataset.train if dataset else None
-        shard = Shard("train", task.name, train.digest).key if train else None
-        request = Request(task, dataset, model.training, self._folder, shard)
+        shards = shard_keys(comparison, dataset) if dataset else {}
+        request = Request(comparison.task, dataset, model.training, self._folder, shards)
         try:
             system = resolve(model.spec, request, self._pins)
         except InputError as error:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from raybench._data import values
 from raybench._data.tags import Tags
 from raybench._tasks.base import Example
+from raybench._tasks.retrieval import DEPTH
 from raybench._tasks.roles import Kind
 
 #: An answer as it is stored, and its probability if the function gave one.
@@ -94,6 +95,13 @@ def _read_solution(value: Any, example: Example, labels: Labels) -> Answer:
     )
 
 
+def _read_ranking(value: Any, example: Example, labels: Labels) -> Answer:
+    if not isinstance(value, list) or any(type(item) not in (str, int) for item in value):
+        raise ValueError
+    # An engine that searches passages may name a document twice. Its first place counts.
+    return list(dict.fromkeys(map(values.identifier, value)))[:DEPTH], None
+
+
 @dataclass(frozen=True)
 class Reader:
     #: Raises ValueError for a value that is not what `expected` describes.
@@ -117,4 +125,7 @@ READERS: dict[Kind, Reader] = {
     "references": Reader(_read_text, "a text", pa.string()),
     "choice": Reader(_read_choice, "the index of a choice, from 0", pa.int32()),
     "solution": Reader(_read_solution, "a text or a number", pa.string()),
+    "judgements": Reader(
+        _read_ranking, "a list of document ids, best first", pa.list_(pa.string())
+    ),
 }

@@ -139,15 +139,15 @@ class Function(System):
         return {"version": self.version}
 
     @property
-    def local_files(self) -> LocalFiles | None:
+    def local_files(self) -> tuple[LocalFiles, ...]:
         file = Path(self.file)
-        return None if self.live else LocalFiles(str(self.digest), str(file.parent), (file.name,))
+        return () if self.live else (LocalFiles(str(self.digest), str(file.parent), (file.name,)),)
 
     def load(self, task: Task, worker: Worker) -> Loaded:
-        if not (local := self.local_files):
+        if self.live:
             return LoadedFunction(CallInProcess(self.live), task, self.classes, self.labels)
         folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
-        file, folder = locating.on_this_node(self.place, folders, local, worker)
+        file, folder = locating.on_this_node(self.place, folders, self.local_files[0], worker)
         caller = self.start(file, folder, worker.threads)
         return LoadedFunction(caller, task, self.classes, self.labels)
 

@@ -145,7 +145,7 @@ class HeadSystem(Trainable):
         return {name: value for name, value in options.items() if value}
 
     @property
-    def local_files(self) -> LocalFiles | None:
+    def local_files(self) -> tuple[LocalFiles, ...]:
         return self.model.local_files
 
     @property

@@ -13,6 +13,10 @@ class NeedsAPrompt(InputError):
     """A language model with no head for the task, which can still be asked."""
 
 
+class ComparesByCosine(InputError):
+    """An embedding model, which can say how alike two texts are without a head."""
+
+
 def check_architecture(task: Task, model_type: str, settings: Settings) -> None:
     able = [name for name, head in HEADS.items() if head.name in head_classes(model_type)]
     if task.name not in able:
@@ -31,9 +35,9 @@ def check_trained(task: Task, facts: ModelFacts) -> None:
     if facts.is_language_model:
         raise NeedsAPrompt(f"the checkpoint has no trained head for {task.name}.")
     if "modules.json" in facts.files and not facts.trained_heads:
-        raise InputError(
-            "it is an embedding model, which gives vectors and no answers. To test the system "
-            f"that you built on its vectors, {CALL_IT}"
+        raise (ComparesByCosine if HEADS[task.name].name == "value" else InputError)(
+            "it is an embedding model, which gives vectors and no answers. Test it on `retrieval` "
+            f"or on `regression` pairs. To test a system that you built on its vectors, {CALL_IT}"
         )
     if trained_for := [name for name, head in HEADS.items() if head.name in facts.trained_heads]:
         advice = f"Its head is for {' or '.join(trained_for)}: check the task."

@@ -84,7 +84,7 @@ class LocalModel(System):
         return self.prompt.parameters | {"chat": self.chat, "precision": self.precision}
 
     @property
-    def local_files(self) -> LocalFiles | None:
+    def local_files(self) -> tuple[LocalFiles, ...]:
         return self.model.local_files
 
     @property

@@ -6,13 +6,18 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-import torch
 import transformers
 
 from raybench._errors import InputError
 from raybench._models.architectures import architecture
 from raybench._store.records import Hardware
-from raybench._systems.hosting import claim_device, describe_hardware, free_memory, loading_quietly
+from raybench._systems.hosting import (
+    DTYPES,
+    claim_device,
+    describe_hardware,
+    free_memory,
+    loading_quietly,
+)
 from raybench._systems.prompted import generating, scoring
 from raybench._systems.prompted.exchange import Conversation, Keep, Query, Reply, continuing
 from raybench._systems.worker import Worker
@@ -20,7 +25,6 @@ from raybench._tasks.replies import CUT_SHORT
 from raybench._training.device import choose_precision
 from raybench._training.recipe import Precision
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 #: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
 _ANSWER_ROOM = 32
 
@@ -45,7 +49,7 @@ class LocalBackend:
             )
             self._network, report = getattr(transformers, loader).from_pretrained(
                 folder,
-                dtype=_DTYPES[self._precision],
+                dtype=DTYPES[self._precision],
                 # The layers are spread over all the GPUs that the worker has.
                 device_map="auto" if gpu else None,
                 output_loading_info=True,

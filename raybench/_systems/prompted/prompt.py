@@ -121,7 +121,7 @@ class PromptedSpec(ModelSpec):
             template=self.prompt,
             system=self.system,
             shots=self.shots,
-            shots_from=request.training_shard if self.shots else None,
+            shots_from=request.shards.get("train") if self.shots else None,
             max_new_tokens=None if by_likelihood else self.max_new_tokens or format.max_new_tokens,
             words=tuple(words.items()),
         )

@@ -1,0 +1,1 @@
+"""Systems that search a corpus: BM25, embeddings, and a reranker over either."""

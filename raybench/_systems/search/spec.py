@@ -1,0 +1,120 @@
+"""A search system's entry in a job."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from raybench._errors import InputError
+from raybench._keys import Unresolved
+from raybench._models import files
+from raybench._models.catalogue import repository
+from raybench._models.facts import ModelFacts
+from raybench._schema import Name, Section, locate
+from raybench._store.pins import Pins, Purpose
+from raybench._systems.base import ModelSpec, Request, System
+from raybench._systems.checkpoints import Checkpoint, checkpoint_facts, with_name_and_path
+from raybench._systems.search.corpus import Corpus
+from raybench._tasks import Task
+
+BM25 = "bm25"
+
+
+class RerankSpec(Section):
+    path: Name
+    """A cross-encoder: a Hub id, or a folder relative to the job file."""
+    depth: Annotated[int, Field(ge=2, le=1000)] = 20
+    """How many of the best documents it puts in a new order."""
+
+
+def _by_path(given: Any) -> Any:
+    return {"path": given} if isinstance(given, str) else given
+
+
+class SearchSpec(ModelSpec):
+    path: Name
+    """`bm25`, or a sentence-transformers model: a Hub id, or a folder relative to the job file."""
+    name: Name
+    """What to call it in the results. By default, its path."""
+    query_prefix: str | None = None
+    """Put before each query, with no typos. By default, the model's own prompt for queries."""
+    document_prefix: str | None = None
+    """The same for documents."""
+    rerank: Annotated[RerankSpec | None, BeforeValidator(_by_path)] = None
+    """A second stage, as a path or a mapping."""
+
+    @classmethod
+    def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
+        path = keys.get("path") or keys.get("name")
+        return (
+            task == "retrieval" or path == BM25 or not {"query_prefix", "rerank"}.isdisjoint(keys)
+        )
+
+    def reference(self, task: Task) -> str:
+        first = repository(self.path, task.name)
+        return f"{first}, then {self.rerank.path}" if self.rerank else first
+
+    def resolve(self, request: Request, pins: Pins) -> System:
+        # Each of these names this class as its spec.
+        from raybench._systems.search.bm25 import Bm25
+        from raybench._systems.search.embedding import Embedding
+        from raybench._systems.search.reranked import Reranked
+
+        library = "bm25s" if self.path == BM25 and not self.rerank else "sentence_transformers"
+        if pins.purpose is not Purpose.READ and not find_spec(library):
+            raise InputError(f"it needs {library}: pip install 'raybench[search]'.")
+        corpus, precision = self._corpus(request), request.training.get("precision", "auto")
+        if corpus and self.path == BM25:
+            first: Bm25 | Embedding = Bm25(corpus)
+        else:
+            model, facts = _checkpoint(self.path, request, pins)
+            if facts and facts.trained_heads:
+                raise InputError(
+                    "it has a head that scores texts, so it is no embedding model. Give a "
+                    "cross-encoder as another model's `rerank`."
+                )
+            prefixes = self.query_prefix, self.document_prefix
+            first = Embedding(corpus, model, precision, *prefixes)
+        if not self.rerank:
+            return first
+        model, facts = _checkpoint(self.rerank.path, request, pins)
+        if facts and not ("value" in facts.trained_heads and len(facts.outputs) == 1):
+            raise InputError(
+                f"{self.rerank.path} has no trained head that gives one score, so it would rerank "
+                "at random. Give a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2."
+            )
+        return Reranked(first, model, self.rerank.depth, precision)
+
+    def _corpus(self, request: Request) -> Corpus | None:
+        """None for pairs of texts, which an embedding model compares by cosine."""
+        dataset, shape = request.dataset, request.task.columns
+        if not shape.has_corpus:
+            has_pairs = shape.target.kind == "number" and (not dataset or dataset.inputs[1:])
+            if self.path == BM25 or self.rerank or not has_pairs:
+                also = "" if self.path == BM25 or self.rerank else ", or `regression` on pairs"
+                raise InputError(f"this kind of model does only `retrieval`{also}.")
+            return None
+        if not dataset:
+            return Corpus(Unresolved("corpus"))
+        if not dataset.corpus:
+            raise InputError("it has nothing to search. Give the data set a `corpus`.")
+        return Corpus(request.shards["corpus"], dataset.corpus.rows, dataset.corpus.characters)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_or_path(cls, given: Any) -> Any:
+        given = with_name_and_path(given)
+        return given | {"finetune": False} if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _bm25_takes_no_prefix(self) -> Self:
+        if self.path == BM25 and (self.query_prefix or self.document_prefix):
+            raise InputError("`bm25` takes no prefix. Remove it.")
+        return self
+
+
+def _checkpoint(name: str, request: Request, pins: Pins) -> tuple[Checkpoint, ModelFacts | None]:
+    folder = locate(request.folder, path := repository(name, request.task.name))
+    facts = checkpoint_facts(path, folder, pins, trusted=False, also=files.MODULES)
+    return Checkpoint.of(path, folder, facts, None), facts

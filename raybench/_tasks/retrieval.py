@@ -1,0 +1,78 @@
+"""Retrieval. Typos go into the queries, and a system answers with document ids, best first."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raybench._tasks import resampling, roles
+from raybench._tasks.base import Example, Metrics, Task, each_row
+
+#: No metric looks further down a ranking.
+DEPTH = 100
+#: Each metric's name in trec_eval, and the length of the ranking that it is given.
+_MEASURES = {
+    "ndcg_at_10": ("ndcg_cut_10", 10),
+    "mrr_at_10": ("recip_rank", 10),
+    "recall_at_100": ("recall_100", DEPTH),
+}
+
+
+class Retrieval(Task):
+    name = "retrieval"
+    columns = roles.RETRIEVAL
+    metrics = tuple(_MEASURES)
+    metric_title = "nDCG@10"
+    breakage = "had a relevant document in the top ten, and no longer do"
+
+    def tally(self, predictions: pa.Table) -> pa.Table:
+        from pytrec_eval import RelevanceEvaluator
+
+        rows = dict(enumerate(each_row(predictions.select(["gold", "prediction"]))))
+        qrels = {str(at): grades(row["gold"]) for at, row in rows.items()}
+        tallies = {}
+        for metric, (measure, depth) in _MEASURES.items():
+            run = {
+                str(at): {one: -float(rank) for rank, one in enumerate(row["prediction"][:depth])}
+                for at, row in rows.items()
+                if row["prediction"]
+            }
+            found = RelevanceEvaluator(qrels, {measure}).evaluate(run)
+            # trec_eval leaves out a query that found nothing, which would hide the worst damage.
+            tallies[metric] = [found[at][measure] if at in found else 0.0 for at in qrels]
+        return pa.table(tallies)
+
+    def score(self, tallies: pa.Table) -> Metrics:
+        return {metric: pc.mean(tallies[metric]).as_py() for metric in self.metrics}
+
+    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+        return resampling.mean(tallies["ndcg_at_10"].to_numpy(), weights)
+
+    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
+        return (before["mrr_at_10"].to_numpy() > 0) & (after["mrr_at_10"].to_numpy() == 0)
+
+    def collapsed(self, predictions: pa.Table) -> bool:
+        tops = pc.list_slice(predictions["prediction"], 0, 10).to_pylist()
+        return len(tops) > 1 and all(top == tops[0] for top in tops)
+
+    def show_gold(self, example: Example) -> str:
+        relevant = _relevant(example)
+        return ", ".join(relevant[:3]) + (f" and {len(relevant) - 3} more" if relevant[3:] else "")
+
+    def show_answer(self, example: Example, answer: Any) -> str:
+        relevant = set(_relevant(example))
+        for rank, document in enumerate(answer, 1):
+            if document in relevant:
+                return f"{document} at rank {rank}"
+        return f"none relevant among {len(answer)} found" if answer else "nothing found"
+
+
+def grades(judgements: dict[str, list[Any]]) -> dict[str, int]:
+    return dict(zip(judgements["document"], judgements["grade"], strict=True))
+
+
+def _relevant(example: Example) -> list[str]:
+    """The best first."""
+    judged = grades(example["document"])
+    return sorted((one for one in judged if judged[one] > 0), key=lambda one: -judged[one])
