@@ -7,11 +7,15 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from nlpaug.augmenter.char import KeyboardAug
 from rapidfuzz.distance import OSA
 
+from benchmarks import real_pairs
 from benchmarks.options import data_parser
+from benchmarks.real_typos import save_profile
 from raybench._data import read_texts
 from raybench._noise import add_noise, load_noise
 
@@ -49,10 +53,11 @@ def nlpaug() -> Noiser:
     ).augment
 
 
-def measure(texts: list[str]) -> list[tuple[str, float, float]]:
+def measure(texts: list[str], profile: Path) -> list[tuple[str, float, float]]:
     """Each method's level and its best speed, in millions of characters a CPU second."""
     methods = {
         "`add_noise`": (partial(add_noise, level=LEVEL), texts),
+        "`learned`": (partial(add_noise, level=LEVEL, kind="learned", profile=profile), texts),
         "plain loop": (plain_loop, texts),
         "nlpaug": (nlpaug(), texts[::NLPAUG_STRIDE]),
     }
@@ -73,14 +78,14 @@ def measure(texts: list[str]) -> list[tuple[str, float, float]]:
     return rows
 
 
-def main() -> None:
-    folder = data_parser(__doc__).parse_args().data
+def main(folder: Path, profile: Path) -> None:
+    save_profile(real_pairs.keystrokes(folder)[0], profile)
     print("| Texts | Method | Level | Million characters a second | `add_noise` is faster by |")
     print("|---|---|--:|--:|--:|")
     for corpus, (file, column) in CORPORA.items():
         (texts,) = read_texts(folder / file, [column])
         mean = sum(map(len, texts)) / len(texts)
-        rows = measure(texts[: round(CHARACTERS / mean)])
+        rows = measure(texts[: round(CHARACTERS / mean)], profile)
         for name, level, speed in rows:
             print(
                 f"| {corpus}, {mean:,.0f} characters each | {name} | {level:.1f} | {speed:.2f} "
@@ -89,4 +94,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as scratch:
+        main(data_parser(__doc__).parse_args().data, Path(scratch, "profile.json"))

@@ -14,6 +14,7 @@ TRUNCATION_RISE = 0.05
 LEAST_DELIVERED = 0.95
 LEAST_COVERAGE = 0.5
 MOST_UNUSABLE = 0.05
+MOST_REWRITTEN = 0.05
 #: From here up, a fine-tune that fails has more likely diverged than stopped too soon.
 HIGH_LEARNING_RATE = 1e-3
 
@@ -25,6 +26,8 @@ def cautions(results: Results) -> list[str]:
         *_truncation(found),
         *_cut_prompts(found),
         *_thin_noise(found),
+        *_rewriting(found),
+        *_other_fields(results),
         *_unusable_replies(found),
         *_collapse(results),
         *_shortfalls(results),
@@ -92,6 +95,31 @@ def _thin_noise(found: list[Curve]) -> Iterator[str]:
                 f"On {name.dataset}, the text cannot take all the {name.noise} typos asked for "
                 f"from level {min(delivered):g}, so those scores flatter the models: level "
                 f"{worst:g} got {delivered[worst]:.0%} of its edits."
+            )
+
+
+def _rewriting(found: list[Curve]) -> Iterator[str]:
+    for group in grouped(found, "dataset", "defense"):
+        shares = (share for c in group for share in _by_level(c, "rewritten_share").values())
+        if (share := max(shares, default=0)) > MOST_REWRITTEN:
+            yield (
+                f"On {group[0].name.dataset}, {group[0].name.defense} rewrites {share:.0%} of the "
+                "words of the clean text. If that is not English, give the data set's `language`. "
+                "If it has many names or terms, give `train` text or a `dictionary` that has them."
+            )
+
+
+def _other_fields(results: Results) -> Iterator[str]:
+    plan, shards = results.plan, {}
+    for cell in plan.cells:
+        if typos := plan.shards[plan.predictions[cell.prediction].shard].typos:
+            shards[cell.dataset, cell.noise] = typos.fields
+    for (name, noise), fields in shards.items():
+        typing = plan.datasets[name].typing if name in plan.datasets else None
+        if typing and typing.fields != fields:
+            yield (
+                f"On {name}, people's typos are in {listing(typing.fields)} and the {noise} typos "
+                f"in {listing(fields)}. To compare them, set `noise.fields` to the former."
             )
 
 

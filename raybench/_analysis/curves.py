@@ -8,7 +8,7 @@ from typing import Literal
 
 from raybench._analysis.results import Result, Results
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
-from raybench._job import NO_DEFENSE, PROTOCOLS
+from raybench._job import NO_DEFENSE, PROTOCOLS, REAL
 from raybench._tasks import Task
 
 State = Literal["done", "failed", "missing", "undefined"]
@@ -27,6 +27,11 @@ class CurveName:
     @property
     def is_defended(self) -> bool:
         return self.defense != NO_DEFENSE
+
+    @property
+    def is_real(self) -> bool:
+        """Whether its two points are clean text, and the text as people typed it."""
+        return self.noise == REAL
 
     @property
     def is_row_of_a_matrix(self) -> bool:

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from raybench._job import REAL
 from raybench._plan import Cell, Plan
 from raybench._store import Attempt, Store
 from raybench._tasks import TASKS, Task
@@ -85,6 +86,8 @@ class Results:
             | {name: result.prediction.record.get(name) for name in more}
             for result in self.all
             if result.score and result.prediction
+            # Typed text has a clean point only to measure its loss from.
+            if result.cell.noise != REAL or result.cell.test_level
             for metric, value in result.score.record.items()
         ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from raybench._analysis.agreement import agreements
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import has_collapsed
 from raybench._analysis.curves import Curve, curves, grouped, rivals
@@ -41,7 +42,7 @@ def verdicts(results: Results, at: float | None, bootstrap: Bootstrap) -> list[V
     if at is not None:
         check_reach(found, at)
     groups = grouped(found, "dataset", "noise")
-    return [_verdict(results, group, at, bootstrap) for group in groups]
+    return [_verdict(results, group, found, at, bootstrap) for group in groups]
 
 
 def nearest_level(curve: Curve, level: float) -> float:
@@ -50,10 +51,12 @@ def nearest_level(curve: Curve, level: float) -> float:
 
 
 def _verdict(
-    results: Results, group: list[Curve], at: float | None, bootstrap: Bootstrap
+    results: Results, group: list[Curve], found: list[Curve], at: float | None, bootstrap: Bootstrap
 ) -> Verdict:
     reasons = []
     level = nearest_level(group[0], USUAL_LEVEL if at is None else at)
+    # People's own typos have one level.
+    at = None if group[0].name.is_real else at
     if at is not None and group[0].reaches(at):
         level = at
     elif at is not None:
@@ -90,7 +93,9 @@ def _verdict(
     reasons += [*_score(best, bootstrap), *_gaps(best), *_remedy(leader, gain, level)]
     if remedy_pays:
         reasons += _remedy_caveats(leader, options, level, bootstrap)
-    if not shortfall:
+    if leader.name.is_real:
+        reasons += _predictions(leader, found, level, bootstrap)
+    elif not shortfall:
         reasons += _tolerance(leader, bootstrap)
     reasons += _shortfalls(group, leader, level)
     if absent:
@@ -197,6 +202,19 @@ def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str
     ]
     if found:
         yield f"Note that {listing(found)}, so these figures may change once that is mended."
+
+
+def _predictions(
+    real: Curve, found: list[Curve], level: float, bootstrap: Bootstrap
+) -> Iterator[str]:
+    if not (compared := list(agreements(real, found, bootstrap))):
+        yield "To see whether the synthetic typos predict this, add `clean` to the `protocols`."
+    for one in compared:
+        curve = f"The curve of {one.synthetic.name.noise} typos"
+        if one.predicted:
+            yield f"{curve} predicts a loss of {_with_bounds(one.predicted)}, and so {one.verdict}."
+        else:
+            yield f"{curve} has no score at level {level:g} to compare with this."
 
 
 def _tolerance(curve: Curve, bootstrap: Bootstrap) -> Iterator[str]:

@@ -1,7 +1,8 @@
-"""`raybench estimate`: how noisy a user's own text is."""
+"""`raybench estimate`: how noisy a user's own text is, and in what way."""
 
 import json
 import unicodedata
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
     from raybench._spelling.estimate import Estimate
 
 EDIT_NAMES = {"keyboard": "replaced", "delete": "left out", "insert": "added", "swap": "swapped"}
+SUBJECT_NAMES = {
+    "letter": "letters",
+    "case": "case",
+    "space": "spaces",
+    "punctuation": "punctuation or digits",
+}
+#: A profile from fewer edits than this is mostly what the keyboard suggests.
+_FEW_EDITS = 100
 
 
 def estimate(
@@ -24,38 +33,75 @@ def estimate(
         str | None, typer.Option(help="The texts' column, by name or position. Default: text.")
     ] = None,
     corrected: Annotated[
-        str | None, typer.Option(help="A column of corrected texts, which makes the level exact.")
+        str | None,
+        typer.Option(help="The corrected texts: a column, or a file like FILE, line for line."),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="With --corrected: write a profile for `kind: learned`.")
     ] = None,
     clean: Annotated[
         Path | None, typer.Option(help="Clean text from the same domain, for its vocabulary.")
+    ] = None,
+    clean_column: Annotated[
+        str | None, typer.Option(help="The column of --clean. Default: the same as --column.")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(help="A code such as de. By default, the commonest words tell.")
     ] = None,
     format: Annotated[Literal["text", "json"], typer.Option(help="How to print.")] = "text",
     encoding: Annotated[
         str | None, typer.Option(help="The files' encoding. Default: utf-8.")
     ] = None,
 ) -> None:
-    """Estimate the level of typos in your own text."""
+    """Estimate the level of typos in your own text, and learn them from corrections."""
+    from raybench._spelling import check_language
+    from raybench._spelling.advice import advise
     from raybench._spelling.corrections import from_corrections
     from raybench._spelling.unknown_words import from_unknown_words
 
     if corrected is not None and clean is not None:
         raise InputError("--corrected gives the exact level and needs no vocabulary. Drop --clean.")
-    columns = [column] if corrected is None else [column, corrected]
-    texts, *corrections = _read(file, columns, encoding)
-    vocabulary = _vocabulary(clean, file, column, encoding) if clean else {}
+    if save and corrected is None:
+        raise InputError("--save learns from corrections. Give --corrected.")
+    if clean_column and not clean:
+        raise InputError("--clean-column names a column of --clean. Give that file.")
+    language = language and check_language(language)
+    texts, *corrections = _texts(file, column, corrected, encoding)
+    vocabulary = _vocabulary(clean, file, clean_column, column, encoding) if clean else {}
     try:
         if corrections:
             result = from_corrections(texts, *corrections)
         else:
-            result = from_unknown_words(texts, vocabulary)
+            result = from_unknown_words(texts, vocabulary, language)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
+    if save:
+        _save_profile(save, texts, corrections[0], result.level)
+    advice = advise(result, str(save) if save else None)
     for note in result.notes:
         typer.echo(note, err=True)
     if format == "json":
-        typer.echo(json.dumps(asdict(result) | {"noise": result.noise}, indent=2))
+        typer.echo(
+            json.dumps(asdict(result) | {"noise": advice.noise, "advice": advice.reason}, indent=2)
+        )
     else:
-        typer.echo(_describe(result))
+        ending = ["", *filter(None, [advice.reason]), "For a job file:", advice.noise]
+        typer.echo("\n".join([*_describe(result), *ending]))
+
+
+def _texts(
+    file: Path, column: str | None, corrected: str | None, encoding: str | None
+) -> list[list[str]]:
+    """The texts as typed, and their corrections if there are any."""
+    if corrected is None or not (Path(corrected).suffix and Path(corrected).is_file()):
+        return _read(file, [column] if corrected is None else [column, corrected], encoding)
+    (typed,), (meant,) = (_read(path, [column], encoding) for path in (file, Path(corrected)))
+    if len(typed) != len(meant):
+        raise InputError(
+            f"{file} has {len(typed):,} texts and {corrected} has {len(meant):,}. "
+            "Give each text's correction on the same line of the second file."
+        )
+    return [typed, meant]
 
 
 def _read(file: Path, columns: list[str | None], encoding: str | None) -> list[list[str]]:
@@ -69,36 +115,69 @@ def _read(file: Path, columns: list[str | None], encoding: str | None) -> list[l
 
 
 def _vocabulary(
-    clean: Path, file: Path, column: str | None, encoding: str | None
+    clean: Path, file: Path, own_column: str | None, column: str | None, encoding: str | None
 ) -> dict[str, int]:
     import pyarrow as pa
 
     from raybench._data import extension
     from raybench._spelling import count_words
 
-    (texts,) = _read(clean, [None if extension(clean) == ".txt" else column], encoding)
-    if clean.samefile(file):
+    (texts,) = _read(
+        clean, [own_column or (None if extension(clean) == ".txt" else column)], encoding
+    )
+    if clean.samefile(file) and own_column in (None, column or "text"):
         raise InputError(
             f"--clean is {file} itself, so its typos would count as known words. Give other text."
         )
     return count_words([pa.array(texts, pa.large_string())])
 
 
-def _describe(result: "Estimate") -> str:
+def _save_profile(path: Path, typed: list[str], meant: list[str], level: float) -> None:
+    from raybench._noise.learned.profile import read_profile
+    from raybench._spelling.learning import learn
+
+    if not level:
+        raise InputError("the texts equal their corrections, so there are no typos to learn.")
+    try:
+        if path.exists():
+            read_profile(path)
+        path.write_text(learn(typed, meant, level).to_json(), encoding="utf-8")
+    except InputError:
+        raise InputError(f"{path} exists and is no profile. Give --save another name.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    typer.echo(f"Saved the profile as {path}.", err=True)
+    if (edits := round(level * sum(map(len, meant)) / 100)) < _FEW_EDITS:
+        typer.echo(f"It rests on only {edits} edits. Correct more texts, ideally 300.", err=True)
+
+
+def _describe(result: "Estimate") -> Iterator[str]:
     span = f"{result.low:.1f} to {result.high:.1f}"
     texts = "one text" if result.texts == 1 else f"{result.texts:,} texts"
-    lines = [f"Level {result.level:.1f} (edits per 100 characters) in {texts}."]
-    if result.mix is None:
-        lines.append(f"Estimated from unknown words. Plausible range: {span}.")
+    yield f"Level {result.level:.1f} (edits per 100 characters) in {texts}."
+    if result.mix is None or result.subjects is None:
+        other = "" if result.language == "en" else f", with --language {result.language}"
+        yield f"Estimated from unknown words{other}. Plausible range: {span}."
+        yield f"Words spoiled: about {result.words_spoiled:.1%}."
+        yield (
+            "This cannot see slips of case, spaces or punctuation, missing words, or typos that "
+            "make another word. They can be two thirds of people's edits, and the range allows "
+            "for them. --corrected sees them all."
+        )
     else:
-        lines.append(f"Exact for these texts. 95% interval for others like them: {span}.")
+        yield f"Exact for these texts. 95% interval for others like them: {span}."
         if result.level:
-            shares = (f"{result.mix[kind]:.0%} {name}" for kind, name in EDIT_NAMES.items())
-            lines.append(f"Edits: {', '.join(shares)}.")
+            yield f"Words spoiled: {result.words_spoiled:.1%}."
+            yield f"Texts with no typo: {result.texts_untouched:.0%}."
+            yield f"Edits: {_shares(result.mix, EDIT_NAMES)}."
+            yield f"They are of: {_shares(result.subjects, SUBJECT_NAMES)}."
     if result.suspects:
-        lines += ["", "Commonest suspects:"]
+        yield from ("", "Commonest suspects:")
     for suspect in result.suspects:
         # Quoted, so that spaces show and control characters never reach the terminal.
         meant = "" if suspect.meant is None else f" -> {suspect.meant[:40]!r}"
-        lines.append(f"{suspect.count:7,}  {suspect.typed[:40]!r}{meant}")
-    return "\n".join([*lines, "", "For a job file:", result.noise])
+        yield f"{suspect.count:7,}  {suspect.typed[:40]!r}{meant}"
+
+
+def _shares(shares: Mapping[str, float], names: Mapping[str, str]) -> str:
+    return ", ".join(f"{shares[key]:.0%} {name}" for key, name in names.items())

@@ -25,9 +25,13 @@ def noise(
     ],
     level: Annotated[float, typer.Option(help="Typos per 100 characters, from 0 to 100.")],
     kind: Annotated[
-        str, typer.Option(help="keyboard, typing, insert, delete, swap, ocr or misspelling.")
+        str,
+        typer.Option(help="keyboard, typing, insert, delete, swap, ocr, misspelling or learned."),
     ] = "keyboard",
     layout: Annotated[str, typer.Option(help="A keyboard's name, or a layout file.")] = "qwerty",
+    profile: Annotated[
+        Path | None, typer.Option(help="For --kind learned: what `estimate --save` wrote.")
+    ] = None,
     per: Annotated[
         str, typer.Option(help="What the level counts: characters or letters.")
     ] = "characters",
@@ -58,10 +62,12 @@ def noise(
     from raybench._data import rewrite_texts
     from raybench._noise import check_level, load_noise
 
-    level, typist = check_level(level), load_noise(kind, layout, per, keep=keep)
+    level, loaded = check_level(level), load_noise(kind, layout, per, keep=keep, profile=profile)
     warnings = []
 
-    def add_typos(texts: list[str]) -> "Edited":
+    def add_typos(texts: list[str], are_tokens: bool) -> "Edited":
+        if (typist := loaded.within_words() if are_tokens else loaded) != loaded:
+            say("The file's tokens stay as they are divided, so no typo splits or joins words.")
         # As `add_noise` does, which returns no count of the typos that it made.
         clean, rows = pa.array(texts, pa.string()), np.arange(len(texts))
         edited = typist.apply(clean, level, seed=seed, split="", field="", rows=rows)

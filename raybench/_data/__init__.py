@@ -1,6 +1,5 @@
 """Users' files and Hub sets, read into one Arrow schema per task."""
 
-from raybench._data.corpus import write_corpus
 from raybench._data.entities import SENTENCE
 from raybench._data.files import extension
 from raybench._data.formats import FORMATS
@@ -22,5 +21,4 @@ __all__ = [
     "ingest",
     "read_texts",
     "rewrite_texts",
-    "write_corpus",
 ]

@@ -3,15 +3,17 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from raybench._data import hub, labels, queries, sampling
+from raybench._data import hub, labels, queries, sampling, typed
 from raybench._data.choices import choice_columns
 from raybench._data.columns import brief, wanted
 from raybench._data.corpus import write_corpus
+from raybench._data.dictionary import write_dictionary
 from raybench._data.entities import entity_columns
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
@@ -19,7 +21,7 @@ from raybench._data.label_notes import label_notes
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
 from raybench._data.sampling import Rows
-from raybench._data.source import Dataset, Format, Source, Split
+from raybench._data.source import SPLITS, Dataset, Format, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
 from raybench._tasks.generation import extract
@@ -30,7 +32,7 @@ def ingest(source: Source, folder: Path) -> Dataset:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
         dataset = _write(source, Path(scratch))
-        for side in "train", "test", "corpus":
+        for side in SPLITS:
             shutil.rmtree(folder / side, ignore_errors=True)
             if side in dataset.splits:
                 Path(scratch, side).rename(folder / side)
@@ -61,12 +63,21 @@ def _write(source: Source, folder: Path) -> Dataset:
     repeated = overlap(folder / "train", folder / "test", inputs) if train else 0
     notes = [note for each in staged for note in each.notes]
     notes += _remarks(source, train, test, changes, repeated)
-    corpus = None
+    dataset = Dataset(train, test, tuple(role.name for role in inputs), ())
     if source.corpus:
         corpus, ids = write_corpus(source, folder / "corpus", notes)
         notes += queries.check_documents(source, test_rows(), ids)
-    names = tuple(role.name for role in inputs)
-    return Dataset(train, test, names, tuple(dict.fromkeys(notes)), corpus)
+        dataset = replace(dataset, corpus=corpus)
+    if source.typed:
+        retyped = _stage(source, source.typed, source.test_split, folder / "typed.arrow")
+        typed.check_match(retyped, staged[-1])
+        batches = (labels.respell(batch, target, changes) for batch in retyped.batches())
+        split, typing = typed.write_typed(retyped.where, batches, inputs, target, folder)
+        dataset = replace(dataset, typed=split, typing=typing)
+    if source.dictionary:
+        words = write_dictionary(File(source.dictionary, source.encoding), folder / "dictionary")
+        dataset = replace(dataset, dictionary=words)
+    return replace(dataset, notes=tuple(dict.fromkeys(notes)))
 
 
 def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:

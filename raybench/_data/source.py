@@ -7,6 +7,8 @@ from typing import Any
 
 from raybench._tasks.roles import Columns
 
+SPLITS = "train", "test", "corpus", "typed", "dictionary"
+
 
 @dataclass(frozen=True)
 class Format:
@@ -35,6 +37,10 @@ class Source:
     #: For retrieval: the documents, and which of them answer each query.
     corpus: Path | None = None
     qrels: Path | None = None
+    #: The test file's examples as people really typed them.
+    typed: Path | None = None
+    #: Words for the spell-checker.
+    dictionary: Path | None = None
     #: What `datasets.load_dataset` takes. `hub` may be a local folder.
     hub: str | None = None
     config: str | None = None
@@ -57,6 +63,12 @@ class Source:
     #: The labels as the training data spells them, for reading the test file without it.
     spellings: tuple[str, ...] = ()
 
+    @property
+    def side_files(self) -> dict[str, Path]:
+        """The files besides `train` and `test`, by their keys in a job."""
+        keys = "corpus", "qrels", "typed", "dictionary"
+        return {key: path for key in keys if (path := getattr(self, key))}
+
 
 @dataclass(frozen=True)
 class Split:
@@ -77,6 +89,15 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Typing:
+    """How the typed examples differ from the test examples."""
+
+    #: Edits per 100 characters, to one decimal, in the inputs that were retyped.
+    level: float
+    fields: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Dataset:
     """A data set as it was read."""
 
@@ -88,9 +109,13 @@ class Dataset:
     notes: tuple[str, ...]
     #: The documents that retrieval searches.
     corpus: Split | None = None
+    typed: Split | None = None
+    typing: Typing | None = None
+    dictionary: Split | None = None
+    #: If it has side files: the digest of the bytes of each of its files, by its key in the job.
+    file_digests: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def splits(self) -> dict[str, Split]:
         """Those that it has."""
-        splits = {"train": self.train, "test": self.test, "corpus": self.corpus}
-        return {name: split for name, split in splits.items() if split}
+        return {name: split for name in SPLITS if (split := getattr(self, name))}

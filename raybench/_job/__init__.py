@@ -3,7 +3,7 @@
 from raybench._job.benchmarks import Candidate, Comparison, comparisons
 from raybench._job.defenses import DEFENSES, NO_DEFENSE
 from raybench._job.job import Job, folder_of
-from raybench._job.noises import NoiseSpec, named_noises
+from raybench._job.noises import REAL, NoiseSpec, named_noises
 from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._job.sections import Check, Resources
 
@@ -12,6 +12,7 @@ __all__ = [
     "DEFENSES",
     "NO_DEFENSE",
     "PROTOCOLS",
+    "REAL",
     "Candidate",
     "Check",
     "Comparison",

@@ -11,6 +11,7 @@ from raybench._data import FORMATS, RETRIEVAL_ROLES, SENTENCE, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
 from raybench._schema import Name, Section, locate, one_of
+from raybench._spelling import check_language
 from raybench._tasks import TASKS
 
 
@@ -71,6 +72,8 @@ class DatasetSpec(Section):
     """For `retrieval`: the file of documents. A function that searches its own needs none."""
     qrels: Name | None = None
     """For `retrieval`: the relevance judgements, unless each query's row names its `document`."""
+    typed: Name | None = None
+    """The test file's examples in the same order, with the typos that people really made."""
     hub: Name | None = None
     """A data set on the Hugging Face Hub, or a folder laid out like one, in place of files."""
     config: Name | None = None
@@ -85,6 +88,10 @@ class DatasetSpec(Section):
     extract: Name | None = None
     """For `generation`: a regular expression whose last match, in a reply and in the gold, is the
     answer."""
+    language: Name | None = None
+    """The texts' language for the spell-checker, as a code such as `de`. By default, English."""
+    dictionary: Name | None = None
+    """In place of `language`: a file with a word on each line, and its count if that is known."""
     encoding: Name | None = None
     """The files' encoding, if it is not UTF-8."""
     format: FormatSpec | None = None
@@ -121,6 +128,8 @@ class DatasetSpec(Section):
             test=locate(folder, self.test) if self.test else None,
             corpus=locate(folder, self.corpus) if self.corpus else None,
             qrels=locate(folder, self.qrels) if self.qrels else None,
+            typed=locate(folder, self.typed) if self.typed else None,
+            dictionary=locate(folder, self.dictionary) if self.dictionary else None,
             hub=hub,
             config=config,
             revision=revision,
@@ -145,6 +154,11 @@ class DatasetSpec(Section):
             raise InputError(f"{pattern!r} is not a regular expression: {error}.") from None
         return pattern
 
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, language: str | None) -> str | None:
+        return language and check_language(language)
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
@@ -166,6 +180,8 @@ class DatasetSpec(Section):
             raise InputError(f"`task` is required. Choose from: {', '.join(TASKS)}.")
         if has_files and (keys := {"hub", "config", "revision", "splits"} & self.model_fields_set):
             raise InputError(f"`{min(keys)}` is for Hub data. Give either it or files, not both.")
+        if self.language and self.dictionary:
+            raise InputError("give either `language` or `dictionary`, not both.")
         if self.format and not has_files:
             raise InputError("`format` is for `train` and `test` files. Remove it.")
         shape = TASKS[self.task_name].columns

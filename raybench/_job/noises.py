@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
 
-from raybench._noise import KINDS, LAYOUTS, Noise, check_level, check_patterns, load_noise
+from raybench._noise import KIND_NAMES, LAYOUTS, Noise, check_level, check_patterns, load_noise
 from raybench._schema import Distinct, Name, Section, one_of
 
 
@@ -15,11 +15,13 @@ def _level(value: float) -> float:
     return int(level) if level.is_integer() else level
 
 
+#: The noise in the results of a data set's `typed` examples.
+REAL = "real"
 Level = Annotated[float, AfterValidator(_level)]
 
 
 class NoiseSpec(Section):
-    kind: Annotated[str, one_of(KINDS)] = "keyboard"
+    kind: Annotated[str, one_of(KIND_NAMES)] = "keyboard"
     """The kind of typo."""
     levels: Distinct[Level] = Field(default=[0, 5, 10, 15, 20, 25])
     """Edits per 100 characters, from 0 to 100, with at most one decimal."""
@@ -31,15 +33,19 @@ class NoiseSpec(Section):
     """The inputs that get typos, by role or column name. By default, all of them."""
     words: Name | None = None
     """A file of misspellings for the `misspelling` kind, in place of the built-in list."""
+    profile: Name | None = None
+    """For the `learned` kind: the file that `raybench estimate --save` wrote."""
     keep: Distinct[Name] | None = None
     """Regular expressions whose matches get no typos, such as links and placeholders."""
 
     def load(self, folder: Path) -> Noise:
-        return load_noise(self.kind, self.layout, self.per, self.words, folder, self.keep)
+        return load_noise(
+            self.kind, self.layout, self.per, self.words, folder, self.keep, self.profile
+        )
 
     def files(self, folder: Path) -> list[Path]:
         """The user's own files that `load` reads."""
-        names = [None if self.layout in LAYOUTS else self.layout, self.words]
+        names = [None if self.layout in LAYOUTS else self.layout, self.words, self.profile]
         return [folder / name for name in names if name]
 
     @field_validator("keep")
@@ -58,6 +64,7 @@ def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
             "layout": noise.layout,
             "per": f"per {noise.per}",
             "words": noise.words,
+            "profile": noise.profile,
             "fields": " and ".join(noise.fields or ()),
             "keep": noise.keep and f"keeping {' and '.join(noise.keep)}",
         }

@@ -20,6 +20,10 @@ class Protocol:
     #: Whether the fits have no one training level.
     mixes_levels: bool = False
 
+    @property
+    def has_one_fit(self) -> bool:
+        return not (self.tests_own_level or self.curve_for_each_fit)
+
     def pairings(self, levels: Sequence[float]) -> list[tuple[TrainLevels, float]]:
         """The levels to train on and the level to test at, for each cell."""
         return [

@@ -5,10 +5,11 @@ from raybench._noise.keep import check_patterns
 from raybench._noise.kinds import KINDS
 from raybench._noise.layout import LAYOUTS
 from raybench._noise.levels import check_level, mixed_levels
-from raybench._noise.noise import Noise, add_noise, load_noise
+from raybench._noise.noise import KIND_NAMES, Noise, add_noise, load_noise
 
 __all__ = [
     "KINDS",
+    "KIND_NAMES",
     "LAYOUTS",
     "Edited",
     "Noise",

@@ -1,4 +1,4 @@
-"""Reading a user's layout or word list."""
+"""Reading a user's layout, word list or profile."""
 
 import unicodedata
 from pathlib import Path

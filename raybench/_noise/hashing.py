@@ -27,11 +27,17 @@ class Stream(IntEnum):
     OPERATION = 7
     LEVEL = 8
     OVERSHOOT = 9
+    CLUSTERING = 10
 
 
 def row_keys(seed: int, split: str, field: str, rows: Ints) -> Keys:
     digest = hashlib.sha256(json.dumps([int(seed), split, field]).encode()).digest()
     return _split_mix(np.uint64(int.from_bytes(digest[:8], "big")), np.asarray(rows, np.int64))
+
+
+def derive(keys: Keys, counters: Ints) -> Keys:
+    """A key of its own for each of several things that belong to one key."""
+    return _split_mix(keys, counters + 1)
 
 
 def draw(keys: Keys, stream: Stream, counters: Ints, below: Ints | int) -> Ints:

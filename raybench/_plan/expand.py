@@ -12,6 +12,7 @@ from raybench._job import (
     DEFENSES,
     NO_DEFENSE,
     PROTOCOLS,
+    REAL,
     Comparison,
     Job,
     NoiseSpec,
@@ -22,9 +23,12 @@ from raybench._job.paper import paper_score
 from raybench._keys import Unresolved, make_key
 from raybench._models.catalogue import model_name
 from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard, Spelling, Typos
+from raybench._spelling import ENGLISH
 from raybench._systems.base import ModelSpec, System
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
+#: Stands for the level of typed examples that have not been read, and so have no result.
+_UNREAD_LEVEL = 1
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,7 @@ class Inputs:
 def plan_key(job: Job, inputs: Inputs) -> str:
     """The same for a job and its inputs on any machine, whatever its resources and checks."""
     data = {
-        name: [split and split.digest for split in (dataset.train, dataset.test)]
-        + ([dataset.corpus.digest] if dataset.corpus else [])
+        name: [None] * (not dataset.train) + [split.digest for split in dataset.splits.values()]
         for name, dataset in inputs.datasets.items()
     }
     models = {
@@ -66,60 +69,97 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
     _check_fields(job, inputs)
     for comparison in comparisons(job):
         for model in comparison.models:
-            plan.cells.extend(_cells(plan, job, inputs, comparison, model.spec))
+            expansion = _Expansion(plan, job, inputs, comparison, model.spec)
+            plan.cells.extend([*expansion.synthetic_cells(), *expansion.real_cells()])
     return plan
 
 
-def _cells(
-    plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelSpec
-) -> Iterator[Cell]:
-    name, task = comparison.spec.name, comparison.task
-    system = inputs.systems[name, model.name]
-    known_as = model_name(model.reference(task), task.name)
+class _Expansion:
+    """One model on one data set. Each cell adds what it needs to the plan."""
 
-    def shard(split: str, typos: Typos | None = None, spelling: Spelling | None = None) -> str:
-        clean = _clean_shard(comparison, inputs, split)
-        key = _add(plan.shards, clean)
-        if typos and not any(typos.levels):
-            typos = None
-        if typos or spelling:
-            edited = replace(clean, task_version=task.version, typos=typos, spelling=spelling)
-            key = _add(plan.shards, edited)
-        return key
+    def __init__(
+        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelSpec
+    ) -> None:
+        self._plan, self._job, self._inputs = plan, job, inputs
+        self._comparison, self._model, self._task = comparison, model, comparison.task
+        self._name = comparison.spec.name
+        self._protocols = job.protocols if model.finetune else [CLEAN]
 
-    source = comparison.source
-    vocabulary = "corpus" if source.corpus else "train" if source.with_train else None
-    protocols = job.protocols if model.finetune else [CLEAN]
-    choices = product(named_noises(job.noise).items(), protocols, job.defenses, job.seeds)
-    for (noise_name, noise), protocol_name, defense, seed in choices:
-        protocol = PROTOCOLS[protocol_name]
-        identity = inputs.noises.get(noise_name) or Unresolved(noise_name)
-        typos = Typos(identity, (), _fields(noise, comparison, inputs), seed, noise_name)
-        spelling = None
-        if version := DEFENSES[defense].spelling_version:
-            spelling = Spelling(version, vocabulary and shard(vocabulary))
-        as_in_paper = comparison.spec.named and protocol.tests_own_level and defense == NO_DEFENSE
-        as_in_paper = as_in_paper and _is_the_papers(noise)
-        for train_levels, level in protocol.pairings(sorted(noise.levels)):
-            fit = Fit(task.name, task.version, system)
-            if model.finetune:
-                train = shard("train", replace(typos, levels=train_levels))
-                fit = replace(fit, train=train, seed=seed)
-            test = shard("test", replace(typos, levels=(level,)), spelling)
-            yield Cell(
-                dataset=name,
-                model=model.name,
-                noise=noise_name,
-                protocol=protocol_name,
-                defense=defense,
-                train_level=None if protocol.mixes_levels else train_levels[0],
-                test_level=level,
-                seed=seed,
-                task=task.name,
-                fit=_add(plan.fits, fit),
-                prediction=_add(plan.predictions, Prediction(test, system.answer_options)),
-                paper=paper_score(name, known_as, level) if as_in_paper else None,
-            )
+    def synthetic_cells(self) -> Iterator[Cell]:
+        job, spec = self._job, self._comparison.spec
+        known_as = model_name(self._model.reference(self._task), self._task.name)
+        choices = product(named_noises(job.noise).items(), self._protocols, job.defenses, job.seeds)
+        for (name, noise), protocol, defense, seed in choices:
+            typos = self._typos(name, noise, seed)
+            as_in_paper = spec.named and PROTOCOLS[protocol].tests_own_level
+            as_in_paper = as_in_paper and defense == NO_DEFENSE and _is_the_papers(noise)
+            for trained, level in PROTOCOLS[protocol].pairings(sorted(noise.levels)):
+                train, test = replace(typos, levels=trained), replace(typos, levels=(level,))
+                cell = self._cell(name, protocol, defense, level, train, typos=test)
+                paper = paper_score(self._name, known_as, level) if as_in_paper else None
+                yield replace(cell, paper=paper)
+
+    def real_cells(self) -> Iterator[Cell]:
+        """A curve of two points, clean and as typed, for each protocol that has a single fit."""
+        if not self._comparison.spec.typed:
+            return
+        job, dataset = self._job, self._inputs.datasets.get(self._name)
+        typed = dataset.typed.digest if dataset and dataset.typed else Unresolved(self._name)
+        level = dataset.typing.level if dataset and dataset.typing else _UNREAD_LEVEL
+        name, noise = next(iter(named_noises(job.noise).items()))
+        protocols = (one if PROTOCOLS[one].has_one_fit else CLEAN for one in self._protocols)
+        for protocol, defense, seed in product(dict.fromkeys(protocols), job.defenses, job.seeds):
+            [trained] = PROTOCOLS[protocol].fits(sorted(noise.levels))
+            train = replace(self._typos(name, noise, seed), levels=trained)
+            yield self._cell(REAL, protocol, defense, 0, train)
+            yield self._cell(REAL, protocol, defense, level, train, typed=typed)
+
+    def _typos(self, name: str, noise: NoiseSpec, seed: int) -> Typos:
+        identity = self._inputs.noises.get(name) or Unresolved(name)
+        return Typos(identity, (), _fields(noise, self._comparison, self._inputs), seed, name)
+
+    def _cell(
+        self, noise: str, protocol: str, defense: str, level: float, train: Typos, **edits: Any
+    ) -> Cell:
+        """`edits` are the fields of the test shard that give it its typos."""
+        system, task = self._inputs.systems[self._name, self._model.name], self._task
+        spelling, fit = self._spelling(defense), Fit(task.name, task.version, system)
+        if self._model.finetune:
+            fit = replace(fit, train=self._shard("train", typos=train), seed=train.seed)
+        test = self._shard("test", spelling=spelling, **edits)
+        return Cell(
+            dataset=self._name,
+            model=self._model.name,
+            noise=noise,
+            protocol=protocol,
+            defense=defense,
+            train_level=None if PROTOCOLS[protocol].mixes_levels else train.levels[0],
+            test_level=level,
+            seed=train.seed,
+            task=task.name,
+            fit=_add(self._plan.fits, fit),
+            prediction=_add(self._plan.predictions, Prediction(test, system.answer_options)),
+        )
+
+    def _spelling(self, defense: str) -> Spelling | None:
+        if not (version := DEFENSES[defense].spelling_version):
+            return None
+        source, language = self._comparison.source, self._comparison.spec.language
+        vocabulary = "corpus" if source.corpus else "train" if source.with_train else None
+        return Spelling(
+            version,
+            vocabulary and self._shard(vocabulary),
+            language=None if language == ENGLISH else language,
+            dictionary=self._shard("dictionary") if source.dictionary else None,
+        )
+
+    def _shard(self, split: str, typos: Typos | None = None, **edits: Any) -> str:
+        clean = _clean_shard(self._comparison, self._inputs, split)
+        key = _add(self._plan.shards, clean)
+        edited = replace(clean, typos=typos if typos and any(typos.levels) else None, **edits)
+        if edited == clean:
+            return key
+        return _add(self._plan.shards, replace(edited, task_version=self._task.version))
 
 
 def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:

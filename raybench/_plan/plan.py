@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import InstanceOf
 
 from raybench._data import Dataset
+from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
 from raybench._systems.base import System
 from raybench._systems.work import TextSize
@@ -32,6 +33,9 @@ class Spelling:
     version: int
     #: The corpus or else the clean training shard, whose words join the dictionary.
     vocabulary: str | None
+    #: In place of English: a language's code, or the shard of the user's own words.
+    language: str | None = None
+    dictionary: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Shard:
     task_version: int | None = None
     typos: Typos | None = None
     spelling: Spelling | None = None
+    #: In place of `typos`: the digest of the same examples as people really typed them.
+    typed: str | Unresolved | None = None
     #: The inputs that the data has, the length of their text, and the number of examples.
     inputs: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
     characters: int = field(default=0, metadata=NOT_HASHED)
@@ -52,7 +58,12 @@ class Shard:
 
     @property
     def clean(self) -> "Shard":
-        return replace(self, task_version=None, typos=None, spelling=None)
+        return replace(self, task_version=None, typos=None, spelling=None, typed=None)
+
+    @property
+    def source(self) -> "Shard":
+        """The examples that were read from a file, and that this shard is made from."""
+        return replace(self.clean, split="typed", data=self.typed) if self.typed else self.clean
 
     @property
     def size(self) -> TextSize:
@@ -60,6 +71,8 @@ class Shard:
 
     @property
     def level_name(self) -> str:
+        if self.typed:
+            return REAL
         levels = self.typos.levels if self.typos else (0,)
         return f"{levels[0]:g}" if len(levels) == 1 else "mixed"
 

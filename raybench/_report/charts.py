@@ -10,7 +10,9 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from raybench._analysis.agreement import is_counterpart
 from raybench._analysis.curves import Curve, grouped, rivals
+from raybench._analysis.intervals import Interval
 from raybench._analysis.summary import Summary
 from raybench._analysis.wording import conditions, label
 
@@ -28,6 +30,8 @@ class Line:
     colour: str
     marker: str
     summary: Summary
+    #: The level and the score of the text as people really typed it.
+    real: tuple[float, Interval] | None = None
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,15 @@ def charts(summaries: list[Summary]) -> list[Chart]:
     styles, found = model_styles(every), []
     for same_data in grouped(every, "dataset"):
         dataset, span = same_data[0].name.dataset, _span([by_name[c.name] for c in same_data])
-        for group in rivals(c for c in same_data if not c.name.is_row_of_a_matrix):
-            lines = [Line(label(c, group), *styles[c.name.model], by_name[c.name]) for c in group]
+        synthetic = [c for c in same_data if not c.name.is_row_of_a_matrix and not c.name.is_real]
+        reals = [by_name[c.name] for c in same_data if c.name.is_real]
+        # Real typos are a point on their counterpart's chart, or failing that a chart of their own.
+        alone = [r.curve for r in reals if not any(is_counterpart(c, r.curve) for c in synthetic)]
+        for group in rivals([*synthetic, *alone]):
+            lines = [
+                Line(label(c, group), *styles[c.name.model], by_name[c.name], _real_point(c, reals))
+                for c in group
+            ]
             found.append(Chart(dataset, conditions(group), lines, span))
         matrices = (curve for curve in same_data if curve.name.is_row_of_a_matrix)
         for group in grouped(matrices, "noise", "defense", "model"):
@@ -70,6 +81,11 @@ def charts(summaries: list[Summary]) -> list[Chart]:
             ]
             found.append(Chart(dataset, f"{group[0].name.model}, {conditions(group)}", lines, span))
     return found
+
+
+def _real_point(curve: Curve, reals: list[Summary]) -> tuple[float, Interval] | None:
+    scores = (one.scores.items() for one in reals if is_counterpart(curve, one.curve))
+    return next((point for points in scores for point in points if point[0]), None)
 
 
 def draw(axes: Axes, chart: Chart) -> list[Line2D]:
@@ -92,11 +108,17 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
             "mew": 0.7,
         }
         drawn += axes.plot(levels, value, lw=1.9, ms=6.5, clip_on=False, zorder=3, **style)
+        if line.real:
+            level, score = line.real
+            hollow: dict[str, Any] = style | {"mec": line.colour, "mfc": "white", "mew": 1.6}
+            axes.vlines(level, score.low, score.high, line.colour, lw=1, zorder=4)
+            axes.plot(level, score.value, ms=7.5, zorder=5, **hollow)
     if not any(line.summary.scores for line in chart.lines):
         axes.text(0.5, 0.5, "no scores", color=FAINT, ha="center", transform=axes.transAxes)
 
-    reach = (levels[-1] - levels[0]) or 10
-    axes.set_xlim(levels[0] - 0.03 * reach, levels[-1] + 0.03 * reach)
+    shown = sorted([*levels, *(line.real[0] for line in chart.lines if line.real)])
+    reach = (shown[-1] - shown[0]) or 10
+    axes.set_xlim(shown[0] - 0.03 * reach, shown[-1] + 0.03 * reach)
     axes.set_ylim(chart.span)
     if len(levels) <= _MOST_TICKS and (np.diff(levels) > reach / 15).all():
         axes.set_xticks(levels, [f"{level:g}" for level in levels])

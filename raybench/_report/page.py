@@ -16,6 +16,7 @@ from raybench._analysis.summary import summarise
 from raybench._analysis.verdict import Verdict, nearest_level, verdicts
 from raybench._job import NO_DEFENSE
 from raybench._report import provenance, sections
+from raybench._report.agreement import agreement_tables
 from raybench._report.charts import charts, model_styles
 from raybench._report.remedies import remedy_tables
 from raybench._report.replies import usage_note
@@ -56,6 +57,7 @@ def html_report(results: Results, at: float | None = None) -> str:
             for one in answers
             for table in remedy_tables(one.curves, one.ranking.level, bootstrap)
         ],
+        agreements=list(agreement_tables(found, bootstrap)),
         heat_maps=list(sections.heat_maps(found)),
         paper=list(sections.paper_tables(found)),
         tokens=list(sections.token_tables(found)),

@@ -32,6 +32,8 @@ def plot_png(results: Results) -> bytes:
 
     seeds = shown[0].first.seeds
     note = f"Bands are 95% intervals from {'one seed' if seeds == 1 else f'{seeds} seeds'}."
+    if any(line.real for chart in shown for line in chart.lines):
+        note += " Hollow marks are people's own typos."
     if len(shown) < len(every):
         note += f" These are {len(shown)} of {len(every)} charts; the report has them all."
     figure.supxlabel(note, x=0.98, ha="right", color=FAINT, fontsize=8)

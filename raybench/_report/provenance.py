@@ -12,7 +12,13 @@ from raybench._plan import Fit, Plan
 
 #: A heading, and a line for each fact.
 Facts = tuple[str, list[str]]
-_ROWS = {"train": "training example", "test": "test example", "corpus": "document"}
+_ROWS = {
+    "train": "training example",
+    "test": "test example",
+    "corpus": "document",
+    "typed": "typed example",
+    "dictionary": "dictionary word",
+}
 
 
 def job_yaml(plan: Plan) -> str:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from rich.console import Console
 
+from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, curves, grouped, panels
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.wording import label, title
+from raybench._report.agreement import agreement_tables
 from raybench._report.replies import unusable_rows, usage_note
 from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
@@ -24,6 +26,7 @@ def score_tables(results: Results) -> list[Table]:
         *others, last = map(score_table, panels(same_data))
         notes = (usage_note(one) for one in usages if one.dataset == same_data[0].name.dataset)
         tables += [*others, replace(last, notes=tuple(notes))]
+        tables += agreement_tables(same_data, Bootstrap(results.store))
     return tables
 
 

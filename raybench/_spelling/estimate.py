@@ -28,14 +28,15 @@ class Estimate:
     #: Each kind's share of the edits. Only corrections show it.
     mix: Mapping[str, float] | None
     suspects: tuple[Suspect, ...]
+    #: The share of the words that are no longer the word that was meant, case aside.
+    words_spoiled: float
+    #: Only corrections show these: the share of the edits that are of letters, of case, of spaces
+    #: and of punctuation, and the share of the texts that have none.
+    subjects: Mapping[str, float] | None = None
+    texts_untouched: float | None = None
+    #: The code of the language whose words were looked up, if any were.
+    language: str | None = None
     notes: tuple[str, ...] = ()
-
-    @property
-    def noise(self) -> str:
-        """The line for a job file. It names one kind only where that kind all but stands alone."""
-        kind = next((kind for kind, share in (self.mix or {}).items() if share >= 0.8), "typing")
-        levels = sorted({0, min(round(self.level, 1), 100)})
-        return f"noise: {{kind: {kind}, levels: [{', '.join(f'{level:g}' for level in levels)}]}}"
 
 
 def share_interval(hits: Ints, trials: Ints) -> tuple[float, float]:

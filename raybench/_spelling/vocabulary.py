@@ -1,4 +1,4 @@
-"""Known words with their counts: those of English, and those of a user's clean text."""
+"""Known words with their counts: those of a language, and those of a user's clean text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -7,8 +7,15 @@ from importlib.resources import files
 
 import pyarrow as pa
 
+from raybench._errors import InputError, suggest
 from raybench._noise.chunk import chunks
 from raybench._noise.words import find_words
+
+ENGLISH = "en"
+#: These have no spaces between words, so there are no words to look up.
+_UNSPACED = ("ja", "zh")
+#: wordfreq's lists come from the web, and among words rarer than this many are typos.
+_LEAST_FREQUENCY = 1e-7
 
 
 def count_words(batches: Iterable[pa.Array]) -> Counter[str]:
@@ -30,4 +37,29 @@ def english() -> Mapping[str, int]:
         # An apostrophe ends a word here, so "doesn't" must make "doesn" and "t" known.
         for word in entry.split("'"):
             counts[word] += int(count)
+    return counts
+
+
+def languages() -> list[str]:
+    from wordfreq import available_languages
+
+    return sorted(available_languages().keys() - _UNSPACED)
+
+
+def check_language(code: str) -> str:
+    if code not in languages():
+        raise InputError(f"there is no word list for {code!r}. {suggest(code, languages())}")
+    return code
+
+
+@cache
+def frequent_words(language: str, least: float = _LEAST_FREQUENCY) -> Mapping[str, int]:
+    """From wordfreq, the commonest first, with counts in a billion words. They are case-folded."""
+    from wordfreq import get_frequency_dict
+
+    counts: Counter[str] = Counter()
+    for entry, frequency in get_frequency_dict(language).items():
+        for word in entry.split("'") if frequency >= least else ():
+            if word and not any(map(str.isdigit, word)):
+                counts[word] += round(frequency * 1e9)
     return counts

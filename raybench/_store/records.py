@@ -35,6 +35,8 @@ class NoiseConditions(TypedDict):
     delivered: float
     #: The share of the letters that the layout has.
     coverage: float
+    #: The share of the clean text's words that the defence would change.
+    rewritten_share: NotRequired[float | None]
 
 
 class SystemConditions(TypedDict):

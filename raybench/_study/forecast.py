@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from raybench._analysis.results import Results
-from raybench._analysis.wording import counted, one_line
+from raybench._analysis.wording import counted, listing, one_line
 from raybench._data import Split
 from raybench._plan import Plan, Trial
 from raybench._study.preparing import to_do
@@ -12,12 +12,15 @@ from raybench._systems.work import Work
 
 #: With more classes than this, only the commonest and the rarest are listed.
 _MOST_CLASSES = 30
+_ROWS = {"corpus": "document", "dictionary": "word"}
 
 
 def what_was_read(plan: Plan) -> Iterator[str]:
     for name, dataset in plan.datasets.items():
         for side, split in dataset.splits.items():
-            rows = counted(split.rows, "document" if side == "corpus" else "example")
+            rows = counted(split.rows, _ROWS.get(side, "example"))
+            if side == "typed" and dataset.typing:
+                rows += f" at level {dataset.typing.level:g} in {listing(dataset.typing.fields)}"
             yield one_line(f"{name}, {side}: {rows}{_classes(split)}")
 
 

@@ -18,7 +18,7 @@ from raybench._tasks.base import (
     is_constant,
     replace_column,
 )
-from raybench._tasks.tags import entities
+from raybench._tasks.tags import entities, retag
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
@@ -47,7 +47,16 @@ class NamedEntities(Task):
         texts = edited.texts.to_pylist()
         words = [texts[at][start:end] for at, start, end in zip(sentence, *spans, strict=True)]
         column = pa.ListArray.from_arrays(firsts, pa.array(words, pa.string()))
-        return replace_column(examples, field, column)
+        if not len(resplit := _resplit(tokens, column, edited.texts)):
+            return replace_column(examples, field, column)
+        old, new, tags = tokens.to_pylist(), column.to_pylist(), examples["tags"].to_pylist()
+        for at in resplit:
+            own = (side[firsts[at] : firsts[at + 1]].tolist() for side in spans)
+            found = retag(texts[at], list(zip(*own, strict=True)), tags[at])
+            # A sentence whose only word was a deleted mark stays as it was.
+            new[at], tags[at] = found if found[0] else (old[at], tags[at])
+        examples = replace_column(examples, field, pa.array(new, column.type))
+        return replace_column(examples, "tags", pa.array(tags, column.type))
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         tallies = []
@@ -111,6 +120,17 @@ class NamedEntities(Task):
         spans = sorted(entities(answer), key=lambda span: span[1])
         named = (f"{' '.join(example['tokens'][a:b])} ({kind})" for kind, a, b in spans)
         return ", ".join(named) or "(no entities)"
+
+
+def _resplit(old: pa.Array, new: pa.Array, texts: pa.Array) -> np.ndarray:
+    """The sentences in which a typo split, joined or removed a token."""
+    before, after = old.flatten(), new.flatten()
+    changed = pc.or_(
+        pc.not_equal(pc.count_substring(before, " "), pc.count_substring(after, " ")),
+        pc.and_(pc.equal(after, ""), pc.not_equal(before, "")),
+    )
+    between = np.flatnonzero(pc.not_equal(pc.binary_join(new, " "), texts))
+    return np.union1d(pc.list_parent_indices(new).filter(changed).to_numpy(), between)
 
 
 def _counts(tallies: pa.Table) -> np.ndarray:

@@ -23,3 +23,19 @@ def types_of(tags: Sequence[str]) -> list[str]:
 
 def type_of(name: str) -> str:
     return tag["type"] if (tag := TAG.fullmatch(name)) else ""
+
+
+def retag(text: str, spans: list[tuple[int, int]], tags: list[str]) -> tuple[list[str], list[str]]:
+    """The words and tags of a text whose spaces have moved. `spans` are its old words' places.
+
+    A word that overlaps an entity is part of it, and of the first one if it overlaps several.
+    """
+    named = sorted((spans[a][0], spans[b - 1][1], kind) for kind, a, b in entities(tags))
+    words, new_tags, last = [], [], None
+    for word in re.finditer("[^ ]+", text):
+        overlaps = (one for one in named if max(one[0], word.start()) < min(one[1], word.end()))
+        entity = next(overlaps, None)
+        words.append(word[0])
+        new_tags.append(f"{'I' if entity == last else 'B'}-{entity[2]}" if entity else "O")
+        last = entity
+    return words, new_tags

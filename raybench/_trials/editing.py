@@ -1,26 +1,32 @@
 """What a shard does to one part of the clean examples: typos first, then the defence."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._noise import Noise, mixed_levels
-from raybench._plan import Shard
+from raybench._plan import Shard, Spelling
 from raybench._spelling import Spellchecker, count_words
 from raybench._store import Store
 from raybench._store.records import NoiseConditions
 from raybench._tasks import TASKS
 
 #: What a shard's record holds. `covered` is its characters times the share that the layout has.
-COUNTS = ("characters", "edits", "asked", "covered")
+#: `rewritten` is how many of the clean text's `words` the spell-checker would change.
+COUNTS = ("characters", "edits", "asked", "covered", "words", "rewritten")
 
 
 def edit_part(
     examples: pa.Table, shard: Shard, noises: Mapping[str, Noise], store: Store
 ) -> tuple[pa.Table, dict[str, int]]:
     task, counts = TASKS[shard.task], dict.fromkeys(COUNTS, 0)
+    written = examples
+    if shard.typed:
+        characters, edits = (pc.sum(examples[name]).as_py() for name in ("characters", "edits"))
+        counts.update(characters=characters, covered=characters, edits=edits, asked=edits)
+        examples = examples.drop_columns(["characters", "edits"])
     if typos := shard.typos:
         noise, rows = noises[typos.name], examples["row"].to_numpy()
         levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows)
@@ -36,31 +42,39 @@ def edit_part(
             counts["asked"] += int(edited.asked.sum())
             counts["covered"] += round(characters * noise.coverage(texts))
     if spelling := shard.spelling:
-        location = store.files.location
-        checker = _spellchecker(location, spelling.vocabulary, shard.task, shard.inputs)
+        checker = _spellchecker(store.files.location, spelling, shard.task, shard.inputs)
         # In production nobody knows which inputs have typos, so all are corrected.
         for field in shard.inputs:
             examples = task.rewrite(examples, field, checker.correct(task.texts(examples, field)))
+            if not shard.typed:
+                rewritten, words = checker.count_rewritten(task.texts(written, field))
+                counts["rewritten"] += rewritten
+                counts["words"] += words
     return examples, counts
 
 
 def conditions(record: Mapping[str, int]) -> NoiseConditions:
     """How noisy a shard really is. A clean shard's record is empty."""
-    characters, edits, asked, covered = (record.get(name, 0) for name in COUNTS)
+    characters, edits, asked, covered, words, rewritten = (record.get(name, 0) for name in COUNTS)
     return {
         "realised_level": 100 * edits / characters if characters else 0.0,
         "delivered": edits / asked if asked else 1.0,
         "coverage": covered / characters if characters else 1.0,
+        "rewritten_share": rewritten / words if words else None,
     }
 
 
 @lru_cache(maxsize=2)
 def _spellchecker(
-    location: str, vocabulary: str | None, task: str, inputs: tuple[str, ...]
+    location: str, spelling: Spelling, task: str, inputs: tuple[str, ...]
 ) -> Spellchecker:
     """It takes seconds to build, so a worker keeps it."""
     store = Store(location)
-    parts = store.parts(store.whole_shard(vocabulary)) if vocabulary else ()
-    return Spellchecker(
-        count_words(TASKS[task].texts(part, field) for part in parts for field in inputs)
-    )
+
+    def parts(key: str | None) -> Iterable[pa.Table]:
+        return store.parts(store.whole_shard(key)) if key else ()
+
+    texts = (TASKS[task].texts(part, one) for part in parts(spelling.vocabulary) for one in inputs)
+    rows = (row for part in parts(spelling.dictionary) for row in part.to_pylist())
+    dictionary = {row["word"]: row["count"] for row in rows}
+    return Spellchecker(count_words(texts), spelling.language, dictionary)

@@ -20,7 +20,7 @@ Mapper = Callable[[Callable[[Row], Row], list[Row]], Iterable[Row]]
 @dataclass(frozen=True)
 class _Target:
     shard: Shard
-    clean: Attempt
+    source: Attempt
     path: str
 
 
@@ -35,15 +35,17 @@ def write_shards(
     targets = {}
     for key in keys:
         if not store.shard(key):
-            clean = store.whole_shard(plan.shards[key].clean.key)
-            targets[key] = _Target(plan.shards[key], clean, store.begin_shard(key))
-    parts = [{"key": key, "part": name} for key, one in targets.items() for name in one.clean.files]
+            source = store.whole_shard(plan.shards[key].source.key)
+            targets[key] = _Target(plan.shards[key], source, store.begin_shard(key))
+    parts = [
+        {"key": key, "part": name} for key, one in targets.items() for name in one.source.files
+    ]
     if not parts:
         return
 
     def write_part(item: Row) -> Row:
         target = targets[item["key"]]
-        examples = with_retries(lambda: store.part(target.clean, item["part"]))
+        examples = with_retries(lambda: store.part(target.source, item["part"]))
         examples, counts = edit_part(examples, target.shard, noises, store)
         with_retries(lambda: store.save_part(target.path, item["part"], examples))
         return {"key": item["key"], **counts}
@@ -53,6 +55,6 @@ def write_shards(
     for done, counts in enumerate(mapper(write_part, parts), 1):
         key = counts.pop("key")
         totals[key].update(counts, parts=1)
-        if totals[key]["parts"] == len(targets[key].clean.files):
+        if totals[key]["parts"] == len(targets[key].source.files):
             store.publish_shard(targets[key].path, totals[key])
         advance(f"Adding typos: {done}/{len(parts)} parts")

@@ -33,8 +33,8 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 #: here. If it is hashed, it needs the default None, which keeps the keys that were released.
 FIELDS = {
     "Typos": ("noise levels fields seed", "name"),
-    "Spelling": ("version vocabulary", ""),
-    "Shard": ("split task data task_version typos spelling", "inputs characters rows"),
+    "Spelling": ("version vocabulary language dictionary", ""),
+    "Shard": ("split task data task_version typos spelling typed", "inputs characters rows"),
     "Fit": ("task task_version system train seed", ""),
     "Prediction": ("shard options", ""),
     "Checkpoint": ("revision", "path local files size matrix_weights"),

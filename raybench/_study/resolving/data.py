@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
-from raybench._data import Dataset, Source, ingest, write_corpus
+from raybench._data import Dataset, Source, ingest
 from raybench._errors import InputError
 from raybench._job import Comparison
 from raybench._keys import make_key
@@ -68,16 +68,25 @@ class DataResolver:
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         if paths and files.digest(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
+        dataset = replace(dataset, file_digests=self._file_digests(comparison.source))
         for split, shard in shard_keys(comparison, dataset).items():
             self._clean_shards[shard] = folder / split
         self._pins.add(key, asdict(dataset), fingerprint)
         return dataset
 
+    def _file_digests(self, source: Source) -> dict[str, str]:
+        """Files that are read together cannot be checked one by one, except by their bytes."""
+        if not source.side_files:
+            return {}
+        paths = {"train": source.train, "test": source.test, **source.side_files}
+        return {k: files.digest([path]) for k, path in paths.items() if path and path.is_file()}
+
     def _from_what_is_here(self, comparison: Comparison, key: str) -> Dataset | None:
         """The data as it last ran, provided that each file that is present still holds it."""
         source, known = comparison.source, self._pinned(key) or self._earlier.dataset(comparison)
-        if known and source.shape.has_corpus:
-            return known if self._is_the_same_collection(source, known, key) else None
+        if known and known.file_digests:
+            here = self._file_digests(source).items()
+            return known if here <= known.file_digests.items() else None
         if not known or not known.train or not source.test:
             return known
         alone = replace(source, train=None, with_train=False, spellings=known.train.labels)
@@ -92,29 +101,22 @@ class DataResolver:
                     return None
         return known
 
-    def _is_the_same_collection(self, source: Source, known: Dataset, key: str) -> bool:
-        queries, folder = replace(source, corpus=None), self._scratch / key
-        has_queries = all(path.is_file() for path in _local_files(queries) or ())
-        if has_queries and ingest(queries, folder).test.digest != known.test.digest:
-            return False
-        if source.corpus and source.corpus.is_file():
-            return write_corpus(source, self._scratch / f"{key}-corpus", [])[0] == known.corpus
-        return True
-
 
 def _is_from_catalogue(comparison: Comparison) -> bool:
     spec = comparison.spec
-    return not (spec.train or spec.test or spec.hub)
+    return not (spec.train or spec.test or spec.hub or comparison.source.side_files)
 
 
 def _local_files(source: Source) -> list[Path] | None:
-    """The files that are read. None for a data set on the Hub."""
+    """The files that are read. None for a data set that is all on the Hub."""
     if source.hub:
         folder = Path(source.hub)
-        return sorted(p for p in folder.rglob("*") if p.is_file()) if folder.is_absolute() else None
+        if not folder.is_absolute():
+            return list(source.side_files.values()) or None
+        return [*sorted(p for p in folder.rglob("*") if p.is_file()), *source.side_files.values()]
     # With a test file and nothing to train, the training file is never opened.
     needs_train = source.with_train or not source.test
-    paths = source.train if needs_train else None, source.test, source.corpus, source.qrels
+    paths = source.train if needs_train else None, source.test, *source.side_files.values()
     return [path for path in paths if path]
 
 

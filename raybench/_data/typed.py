@@ -1,0 +1,76 @@
+"""The test examples as people really typed them, and how many edits that made."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from rapidfuzz.distance import OSA
+
+from raybench._data.columns import brief
+from raybench._data.parts import texts, write_parts
+from raybench._data.source import Split, Typing
+from raybench._data.staging import Staged
+from raybench._errors import InputError
+from raybench._tasks.roles import Role
+
+#: These kinds of target point into the text, so they may differ where it does.
+_FOLLOW_THE_TEXT = ("tags", "answers")
+#: Texts that differ by more than this are hardly the same texts.
+_HIGHEST_LEVEL = 50
+
+
+def check_match(typed: Staged, test: Staged) -> None:
+    if typed.rows != test.rows or typed.inputs != test.inputs:
+        raise InputError(
+            f"{typed.where} has {typed.rows:,} examples and {test.where} has {test.rows:,}. "
+            "`typed` needs the same examples and columns, in the same order."
+        )
+
+
+def write_typed(
+    where: str,
+    batches: Iterator[pa.RecordBatch],
+    inputs: Sequence[Role],
+    target: Role,
+    folder: Path,
+) -> tuple[Split, Typing]:
+    """Takes the rows that are in `folder/test`. Each gets its `edits` and its `characters`."""
+    clean = pq.read_table(folder / "test").combine_chunks()
+    rows = clean["row"].combine_chunks()
+    typed = pa.Table.from_batches(one.filter(pc.is_in(one["row"], rows)) for one in batches)
+    if target.kind not in _FOLLOW_THE_TEXT:
+        _check_labels(where, clean, typed, target.name)
+    fields, edits, characters = [], np.zeros(len(clean), np.int64), np.zeros(len(clean), np.int64)
+    for role, old, new in zip(inputs, texts(clean, inputs), texts(typed, inputs), strict=True):
+        if not old.equals(new):
+            fields.append(role.name)
+            edits += list(map(OSA.distance, old.to_pylist(), new.to_pylist()))
+            characters += pc.utf8_length(old).to_numpy()
+    if not fields:
+        raise InputError(f"{where}: its texts are the test texts. Give them with their typos.")
+    if (level := 100 * edits.sum() / max(characters.sum(), 1)) > _HIGHEST_LEVEL:
+        raise InputError(
+            f"{where}: its texts differ from the test texts by {level:.0f} edits per 100 "
+            "characters. Give the same examples in the same order."
+        )
+    # Whatever else the test examples have, such as the groups that are resampled together.
+    for role in (*inputs, target):
+        clean = clean.set_column(
+            clean.schema.get_field_index(role.name), role.name, typed[role.name]
+        )
+    table = clean.append_column("edits", [edits]).append_column("characters", [characters])
+    split = write_parts(table.to_batches(max_chunksize=8192), inputs, target, folder / "typed")
+    return split, Typing(max(round(float(level), 1), 0.1), tuple(fields))
+
+
+def _check_labels(where: str, clean: pa.Table, typed: pa.Table, name: str) -> None:
+    columns = (clean["row"], clean[name], typed[name])
+    for row, old, new in zip(*(column.to_pylist() for column in columns), strict=True):
+        if old != new:
+            raise InputError(
+                f"{where}: example {row + 1:,} has the {name} {brief(new)}, and in the test data "
+                f"{brief(old)}. Give the same examples in the same order."
+            )
