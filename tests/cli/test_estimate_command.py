@@ -43,7 +43,30 @@ def test_the_last_line_can_be_pasted_into_a_job(run):
     assert lines[0].startswith("Level 10.0")
     assert "Edits: 0% replaced, 0% left out, 50% added, 50% swapped." in lines
     assert "      1  'teh' -> 'the'" in lines
-    assert yaml.safe_load(lines[-1]) == {"noise": {"kind": "typing", "levels": [0, 10]}}
+    noise = {"kind": "learned", "profile": "typos.json", "levels": [0, 10]}
+    assert yaml.safe_load(lines[-1]) == {"noise": noise}
+
+
+def test_two_files_give_the_profile_that_two_columns_do(run, tmp_path):
+    (tmp_path / "typed.txt").write_text("teh café\nmy cardd\nhello\n")
+    (tmp_path / "meant.txt").write_bytes("the café\r\nmy card\r\nhello".encode())
+    run("pairs.csv --corrected fixed --save a.json")
+    result = run("typed.txt --corrected meant.txt --save 'b: c.json'")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b: c.json").read_bytes()
+    assert yaml.safe_load(result.stdout.splitlines()[-1])["noise"]["profile"] == "b: c.json"
+    assert "only 2 edits" in result.stderr
+    with pytest.raises(InputError, match=r"has 3 texts and chats\.txt has 2"):
+        run("typed.txt --corrected chats.txt")
+
+
+def test_saving_never_replaces_another_file(run, tmp_path):
+    with pytest.raises(InputError, match="exists and is no profile"):
+        run("pairs.csv --corrected fixed --save pairs.csv")
+    assert (tmp_path / "pairs.csv").read_text() == FILES["pairs.csv"]
+
+
+def test_clean_text_may_have_a_column_of_its_own(run):
+    assert "revolut" not in run("chats.txt --clean clean.csv --clean-column body").stdout
 
 
 def test_without_clean_text_jargon_is_suspected_and_a_note_says_so(run):

@@ -44,7 +44,7 @@ def applied(profile, texts, level, rows=None):
 
 def test_its_output_never_changes(profile):
     typed = json.dumps(typed_by(profile, SENTENCES, 10))
-    assert hashlib.sha256(typed.encode()).hexdigest()[:16] == "PINNED"
+    assert hashlib.sha256(typed.encode()).hexdigest()[:16] == "56a7a80400d574b3"
 
 
 @pytest.mark.parametrize("level", [1, 5, 10])
@@ -166,11 +166,11 @@ def test_entities_keep_their_words(profile):
     edited = applied(profile, task.texts(table, "tokens").to_pylist(), 10)
     rows = task.rewrite(table, "tokens", edited).to_pylist()
     assert {len(row["tokens"]) for row in rows} >= {8, 9, 10}
-    for row, text in zip(rows, edited.texts.to_pylist(), strict=True):
+    for row, text, edits in zip(rows, edited.texts.to_pylist(), edited.edits, strict=True):
         assert (row["tokens"], len(row["tags"])) == (text.split(), len(text.split()))
         found = {kind: " ".join(row["tokens"][a:b]) for kind, a, b in entities(row["tags"])}
         assert set(found) == {"PER", "LOC"}
-        assert "Oslo" in found["LOC"] or " Oslo " not in text
+        assert OSA.distance(found["LOC"], "Oslo") <= 3 * edits
 
 
 def test_answers_keep_their_place(profile):

@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 
 from raybench._errors import InputError
 from raybench._noise import add_noise
+from raybench._spelling.advice import advise
 from raybench._spelling.corrections import from_corrections
 from raybench._spelling.estimate import Suspect, share_interval
 
@@ -18,7 +19,12 @@ def test_a_worked_example():
     assert result.mix == {"swap": 0.4, "insert": 0.2, "delete": 0.2, "keyboard": 0.2}
     assert result.suspects[0] == Suspect("teh", "the", 2)
     assert Suspect("alot", "a lot", 1) in result.suspects
-    assert result.noise == "noise: {kind: typing, levels: [0, 19.2]}"
+    assert (
+        advise(result, None).noise
+        == 'noise: {kind: learned, profile: "typos.json", levels: [0, 19.2]}'
+    )
+    assert result.subjects == {"letter": 0.8, "case": 0, "space": 0.2, "punctuation": 0}
+    assert (result.words_spoiled, result.texts_untouched) == (6 / 8, 1 / 5)
 
 
 @pytest.mark.parametrize("kind", ["keyboard", "delete", "insert", "swap"])
@@ -26,13 +32,26 @@ def test_a_single_kind_is_recognised(kind):
     meant = ["Where is the card that I ordered for you"] * 50
     result = from_corrections(add_noise(meant, 5, kind=kind), meant)
     assert result.mix[kind] > 0.97
-    assert result.noise == f"noise: {{kind: {kind}, levels: [0, 5]}}"
+    assert advise(result, None).noise == f"noise: {{kind: {kind}, levels: [0, 5]}}"
+
+
+def test_typing_is_advised_only_for_a_mix_like_its_own():
+    meant = ["Where is the card that I ordered for you"] * 100
+    like = from_corrections(add_noise(meant, 5, kind="typing"), meant)
+    assert advise(like, None).noise.startswith("noise: {kind: typing")
+    unlike = from_corrections(add_noise(add_noise(meant, 3, kind="delete"), 2, kind="swap"), meant)
+    assert "--save" in advise(unlike, None).reason
+
+
+def test_case_and_punctuation_spoil_no_word():
+    result = from_corrections(["where is it"], ["Where is it?"])
+    assert (result.words_spoiled, result.subjects["case"]) == (0, 0.5)
 
 
 def test_text_without_typos_is_at_level_0():
     result = from_corrections(["fine"], ["fine"])
     assert (result.level, result.low, result.suspects) == (0, 0, ())
-    assert result.noise == "noise: {kind: typing, levels: [0]}"
+    assert advise(result, None).noise == "noise: {kind: typing, levels: [0]}"
 
 
 @given(*[st.text("ab c", min_size=1).filter(str.strip)] * 2)

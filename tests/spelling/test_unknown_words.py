@@ -1,13 +1,16 @@
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import raybench
+from benchmarks import real_pairs
 from raybench._data import read_texts
 from raybench._noise import add_noise
 from raybench._spelling import count_words
+from raybench._spelling.corrections import from_corrections
 from raybench._spelling.estimate import Suspect
 from raybench._spelling.unknown_words import from_unknown_words
 
@@ -37,8 +40,27 @@ def test_capitals_throughout_make_no_difference():
     assert from_unknown_words([text.upper()], {}) == from_unknown_words([text], {})
 
 
-def test_another_language_gets_a_note():
-    (note,) = from_unknown_words(["где моя новая карта, скажите пожалуйста"], {}).notes
+def test_another_language_is_judged_by_its_own_words():
+    text = "Ich habe die Karte noch nicht bekommen, und möchte wissen, wann sie endlich ankommt."
+    found = from_unknown_words([text], {})
+    assert (found.language, found.level) == ("de", 0)
+    assert from_unknown_words([text.replace("wissen", "wisesn")], {}).suspects[0].meant == "wissen"
+
+
+def test_american_and_informal_spellings_are_no_typos():
+    found = from_unknown_words(["I dont mind traveling some kilometers to recieve it"], {})
+    assert [suspect.typed for suspect in found.suspects] == ["recieve"]
+
+
+def test_the_range_holds_the_level_that_people_really_have(real_data):
+    for name in "keystrokes", "noiseqa":
+        typed, meant = zip(*chain(*getattr(real_pairs, name)(real_data)), strict=True)
+        found = from_unknown_words(typed, {})
+        assert found.low <= from_corrections(typed, meant).level <= found.high
+
+
+def test_the_wrong_language_gets_a_note():
+    (note,) = from_unknown_words(["где моя новая карта, скажите пожалуйста"], {}, "en").notes
     assert "100% of the long words are unknown" in note
 
 

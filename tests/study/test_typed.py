@@ -14,8 +14,8 @@ from tests.studies import INTENTS, job_keys, run_here
 from tests.typists import save_sloppy_profile
 
 CLEAN = [(f"order number {at} is {word}", word) for at in range(100) for word in ("late", "lost")]
-#: It is right whenever the last word is whole.
-READER = "def predict(texts):\n    return [t[-4:] if t[-4:] in ('late', 'lost') else 'late' for t in texts]\n"
+#: A typo in "lost" makes it wrong, and no other does.
+READER = "predict = lambda texts: [t[-4:] if t[-4:] == 'lost' else 'late' for t in texts]"
 
 
 def write(path, rows):
@@ -51,7 +51,7 @@ def test_typed_text_is_a_point_at_its_measured_level(tmp_path):
     assert "understates it" in real_verdict(results)
     page = Pages(results).html()
     assert "Real typos against the curves" in page
-    assert "100 of 200" in page
+    assert "Of 200 test examples, <b>100</b>" in page
 
 
 def test_a_curve_overstates_typos_that_do_no_harm(tmp_path):

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -13,6 +14,8 @@ from raybench._systems.prompted.scoring import cache_of, can_share, shared_start
 
 #: The most prompts in a batch, and the most tokens that they and their replies may reach.
 _BATCH, _BATCH_TOKENS = 64, 16_384
+#: A step of decoding reads all the weights, which takes about as long as this many tokens do.
+_STEP_IN_TOKENS = {"cpu": 8, "cuda": 200}
 #: Stated in full, because each checkpoint brings defaults of its own.
 _GREEDY = {
     "do_sample": False,
@@ -74,7 +77,8 @@ def generate(
 
     waiting, size = sorted(range(len(prompts)), key=lambda at: -len(prompts[at])), _BATCH
     while waiting:
-        batch = waiting[: min(size, max(_BATCH_TOKENS // (len(prompts[waiting[0]]) + most), 1))]
+        lengths = [len(prompts[at]) for at in waiting[:size]]
+        batch = waiting[: _batch_size(lengths, most, network.device.type)]
         try:
             replies = write(batch)
         except torch.OutOfMemoryError:
@@ -83,6 +87,13 @@ def generate(
             continue
         del waiting[: len(batch)]
         yield dict(zip(batch, map(read, replies), strict=True))
+
+
+def _batch_size(lengths: list[int], most: int, device: str) -> int:
+    """How many of these prompts, the longest first, cost less in padding than another batch."""
+    paddings = accumulate(lengths[0] - length for length in lengths)
+    worthwhile = sum(padding <= most * _STEP_IN_TOKENS[device] for padding in paddings)
+    return min(worthwhile, max(_BATCH_TOKENS // (lengths[0] + most), 1))
 
 
 def _end_tokens(network: Any, tokenizer: Any) -> list[int]:
