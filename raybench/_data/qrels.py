@@ -30,6 +30,8 @@ def read_qrels(file: File) -> Qrels:
     records = _trec(file) if is_trec else format_of(file, _COLUMNS, delimited).read(file, _COLUMNS)
     qrels: Qrels = defaultdict(dict)
     for place, record in records:
+        if "grade" not in record:
+            file.note("it has no `score` column, so every document in it counts as relevant.")
         cells = {}
         for role, value in ({"query": None, "document": None, "grade": 1} | record).items():
             with file.cell(place, role):

@@ -28,7 +28,7 @@ def build_indexes(trials: list[Trial], context: SweepContext, cluster: list[Node
             with quiet("ray.data"), suppress(RayError):
                 work = _work(index, parts, context, placement, context.uses_gpu(trial))
                 for done, _ in enumerate(work.iter_rows(), 1):
-                    advance(f"{title}: {done}/{len(parts)} parts", done / len(parts))
+                    advance(f"{title}: {done}/{len(parts)} parts")
 
 
 def _work(

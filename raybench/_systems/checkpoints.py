@@ -53,6 +53,28 @@ class Checkpoint:
         return files.download(self.path, str(self.revision), self.files)
 
 
+class FromCheckpoint:
+    """The properties of a `System` that is one checkpoint."""
+
+    model: Checkpoint
+
+    @property
+    def source(self) -> str:
+        return self.model.path
+
+    @property
+    def revision(self) -> str | Unresolved:
+        return self.model.revision
+
+    @property
+    def local_files(self) -> tuple[LocalFiles, ...]:
+        return self.model.local_files
+
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+
 def with_name_and_path(entry: Any) -> Any:
     """In a job, either of a model's `name` and `path` stands for the other."""
     if isinstance(entry, dict) and (either := entry.get("path") or entry.get("name")):

@@ -24,7 +24,7 @@ class Retrieval(Task):
     columns = roles.RETRIEVAL
     metrics = tuple(_MEASURES)
     metric_title = "nDCG@10"
-    breakage = "had a relevant document in the top ten, and no longer do"
+    breakage = "lost every relevant document from the top ten"
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from pytrec_eval import RelevanceEvaluator

@@ -74,6 +74,11 @@ def test_other_layouts_give_the_same_examples(tmp_path, files, columns):
     assert (found.test, found.corpus) == (wanted.test, wanted.corpus)
 
 
+def test_grades_under_an_unknown_name_get_a_note(tmp_path):
+    [note] = read(tmp_path, {"qrels.csv": "qid,docid,stars\n1,7,0\n2,007,1\n"}).notes
+    assert "every document in it counts as relevant" in note
+
+
 def test_only_judged_queries_count_and_unknown_names_get_a_note(tmp_path):
     found = read(tmp_path, {"qrels.txt": "1 0 7 2\n1 0 gone 1\n9 0 7 1\n"})
     assert found.test.rows == 1

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from pydantic import model_validator
 
 from raybench._errors import InputError
-from raybench._keys import NOT_HASHED, Unresolved
+from raybench._keys import NOT_HASHED
 from raybench._models import catalogue
 from raybench._schema import Name, locate
 from raybench._store.pins import Pins
@@ -21,13 +21,18 @@ from raybench._systems.base import (
     Trainable,
     Trainer,
 )
-from raybench._systems.checkpoints import Checkpoint, checkpoint_facts, with_name_and_path
+from raybench._systems.checkpoints import (
+    Checkpoint,
+    FromCheckpoint,
+    checkpoint_facts,
+    with_name_and_path,
+)
 from raybench._systems.head.by_task import HEADS
 from raybench._systems.head.outputs import Reuse, reuse
 from raybench._systems.head.suitability import check_architecture, check_trained
 from raybench._systems.head.work import estimate_work
 from raybench._systems.work import TextSize, Work
-from raybench._systems.worker import LocalFiles, Worker
+from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import LOOP_VERSION, Recipe, Settings
 
@@ -106,7 +111,7 @@ def _pick(kind: type[T], training: Mapping[str, Any]) -> T:
 
 
 @dataclass(frozen=True)
-class HeadSystem(Trainable):
+class HeadSystem(FromCheckpoint, Trainable):
     kind = "head"
     spec = HeadSpec
     needs = Needs.DEVICE
@@ -128,14 +133,6 @@ class HeadSystem(Trainable):
     beams: int | None = field(default=None, metadata=NOT_HASHED)
 
     @property
-    def source(self) -> str:
-        return self.model.path
-
-    @property
-    def revision(self) -> str | Unresolved:
-        return self.model.revision
-
-    @property
     def parameters(self) -> dict[str, Any]:
         return (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings)
 
@@ -143,14 +140,6 @@ class HeadSystem(Trainable):
     def answer_options(self) -> dict[str, int]:
         options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
         return {name: value for name, value in options.items() if value}
-
-    @property
-    def local_files(self) -> tuple[LocalFiles, ...]:
-        return self.model.local_files
-
-    @property
-    def size(self) -> int:
-        return self.model.size
 
     @property
     def note(self) -> str | None:

@@ -7,16 +7,21 @@ from typing import Any
 from pydantic import model_validator
 
 from raybench._errors import InputError
-from raybench._keys import Unresolved, make_key
+from raybench._keys import make_key
 from raybench._models import catalogue, files
 from raybench._schema import Name, locate
 from raybench._store.pins import Pins
 from raybench._systems.base import Loaded, Needs, Request, System
-from raybench._systems.checkpoints import Checkpoint, checkpoint_facts, with_name_and_path
+from raybench._systems.checkpoints import (
+    Checkpoint,
+    FromCheckpoint,
+    checkpoint_facts,
+    with_name_and_path,
+)
 from raybench._systems.prompted.loaded import LoadedPrompted
 from raybench._systems.prompted.prompt import Prompt, PromptedSpec
 from raybench._systems.work import TextSize, Work
-from raybench._systems.worker import LocalFiles, Worker
+from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
 
@@ -59,7 +64,7 @@ class LocalSpec(PromptedSpec):
 
 
 @dataclass(frozen=True)
-class LocalModel(System):
+class LocalModel(FromCheckpoint, System):
     kind = "prompted"
     spec = LocalSpec
     needs = Needs.INFERENCE
@@ -72,24 +77,8 @@ class LocalModel(System):
     precision: Precision
 
     @property
-    def source(self) -> str:
-        return self.model.path
-
-    @property
-    def revision(self) -> str | Unresolved:
-        return self.model.revision
-
-    @property
     def parameters(self) -> dict[str, Any]:
         return self.prompt.parameters | {"chat": self.chat, "precision": self.precision}
-
-    @property
-    def local_files(self) -> tuple[LocalFiles, ...]:
-        return self.model.local_files
-
-    @property
-    def size(self) -> int:
-        return self.model.size
 
     def load(self, task: Task, worker: Worker) -> Loaded:
         from raybench._systems.prompted.network import LocalBackend

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from raybench._keys import Unresolved, make_key
+from raybench._keys import make_key
 from raybench._store import Store
 from raybench._store.retries import with_retries
 from raybench._systems.base import Loaded, Needs, System
-from raybench._systems.checkpoints import Checkpoint
+from raybench._systems.checkpoints import Checkpoint, FromCheckpoint
 from raybench._systems.search.corpus import Corpus
 from raybench._systems.search.spec import SearchSpec
 from raybench._systems.work import TextSize, Work
-from raybench._systems.worker import LocalFiles, Worker
+from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
 
@@ -66,7 +66,7 @@ class Vectors:
 
 
 @dataclass(frozen=True)
-class Embedding(System):
+class Embedding(FromCheckpoint, System):
     kind = "embedding"
     spec = SearchSpec
     needs = Needs.INFERENCE
@@ -80,25 +80,9 @@ class Embedding(System):
     document_prefix: str | None = None
 
     @property
-    def source(self) -> str:
-        return self.model.path
-
-    @property
-    def revision(self) -> str | Unresolved:
-        return self.model.revision
-
-    @property
     def parameters(self) -> dict[str, Any]:
         names = "query_prefix", "document_prefix", "precision"
         return {name: getattr(self, name) for name in names}
-
-    @property
-    def local_files(self) -> tuple[LocalFiles, ...]:
-        return self.model.local_files
-
-    @property
-    def size(self) -> int:
-        return self.model.size
 
     @property
     def note(self) -> str | None:

@@ -155,7 +155,7 @@ def test_results_need_no_absent_file_and_notice_an_edited_one(tmp_path, edited, 
 
 def test_the_report_shows_queries_whose_document_left_the_top_ten(tmp_path):
     page = Pages(run(tmp_path, "bm25", levels=(0, 20))).html()
-    assert "had a relevant document in the top ten" in page
+    assert "lost every relevant document from the top ten" in page
     assert "at rank 1" in page
     assert "nothing found" in page
 
