@@ -1,6 +1,6 @@
 # raybench run jobs/llm.yaml
 #
-# Two small language models, asked with a prompt, beside a fine-tuned encoder: see docs/llm.md.
+# A small language model, asked with a prompt, beside a fine-tuned encoder: see docs/llm.md.
 # The messages are the demo's, which are model-written and model-labelled.
 name: llm
 noise: {kind: typing, levels: [0, 2, 5, 10]}
@@ -15,10 +15,12 @@ benchmarks:
       limit: {test: 120}
     models:
       - {name: MiniLM-L6, path: sentence-transformers/all-MiniLM-L6-v2}
-      - name: flan-t5-small
-        path: google/flan-t5-small
-        prompt: "A job seeker writes: {text}\nWhat is the message about? Options: {labels}"
-        labels: &words
+      - name: SmolLM2-135M
+        path: HuggingFaceTB/SmolLM2-135M-Instruct
+        prompt: "Message: {text}\nIt is about:"
+        chat: false
+        shots: 24
+        labels:
           their application: application_status
           documents: ask_documents
           working hours: ask_hours
@@ -27,9 +29,3 @@ benchmarks:
           their experience: describe_experience
           turning the job down: not_interested
           an interview: schedule_interview
-      - name: SmolLM2-135M
-        path: HuggingFaceTB/SmolLM2-135M-Instruct
-        prompt: "Message: {text}\nIt is about:"
-        chat: false
-        shots: 24
-        labels: *words
