@@ -72,8 +72,9 @@ def measure(texts: list[str], profile: Path) -> list[tuple[str, float, float]]:
     for name, (_, sample) in methods.items():
         size = sum(map(len, sample))
         # nlpaug also respaces the text, which is not counted as noise.
+        ignored = " " if name == "nlpaug" else ""
         pairs = zip(sample, outputs[name], strict=True)
-        edits = sum(OSA.distance(old.replace(" ", ""), new.replace(" ", "")) for old, new in pairs)
+        edits = sum(OSA.distance(a.replace(ignored, ""), b.replace(ignored, "")) for a, b in pairs)
         rows.append((name, 100 * edits / size, size / seconds[name] / 1e6))
     return rows
 

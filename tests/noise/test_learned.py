@@ -44,7 +44,7 @@ def applied(profile, texts, level, rows=None):
 
 def test_its_output_never_changes(profile):
     typed = json.dumps(typed_by(profile, SENTENCES, 10))
-    assert hashlib.sha256(typed.encode()).hexdigest()[:16] == "56a7a80400d574b3"
+    assert hashlib.sha256(typed.encode()).hexdigest()[:16] == "ae569625ee29c742"
 
 
 @pytest.mark.parametrize("level", [1, 5, 10])

@@ -70,6 +70,5 @@ class Places:
         starts, lengths = chunk.runs(classes <= DIGIT)
         length = np.zeros(len(codes), np.int16)
         length[ranges(starts, lengths)] = np.repeat(np.minimum((lengths - 1) // 3, 2), lengths)
-        sizes = len(CLASSES), len(_BEFORE), len(_AFTER), len(_LENGTHS)
-        place = np.ravel_multi_index((classes, before, after, length), sizes)
+        place = ((classes * len(_BEFORE) + before) * len(_AFTER) + after) * len(_LENGTHS) + length
         return cls(characters, character, place, starts, lengths)

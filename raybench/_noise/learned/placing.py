@@ -9,17 +9,25 @@ from raybench._noise.hashing import Keys, Stream, draw
 from raybench._noise.learned.odds import Odds
 from raybench._noise.learned.places import PLACES, Places
 from raybench._noise.learned.profile import SORTS
-from raybench._noise.ragged import Ints, Mask
+from raybench._noise.ragged import Ints, Mask, offsets_of
 
 NOWHERE = -1
 #: An edit that finds no free character looks further in each of these turns: beyond its slip's
 #: word, in the whole text, as another sort with the same subject, and as any sort.
-_NEARBY, _ANYWHERE, _SAME_SUBJECT, _ANY_SORT, _TURNS = 8, 12, 15, 18, 20
+_NEARBY, _ANYWHERE, _SAME_SUBJECT, _ANY_SORT, _TURNS = 6, 9, 12, 14, 16
+#: Where there is no such character at all, the turn to skip to.
+_NEXT_STAGE = np.array(
+    [
+        next((one for one in (_NEARBY, _ANYWHERE, _SAME_SUBJECT) if one > turn), turn + 1)
+        for turn in range(_TURNS)
+    ]
+)
 _WORD_TRIES = 6
 #: The edits of one slip lie this close together at most, even in a script without spaces.
 REACH = 8
 IS_SWAP = np.array([sort.startswith("swap") for sort in SORTS])
 _SUBJECTS = np.unique([sort.split()[1] for sort in SORTS], return_inverse=True)[1]
+_BY_SUBJECT = np.argsort(_SUBJECTS, kind="stable")
 _REMOVES = [sort.startswith("delete") or sort == "replace space" for sort in SORTS]
 
 
@@ -33,8 +41,9 @@ class Edits:
     #: The edits of a slip share the first, and each has its own second.
     slip_keys: Keys
     keys: Keys
-    #: How many edits its slip has.
+    #: How many edits its slip has, and which of them it is. They stand together.
     fellows: Ints
+    part: Ints
     #: The level at which it appears, in effect. Of two that want one character, the lower wins.
     rank: Ints
 
@@ -50,41 +59,41 @@ class Sites:
         character, place = np.divmod(np.flatnonzero(present), len(PLACES))
         by_character = np.array([odds.weights(one) for one in places.characters]).T
         weights = odds.places[:, place] * by_character[:, character]
-        self._weights = np.pad(weights, [(0, 0), (1, 0)])
-        #: Each position's column of the weights. The first column is all zeros.
-        self._columns = np.cumsum(present).take(pairs)
+        # Each position's column of the weights. The first column is all zeros.
+        weights, columns = np.pad(weights, [(0, 0), (1, 0)]), np.cumsum(present).take(pairs)
         if kept.any():
             # A link would change if the space beside it did.
             follows = np.roll(kept & chunk.before(np.ones_like(kept)), 1)
-            self._columns[kept | chunk.before(kept) | follows] = 0
+            columns[kept | chunk.before(kept) | follows] = 0
         # No word is deleted whole: each has one character that no edit removes.
         counts = chunk.count(starts := places.word_starts)
         numbers = starts - np.repeat(chunk.offsets[:-1], counts)
-        survivor = draw(np.repeat(keys, counts), Stream.SURVIVOR, numbers, places.word_lengths)
-        self._survivors = starts + survivor
-        self._totals: dict[int, Ints] = {}
+        survivors = draw(np.repeat(keys, counts), Stream.SURVIVOR, numbers, places.word_lengths)
+
+        #: The running total of the weights, through all the positions for one sort after another.
+        self._totals = np.empty(len(SORTS) * len(pairs) + 1, np.int64)
+        self._totals[0] = 0
+        for sort, row in enumerate(self._totals[1:].reshape(len(SORTS), -1)):
+            before = self._totals[sort * len(pairs)]
+            if not weights[sort].any():
+                row.fill(before)
+                continue
+            weights[sort].take(columns, out=row, mode="wrap")
+            if _REMOVES[sort]:
+                row[starts + survivors] = 0
+            row[0] += before
+            row.cumsum(out=row)
 
     def draw(self, sorts: Ints, low: Ints, high: Ints, keys: Keys, turns: Ints) -> Ints:
         """For each edit a position from `low` up to `high`, or `NOWHERE` if none can take it."""
-        sites = np.full(len(sorts), NOWHERE)
-        shares = draw(keys, Stream.ORDER, turns, 2**32) / 2**32
-        for sort in np.flatnonzero(np.bincount(sorts)).tolist():
-            (which,), totals = (sorts == sort).nonzero(), self._running_totals(sort)
-            start = totals[low[which]]
-            room = totals[high[which]] - start
-            found = totals.searchsorted(start + (shares[which] * room).astype(np.int64), "right")
-            sites[which] = np.where(room > 0, found - 1, NOWHERE)
-        return sites
-
-    def _running_totals(self, sort: int) -> Ints:
-        if sort not in self._totals:
-            totals = self._totals[sort] = np.empty(len(self._columns) + 1, np.int64)
-            totals[0] = 0
-            self._weights[sort].take(self._columns, out=totals[1:], mode="wrap")
-            if _REMOVES[sort]:
-                totals[1 + self._survivors] = 0
-            totals.cumsum(out=totals)
-        return self._totals[sort]
+        origins = sorts * len(self.chunk.codes)
+        start = self._totals.take(origins + low)
+        room = self._totals.take(origins + high) - start
+        luck = (draw(keys, Stream.ORDER, turns, 2**32) / 2**32 * room).astype(np.int64)
+        # Searching in order keeps the totals in the processor's cache.
+        order, found = np.argsort(targets := start + luck), np.empty_like(luck)
+        found[order] = self._totals.searchsorted(targets[order], "right") - 1
+        return np.where(room > 0, found - origins, NOWHERE)
 
 
 def place(edits: Edits, sites: Sites) -> Ints:
@@ -96,54 +105,59 @@ def place(edits: Edits, sites: Sites) -> Ints:
     whole = np.array([offsets[edits.text], offsets[edits.text + 1]])
     words = _words(edits, sites, whole)
     turns = np.where(edits.fellows > 1, 0, _ANYWHERE)
-    # The last entry stands for `NOWHERE`.
-    holders = np.full(len(sites.chunk.codes) + 1, np.iinfo(np.int64).max)
+    # For each position, the edit that has it and that edit's rank. The last stands for `NOWHERE`.
+    holders = np.full(len(sites.chunk.codes) + 1, NOWHERE)
+    ranks, holds = np.full_like(holders, np.iinfo(np.int64).max), np.zeros(len(turns), bool)
     found, moving = np.full(len(turns), NOWHERE), np.arange(len(turns))
     last = found.copy()
     while len(moving):
-        turn, (start, end) = turns[moving], whole[:, moving]
+        turn, (start, end) = turns[moving], whole.take(moving, axis=1)
         if len(stuck := moving[(turn >= _SAME_SUBJECT) & (edits.length[moving] == 1)]):
             edits.sort[stuck] = _other_sorts(
                 edits.sort[stuck], edits.keys[stuck], turns[stuck], sites.odds
             )
         slack = np.where(turn < _NEARBY, 0, np.where(turn < _ANYWHERE, REACH // 2, end))
-        low = np.maximum(words[0, moving] - slack, start)
-        high = np.minimum(words[1, moving] + slack, end)
+        low, high = words.take(moving, axis=1)
+        low, high = np.maximum(low - slack, start), np.minimum(high + slack, end)
         found[moving] = at = sites.draw(edits.sort[moving], low, high, edits.keys[moving], turn)
         last[moving] = at + (IS_SWAP[edits.sort[moving]] & (at != NOWHERE))
-        for claimed in found, last:
-            np.minimum.at(holders, claimed[moving], edits.rank[moving])
-        turns[moving] += 1
-        holds = (holders[found] == edits.rank) & (holders[last] == edits.rank) & (found != NOWHERE)
+        turns[moving] = np.where(at == NOWHERE, _NEXT_STAGE[turn], turn + 1)
+        claimed, claimants = np.append(at, last[moving]), np.tile(moving, 2)
+        np.minimum.at(ranks, claimed, edits.rank[claimants])
+        won = (ranks[claimed] == edits.rank[claimants]) & (claimed != NOWHERE)
+        displaced = holders[claimed[won]]
+        holders[claimed[won]] = claimants[won]
+        unsure = np.append(moving, displaced[displaced != NOWHERE])
+        holds[unsure] = (holders[found[unsure]] == unsure) & (holders[last[unsure]] == unsure)
         moving = np.flatnonzero(~holds & (turns < _TURNS))
     return np.where(holds, found, NOWHERE)
 
 
 def _other_sorts(sorts: Ints, keys: Keys, turns: Ints, odds: Odds) -> Ints:
     """Drawn by how often each sort is a slip on its own."""
-    allowed = (_SUBJECTS[sorts, None] == _SUBJECTS) | (turns[:, None] >= _ANY_SORT)
-    totals = np.cumsum(allowed * odds.single_edits, axis=1)
-    luck = draw(keys, Stream.OPERATION, turns, totals[:, -1])
-    return np.where(totals[:, -1] > 0, (totals <= luck[:, None]).sum(axis=1), sorts)
+    # The sorts with one subject stand together, so each draw is from one stretch of the totals.
+    totals = offsets_of(odds.single_edits[_BY_SUBJECT])
+    subjects = _SUBJECTS[_BY_SUBJECT]
+    first, end = (subjects.searchsorted(_SUBJECTS + step)[sorts] for step in (0, 1))
+    start = np.where(turns < _ANY_SORT, totals[first], 0)
+    room = np.where(turns < _ANY_SORT, totals[end], totals[-1]) - start
+    drawn = totals.searchsorted(start + draw(keys, Stream.OPERATION, turns, room), "right") - 1
+    return np.where(room > 0, _BY_SUBJECT.take(drawn, mode="clip"), sorts)
 
 
 def _words(edits: Edits, sites: Sites, whole: Ints) -> Ints:
     """The range of the word that each slip of several edits falls on: one with room for them."""
-    ranges, starts = whole.copy(), sites.places.word_starts
-    several = np.flatnonzero(edits.fellows > 1) if len(starts) else np.zeros(0, np.int64)
-    sorts, room = np.full(len(several), SORTS.index("delete letter")), np.zeros_like(several)
+    ranges, room, starts = whole.copy(), np.zeros_like(edits.part), sites.places.word_starts
+    # A slip's first edit looks for them all.
+    looking = np.flatnonzero((edits.fellows > 1) & (edits.part == 0) & bool(len(starts)))
     for turn in range(_WORD_TRIES):
-        at = sites.draw(
-            sorts,
-            whole[0, several],
-            whole[1, several],
-            edits.slip_keys[several],
-            np.full_like(sorts, turn),
-        )
+        sorts, (start, end) = np.full_like(looking, SORTS.index("delete letter")), whole[:, looking]
+        at = sites.draw(sorts, start, end, edits.slip_keys[looking], np.full_like(looking, turn))
         word = starts.searchsorted(at, "right") - 1
         low = np.maximum(starts[word], at - REACH)
         high = np.minimum(starts[word] + sites.places.word_lengths[word], at + REACH)
-        better = (at != NOWHERE) & (room <= edits.fellows[several] + 1) & (high - low > room)
-        ranges[:, several[better]] = low[better], high[better]
-        room[better] = (high - low)[better]
-    return ranges
+        better = (at != NOWHERE) & (high - low > room[looking])
+        ranges[:, looking[better]] = low[better], high[better]
+        room[looking[better]] = (high - low)[better]
+        looking = looking[room[looking] <= edits.fellows[looking] + 1]
+    return ranges.take(np.arange(len(room)) - edits.part, axis=1)

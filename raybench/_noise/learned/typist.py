@@ -35,25 +35,26 @@ def typos(chunk: Chunk, odds: Odds, kept: Mask, keys: Keys, levels: Levels) -> t
 def _draw_slips(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> tuple[Ints, Ints, Ints]:
     """Each slip's text, its number there, and its luck: the least luck appears at the lowest level.
 
-    Each character has one chance to give its text a slip, which may then land anywhere in it.
+    A text has a chance of a slip for every two characters. The slip may land anywhere in it.
     """
     sizes = np.diff(chunk.offsets)
     own_levels = odds.own_levels(levels, draw_once(keys, Stream.CLUSTERING, odds.groups))
     expected = own_levels * sizes / (100 * odds.mean_edits)
     regular = np.minimum(odds.regularity * expected, 1)
-    chance = (2**32 * (expected - regular) / np.maximum(sizes, 1)).astype(np.int64)
-    numbers = ranges(np.zeros_like(sizes), sizes)
-    luck = draw(np.repeat(keys, sizes), Stream.ROUNDING, numbers, 2**32)
-    lucky = np.flatnonzero(luck < np.repeat(chance, sizes))
-    text = np.repeat(np.arange(len(sizes)), chunk.count(lucky))
+    chances = sizes // 2 + 1
+    bar = (2**32 * (expected - regular) / chances).astype(np.int64)
+    numbers = ranges(np.zeros_like(chances), chances)
+    luck = draw(np.repeat(keys, chances), Stream.ROUNDING, numbers, 2**32)
+    lucky = np.flatnonzero(luck < np.repeat(bar, chances))
+    text = offsets_of(chances).searchsorted(lucky, "right") - 1
 
-    # The regular slip gets the luck that a character would need to appear at the same level.
+    # The regular slip gets the luck that another would need to appear at the same level.
     own_luck = draw_once(keys, Stream.SIDE, 2**32)
     first = np.flatnonzero(own_luck < 2**32 * regular)
-    scale = (1 - odds.regularity) / (odds.regularity or 1) / sizes[first]
+    scale = (1 - odds.regularity) / (odds.regularity or 1) / chances[first]
     return (
         np.append(text, first),
-        np.append(numbers[lucky], sizes[first]),
+        np.append(numbers[lucky], chances[first]),
         np.append(luck[lucky], np.minimum(own_luck[first] * scale, 2**32).astype(np.int64)),
     )
 
@@ -71,6 +72,7 @@ def _draw_edits(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> Edits:
         slip_keys=slip_keys[owner],
         keys=derive(slip_keys[owner], part),
         fellows=counts[owner],
+        part=part,
         rank=(luck[owner] << 30) + numbers[owner] * MOST_EDITS + part,
     )
 
