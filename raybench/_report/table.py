@@ -8,8 +8,8 @@ from raybench._analysis.shortfalls import Shortfall
 
 MARK = "†"
 _BARELY_LEARNED = (
-    f"{MARK} A fit behind this figure barely learned: it is little better than a constant "
-    "prediction. Change training.epochs or training.learning_rate, or add training rows."
+    f"{MARK} A fit behind this figure barely learned: its score or its training loss is near that "
+    "of a constant prediction. Change training.epochs or training.learning_rate, or add rows."
 )
 _NO_BETTER = (
     f"{MARK} On clean text, this model is hardly better than a constant prediction. "
