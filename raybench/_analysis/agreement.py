@@ -26,11 +26,6 @@ class Agreement:
         return "overstates it" if self.excess.value > 0 else "understates it"
 
 
-def real_loss(real: Curve, bootstrap: Bootstrap) -> Interval | None:
-    clean, typed = (bootstrap.at(real, level) for level in real.points)
-    return (clean - typed).difference() if clean and typed else None
-
-
 def agreements(real: Curve, found: list[Curve], bootstrap: Bootstrap) -> Iterator[Agreement]:
     level = max(real.points)
     clean, typed = bootstrap.at(real, 0), bootstrap.at(real, level)

@@ -89,6 +89,12 @@ def lead(ahead: Curve, behind: Curve, level: float, bootstrap: Bootstrap) -> Int
     return (first - second).difference() if first and second else None
 
 
+def loss(curve: Curve, level: float, bootstrap: Bootstrap) -> Interval | None:
+    """The paired drop from level 0, if the curve has both scores."""
+    clean, noisy = bootstrap.at(curve, 0), bootstrap.at(curve, level)
+    return (clean - noisy).difference() if level and clean and noisy else None
+
+
 def baseline(options: list[Curve]) -> Curve:
     """Of one model's curves, the one that does least about typos."""
     return min(options, key=lambda c: (c.name.is_defended, not _trained_clean(c)))

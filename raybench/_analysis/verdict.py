@@ -8,7 +8,7 @@ from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import has_collapsed
 from raybench._analysis.curves import Curve, curves, grouped, rivals
 from raybench._analysis.intervals import Interval
-from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, rank
+from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, loss, rank
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._analysis.wording import listing, treatment
@@ -116,7 +116,7 @@ def _undecided(best: Ranking, bootstrap: Bootstrap, *, complete: bool) -> str:
         return f"Too close to call between {listing([model, *close])}"
     if not complete:
         return f"{model} leads, but some results are not in"
-    if (drop := _drop(leader.curve, best.level, bootstrap)) is None:
+    if (drop := loss(leader.curve, best.level, bootstrap)) is None:
         return f"{model} scores {leader.score.value:z.3f}"
     if drop.high <= 0:
         return f"{model} loses nothing at level {best.level:g}"
@@ -133,7 +133,7 @@ def _score(best: Ranking, bootstrap: Bootstrap) -> Iterator[str]:
         f"{curve.name.model}, {treatment(curve, level)}, has {curve.task.metric_title} "
         f"{_with_bounds(leader.score)} at level {level:g}."
     )
-    if drop := _drop(curve, level, bootstrap):
+    if drop := loss(curve, level, bootstrap):
         change = "below" if drop.value >= 0 else "above"
         size = drop if drop.value >= 0 else Interval(-drop.value, -drop.high, -drop.low)
         sentence += f" That is {_with_bounds(size)} {change} its clean score."
@@ -230,11 +230,6 @@ def _tolerance(curve: Curve, bootstrap: Bootstrap) -> Iterator[str]:
     else:
         doubt = "" if tolerance.low is None else ", though the interval allows a larger loss"
         yield f"It keeps 90% of its clean score up to level {top}, the highest tested{doubt}."
-
-
-def _drop(curve: Curve, level: float, bootstrap: Bootstrap) -> Interval | None:
-    clean, noisy = bootstrap.at(curve, 0), bootstrap.at(curve, level)
-    return (clean - noisy).difference() if level and clean and noisy else None
 
 
 def _with_bounds(interval: Interval) -> str:

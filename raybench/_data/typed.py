@@ -14,6 +14,7 @@ from raybench._data.parts import texts, write_parts
 from raybench._data.source import Split, Typing
 from raybench._data.staging import Staged
 from raybench._errors import InputError
+from raybench._tasks.base import replace_column
 from raybench._tasks.roles import Role
 
 #: These kinds of target point into the text, so they may differ where it does.
@@ -58,9 +59,7 @@ def write_typed(
         )
     # Whatever else the test examples have, such as the groups that are resampled together.
     for role in (*inputs, target):
-        clean = clean.set_column(
-            clean.schema.get_field_index(role.name), role.name, typed[role.name]
-        )
+        clean = replace_column(clean, role.name, typed[role.name])
     table = clean.append_column("edits", [edits]).append_column("characters", [characters])
     split = write_parts(table.to_batches(max_chunksize=8192), inputs, target, folder / "typed")
     return split, Typing(max(round(float(level), 1), 0.1), tuple(fields))

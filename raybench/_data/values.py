@@ -208,7 +208,7 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         "choices": list,
         "choice": int,
         "solution": solution,
-        "judgements": dict,  # `queries.judged` has checked these.
+        "judgements": dict,  # `queries.judged_queries` has checked these.
     }
     return table[kind]
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from raybench._analysis.agreement import agreements, real_loss
+from raybench._analysis.agreement import agreements
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, panels
+from raybench._analysis.ranking import loss
 from raybench._analysis.wording import label, seeds_note, title
 from raybench._report.table import Entry, Row, Table
 
@@ -15,8 +16,8 @@ def agreement_tables(found: list[Curve], bootstrap: Bootstrap) -> Iterator[Table
     for panel in panels(curve for curve in found if curve.name.is_real):
         rows, first = [], panel[0]
         for real in panel:
-            loss = Entry.of(real_loss(real, bootstrap), real.state(*real.points))
-            rows.append(Row(label(real, panel), [loss, Entry("")]))
+            lost = Entry.of(loss(real, max(real.points), bootstrap), real.state(*real.points))
+            rows.append(Row(label(real, panel), [lost, Entry("")]))
             rows += [
                 Row(
                     f"predicted by {one.synthetic.name.noise}",

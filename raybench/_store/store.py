@@ -187,9 +187,7 @@ class Store:
 
     def answers(self, fit: Attempt, key: str, start: int) -> pa.Table | None:
         """The part of an unfinished prediction that begins at some example."""
-        with suppress(FileNotFoundError, ValueError):
-            return self.files.read_table(_answers_path(fit, key, start))
-        return None
+        return self._table_if_intact(_answers_path(fit, key, start))
 
     def save_answers(self, fit: Attempt, key: str, start: int, answers: pa.Table) -> None:
         self.files.write_table(_answers_path(fit, key, start), answers)
@@ -244,9 +242,7 @@ class Store:
 
     def embeddings(self, key: str, part: str) -> pa.Table | None:
         """Of one part of the corpus. None if they are missing or damaged."""
-        with suppress(FileNotFoundError, ValueError):
-            return self.files.read_table(f"embeddings/{key}/{part}")
-        return None
+        return self._table_if_intact(f"embeddings/{key}/{part}")
 
     def save_embeddings(self, key: str, part: str, table: pa.Table) -> None:
         self.files.write_table(f"embeddings/{key}/{part}", table)
@@ -297,10 +293,12 @@ class Store:
         return None
 
     def _is_readable(self, attempt: Attempt, name: str) -> bool:
+        return self._table_if_intact(f"{attempt.path}/{name}") is not None
+
+    def _table_if_intact(self, path: str) -> pa.Table | None:
         with suppress(FileNotFoundError, ValueError):
-            self.part(attempt, name)
-            return True
-        return False
+            return self.files.read_table(path)
+        return None
 
     def _discard(self, attempt: Attempt, damaged: Collection[str]) -> None:
         """Without these files the attempt is no longer whole, so its work is done again."""

@@ -2,7 +2,7 @@
 
 import gc
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 
@@ -34,6 +34,11 @@ def describe_hardware(device: torch.device, precision: str, workers: int = 1) ->
         threads=torch.get_num_threads(),
         versions={name: version(name) for name in ("torch", "transformers", "accelerate")},
     )
+
+
+def refuse_missing_weights(names: Iterable[str]) -> None:
+    if missing := sorted(names):
+        raise InputError(f"the checkpoint has no trained weights for {', '.join(missing[:3])}.")
 
 
 def free_memory() -> None:

@@ -17,6 +17,7 @@ from raybench._systems.hosting import (
     describe_hardware,
     free_memory,
     loading_quietly,
+    refuse_missing_weights,
 )
 from raybench._systems.prompted import generating, scoring
 from raybench._systems.prompted.exchange import Conversation, Keep, Query, Reply, continuing
@@ -55,8 +56,7 @@ class LocalBackend:
                 output_loading_info=True,
                 trust_remote_code=False,
             )
-        if missing := sorted(report["missing_keys"]):
-            raise InputError(f"the checkpoint has no trained weights for {', '.join(missing[:3])}.")
+        refuse_missing_weights(report["missing_keys"])
         self.is_chat = bool(self._tokenizer.chat_template) if chat is None else chat
         self._is_decoder = not config.is_encoder_decoder
         # T5 has relative positions, and no limit.

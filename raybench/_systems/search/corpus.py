@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._keys import NOT_HASHED, Unresolved
-from raybench._store import Store
+from raybench._store import Attempt, Store
 from raybench._systems.work import tokens_in
 
 
@@ -22,8 +22,12 @@ class Corpus:
         """For a forecast. Most models read only the start of a long document."""
         return min(tokens_in(self.characters / (self.documents or 1)), 400)
 
+    def stored(self, store: Store) -> Attempt:
+        """This lists all the parts, so keep it while working through them."""
+        return store.whole_shard(str(self.shard))
+
     def parts(self, store: Store) -> Iterator[pa.Table]:
-        return store.parts(store.whole_shard(str(self.shard)))
+        return store.parts(self.stored(store))
 
     def texts(self, store: Store, ids: Collection[str]) -> dict[str, str]:
         wanted = pa.array(ids, pa.string())

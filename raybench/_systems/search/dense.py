@@ -66,10 +66,10 @@ class DenseSearcher(_WithEncoder, Searcher):
 
     def _parts(self) -> Iterator[pa.Table]:
         vectors, store = self._vectors, self._store
-        names = vectors.part_names(store)
-        for done, name in enumerate(names, 1):
-            yield store.embeddings(vectors.key, name) or vectors.embed(self._encoder, store, name)
-            self.on_progress(done / len(names))
+        key, shard = vectors.key, vectors.corpus.stored(store)
+        for done, name in enumerate(shard.files, 1):
+            yield store.embeddings(key, name) or vectors.embed(self._encoder, store, shard, name)
+            self.on_progress(done / len(shard.files))
 
 
 class PairComparer(_WithEncoder):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from raybench._keys import make_key
-from raybench._store import Store
+from raybench._store import Attempt, Store
 from raybench._store.retries import with_retries
 from raybench._systems.base import Loaded, Needs, System
 from raybench._systems.checkpoints import Checkpoint, FromCheckpoint
@@ -45,19 +45,17 @@ class Vectors:
         operations = 2 * self.model.matrix_weights * documents * self.corpus.tokens_each
         return Work(operations, bytes_stored=documents * _VECTOR_BYTES)
 
-    def part_names(self, store: Store) -> tuple[str, ...]:
-        return store.whole_shard(str(self.corpus.shard)).files
-
     def missing_parts(self, store: Store) -> list[str]:
-        return sorted(set(self.part_names(store)) - store.embedded_parts(self.key))
+        return sorted(set(self.corpus.stored(store).files) - store.embedded_parts(self.key))
 
     def builder(self, worker: Worker) -> Callable[[str], object]:
         from raybench._systems.search.networks import Encoder
 
-        return partial(self.embed, Encoder(self.model, self.precision, worker), worker.store)
+        encoder, store = Encoder(self.model, self.precision, worker), worker.store
+        return partial(self.embed, encoder, store, with_retries(lambda: self.corpus.stored(store)))
 
-    def embed(self, encoder: "Encoder", store: Store, name: str) -> pa.Table:
-        part = with_retries(lambda: store.part(store.whole_shard(str(self.corpus.shard)), name))
+    def embed(self, encoder: "Encoder", store: Store, shard: Attempt, name: str) -> pa.Table:
+        part = with_retries(lambda: store.part(shard, name))
         vectors = encoder.documents(part["text"].to_pylist(), self.document_prefix)
         column = pa.FixedSizeListArray.from_arrays(vectors.numpy().ravel(), vectors.shape[1])
         table = pa.table({"id": part["id"], "vector": column})

@@ -17,6 +17,7 @@ from raybench._systems.hosting import (
     describe_hardware,
     free_memory,
     loading_quietly,
+    refuse_missing_weights,
 )
 from raybench._systems.worker import Worker
 from raybench._training.device import choose_precision, without_cudnn_attention
@@ -31,8 +32,9 @@ def _check_weights(model: Any) -> None:
     if model is not None:
         _, report = type(model).from_pretrained(model.name_or_path, output_loading_info=True)
         # An embedding model never uses BERT's pooler, and many are saved without it.
-        if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler")):
-            raise InputError(f"the checkpoint has no trained weights for {', '.join(missing[:3])}.")
+        refuse_missing_weights(
+            key for key in report["missing_keys"] if not key.startswith("pooler")
+        )
 
 
 class _Network:
