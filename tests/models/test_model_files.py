@@ -45,11 +45,13 @@ def test_a_digest_follows_the_contents_and_not_the_folder(tmp_path):
     assert digest("one") == digest("copy") != digest("other", dropout=0.3)
 
 
-def test_a_hub_model_loads_and_is_then_found_offline(monkeypatch):
+def test_a_hub_model_loads_and_is_then_found_offline(monkeypatch, tmp_path):
+    # A shared cache may hold another commit of the model, fetched later than this one.
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     try:
         revision, names = files.latest(MINILM)
     except InputError:
-        pytest.skip("needs the Hugging Face Hub, or the model in its cache")
+        pytest.skip("needs the Hugging Face Hub")
     folder = files.download(MINILM, revision, names)
 
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
