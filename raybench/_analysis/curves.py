@@ -133,10 +133,15 @@ def rivals(found: Iterable[Curve]) -> list[list[Curve]]:
     """The groups of models that were trained and tested alike, and so can be ranked.
 
     A model that is only tested has no protocol, so it joins every group with the same test text.
+    It is no rival of its own hardened version, which is one of its remedies.
     """
     groups = []
     for same_text in grouped(found, "dataset", "noise", "defense"):
         only_tested = [curve for curve in same_text if not curve.trained]
         trained = grouped((c for c in same_text if c.trained), "protocol", "train_level")
-        groups += [group + only_tested for group in trained or [[]]]
+        hardened = {curve.name.model for curve in same_text if curve.trained}
+        others = [curve for curve in only_tested if curve.name.model not in hardened]
+        if len(others) < len(only_tested) or not trained:
+            groups.append(only_tested)
+        groups += [group + others for group in trained]
     return groups

@@ -1,7 +1,10 @@
 """What the store holds for each cell of a plan."""
 
+import shlex
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from raybench._job import REAL
@@ -51,6 +54,8 @@ class Results:
     all: list[Result]
     #: What a reader should know of how they were computed.
     notes: tuple[str, ...] = ()
+    #: As the user named it. None where the job came from no file.
+    job_file: str | None = None
 
     @classmethod
     def read(cls, plan: Plan, store: Store) -> "Results":
@@ -63,6 +68,14 @@ class Results:
     @property
     def unfinished(self) -> list[Result]:
         return [result for result in self.all if not result.score]
+
+    def command(self, name: str, options: Mapping[str, str]) -> str | None:
+        """A command on this job and store, which runs as pasted in the folder that it ran in."""
+        if self.job_file is None:
+            return None
+        store = {} if str(self.store) == str(Store()) else {"--store": self.store.as_given}
+        words = chain.from_iterable({**options, **store}.items())
+        return shlex.join(["raybench", name, self.job_file, *words])
 
     def by_fit(self) -> dict[str, list[Result]]:
         grouped: dict[str, list[Result]] = {key: [] for key in self.plan.fits}

@@ -10,8 +10,9 @@ from raybench._analysis.curves import Curve, curves, grouped, rivals
 from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, loss, rank
 from raybench._analysis.results import Results
+from raybench._analysis.setups import export_command
 from raybench._analysis.summary import summarise
-from raybench._analysis.wording import listing, treatment
+from raybench._analysis.wording import defense_time, listing, treatment
 
 #: Without `--at`, the verdict is for the tested level that is nearest to this.
 USUAL_LEVEL = 10
@@ -28,6 +29,12 @@ class Verdict:
     decided: bool
     headline: str
     reasons: list[str]
+    #: A sentence, and the command that exports the set-up that it names.
+    export: tuple[str, str] | None = None
+
+    def __str__(self) -> str:
+        command = ["{}\n  {}".format(*self.export)] if self.export else []
+        return "\n".join([f"{self.headline}.", *self.reasons, *command])
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,19 @@ def _verdict(
         reasons.append(f"Some scores of {listing(absent)} are not in this comparison.")
     if decided and leader.seeds == 1 and any(curve.trained for curve in best.curves):
         reasons.append("This rests on one seed. Add seeds to the job before acting on a small gap.")
-    return Verdict(group, best, decided, headline, reasons)
+    if collapsed or shortfall:
+        return Verdict(group, best, decided, headline, reasons)
+    choice = gain.over if gain and not remedy_pays else leader
+    reasons += filter(None, [defense_time(choice, nearest_level(choice, level))])
+    return Verdict(group, best, decided, headline, reasons, _export(results, choice, level))
+
+
+def _export(results: Results, choice: Curve, level: float) -> tuple[str, str] | None:
+    """Always the first seed, since picking the best would let the test set choose the weights."""
+    tested = nearest_level(choice, level)
+    command = export_command(results, choice.points[tested][0].cell)
+    sentence = f"To ship {choice.name.model}, {treatment(choice, tested)}:"
+    return (sentence, command) if command else None
 
 
 def _too_close(best: Ranking) -> list[str]:

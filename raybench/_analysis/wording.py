@@ -77,6 +77,16 @@ def interpolation_note(level: float, between: tuple[float, float]) -> str:
     )
 
 
+def defense_time(curve: Curve, level: float) -> str | None:
+    """None where there is no defence, or where an earlier release ran it without timing it."""
+    if (seconds := curve.condition(level, "defense_seconds")) is None:
+        return None
+    milliseconds = float(f"{1000 * seconds:.2g}")
+    return (
+        f"The spell-checker takes about {milliseconds:g} ms a text at level {level:g}, on one core."
+    )
+
+
 def _defended(how: str, curve: Curve) -> str:
     return f"{how}, with {curve.name.defense}" if curve.name.is_defended else how
 

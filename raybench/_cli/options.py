@@ -15,3 +15,11 @@ StoreOption = Annotated[
         show_default=False,
     ),
 ]
+
+# A selector can be left out where the job has only one value for it.
+Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="The data set.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model.")]
+Protocol = Annotated[str | None, typer.Option(metavar="NAME", help="How it was trained.")]
+Defense = Annotated[str | None, typer.Option(metavar="NAME", help="`none` or `spellcheck`.")]
+Noise = Annotated[str | None, typer.Option(metavar="NAME", help="The noise, as results name it.")]
+Seed = Annotated[int | None, typer.Option(metavar="S", help="The seed.")]

@@ -28,11 +28,14 @@ def results(
 ) -> None:
     """Print a job's results."""
     from raybench._job import Job
+    from raybench._report.tables import print_verdicts
     from raybench._report.views import view
     from raybench._study.reading import read_results
 
     found = read_results(Job.from_yaml(job), store)
     print_view(view(found, summary=summary, at=at), format)
+    if at is not None and format == "table":
+        print_verdicts(found, at, out)
     if warn_about(found):
         raise typer.Exit(1)
 

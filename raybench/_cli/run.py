@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from raybench._cli.options import JobFile, StoreOption
-from raybench._console import out, say
+from raybench._console import err, out, say
 
 _DEMO = Path(__file__).parents[1] / "_demo" / "job.yaml"
 
@@ -16,12 +16,13 @@ def run(job: JobFile, store: StoreOption = None) -> None:
     from raybench._activity import showing_activity
     from raybench._analysis.wording import counted
     from raybench._job import Job
-    from raybench._report.tables import print_tables
+    from raybench._report.tables import print_tables, print_verdicts
     from raybench._store import Store
     from raybench._study.running import run_study
 
     pages = run_study(Job.from_yaml(job), opened := Store(store))
     print_tables(pages.results, out)
+    print_verdicts(pages.results, None, err)
     with showing_activity("Drawing the plot and the report"):
         plot, report = pages.save()
     say(f"\nPlot:    {plot}\nReport:  {report}")

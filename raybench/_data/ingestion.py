@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from raybench._data import hub, labels, queries, sampling, typed
 from raybench._data.choices import choice_columns
@@ -20,6 +21,7 @@ from raybench._data.formats import conll, delimited, format_of
 from raybench._data.label_notes import label_notes
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
+from raybench._data.practice import write_practice
 from raybench._data.sampling import Rows
 from raybench._data.source import SPLITS, Dataset, Format, Source, Split
 from raybench._data.staging import Staged, stage
@@ -40,6 +42,8 @@ def ingest(source: Source, folder: Path) -> Dataset:
 
 
 def _write(source: Source, folder: Path) -> Dataset:
+    if source.corpus and source.with_train:
+        return _write_with_practice(source, folder)
     staged = _stage_all(source, folder)
     inputs, target = staged[-1].inputs, source.shape.target
     counts = [Counter(source.spellings), *(each.labels for each in staged)]
@@ -78,6 +82,15 @@ def _write(source: Source, folder: Path) -> Dataset:
         words = write_dictionary(File(source.dictionary, source.encoding), folder / "dictionary")
         dataset = replace(dataset, dictionary=words)
     return replace(dataset, notes=tuple(dict.fromkeys(notes)))
+
+
+def _write_with_practice(source: Source, folder: Path) -> Dataset:
+    """For retrieval, the training data is texts alone."""
+    dataset = _write(replace(source, with_train=False), folder)
+    own = queries.every_query(source)
+    tested = pq.read_table(folder / "test", columns=["text"])["text"].to_pylist()
+    train = write_practice(own, tested, folder / "corpus", source.train_limit, folder / "train")
+    return replace(dataset, train=train)
 
 
 def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from raybench._data import labels, values
 from raybench._data.columns import Column, Record, brief, wanted
-from raybench._data.files import File
-from raybench._data.formats import delimited, format_of
+from raybench._data.files import File, extension
+from raybench._data.formats import delimited, format_of, plain
 from raybench._data.literals import parsed
 from raybench._data.qrels import DOCUMENT_NAMES, read_qrels
-from raybench._data.source import Source
+from raybench._data.source import Format, Source
 from raybench._errors import InputError
 from raybench._tasks.roles import Role
 
@@ -25,6 +25,17 @@ def judged_queries(source: Source, file: File) -> Iterator[Record]:
     if source.qrels:
         return _joined(records, file, File(source.qrels, source.encoding))
     return ((place, _with_own_documents(record, file, place)) for place, record in records)
+
+
+def every_query(source: Source) -> Iterator[str]:
+    """The texts of the `train` and `test` files, whether or not they are judged."""
+    columns = _columns(source)[:1]
+    for path in filter(None, (source.train, source.test)):
+        file = File(path, source.encoding, source.format or Format())
+        otherwise = plain if path != source.test and extension(path) == ".txt" else delimited
+        for place, record in format_of(file, columns, otherwise).read(file, columns):
+            with file.cell(place, "text"):
+                yield values.text(record.get("text"))
 
 
 def check_documents(source: Source, queries: Iterable[pa.RecordBatch], ids: set[str]) -> list[str]:

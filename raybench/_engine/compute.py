@@ -61,7 +61,7 @@ def compute(
 
 
 def _prepares(trial: Trial, context: SweepContext) -> bool:
-    return trial.fit.system.needs is Needs.DEVICE and bool(context.placement(trial).gpus)
+    return trial.fit.needs is Needs.DEVICE and bool(context.placement(trial).gpus)
 
 
 def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:

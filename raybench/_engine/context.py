@@ -37,7 +37,7 @@ class SweepContext:
     name: str = field(default_factory=lambda: f"raybench-{uuid.uuid4().hex}")
 
     def placement(self, trial: Trial) -> Placement:
-        return self.placements[trial.fit.system.needs]
+        return self.placements[trial.fit.needs]
 
     def uses_gpu(self, trial: Trial) -> bool:
         return bool(self.placement(trial).gpus) and not self.gpus_are_logical

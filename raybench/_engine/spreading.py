@@ -13,10 +13,10 @@ _FEWEST_EXAMPLES = 32
 
 def shares_of(plan: Plan, trials: list[Trial], context: SweepContext) -> list[Trial]:
     """Trials that each answer a part of the examples. The whole trial then finds them stored."""
-    rivals = Counter(trial.fit.system.needs for trial in trials)
+    rivals = Counter(trial.fit.needs for trial in trials)
     shares = []
     for trial in (trial for trial in trials if trial.fit.system.spreads):
-        room = context.placement(trial).trials // rivals[trial.fit.system.needs]
+        room = context.placement(trial).trials // rivals[trial.fit.needs]
         examples = max(plan.shards[key].rows for key in trial.shards)
         if (count := min(room, examples // _FEWEST_EXAMPLES)) > 1:
             shares += [replace(trial, share=slice(start, None, count)) for start in range(count)]

@@ -1,6 +1,6 @@
 """A job's benchmarks, gathered by data set, with the catalogue's entries filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from raybench._data import Source
@@ -8,6 +8,7 @@ from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
 from raybench._job.defenses import DEFENSES
 from raybench._job.job import Job, folder_of
+from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._systems.base import ModelSpec
 from raybench._tasks import TASKS, Task
 
@@ -19,6 +20,8 @@ class Candidate:
     spec: ModelSpec
     #: The `training` keys that the catalogue, the job and the benchmark set.
     training: dict[str, Any]
+    #: Those of the job's protocols that it can follow. Any other becomes `clean`.
+    protocols: tuple[str, ...] = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,21 @@ def comparisons(job: Job) -> list[Comparison]:
             **benchmark.training.model_dump(exclude_none=True),
         }
         _, models = found.setdefault(dataset.name, (dataset, []))
-        models += (Candidate(model, training) for model in benchmark.models)
+        models += (
+            Candidate(one, training, _protocols(job, dataset, one)) for one in benchmark.models
+        )
     return [
         Comparison(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))
         for spec, models in found.values()
     ]
+
+
+def _protocols(job: Job, dataset: DatasetSpec, model: ModelSpec) -> tuple[str, ...]:
+    if model.finetune:
+        return tuple(job.protocols)
+    hardens = model.has_a_query_encoder and dataset.corpus
+    chosen = (name if hardens and PROTOCOLS[name].hardens else CLEAN for name in job.protocols)
+    return tuple(dict.fromkeys(chosen))
 
 
 def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
@@ -61,6 +74,6 @@ def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
     learns_words = any(DEFENSES[name].spelling_version for name in job.defenses)
     # Where there is a corpus, the spell-checker learns its words from that.
     learns_words = learns_words and not spec.corpus
-    return spec.source(
-        folder_of(job), with_train=bool(readers) or (spec.has_train and learns_words)
-    )
+    hardens = any(PROTOCOLS[name].hardens for model in models for name in model.protocols)
+    with_train = bool(readers) or hardens or (spec.has_train and learns_words)
+    return spec.source(folder_of(job), with_train=with_train)

@@ -39,7 +39,7 @@ class Job(Section):
     noise: Several[NoiseSpec] = Field(default=[NoiseSpec()])
     """One noise, or a list of them."""
     protocols: Distinct[ProtocolName] = Field(default=["matched"])
-    """What to train on: `matched`, `clean`, `mixed` or `matrix`."""
+    """What to train on: `matched`, `clean`, `mixed`, `matrix` or `hardened`."""
     defenses: Distinct[DefenseName] = Field(default=["none"])
     """What is done to the test text: `none` or `spellcheck`."""
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0])
@@ -52,6 +52,7 @@ class Job(Section):
     """The limits that `raybench check` holds the results to."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _file: str | None = PrivateAttr(default=None)
 
     def __init__(self, /, **keys: Any) -> None:
         try:
@@ -68,7 +69,7 @@ class Job(Section):
             job = cls(**{"name": path.stem} | keys)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        job._folder = path.absolute().parent
+        job._folder, job._file = path.absolute().parent, str(path)
         return job
 
     @model_validator(mode="after")
@@ -119,3 +120,8 @@ class Job(Section):
 def folder_of(job: Job) -> Path:
     """The folder that the job's paths are relative to."""
     return job._folder
+
+
+def file_of(job: Job) -> str | None:
+    """The job's file as the user named it, if it has one."""
+    return job._file

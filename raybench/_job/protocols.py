@@ -19,6 +19,8 @@ class Protocol:
     curve_for_each_fit: bool = False
     #: Whether the fits have no one training level.
     mixes_levels: bool = False
+    #: Whether a fit sees the clean text too, and new typos in every epoch.
+    hardens: bool = False
 
     @property
     def has_one_fit(self) -> bool:
@@ -37,11 +39,17 @@ def _one_for_each(levels: Sequence[float]) -> list[TrainLevels]:
     return [(level,) for level in levels]
 
 
+#: A hardened fit draws from these whatever the job's levels, so that a new level trains nothing.
+HARDENING_LEVELS = (2, 5, 10, 20)
+
 PROTOCOLS = {
     "matched": Protocol("trained at the level tested", _one_for_each, tests_own_level=True),
     "clean": Protocol("trained on clean text", lambda levels: [(0,)]),
     "mixed": Protocol("trained on mixed levels", lambda levels: [tuple(levels)], mixes_levels=True),
     "matrix": Protocol("trained at every level in turn", _one_for_each, curve_for_each_fit=True),
+    "hardened": Protocol(
+        "hardened", lambda levels: [HARDENING_LEVELS], mixes_levels=True, hardens=True
+    ),
 }
 #: A system that is only tested is listed under this one.
 CLEAN = "clean"

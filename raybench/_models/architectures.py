@@ -20,6 +20,10 @@ class Architecture:
     #: after whose output a classifier needs only the first token of each example.
     packs_through: str | None = None
 
+    def has_segments(self, config: object) -> bool:
+        """Whether it was pretrained with `token_type_ids`, which its tokenizer may not list."""
+        return bool(getattr(config, "type_vocab_size", self.segments) > 1)
+
 
 _LAST_ATTENTION = "encoder.layer.{last}.attention"
 _ROBERTA = Architecture(first_position=2, takes_4d_mask=True, packs_through=_LAST_ATTENTION)

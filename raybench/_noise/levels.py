@@ -35,7 +35,7 @@ def edit_counts(levels: Levels, sizes: Ints, keys: Keys) -> Ints:
     return (per_mille * sizes + draw_once(keys, Stream.ROUNDING, 1000)) // 1000
 
 
-def mixed_levels(levels: Sequence[float], *, seed: int, rows: Ints) -> Levels:
+def mixed_levels(levels: Sequence[float], *, seed: int, rows: Ints, split: str = "") -> Levels:
     """One of the levels for each row, with equal chances, whatever order they are given in."""
     choices = np.unique(np.asarray(levels, np.float64))
-    return choices[draw_once(row_keys(seed, "", "", rows), Stream.LEVEL, len(choices))]
+    return choices[draw_once(row_keys(seed, split, "", rows), Stream.LEVEL, len(choices))]

@@ -2,12 +2,13 @@
 
 from raybench._keys import make_key
 from raybench._plan.expand import Inputs, make_plan, plan_key
-from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard, Spelling, Typos
+from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Shard, Spelling, Typos
 from raybench._plan.trials import Trial, trials
 
 __all__ = [
     "Cell",
     "Fit",
+    "Hardening",
     "Inputs",
     "Plan",
     "Prediction",

@@ -13,6 +13,7 @@ from raybench._job import (
     NO_DEFENSE,
     PROTOCOLS,
     REAL,
+    Candidate,
     Comparison,
     Job,
     NoiseSpec,
@@ -22,9 +23,10 @@ from raybench._job import (
 from raybench._job.paper import paper_score
 from raybench._keys import Unresolved, make_key
 from raybench._models.catalogue import model_name
-from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard, Spelling, Typos
+from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Shard, Spelling, Typos
 from raybench._spelling import ENGLISH
-from raybench._systems.base import ModelSpec, System
+from raybench._systems.base import System, Trainable
+from raybench._training.recipe import HARDENING_VERSION
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -69,7 +71,7 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
     _check_fields(job, inputs)
     for comparison in comparisons(job):
         for model in comparison.models:
-            expansion = _Expansion(plan, job, inputs, comparison, model.spec)
+            expansion = _Expansion(plan, job, inputs, comparison, model)
             plan.cells.extend([*expansion.synthetic_cells(), *expansion.real_cells()])
     return plan
 
@@ -78,12 +80,12 @@ class _Expansion:
     """One model on one data set. Each cell adds what it needs to the plan."""
 
     def __init__(
-        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelSpec
+        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: Candidate
     ) -> None:
         self._plan, self._job, self._inputs = plan, job, inputs
-        self._comparison, self._model, self._task = comparison, model, comparison.task
-        self._name = comparison.spec.name
-        self._protocols = job.protocols if model.finetune else [CLEAN]
+        self._comparison, self._model, self._task = comparison, model.spec, comparison.task
+        self._name, self._protocols = comparison.spec.name, model.protocols
+        self._system = inputs.systems[self._name, model.spec.name]
 
     def synthetic_cells(self) -> Iterator[Cell]:
         job, spec = self._job, self._comparison.spec
@@ -122,10 +124,8 @@ class _Expansion:
         self, noise: str, protocol: str, defense: str, level: float, train: Typos, **edits: Any
     ) -> Cell:
         """`edits` are the fields of the test shard that give it its typos."""
-        system, task = self._inputs.systems[self._name, self._model.name], self._task
-        spelling, fit = self._spelling(defense), Fit(task.name, task.version, system)
-        if self._model.finetune:
-            fit = replace(fit, train=self._shard("train", typos=train), seed=train.seed)
+        system, task = self._system, self._task
+        spelling, fit = self._spelling(defense), self._fit(protocol, train)
         test = self._shard("test", spelling=spelling, **edits)
         return Cell(
             dataset=self._name,
@@ -140,6 +140,18 @@ class _Expansion:
             fit=_add(self._plan.fits, fit),
             prediction=_add(self._plan.predictions, Prediction(test, system.answer_options)),
         )
+
+    def _fit(self, protocol: str, typos: Typos) -> Fit:
+        fit = Fit(self._task.name, self._task.version, self._system)
+        if PROTOCOLS[protocol].hardens:
+            assert isinstance(self._system, Trainable)
+            recipe = self._system.training_recipe
+            noisy = (self._shard("train", replace(typos, epoch=n)) for n in range(recipe.epochs))
+            hardening = Hardening(HARDENING_VERSION, recipe, tuple(noisy))
+            return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)
+        if self._model.finetune:
+            return replace(fit, train=self._shard("train", typos), seed=typos.seed)
+        return fit
 
     def _spelling(self, defense: str) -> Spelling | None:
         if not (version := DEFENSES[defense].spelling_version):

@@ -1,6 +1,6 @@
 """What a plan is made of. Its parts refer to each other by key."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
@@ -9,8 +9,9 @@ from pydantic import InstanceOf
 from raybench._data import Dataset
 from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
-from raybench._systems.base import System
+from raybench._systems.base import Needs, System
 from raybench._systems.work import TextSize
+from raybench._training.recipe import Recipe
 
 #: Whole levels stay integers, so that they print as the job wrote them.
 Level = int | float
@@ -26,6 +27,8 @@ class Typos:
     seed: int
     #: The job's name for the noise.
     name: str = field(metadata=NOT_HASHED)
+    #: Each epoch of a hardened fit draws other typos.
+    epoch: int | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,14 @@ class Shard:
 
 
 @dataclass(frozen=True)
+class Hardening:
+    version: int
+    recipe: Recipe
+    #: For each epoch, the fit's training shard with that epoch's typos.
+    shards: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Fit:
     """A system after training. One that is only tested is a fit with no `train` or `seed`."""
 
@@ -90,10 +101,20 @@ class Fit:
     system: InstanceOf[System] = field(metadata=INLINE)
     train: str | None = None
     seed: int | None = None
+    hardening: Hardening | None = None
 
     @property
     def key(self) -> str:
         return make_key(self.task, self)
+
+    @property
+    def training_shards(self) -> tuple[str, ...]:
+        noisy = self.hardening.shards if self.hardening else ()
+        return (self.train, *noisy) if self.train else ()
+
+    @property
+    def needs(self) -> Needs:
+        return Needs.DEVICE if self.train else self.system.needs
 
     @property
     def source(self) -> str:
@@ -102,7 +123,8 @@ class Fit:
     @property
     def parameters(self) -> dict[str, Any]:
         """The system's settings, as people should see them. The key holds them all."""
-        return {"revision": str(self.system.revision)} | self.system.parameters
+        recipe = asdict(self.hardening.recipe) if self.hardening else {}
+        return {"revision": str(self.system.revision)} | self.system.parameters | recipe
 
 
 @dataclass(frozen=True)
@@ -127,7 +149,7 @@ class Cell:
     noise: str
     protocol: str
     defense: str
-    #: None under `mixed`.
+    #: None under `mixed` and `hardened`.
     train_level: Level | None
     test_level: Level
     seed: int
@@ -174,10 +196,15 @@ class Plan:
 
     def trained_on(self, fit: str) -> str:
         """In words, such as `keyboard 5`."""
-        if (train := self.fits[fit].train) is None:
+        if not (shards := self.fits[fit].training_shards):
             return "as it is"
-        shard = self.shards[train]
-        return f"{shard.typos.name} {shard.level_name}" if shard.typos else "clean"
+        typos = self.shards[shards[-1]].typos
+        return f"{typos.name} {self.training_level(fit)}" if typos else "clean"
+
+    def training_level(self, key: str) -> str:
+        """Of a fit that trains: a number, `mixed` or `hardened`."""
+        fit = self.fits[key]
+        return "hardened" if fit.hardening else self.shards[str(fit.train)].level_name
 
     def title(self, cell: Cell) -> str:
         """What people call a cell's fit."""

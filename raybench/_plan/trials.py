@@ -43,8 +43,7 @@ class Trial:
 
     @property
     def shards(self) -> list[str]:
-        tested = [test.prediction.shard for test in self.tests.values()]
-        return [self.fit.train, *tested] if self.fit.train else tested
+        return [*self.fit.training_shards, *(test.prediction.shard for test in self.tests.values())]
 
 
 def trials(
@@ -69,6 +68,10 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         return foreseen(shard, training=training) or usual
 
     to_train, index = None if trained else fit.train, fit.system.index
+    training = work(to_train, training=True) if to_train else Work()
+    if to_train and fit.hardening:
+        # The noisy copies are read in the same steps as the clean ones.
+        training += Work(work(fit.hardening.shards[0], training=True).operations)
     # New weights make all their predictions again.
     to_test = [predictions[key].shard for key in (predictions if to_train else missing)]
     return Trial(
@@ -76,7 +79,7 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         title=plan.title(cells[0]),
         fit=fit,
         tests=tests,
-        training=work(to_train, training=True) if to_train else Work(),
+        training=training,
         testing=sum(map(work, to_test), index.work if index and not trained else Work()),
         is_foreseen=all(map(foreseen, to_test)),
     )

@@ -58,14 +58,14 @@ def _csv_field(value: Any) -> Any:
 
 
 def _markdown_table(table: Table) -> str:
-    header, *rows = ([*map(_markdown, line)] for line in table.lines())
+    header, *rows = ([*map(markdown_text, line)] for line in table.lines())
     for row, cells in zip(table.rows, rows, strict=True):
         if row.aside:
             cells[:] = [cell and f"*{cell}*" for cell in cells]
     rule = [":--", *["--:"] * (len(header) - 1)]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
-    heading = [f"### {_markdown(table.title)}", f"{_markdown(table.subtitle)}."]
-    return "\n\n".join([*heading, grid, *map(_markdown, table.footnotes)]) + "\n"
+    heading = [f"### {markdown_text(table.title)}", f"{markdown_text(table.subtitle)}."]
+    return "\n\n".join([*heading, grid, *map(markdown_text, table.footnotes)]) + "\n"
 
 
 def _latex_table(table: Table) -> str:
@@ -90,7 +90,7 @@ def _latex_table(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
 
 

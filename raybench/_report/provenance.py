@@ -27,7 +27,7 @@ def job_yaml(plan: Plan) -> str:
     return yaml.safe_dump(job, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def data_facts(plan: Plan) -> Iterator[Facts]:
+def data_facts(plan: Plan, *, notes: bool = True) -> Iterator[Facts]:
     for name in dict.fromkeys(cell.dataset for cell in plan.cells):
         if not (dataset := plan.datasets.get(name)):
             yield name, ["not read yet"]
@@ -36,18 +36,20 @@ def data_facts(plan: Plan) -> Iterator[Facts]:
             f"{counted(split.rows, _ROWS[side])}, digest {split.digest[:12]}"
             for side, split in dataset.splits.items()
         ]
-        yield name, [*lines, *dataset.notes]
+        yield name, [*lines, *dataset.notes] if notes else lines
 
 
 def model_facts(plan: Plan) -> Iterator[Facts]:
     fits: dict[tuple[str, str], Fit] = {}
     for cell in plan.cells:
-        fits.setdefault((cell.model, cell.dataset), plan.fits[cell.fit])
+        if plan.fits[cell.fit].train or (cell.model, cell.dataset) not in fits:
+            fits[cell.model, cell.dataset] = plan.fits[cell.fit]
     for (model, dataset), fit in fits.items():
         system = fit.system
         # A path on the driver would tell the reader of a report nothing, or too much.
         source = "a local folder" if Path(system.source).is_absolute() else system.source
-        settings = system.parameters if fit.train else {"finetune": "false"} | system.parameters
+        settings = {} if fit.train else {"finetune": "false"}
+        settings |= {key: value for key, value in fit.parameters.items() if key != "revision"}
         lines = [
             source if isinstance(system.revision, Unresolved) else f"{source} at {system.revision}",
             ", ".join(f"{key} {value}" for key, value in settings.items() if value is not None),

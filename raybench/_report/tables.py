@@ -8,7 +8,9 @@ from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, curves, grouped, panels
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
-from raybench._analysis.wording import label, title
+from raybench._analysis.verdict import verdicts
+from raybench._analysis.wording import label, one_line, title
+from raybench._console import printable
 from raybench._report.agreement import agreement_tables
 from raybench._report.replies import unusable_rows, usage_note
 from raybench._report.table import Entry, Row, Table
@@ -17,6 +19,14 @@ from raybench._report.terminal import show
 
 def print_tables(results: Results, console: Console) -> None:
     show(score_tables(results), console)
+
+
+def print_verdicts(results: Results, at: float | None, console: Console) -> None:
+    for verdict in verdicts(results, at, Bootstrap(results.store)):
+        name = verdict.curves[0].name
+        where = f"{name.dataset} at level {verdict.ranking.level:g} of {name.noise} typos"
+        console.print(f"\nThe verdict for {one_line(where)}", style="bold", soft_wrap=True)
+        console.print(printable(str(verdict)), soft_wrap=True)
 
 
 def score_tables(results: Results) -> list[Table]:

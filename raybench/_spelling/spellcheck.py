@@ -1,19 +1,23 @@
-"""The `spellcheck` defence: each unknown word becomes the commonest of the nearest known words."""
+"""The `spellcheck` defence: the corrector on Arrow texts, with edits that labels can follow."""
 
+import json
+import shutil
+import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from raybench._noise.chunk import Chunk, chunks
 from raybench._noise.edits import Edited, Splices, edit
-from raybench._noise.words import distance, find_words, match_case
+from raybench._noise.words import distance, find_words
 from raybench._spelling.vocabulary import english, frequent_words
 
 if TYPE_CHECKING:
-    from raybench._spelling.index import Index
+    from raybench._spelling.corrector import Corrector
 
 SPELLCHECK_VERSION = 1
 Words = frozenset[tuple[str, int]]
@@ -38,14 +42,33 @@ class Spellchecker:
 
     def correct(self, texts: pa.Array) -> Edited:
         """Replace whole words, keeping their capitals and everything between them."""
-        correction = _corrector(self._vocabulary, self._general)
+        correction = self._corrector.correct_word
         return edit((chunk, _corrections(chunk, correction), None) for _, chunk in chunks(texts))
 
     def count_rewritten(self, texts: pa.Array) -> tuple[int, int]:
         """How many of the texts' words it would change, and how many they have."""
-        correction = _corrector(self._vocabulary, self._general)
+        correction = self._corrector.correct_word
         words = [word for _, chunk in chunks(texts) for word in find_words(chunk)[2]]
         return sum(word != correction(word) for word in words), len(words)
+
+    def seconds_for(self, texts: list[str]) -> float:
+        """The CPU time that the exported corrector takes, once loaded, for texts new to it."""
+        corrector = self._corrector
+        corrector.correct_word.cache_clear()
+        started = time.thread_time()
+        for text in texts:
+            corrector(text)
+        return time.thread_time() - started
+
+    def export(self, folder: Path) -> None:
+        shutil.copyfile(Path(__file__).with_name("corrector.py"), folder / "corrector.py")
+        # Sorted, because the order in which the words were counted would give sentences away.
+        words = json.dumps(_words(self._vocabulary, self._general), sort_keys=True, indent=0)
+        (folder / "dictionary.json").write_text(words)
+
+    @property
+    def _corrector(self) -> "Corrector":
+        return _corrector(self._vocabulary, self._general)
 
 
 def _corrections(chunk: Chunk, correction: Callable[[str], str]) -> Splices:
@@ -57,37 +80,17 @@ def _corrections(chunk: Chunk, correction: Callable[[str], str]) -> Splices:
     return Splices.of_words(starts[changed], lengths[changed], new_words, costs)
 
 
-@lru_cache(maxsize=4)
-def _corrector(vocabulary: Words, source: General) -> Callable[[str], str]:
-    from raybench._spelling.index import Index
-
-    (general, index), own = _general(source), dict(vocabulary)
-    general_total, own_total = sum(general.values()), sum(own.values()) or 1
-    indexes = index, Index(own.keys() - general.keys())
-
-    def rank(candidate: tuple[int, str]) -> tuple[int, float, str]:
-        # Shares, because a training set's counts would vanish beside those of the whole web.
-        edits, word = candidate
-        return edits, -(general.get(word, 0) / general_total + own.get(word, 0) / own_total), word
-
-    @lru_cache(maxsize=1 << 18)
-    def correction(word: str) -> str:
-        lower = word.lower()
-        # wordfreq writes ß as ss.
-        if lower in general or lower in own or (source and word.casefold() in general):
-            return word
-        candidates = [candidate for index in indexes for candidate in index.nearest(lower)]
-        return match_case(min(candidates, key=rank)[1], word) if candidates else word
-
-    return correction
-
-
 @lru_cache(maxsize=2)
-def _general(source: General) -> tuple[Mapping[str, int], "Index"]:
-    from raybench._spelling.index import Index
+def _corrector(vocabulary: Words, source: General) -> "Corrector":
+    from raybench._spelling.corrector import Corrector
 
+    return Corrector(**_words(vocabulary, source))
+
+
+def _words(vocabulary: Words, source: General) -> dict[str, Any]:
+    """The arguments of a `Corrector`."""
     if isinstance(source, str):
-        words = frequent_words(source)
+        general = frequent_words(source)
     else:
-        words = dict(source) if source else english()
-    return words, Index(words)
+        general = dict(source) if source else english()
+    return {"general": general, "own": dict(vocabulary), "case_folded": source is not None}

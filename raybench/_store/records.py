@@ -37,6 +37,8 @@ class NoiseConditions(TypedDict):
     coverage: float
     #: The share of the clean text's words that the defence would change.
     rewritten_share: NotRequired[float | None]
+    #: The defence's CPU time for one example.
+    defense_seconds: NotRequired[float | None]
 
 
 class SystemConditions(TypedDict):

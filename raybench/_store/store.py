@@ -24,7 +24,8 @@ _TABLE = "examples.parquet"
 
 class Store:
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
-        self.files = Files(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
+        self.as_given = os.fspath(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
+        self.files = Files(self.as_given)
         #: Takes a note for the user. Until it is set, reading changes nothing in the store.
         self._on_repair: Callable[[str], None] | None = None
 

@@ -23,7 +23,7 @@ class Pages:
         if folder != plan.name:
             folder = make_key(folder or "job", plan.name)
         sources = [one.score.path if one.score else one.failure for one in self.results.all]
-        source = make_key("results", [plan.key, sources])
+        source = make_key("results", [plan.key, sources, self.results.command("report", {})])
         if not store.has_reports(folder, source):
             pages = {"curves.png": plot_png(self.results), "report.html": self.html().encode()}
             store.save_reports(folder, source, pages)

@@ -8,7 +8,7 @@ from typing import Any
 
 from raybench._analysis.results import Results
 from raybench._analysis.wording import listing
-from raybench._job import Job
+from raybench._job import Job, file_of
 from raybench._plan import Plan, make_plan
 from raybench._store import Store
 from raybench._store.pins import Purpose
@@ -30,10 +30,10 @@ def read_results(job: Job, store: Location | None, purpose: Purpose = Purpose.RE
     with TemporaryDirectory(prefix="raybench-") as scratch:
         plan = make_plan(job, Resolver(job, opened, purpose, Path(scratch)).inputs())
     if purpose is not Purpose.READ or not (saved := opened.plan(plan.key)):
-        return Results.read(plan, opened)
+        return replace(Results.read(plan, opened), job_file=file_of(job))
     # The saved plan has the keys of the version that ran the job, which this one may have moved.
     results = Results.read(Plan.from_json(saved), opened)
-    return replace(results, notes=_corrected_since(results, plan))
+    return replace(results, notes=_corrected_since(results, plan), job_file=file_of(job))
 
 
 def as_job(job: Job | Location) -> Job:

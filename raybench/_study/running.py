@@ -1,5 +1,6 @@
 """Running a job: compute what the store lacks, and mirror it all to MLflow."""
 
+from dataclasses import replace
 from typing import Any
 
 from raybench._activity import showing_activity, stage
@@ -7,7 +8,7 @@ from raybench._analysis.cautions import cautions
 from raybench._analysis.results import Results
 from raybench._analysis.wording import counted
 from raybench._console import say, warn
-from raybench._job import Job, Resources
+from raybench._job import Job, Resources, file_of
 from raybench._noise import Noise
 from raybench._plan import Plan
 from raybench._store import Store
@@ -44,7 +45,7 @@ def run_study(job: Job, store: Store) -> Pages:
             for caution in cautions(results):
                 warn(caution)
             stage("Bringing MLflow up to date")
-            pages = Pages(results)
+            pages = Pages(replace(results, job_file=file_of(job)))
             fault = mirror.sync([(results, pages.html)])
     except OSError as error:
         if not is_full(error):

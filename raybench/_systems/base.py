@@ -3,8 +3,9 @@
 Only loading may import torch or the user's code.
 """
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -23,9 +24,18 @@ from raybench._store.records import Hardware, SystemConditions
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
+from raybench._training.recipe import Recipe
 
 #: Reads a shard part by part, from the start each time that it is called.
 Parts = Callable[[], Iterable[pa.Table]]
+
+
+def digest(parts: Parts) -> str:
+    """Names some examples in a node's cache."""
+    content = hashlib.sha256()
+    for batch in (batch for part in parts() for batch in part.to_batches()):
+        content.update(batch.serialize())
+    return content.hexdigest()
 
 
 class Needs(Enum):
@@ -74,6 +84,11 @@ class ModelSpec(Section):
     @property
     def reads_training_data(self) -> bool:
         return self.finetune
+
+    @property
+    def has_a_query_encoder(self) -> bool:
+        """If so, it resolves to a `Trainable`, which can be hardened although never fine-tuned."""
+        return False
 
     @abstractmethod
     def resolve(self, request: Request, pins: Pins) -> "System":
@@ -154,6 +169,27 @@ class System(ABC):
         """Do a shard's CPU work before any GPU is held, and return the file that was cached."""
         return None
 
+    def export(
+        self, task: Task, worker: Worker, weights: Path | None, folder: Path
+    ) -> "Usage | None":
+        """Write it into a folder, with the trained `weights` if it has any.
+
+        None if it has no files to give: the user already runs it, or gets it elsewhere.
+        """
+        return None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How to use an exported system without raybench."""
+
+    packages: tuple[str, ...]
+    #: Python that loads it from `FOLDER`, and defines a function that takes one example's inputs.
+    code: str
+    function: str = "predict"
+    #: What the user must know, as sentences.
+    notes: tuple[str, ...] = ()
+
 
 class Index(Protocol):
     """Built part by part, on any node. A trial builds whatever parts it finds missing."""
@@ -171,8 +207,15 @@ class Index(Protocol):
 class Trainable(System):
     """A system that can be fine-tuned."""
 
+    @property
     @abstractmethod
-    def start_training(self, task: Task, worker: Worker, parts: Parts, seed: int) -> "Trainer": ...
+    def training_recipe(self) -> Recipe: ...
+
+    @abstractmethod
+    def start_training(
+        self, task: Task, worker: Worker, parts: Parts, noisy: Sequence[Parts], seed: int
+    ) -> "Trainer":
+        """Where it is to be hardened, `noisy` has the examples with each epoch's typos."""
 
     @abstractmethod
     def load_trained(self, task: Task, worker: Worker, weights: Path) -> "Loaded":

@@ -1,11 +1,16 @@
 """How much computing a trial takes, roughly, in terms that fit any device."""
 
+import math
 from dataclasses import astuple, dataclass
 from operator import add
+
+from raybench._training.recipe import Recipe
 
 _CHARACTERS_A_TOKEN = 4.3
 #: Typos about double the number of tokens at this level.
 _DOUBLING_LEVEL = 25
+#: A step reads or writes each weight, its gradient and Adam's two moments about this often in all.
+_PASSES_A_STEP = 10
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,10 @@ class Work:
 def tokens_in(characters: float) -> float:
     """Of clean English text."""
     return characters / _CHARACTERS_A_TOKEN
+
+
+def training_work(recipe: Recipe, examples: int, forward: float, size: int) -> Work:
+    """`forward` is the operations of one pass over the examples, and `size` the model's bytes."""
+    steps = recipe.epochs * math.ceil(examples / recipe.batch_size)
+    # The backward pass costs twice the forward one.
+    return Work(3 * recipe.epochs * forward, steps, steps * _PASSES_A_STEP * size)

@@ -47,7 +47,7 @@ class Task(ABC):
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
     #: Training settings that suit this task better than the general defaults.
-    defaults: ClassVar[Mapping[str, int]] = {}
+    defaults: ClassVar[Mapping[str, Any]] = {}
     #: Raise this when a change alters fits or predictions.
     version: ClassVar[int] = 1
     #: Raise this when a change alters only scores, which are then computed again.

@@ -1,6 +1,6 @@
 """Retrieval. Typos go into the queries, and a system answers with document ids, best first."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ class Retrieval(Task):
     metrics = tuple(_MEASURES)
     metric_title = "nDCG@10"
     breakage = "lost every relevant document from the top ten"
+    defaults: ClassVar = {"epochs": 2, "learning_rate": 1e-4, "batch_size": 64}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from pytrec_eval import RelevanceEvaluator

@@ -112,7 +112,7 @@ class Runs:
         fit = plan.fits[cell.fit]
         params = {"task": fit.task, "seed": fit.seed} | fit.parameters
         if fit.train:
-            params["train_level"] = plan.shards[fit.train].level_name
+            params["train_level"] = plan.training_level(cell.fit)
         tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
         times = None
         if attempt:

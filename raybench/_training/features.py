@@ -33,6 +33,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def windows(self, example: int) -> range:
+        """The indices of one example's features. Only a long text has several."""
+        return range(*np.searchsorted(self.examples, [example, example + 1]))
+
     def __getitem__(self, index: int) -> Feature:
         chunk = np.searchsorted(self._starts, index, side="right") - 1
         row = int(index - self._starts[chunk])
@@ -40,8 +44,8 @@ class Features:
 
 
 def _to_python(value: pa.Scalar) -> Any:
-    # NumPy makes a list of integers twice as fast as Arrow does, but has no nulls.
+    # NumPy makes a list of numbers twice as fast as Arrow does, but has no nulls.
     items = value.values if isinstance(value, pa.ListScalar) else None
-    if isinstance(items, pa.IntegerArray) and not items.null_count:
+    if isinstance(items, pa.NumericArray) and not items.null_count:
         return items.to_numpy().tolist()
     return value.as_py()

@@ -1,7 +1,7 @@
 """The training loop. It seldom waits for a GPU, so it prepares a batch while the last one runs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ from raybench._training.batching import longest_first, shuffled_batches, workers
 from raybench._training.device import without_subnormals
 from raybench._training.exchange import GradientExchange
 from raybench._training.features import Features
+from raybench._training.hardening import HardeningBatch, embedding_rate
+from raybench._training.loss import Batch
 from raybench._training.memory import within_memory
-from raybench._training.objectives import OBJECTIVES
 from raybench._training.optimizer import Optimizer
 from raybench._training.recipe import Recipe
 from raybench._training.trainee import Trainee
@@ -26,11 +27,22 @@ GPU_STEPS_BETWEEN_READS = 100
 class Training:
     """One fine-tune. Iterate over it to take its steps; it can be saved between any two."""
 
-    def __init__(self, model: Trainee, features: Features, recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self,
+        model: Trainee,
+        features: Features,
+        recipe: Recipe,
+        seed: int,
+        noisy: Sequence[Features] = (),
+    ) -> None:
+        """`noisy` hardens the model. It has the same examples for each epoch, with other typos."""
         self.model, self.features, self.recipe, self.seed = model, features, recipe, seed
-        self.steps = recipe.epochs * math.ceil(len(features) / recipe.batch_size)
+        self._noisy = noisy
+        self._steps_an_epoch = math.ceil(len(features) / recipe.batch_size)
+        self.steps = recipe.epochs * self._steps_an_epoch
         self._exchange = GradientExchange(model.network, model.accelerator)
-        self._optimizer = Optimizer(model, recipe.learning_rate, self.steps)
+        own_rate = embedding_rate(recipe.learning_rate) if noisy else None
+        self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, own_rate)
         self._losses: list[float] = []
         self._unread_losses: list[torch.Tensor] = []
 
@@ -64,26 +76,23 @@ class Training:
         if loss.is_cpu or self.steps_taken % GPU_STEPS_BETWEEN_READS == 0:
             self._read_losses()
 
-    def accumulate(self, batch: np.ndarray) -> torch.Tensor:
+    def accumulate(self, indices: np.ndarray) -> torch.Tensor:
         """Compute this worker's share of the batch's mean loss, and its gradients."""
-        model, accelerator, lengths = self.model, self.model.accelerator, self.features.lengths
-        objective = OBJECTIVES[model.head]
-        rows = {index: self.features[index] for index in longest_first(batch, lengths)}
-        terms = max(sum(map(objective.terms, rows.values())), 1)
+        model, accelerator, batch = self.model, self.model.accelerator, self._batch(indices)
+        order = longest_first(np.arange(len(indices)), batch.lengths)
 
         def run_micro_batches() -> torch.Tensor:
             self._optimizer.clear_gradients()
             self._seed_dropout()
             total = torch.zeros((), device=accelerator.device)
-            for indices in workers_micro_batches(list(rows), lengths, model.budget, accelerator):
-                features = [rows[index] for index in indices]
-                loss = objective.loss(model.logits(features), features) * (1 / terms)
+            for places in workers_micro_batches(order, batch.lengths, model.budget, accelerator):
+                loss = batch.loss(places)
                 # Workers' gradients are averaged, and their sum is what we want.
-                accelerator.backward(loss * accelerator.num_processes)
-                total += loss.detach()
+                accelerator.backward(loss.minimised * accelerator.num_processes)
+                total += loss.recorded.detach()
             return total
 
-        return within_memory(model, lengths[batch].max(), run_micro_batches)
+        return within_memory(model, batch.lengths.max(), run_micro_batches)
 
     def save(self, path: Path) -> None:
         """The random state and the place in the data follow from the seed and the step."""
@@ -97,6 +106,12 @@ class Training:
             if name in states:
                 part.load_state_dict(states[name])
         self._losses, self._unread_losses = states["losses"], []
+
+    def _batch(self, indices: np.ndarray) -> Batch:
+        if not self._noisy:
+            return Batch(self.model, self.features, indices)
+        epoch = self.steps_taken // self._steps_an_epoch
+        return HardeningBatch(self.model, self.features, self._noisy[epoch], indices)
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self.model.network, **self._optimizer.parts()}

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, kl_div, mse_loss
 from torch.nn.utils.rnn import pad_sequence
 
-from raybench._models.facts import HeadName
 from raybench._training.device import to_device
 from raybench._training.features import IGNORED, Feature
 
@@ -17,10 +17,16 @@ from raybench._training.features import IGNORED, Feature
 class Objective:
     #: From a row of logits for each example, or for each real token.
     loss: Callable[[torch.Tensor, list[Feature]], torch.Tensor]
-    #: How many terms one feature adds to the loss.
-    terms: Callable[[Feature], int] = lambda feature: 1
+    #: How far some rows of logits are from a teacher's, which come second. None where the rows
+    #: of a noisy text have no counterparts in the clean one.
+    divergence: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None = None
+    #: For each of a feature's rows of logits, whether it adds a term to the loss.
+    counted: Callable[[Feature], list[bool]] = lambda feature: [True]
     #: Whether the head gives logits for each token of the input.
     per_token: bool = False
+
+    def terms(self, feature: Feature) -> int:
+        return sum(self.counted(feature))
 
 
 def _targets(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
@@ -54,15 +60,33 @@ def _span_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
     return cross_entropy(padded, _targets(logits, features), reduction="sum") / 2
 
 
-def _labelled_tokens(feature: Feature) -> int:
-    return len(feature["target"]) - int(feature["target"].count(IGNORED))
+def _vector_loss(vectors: torch.Tensor, features: list[Feature]) -> torch.Tensor:
+    """Squared distance as a share of the target's squared length, which suits any model's scale."""
+    targets = _targets(vectors, features)
+    return ((vectors - targets).square().sum(1) / targets.square().sum(1).clamp(min=1e-12)).sum()
 
 
-OBJECTIVES: dict[HeadName, Objective] = {
-    "class": Objective(_class_loss),
-    "multilabel": Objective(_multilabel_loss),
-    "value": Objective(_value_loss),
-    "token": Objective(_token_loss, _labelled_tokens, per_token=True),
+def _softmax_divergence(logits: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
+    return kl_div(logits.log_softmax(1), teacher.log_softmax(1), reduction="sum", log_target=True)
+
+
+def _multilabel_divergence(logits: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
+    """Each label is a choice of two classes, of which the second has the logit 0."""
+    own, taught = (torch.stack([one, 0 * one], -1).flatten(0, 1) for one in (logits, teacher))
+    return _softmax_divergence(own, taught) / logits.shape[1]
+
+
+def _labelled_tokens(feature: Feature) -> list[bool]:
+    return [target != IGNORED for target in feature["target"]]
+
+
+#: By the name of the head. `vector` is that of a query encoder.
+OBJECTIVES = {
+    "class": Objective(_class_loss, _softmax_divergence),
+    "multilabel": Objective(_multilabel_loss, _multilabel_divergence),
+    "value": Objective(_value_loss, partial(mse_loss, reduction="sum")),
+    "token": Objective(_token_loss, _softmax_divergence, _labelled_tokens, per_token=True),
     "span": Objective(_span_loss, per_token=True),
-    "seq2seq": Objective(_token_loss, _labelled_tokens),
+    "seq2seq": Objective(_token_loss, _softmax_divergence, _labelled_tokens),
+    "vector": Objective(_vector_loss),
 }

@@ -14,13 +14,22 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Optimizer:
-    def __init__(self, model: Trainee, learning_rate: float, steps: int) -> None:
+    def __init__(
+        self, model: Trainee, learning_rate: float, steps: int, embedding_rate: float | None = None
+    ) -> None:
+        """`embedding_rate` gives the token embeddings a learning rate of their own."""
         self._accelerator = accelerator = model.accelerator
         self._parameters = list(model.network.parameters())
+        self._embeddings = model.token_embeddings
+        apart = self._embeddings.weight if embedding_rate else None
+        others = [p for p in self._parameters if p is not apart]
         groups = [
-            {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
-            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0.0},
+            {"params": [p for p in others if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
+            {"params": [p for p in others if p.ndim <= 1], "weight_decay": 0.0},
         ]
+        if embedding_rate:
+            # At that rate, decay would shrink every token that the training text lacks.
+            groups.append({"params": [apart], "lr": embedding_rate, "weight_decay": 0.0})
         adamw = torch.optim.AdamW(groups, lr=learning_rate, fused=True)
         # Accelerate would step a prepared schedule once for each worker.
         self._schedule = get_linear_schedule_with_warmup(adamw, int(WARM_UP_SHARE * steps), steps)
@@ -34,15 +43,14 @@ class Optimizer:
             }
         # A batch touches few rows of the vocabulary, so a CPU adds them into one lasting gradient
         # instead of making a new one in each pass. Distributed training cannot mix the two forms.
-        self._vocabulary = model.network.get_input_embeddings()
         one_cpu = accelerator.device.type == "cpu" and accelerator.num_processes == 1
-        self._vocabulary.sparse = model.packed and one_cpu
+        self._embeddings.sparse = model.takes_sparse_gradients and one_cpu
 
     def clear_gradients(self) -> None:
-        weight = self._vocabulary.weight
+        weight = self._embeddings.weight
         lasting = weight.grad
         self.free_gradients()
-        if self._vocabulary.sparse:
+        if self._embeddings.sparse:
             weight.grad = torch.zeros_like(weight) if lasting is None else lasting.zero_()
 
     def free_gradients(self) -> None:

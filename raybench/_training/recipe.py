@@ -1,12 +1,15 @@
 """The settings of a fit. This module does not import torch, so that planning can use it."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 #: Raise this when a change to this package alters what a fit learns or predicts.
 LOOP_VERSION = 1
+#: The same, for a change that alters only hardened fits.
+HARDENING_VERSION = 1
 
 #: Variables that a worker process must start with. They change speed and memory, never results.
 WORKER_ENVIRONMENT: dict[str, str] = {
@@ -39,3 +42,11 @@ class Settings:
     max_length: int = 256
     max_summary_length: int | None = None
     precision: Precision = "auto"
+
+
+T = TypeVar("T", Recipe, Settings)
+
+
+def pick(kind: type[T], training: Mapping[str, Any]) -> T:
+    """From a job's `training` keys."""
+    return kind(**{f.name: training[f.name] for f in fields(kind) if f.name in training})

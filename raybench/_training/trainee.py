@@ -5,18 +5,24 @@ from typing import Any, Protocol
 import torch
 from accelerate import Accelerator
 
-from raybench._models.facts import HeadName
 from raybench._training.batching import Budget
 from raybench._training.features import Feature
 
 
 class Trainee(Protocol):
     network: Any
-    head: HeadName
     accelerator: Accelerator
     budget: Budget
 
     @property
-    def packed(self) -> bool: ...
+    def head(self) -> str:
+        """A key of `OBJECTIVES`."""
+
+    @property
+    def token_embeddings(self) -> torch.nn.Embedding: ...
+
+    @property
+    def takes_sparse_gradients(self) -> bool:
+        """Whether the token embeddings do. They cannot if an output layer shares their weights."""
 
     def logits(self, features: list[Feature]) -> torch.Tensor: ...

@@ -14,8 +14,10 @@ from raybench._store.records import NoiseConditions
 from raybench._tasks import TASKS
 
 #: What a shard's record holds. `covered` is its characters times the share that the layout has.
-#: `rewritten` is how many of the clean text's `words` the spell-checker would change.
-COUNTS = ("characters", "edits", "asked", "covered", "words", "rewritten")
+#: `rewritten` is how many of the clean text's `words` the spell-checker would change, and
+#: `microseconds` is how long it took over the `timed` examples.
+COUNTS = ("characters", "edits", "asked", "covered", "words", "rewritten", "timed", "microseconds")
+_TIMED_EXAMPLES = 100
 
 
 def edit_part(
@@ -29,11 +31,13 @@ def edit_part(
         examples = examples.drop_columns(["characters", "edits"])
     if typos := shard.typos:
         noise, rows = noises[typos.name], examples["row"].to_numpy()
-        levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows)
+        # Typos follow from the seed, the split and the row, so an epoch poses as another split.
+        epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
+        levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
         for field in typos.fields:
             texts = task.texts(examples, field)
             edited = noise.apply(
-                texts, levels, seed=typos.seed, split=shard.split, field=field, rows=rows
+                texts, levels, seed=typos.seed, split=shard.split + epoch, field=field, rows=rows
             )
             examples = task.rewrite(examples, field, edited)
             characters = pc.sum(pc.utf8_length(texts)).as_py()
@@ -41,8 +45,11 @@ def edit_part(
             counts["edits"] += int(edited.edits.sum())
             counts["asked"] += int(edited.asked.sum())
             counts["covered"] += round(characters * noise.coverage(texts))
-    if spelling := shard.spelling:
-        checker = _spellchecker(store.files.location, spelling, shard.task, shard.inputs)
+    if shard.spelling:
+        checker = spellchecker(store, shard)
+        sample = examples[:: max(len(examples) // _TIMED_EXAMPLES, 1)]
+        timed = [text for field in shard.inputs for text in task.texts(sample, field).to_pylist()]
+        counts.update(timed=len(sample), microseconds=round(1e6 * checker.seconds_for(timed)))
         # In production nobody knows which inputs have typos, so all are corrected.
         for field in shard.inputs:
             examples = task.rewrite(examples, field, checker.correct(task.texts(examples, field)))
@@ -55,13 +62,21 @@ def edit_part(
 
 def conditions(record: Mapping[str, int]) -> NoiseConditions:
     """How noisy a shard really is. A clean shard's record is empty."""
-    characters, edits, asked, covered, words, rewritten = (record.get(name, 0) for name in COUNTS)
+    characters, edits, asked, covered, words, rewritten, timed, microseconds = (
+        record.get(name, 0) for name in COUNTS
+    )
     return {
         "realised_level": 100 * edits / characters if characters else 0.0,
         "delivered": edits / asked if asked else 1.0,
         "coverage": covered / characters if characters else 1.0,
         "rewritten_share": rewritten / words if words else None,
+        "defense_seconds": microseconds / timed / 1e6 if timed else None,
     }
+
+
+def spellchecker(store: Store, shard: Shard) -> Spellchecker:
+    assert shard.spelling
+    return _spellchecker(store.files.location, shard.spelling, shard.task, shard.inputs)
 
 
 @lru_cache(maxsize=2)

@@ -39,7 +39,7 @@ def run_trial(trial: Trial, worker: Worker, supervisor: Supervisor) -> None:
 def prepare_shard(trial: Trial, shard: str, worker: Worker) -> None:
     """Do the part of a trial's work on one shard that needs no GPU, and share it with all nodes."""
     task, parts = TASKS[trial.fit.task], _parts(worker, shard)
-    inputs = parts if shard == trial.fit.train else lambda: [task.inputs(_whole(parts))]
+    inputs = parts if shard in trial.fit.training_shards else lambda: [task.inputs(_whole(parts))]
     file = trial.fit.system.prepare(task, worker, inputs)
     if file and not worker.store.prepared(worker.scratch.name, file.name):
         worker.store.save_prepared(worker.scratch.name, file)
@@ -127,10 +127,9 @@ class _Runner:
     def _train(self) -> tuple[Loaded, FitRecord]:
         fit, started = self.trial.fit, time.monotonic()
         assert isinstance(self.system, Trainable)
-        assert fit.train
         assert fit.seed is not None
-        parts = _parts(self.worker, fit.train)
-        trainer = self.system.start_training(self.task, self.worker, parts, fit.seed)
+        parts, *noisy = (_parts(self.worker, shard) for shard in fit.training_shards)
+        trainer = self.system.start_training(self.task, self.worker, parts, noisy, fit.seed)
         loaded, steps = self._closing(trainer.loaded), trainer.steps
         with Checkpoints(self.store, self.trial.key, self.folder, self.supervisor) as checkpoints:
             checkpoints.restore(steps)

@@ -11,7 +11,7 @@ from raybench import Job
 from raybench._keys import make_key
 from raybench._models import files
 from raybench._noise import load_noise
-from raybench._plan import Fit, Prediction, Shard, Spelling, Typos, make_plan
+from raybench._plan import Fit, Hardening, Prediction, Shard, Spelling, Typos, make_plan
 from raybench._store import Store
 from raybench._store.pins import Purpose
 from raybench._study.resolving import Resolver
@@ -32,10 +32,11 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 #: For each class, the fields that are in its key and those that are not. A new field must be added
 #: here. If it is hashed, it needs the default None, which keeps the keys that were released.
 FIELDS = {
-    "Typos": ("noise levels fields seed", "name"),
+    "Typos": ("noise levels fields seed epoch", "name"),
     "Spelling": ("version vocabulary language dictionary", ""),
     "Shard": ("split task data task_version typos spelling typed", "inputs characters rows"),
-    "Fit": ("task task_version system train seed", ""),
+    "Fit": ("task task_version system train seed hardening", ""),
+    "Hardening": ("version recipe shards", ""),
     "Prediction": ("shard options", ""),
     "Checkpoint": ("revision", "path local files size matrix_weights"),
     "Recipe": ("epochs learning_rate batch_size", ""),
@@ -52,14 +53,14 @@ FIELDS = {
     "Corpus": ("shard", "documents characters"),
     "Bm25": ("corpus bm25_version", ""),
     "Vectors": ("corpus model precision document_prefix", ""),
-    "Embedding": ("corpus model precision query_prefix document_prefix", ""),
+    "Embedding": ("corpus model precision query_prefix document_prefix", "recipe"),
     "Reranked": ("first model depth precision", ""),
     "Function": (
         "digest attribute version classes labels place",
         "file folder working_folder timeout live",
     ),
 }
-CLASSES = [Typos, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
+CLASSES = [Typos, Hardening, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
 CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation, Corpus, Vectors]
 
 

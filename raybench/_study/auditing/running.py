@@ -122,4 +122,4 @@ def run_here(job: Job, store: Store) -> Results:
 
 def verdict_text(results: Results) -> str:
     [verdict] = verdicts(results, None, Bootstrap(results.store))
-    return "\n".join([f"{verdict.headline}.", *verdict.reasons])
+    return str(verdict)

@@ -1,13 +1,13 @@
 """A transformer in memory, on the device that its worker has."""
 
-import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
 from raybench._keys import make_key
 from raybench._store.records import Hardware, SystemConditions
-from raybench._systems.base import Loaded, Parts, Trainer
+from raybench._systems.base import Loaded, Parts, Trainer, digest
 from raybench._systems.head.by_task import HEADS, Codec, Head
 from raybench._systems.head.codec import load_codec
 from raybench._systems.head.model import Model
@@ -36,9 +36,9 @@ class LoadedHead(Loaded):
             codec = load_codec(weights, name, system.labels, settings)
             self._model = Model.load(weights, name, codec, settings, seed=seed, kept=kept, gpu=gpu)
 
-    def trainer(self, parts: Parts, seed: int) -> Trainer:
-        assert self._system.recipe
-        steps = Training(self._model, self._features(parts), self._system.recipe, seed)
+    def trainer(self, parts: Parts, noisy: Sequence[Parts], seed: int) -> Trainer:
+        clean, *copies = map(self._features, (parts, *noisy))
+        steps = Training(self._model, clean, self._system.training_recipe, seed, copies)
         return Trainer(self, steps, self._model.save)
 
     def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
@@ -71,8 +71,5 @@ class LoadedHead(Loaded):
 
 def features_file(worker: Worker, parts: Parts, head: Head, codec: Codec) -> Path:
     """Each node tokenises some examples once, for all the fits that read them alike."""
-    content = hashlib.sha256()
-    for batch in (batch for part in parts() for batch in part.to_batches()):
-        content.update(batch.serialize())
-    name = make_key("features", [content.hexdigest(), head.name, codec.fingerprint])
+    name = make_key("features", [digest(parts), head.name, codec.fingerprint])
     return worker.cached(name, lambda path: write_features(path, parts(), head, codec))

@@ -80,6 +80,14 @@ class Model:
         return self.packed_network is not None
 
     @property
+    def token_embeddings(self) -> Any:
+        return self.network.get_input_embeddings()
+
+    @property
+    def takes_sparse_gradients(self) -> bool:
+        return self.packed
+
+    @property
     def precision(self) -> str:
         return (
             "fp32" if self.accelerator.mixed_precision == "no" else self.accelerator.mixed_precision
@@ -135,9 +143,7 @@ class Model:
         return logits.flatten(0, 1).index_select(0, to_device(places, logits.device))
 
     def _extra_inputs(self) -> tuple[str, ...]:
-        # Tokenizers do not always list this input for a model that was pretrained with it.
-        segments = getattr(self.network.config, "type_vocab_size", self.quirks.segments) > 1
-        return ("token_type_ids",) if segments else ()
+        return ("token_type_ids",) if self.quirks.has_segments(self.network.config) else ()
 
     def _stack(self, features: list[Feature], name: str, padding: int) -> torch.Tensor:
         rows = [torch.from_numpy(np.array(feature[name])) for feature in features]

@@ -1,9 +1,9 @@
 """A transformer's entry in a job, and the system that it resolves to."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -20,6 +20,7 @@ from raybench._systems.base import (
     Request,
     Trainable,
     Trainer,
+    Usage,
 )
 from raybench._systems.checkpoints import (
     Checkpoint,
@@ -34,9 +35,8 @@ from raybench._systems.head.work import estimate_work
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
-from raybench._training.recipe import LOOP_VERSION, Recipe, Settings
+from raybench._training.recipe import LOOP_VERSION, Recipe, Settings, pick
 
-T = TypeVar("T", Recipe, Settings)
 #: A model that is only tested reads as much as it can, as it would in production.
 AUDIT_LENGTH = 512
 
@@ -55,7 +55,7 @@ class HeadSpec(ModelSpec):
     def resolve(self, request: Request, pins: Pins) -> "HeadSystem":
         task, dataset = request.task, request.dataset
         head, training = HEADS[task.name], self._training(request)
-        settings = _pick(Settings, training)
+        settings = pick(Settings, training)
         path = self.reference(task)
         folder, known_as = locate(request.folder, path), catalogue.model_name(path, task.name)
         facts = checkpoint_facts(path, folder, pins, trusted=known_as is not None)
@@ -79,7 +79,7 @@ class HeadSpec(ModelSpec):
             model=Checkpoint.of(path, folder, facts, known_as),
             settings=settings,
             labels=labels,
-            recipe=_pick(Recipe, training) if self.finetune else None,
+            recipe=pick(Recipe, training) if self.finetune else None,
             kept_outputs=old_head.kept,
             trains_on_invisible_words=True if train and train.invisible_words else None,
             tests_on_invisible_words=bool(dataset and dataset.test.invisible_words),
@@ -104,10 +104,6 @@ class HeadSpec(ModelSpec):
         if self.labels and self.finetune:
             raise InputError("`labels` needs `finetune: false`, as fine-tuning names the outputs.")
         return self
-
-
-def _pick(kind: type[T], training: Mapping[str, Any]) -> T:
-    return kind(**{f.name: training[f.name] for f in fields(kind) if f.name in training})
 
 
 @dataclass(frozen=True)
@@ -137,6 +133,11 @@ class HeadSystem(FromCheckpoint, Trainable):
         return (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings)
 
     @property
+    def training_recipe(self) -> Recipe:
+        assert self.recipe, "a model that is only tested has none"
+        return self.recipe
+
+    @property
     def answer_options(self) -> dict[str, int]:
         options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
         return {name: value for name, value in options.items() if value}
@@ -156,10 +157,13 @@ class HeadSystem(FromCheckpoint, Trainable):
 
         return LoadedHead(self, task, worker, weights)
 
-    def start_training(self, task: Task, worker: Worker, parts: Parts, seed: int) -> Trainer:
+    def start_training(
+        self, task: Task, worker: Worker, parts: Parts, noisy: Sequence[Parts], seed: int
+    ) -> Trainer:
         from raybench._systems.head.loaded import LoadedHead
 
-        return LoadedHead(self, task, worker, self.model.fetch(worker), seed).trainer(parts, seed)
+        loaded = LoadedHead(self, task, worker, self.model.fetch(worker), seed)
+        return loaded.trainer(parts, noisy, seed)
 
     def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path:
         from raybench._systems.head.codec import load_codec
@@ -168,3 +172,8 @@ class HeadSystem(FromCheckpoint, Trainable):
         head = HEADS[task.name]
         codec = load_codec(self.model.fetch(worker), head.name, self.labels, self.settings)
         return features_file(worker, parts, head, codec)
+
+    def export(self, task: Task, worker: Worker, weights: Path | None, folder: Path) -> Usage:
+        from raybench._systems.head.export import export_head
+
+        return export_head(self, HEADS[task.name], weights or self.model.fetch(worker), folder)

@@ -1,17 +1,14 @@
 """The work of fine-tuning or testing a transformer, estimated before any text is tokenised."""
 
-import math
 from typing import TYPE_CHECKING
 
 from raybench._systems.head.by_task import Head
-from raybench._systems.work import TextSize, Work
+from raybench._systems.work import TextSize, Work, training_work
 
 if TYPE_CHECKING:
     from raybench._systems.head.spec import HeadSystem
 
 _SPECIAL_TOKENS = 2
-#: A step reads or writes each weight, its gradient and Adam's two moments about this often in all.
-_PASSES_A_STEP = 10
 #: A decoder has cross-attention and the vocabulary's matrix as well as an encoder's matrices.
 _DECODER_SIZE = 2
 #: Of `max_summary_length`, and the summaries that are decoded together.
@@ -27,11 +24,8 @@ def estimate_work(system: "HeadSystem", head: Head, text: TextSize, *, training:
     weights = system.model.matrix_weights or system.size / 4
     reading, writing = 2 * weights * tokens, 2 * weights * written * _DECODER_SIZE
 
-    if training and (recipe := system.recipe):
-        steps = recipe.epochs * math.ceil(text.examples / recipe.batch_size)
-        # The backward pass costs twice the forward one.
-        operations = 3 * recipe.epochs * (reading + writing)
-        return Work(operations, steps, steps * _PASSES_A_STEP * system.size)
+    if training:
+        return training_work(system.training_recipe, text.examples, reading + writing, system.size)
     beams = system.beams or 1
     steps_decoding = written * beams / _DECODED_AT_ONCE
     return Work(reading + writing * beams, steps_decoding, steps_decoding * system.size)

@@ -55,10 +55,16 @@ class _WithEncoder(Loaded):
 
 class DenseSearcher(_WithEncoder, Searcher):
     def __init__(
-        self, encoder: Encoder, prefix: str | None, vectors: Vectors, store: Store
+        self,
+        encoder: Encoder,
+        prefix: str | None,
+        vectors: Vectors,
+        store: Store,
+        embed: Callable[[str], pa.Table],
     ) -> None:
+        """`embed` makes the vectors of a part of the corpus, where the store lacks them."""
         super().__init__(encoder, prefix)
-        self._vectors, self._store = vectors, store
+        self._vectors, self._store, self._embed = vectors, store, embed
 
     def search(self, queries: list[str], depth: int) -> list[Ranking]:
         embedded = self._encoder.queries(queries, self._prefix)
@@ -68,7 +74,7 @@ class DenseSearcher(_WithEncoder, Searcher):
         vectors, store = self._vectors, self._store
         key, shard = vectors.key, vectors.corpus.stored(store)
         for done, name in enumerate(shard.files, 1):
-            yield store.embeddings(key, name) or vectors.embed(self._encoder, store, shard, name)
+            yield store.embeddings(key, name) or self._embed(name)
             self.on_progress(done / len(shard.files))
 
 

@@ -1,8 +1,10 @@
 """The models of sentence-transformers, on the device and in the precision that a worker has."""
 
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
@@ -10,7 +12,6 @@ from raybench._errors import InputError
 from raybench._models.architectures import architecture
 from raybench._models.soundness import read_json
 from raybench._store.records import Hardware
-from raybench._systems.checkpoints import Checkpoint
 from raybench._systems.hosting import (
     DTYPES,
     claim_device,
@@ -27,6 +28,10 @@ from raybench._training.recipe import Precision
 _CPU_CHARACTERS, _GPU_CHARACTERS = 2**12, 2**17
 
 
+def vector_column(vectors: torch.Tensor) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.numpy().ravel(), vectors.shape[1])
+
+
 def _check_weights(model: Any) -> None:
     """sentence-transformers does not say which weights it left random, so transformers is asked."""
     if model is not None:
@@ -40,9 +45,9 @@ def _check_weights(model: Any) -> None:
 class _Network:
     loader: Any
 
-    def __init__(self, model: Checkpoint, precision: Precision, worker: Worker) -> None:
-        folder, self._gpu = model.fetch(worker), claim_device(worker)
-        config = read_json(folder / "config.json") if "config.json" in model.files else {}
+    def __init__(self, folder: Path, precision: Precision, worker: Worker) -> None:
+        self._gpu = claim_device(worker)
+        config = read_json(folder / "config.json") if (folder / "config.json").exists() else {}
         quirks = architecture(config.get("model_type", ""))
         self.precision = choose_precision(precision, quirks, gpu=self._gpu)
         with loading_quietly():
@@ -100,6 +105,10 @@ class Encoder(_Network):
         device = self.network.device
         scores: torch.Tensor = self.network.similarity(queries.to(device), documents.to(device))
         return scores
+
+    def save(self, folder: Path) -> None:
+        with loading_quietly():
+            self.network.save(str(folder), create_model_card=False)
 
     def _embed(self, method: Any, texts: list[str], prefix: str | None) -> torch.Tensor:
         return self._run(method, texts, sum(map(len, texts)), prompt=prefix)

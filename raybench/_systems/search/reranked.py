@@ -85,7 +85,7 @@ class _Reranker(Searcher):
 
         super().__init__()
         self._system, self._store = system, worker.store
-        self._scorer = PairScorer(system.model, system.precision, worker)
+        self._scorer = PairScorer(system.model.fetch(worker), system.precision, worker)
         first = system.first.load(task, worker)
         assert isinstance(first, Searcher)
         self._first = first

@@ -17,6 +17,7 @@ from raybench._systems.base import ModelSpec, Request, System
 from raybench._systems.checkpoints import Checkpoint, checkpoint_facts, with_name_and_path
 from raybench._systems.search.corpus import Corpus
 from raybench._tasks import Task
+from raybench._training.recipe import Recipe, pick
 
 BM25 = "bm25"
 
@@ -51,6 +52,10 @@ class SearchSpec(ModelSpec):
             task == "retrieval" or path == BM25 or not {"query_prefix", "rerank"}.isdisjoint(keys)
         )
 
+    @property
+    def has_a_query_encoder(self) -> bool:
+        return self.path != BM25 and not self.rerank
+
     def reference(self, task: Task) -> str:
         first = repository(self.path, task.name)
         return f"{first}, then {self.rerank.path}" if self.rerank else first
@@ -75,7 +80,8 @@ class SearchSpec(ModelSpec):
                     "cross-encoder as another model's `rerank`."
                 )
             prefixes = self.query_prefix, self.document_prefix
-            first = Embedding(corpus, model, precision, *prefixes)
+            recipe = pick(Recipe, {**request.task.defaults, **request.training})
+            first = Embedding(corpus, model, precision, *prefixes, recipe)
         if not self.rerank:
             return first
         model, facts = _checkpoint(self.rerank.path, request, pins)

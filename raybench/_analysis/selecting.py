@@ -1,0 +1,57 @@
+"""Choosing among a job's results by the options of a command, such as --model."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+from raybench._analysis.results import Result
+from raybench._errors import InputError
+from raybench._job import PROTOCOLS
+from raybench._plan import Cell
+
+#: For each option, its value in a cell. None where the cell has none, so that any will do.
+SELECTORS: dict[str, Callable[[Cell], str | float | None]] = {
+    "dataset": lambda cell: cell.dataset,
+    "model": lambda cell: cell.model,
+    "protocol": lambda cell: cell.protocol,
+    "defense": lambda cell: cell.defense,
+    "noise": lambda cell: cell.noise,
+    "level": lambda cell: None if PROTOCOLS[cell.protocol].has_one_fit else cell.train_level,
+    "at": lambda cell: cell.test_level,
+    "seed": lambda cell: cell.seed,
+}
+Wanted = Mapping[str, str | float | None]
+
+
+def matching(results: list[Result], wanted: Wanted) -> list[Result]:
+    """An option whose value is None was left out, and matches everything."""
+    for option, value in wanted.items():
+        if value is not None:
+            found = [one for one in results if SELECTORS[option](one.cell) in (value, None)]
+            if not found:
+                choices = _listed(results, option)
+                raise InputError(f"--{option} {shown(value)} matches no result. {choices}")
+            results = found
+    return results
+
+
+def require(
+    results: list[Result], option: str, outcome: Callable[[Cell], Hashable] = lambda cell: cell
+) -> None:
+    """Ask for an option that was left out, if its values lead to different outcomes."""
+    if differ(results, option, outcome):
+        raise InputError(f"give --{option}, since the job has several. {_listed(results, option)}")
+
+
+def differ(results: list[Result], option: str, outcome: Callable[[Cell], Hashable]) -> bool:
+    outcomes: dict[object, set[Hashable]] = {}
+    for result in results:
+        outcomes.setdefault(SELECTORS[option](result.cell), set()).add(outcome(result.cell))
+    return len(set(map(frozenset, outcomes.values()))) > 1
+
+
+def shown(value: str | float | None) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _listed(results: list[Result], option: str) -> str:
+    values = dict.fromkeys(shown(SELECTORS[option](result.cell)) for result in results)
+    return f"Choose from: {', '.join(values)}."

@@ -1,0 +1,36 @@
+"""A set-up is what can be shipped: one fit, behind one defence."""
+
+from collections.abc import Hashable
+
+from raybench._analysis.results import Result, Results
+from raybench._analysis.selecting import SELECTORS, Wanted, differ, matching, require, shown
+from raybench._plan import Cell
+
+OPTIONS = ("dataset", "model", "protocol", "defense", "noise", "level", "seed")
+
+
+def choose_setup(results: Results, wanted: Wanted) -> list[Result]:
+    """All the results of the one set-up that the options name."""
+    found = matching(results.all, wanted)
+    for option in OPTIONS:
+        require(found, option, _setup)
+    first = found[0].cell
+    return [
+        one
+        for one in results.all
+        if _setup(one.cell) == _setup(first) and one.cell.protocol == first.protocol
+    ]
+
+
+def export_command(results: Results, cell: Cell) -> str | None:
+    """With only the options that it takes to name the cell's set-up."""
+    left, options = results.all, {}
+    for option in OPTIONS:
+        if differ(left, option, _setup):
+            value = SELECTORS[option](cell)
+            left, options[f"--{option}"] = matching(left, {option: value}), shown(value)
+    return results.command("export", {"-o": "exported", **options})
+
+
+def _setup(cell: Cell) -> Hashable:
+    return cell.dataset, cell.model, cell.fit, cell.defense

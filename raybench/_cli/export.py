@@ -1,0 +1,45 @@
+"""`raybench export`: one measured set-up, as a folder that works without raybench."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from raybench._cli import options
+from raybench._console import say, warn
+
+
+def export(
+    job: options.JobFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")
+    ],
+    dataset: options.Dataset = None,
+    model: options.Model = None,
+    protocol: options.Protocol = None,
+    defense: options.Defense = None,
+    noise: options.Noise = None,
+    level: Annotated[
+        float | None,
+        typer.Option(metavar="K", help="The training level, under `matched` or `matrix`."),
+    ] = None,
+    seed: options.Seed = None,
+    store: options.StoreOption = None,
+) -> None:
+    """Write a model, its spell-checker and its model card into a folder."""
+    from raybench._activity import showing_activity
+    from raybench._analysis.cautions import cautions, unfinished
+    from raybench._job import Job
+    from raybench._study.exporting import check_empty, export_setup
+    from raybench._study.reading import read_results
+
+    check_empty(output)
+    wanted = {"dataset": dataset, "model": model, "protocol": protocol, "defense": defense}
+    with showing_activity("Exporting"):
+        results = read_results(Job.from_yaml(job), store)
+        exported = export_setup(
+            results, {**wanted, "noise": noise, "level": level, "seed": seed}, output
+        )
+    for sentence in (*cautions(exported), *unfinished(exported)):
+        warn(sentence)
+    say(f"Wrote {output}. {output / 'README.md'} has its scores, and code that runs it.")

@@ -1,0 +1,51 @@
+"""The model card of an exported set-up: how to use it, what it scored, and how it was made."""
+
+from dataclasses import replace
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from raybench._analysis.bootstrap import Bootstrap
+from raybench._analysis.cautions import cautions
+from raybench._analysis.curves import curves
+from raybench._analysis.results import Results
+from raybench._analysis.summary import summarise
+from raybench._analysis.wording import defense_time, listing, treatment
+from raybench._job import HARDENING_LEVELS
+from raybench._plan import Shard
+from raybench._report import provenance
+from raybench._report.formats import as_markdown, markdown_text
+from raybench._report.summaries import wide_table
+from raybench._systems.base import Usage
+
+_SAMPLE = "An exampel with a typo"
+
+
+def model_card(results: Results, shard: Shard, usage: Usage | None) -> str:
+    """`results` are those of one fit and defence, and `shard` is one that it was tested on."""
+    found, cell, bootstrap = curves(results), results.all[0].cell, Bootstrap(results.store)
+    plan = replace(results.plan, cells=[result.cell for result in results.all])
+    fit = plan.fits[cell.fit]
+    facts = [*provenance.model_facts(plan), *provenance.data_facts(plan, notes=False)]
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["text"] = markdown_text
+    return environment.get_template("card.md").render(
+        cell=cell,
+        fit=fit,
+        treatment=treatment(found[0], cell.train_level),
+        usage=usage,
+        spelling=shard.spelling,
+        words_from="corpus" if plan.datasets[cell.dataset].corpus else "training text",
+        packages=[*(usage.packages if usage else ()), *(["symspellpy"] if shard.spelling else [])],
+        texts=[_SAMPLE] * len(shard.inputs),
+        timing=defense_time(found[0], max(found[0].points)),
+        tables=as_markdown(wide_table([summarise(curve, bootstrap)]) for curve in found),
+        cautions=cautions(results),
+        noise=plan.shards[fit.hardening.shards[0]].typos if fit.hardening else None,
+        hardening_levels=listing(map(str, HARDENING_LEVELS)),
+        facts=[*facts, *provenance.software_facts(results)],
+    )

@@ -1,0 +1,62 @@
+"""Writing one set-up into a folder: its model, its spell-checker and its model card."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from raybench._analysis.results import Result, Results
+from raybench._analysis.selecting import Wanted
+from raybench._analysis.setups import choose_setup
+from raybench._errors import InputError
+from raybench._plan import Shard
+from raybench._report.card import model_card
+from raybench._store import Store
+from raybench._systems.worker import Worker
+from raybench._trials.editing import spellchecker
+
+
+def check_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"-o {folder} is not an empty folder, and nothing is ever overwritten.")
+
+
+def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
+    """Returns the set-up's own results. The folder gets its files only once all are written."""
+    plan, store, chosen = results.plan, results.store, choose_setup(results, wanted)
+    if not (done := next((one for one in chosen if one.score), None)):
+        raise InputError(f"{plan.title(chosen[0].cell)} has no results yet. Run the job first.")
+    measured, system = replace(results, all=chosen), plan.fits[done.cell.fit].system
+    shard = plan.shards[plan.predictions[done.cell.prediction].shard]
+    with TemporaryDirectory(prefix="raybench-") as scratch:
+        worker, weights = Worker(store, Path(scratch), gpu=False), _weights(results, done, scratch)
+        _check_words(store, shard)
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".") as staging:
+            usage = system.export(done.task, worker, weights, draft := Path(staging))
+            if shard.spelling:
+                spellchecker(store, shard).export(draft)
+            (draft / "README.md").write_text(model_card(measured, shard, usage), encoding="utf-8")
+            for path in draft.iterdir():
+                path.rename(folder / path.name)
+    return measured
+
+
+def _weights(results: Results, result: Result, scratch: str) -> Path | None:
+    """Those that made the predictions. A later attempt at the same fit may have learned others."""
+    if not results.plan.fits[result.cell.fit].train:
+        return None
+    fit = result.fit
+    if fit and fit.whole and (weights := results.store.local_copy(fit, Path(scratch))):
+        return weights
+    raise InputError(
+        f"The weights of {results.plan.title(result.cell)} are missing or damaged in "
+        f"{results.store}. Run the job with another --store to train it again."
+    )
+
+
+def _check_words(store: Store, shard: Shard) -> None:
+    sources = (shard.spelling.vocabulary, shard.spelling.dictionary) if shard.spelling else ()
+    if not all(map(store.shard, filter(None, sources))):
+        raise InputError(
+            f"{store} has lost the spell-checker's words. Run the job to restore them."
+        )

@@ -1,0 +1,106 @@
+"""Training a query encoder to put a query with typos where the original puts the clean one."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import torch
+
+from raybench._errors import InputError
+from raybench._keys import make_key
+from raybench._models.architectures import architecture
+from raybench._systems.base import Parts, digest
+from raybench._systems.search.embedding import Embedding
+from raybench._systems.search.networks import Encoder, vector_column
+from raybench._systems.worker import Worker
+from raybench._training.batching import Budget
+from raybench._training.device import (
+    choose_precision,
+    new_accelerator,
+    to_device,
+    without_cudnn_attention,
+)
+from raybench._training.features import Feature, Features
+from raybench._training.loop import Training
+
+#: The tokens and the padding that a micro-batch may hold.
+_CPU_BUDGET, _GPU_BUDGET = (3_072, 128), (32_768, 8_192)
+
+
+class QueryEncoder:
+    """The `Trainee` for an embedding model. Its targets are vectors, and need no labels."""
+
+    head = "vector"
+    takes_sparse_gradients = True
+
+    def __init__(self, system: Embedding, encoder: Encoder) -> None:
+        self._system, self._encoder, self.network = system, encoder, encoder.network
+        if (transformer := self.network.transformers_model) is None:
+            raise InputError("only an embedding model that is a transformer can be hardened.")
+        self.token_embeddings = transformer.get_input_embeddings()
+        gpu, quirks = (
+            self.network.device.type == "cuda",
+            architecture(transformer.config.model_type),
+        )
+        self.accelerator = new_accelerator(
+            choose_precision(system.precision, quirks, gpu=gpu), gpu=gpu
+        )
+        self.budget = Budget(*(_GPU_BUDGET if gpu else _CPU_BUDGET))
+
+    def training(self, worker: Worker, clean: Parts, noisy: Sequence[Parts], seed: int) -> Training:
+        system = self._system
+
+        @cache
+        def targets() -> pa.Array:
+            return vector_column(self._encoder.queries(_texts(clean), system.query_prefix))
+
+        def write(parts: Parts, path: Path) -> None:
+            self._write_features(path, _texts(parts), targets())
+
+        def features(parts: Parts) -> Features:
+            name = make_key("features", [system, digest(clean), digest(parts)])
+            return Features(worker.cached(name, partial(write, parts)))
+
+        copies = [features(parts) for parts in noisy]
+        return Training(self, features(clean), system.recipe, seed, copies)
+
+    @without_cudnn_attention()
+    def logits(self, features: list[Feature]) -> torch.Tensor:
+        # The targets were made without dropout. With it, even a clean query would miss its own.
+        self.network.eval()
+        inputs = {
+            name: to_device(value, self.accelerator.device) if torch.is_tensor(value) else value
+            for name, value in self._tokenise([feature["text"] for feature in features]).items()
+        }
+        with self.accelerator.autocast():
+            vectors: torch.Tensor = self.network(inputs, task="query")["sentence_embedding"]
+        return vectors.float()
+
+    def _write_features(self, path: Path, texts: list[str], targets: pa.Array) -> None:
+        """The ids only tell the loop how long a text is. `logits` tokenises as `encode` does."""
+        ids = self.network.tokenizer(texts, truncation=True)["input_ids"]
+        table = pa.table(
+            {
+                "example": range(len(texts)),
+                "tokens": list(map(len, ids)),
+                "truncated": pa.repeat(False, len(texts)),
+                "input_ids": ids,
+                "text": texts,
+                "target": targets,
+            }
+        )
+        with pa.ipc.new_file(str(path), table.schema) as writer:
+            writer.write(table)
+
+    def _tokenise(self, texts: list[str]) -> dict[str, Any]:
+        network, prompt = self.network, self._system.query_prefix
+        if prompt is None:
+            prompt = network.prompts.get("query", network.prompts.get(network.default_prompt_name))
+        inputs: dict[str, Any] = network.preprocess(texts, prompt=prompt, task="query")
+        return inputs
+
+
+def _texts(parts: Parts) -> list[str]:
+    return [text for part in parts() for text in part["text"].to_pylist()]

@@ -1,0 +1,83 @@
+"""Hardening: each step shows a batch twice, clean and with typos that are new in every epoch.
+
+The noisy copy learns from the gold answers, and from the model's own output on the clean copy
+(self-teaching, Zhuang and Zuccon 2022). The manual says how the constants were chosen.
+"""
+
+import numpy as np
+import torch
+
+from raybench._training.device import to_device
+from raybench._training.features import Feature, Features
+from raybench._training.loss import Batch, Loss
+from raybench._training.trainee import Trainee
+
+#: The loss of the clean copy has the weight 1.
+NOISY_WEIGHT, DIVERGENCE_WEIGHT = 1.0, 0.5
+EMBEDDING_RATE_FACTOR, HIGHEST_EMBEDDING_RATE = 30, 6e-3
+
+
+def embedding_rate(learning_rate: float) -> float:
+    """A typo breaks a word into rare tokens, which are seen too seldom for the usual rate."""
+    return max(learning_rate, min(learning_rate * EMBEDDING_RATE_FACTOR, HIGHEST_EMBEDDING_RATE))
+
+
+class HardeningBatch(Batch):
+    def __init__(
+        self, model: Trainee, clean: Features, noisy: Features, indices: np.ndarray
+    ) -> None:
+        super().__init__(model, clean, indices)
+        copies = [noisy_windows(clean, noisy, index) for index in indices]
+        self._clean = [[feature] for feature in self.features]
+        self._noisy = [[noisy[at] for at in windows] for windows in copies]
+        self.lengths = self.lengths + [noisy.lengths[windows].sum() for windows in copies]
+        # Typos move the edges of windows, so only a text that is read whole has rows that match.
+        self._is_aligned = [
+            len(clean.windows(example)) == len(noisy.windows(example)) == 1
+            and self.objective.terms(feature) == self.objective.terms(windows[0])
+            for example, feature, windows in zip(
+                clean.examples[indices], self.features, self._noisy, strict=True
+            )
+        ]
+
+    def loss(self, places: list[int]) -> Loss:
+        objective = self.objective
+        clean = [self.features[place] for place in places]
+        noisy = [window for place in places for window in self._noisy[place]]
+        clean_logits = self.model.logits(clean)
+        supervised, divergence = objective.loss(clean_logits, clean), clean_logits.new_zeros(())
+        if noisy:
+            noisy_logits = self.model.logits(noisy)
+            supervised = supervised + NOISY_WEIGHT * objective.loss(noisy_logits, noisy)
+            if objective.divergence:
+                student = self._aligned_rows(noisy_logits, places, self._noisy)
+                teacher = self._aligned_rows(clean_logits.detach(), places, self._clean)
+                divergence = objective.divergence(student, teacher)
+        return Loss(
+            minimised=(supervised + DIVERGENCE_WEIGHT * divergence) / self.terms,
+            recorded=supervised / (1 + NOISY_WEIGHT) / self.terms,
+        )
+
+    def _aligned_rows(
+        self, logits: torch.Tensor, places: list[int], windows: list[list[Feature]]
+    ) -> torch.Tensor:
+        """The rows that the other copy has too, such as each word's first token."""
+        wanted = [
+            counted and self._is_aligned[place]
+            for place in places
+            for feature in windows[place]
+            for counted in self.objective.counted(feature)
+        ]
+        rows = torch.from_numpy(np.flatnonzero(wanted))
+        return logits.index_select(0, to_device(rows, logits.device))
+
+
+def noisy_windows(clean: Features, noisy: Features, index: int) -> list[int]:
+    """The noisy features that go with one clean feature.
+
+    A long text is read in windows, and typos change how many. The noisy ones are shared out in
+    order among the clean ones, so that an epoch sees each exactly once.
+    """
+    example = clean.examples[index]
+    ours, theirs = clean.windows(example), noisy.windows(example)
+    return [at for n, at in enumerate(theirs) if ours[n * len(ours) // len(theirs)] == index]
