@@ -39,4 +39,4 @@ bench: install
 	for name in noise training study audit_speed shards report search real_typos; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: install
-	$(BIN)/python -m docs.reference
+	$(BIN)/python -m docs.generate

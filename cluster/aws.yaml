@@ -1,7 +1,7 @@
 # ray up cluster/aws.yaml
 #
 # A CPU head, and spot workers with four GPUs each that start from zero. Replace each value in
-# capitals. docs/cluster.md says what the AMI, the subnet, the security group and the roles need.
+# capitals. docs/guides/cluster.md says what the AMI, the subnet, the security group and the roles need.
 cluster_name: raybench
 auth_mode: token
 max_workers: 8

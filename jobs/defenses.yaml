@@ -1,11 +1,11 @@
 # raybench run jobs/defenses.yaml
 #
-# No defence, training on noise, and spell-checking, on BANKING77: see docs/defenses.md.
+# No defence, noisy training, hardening and spell-checking on BANKING77: see docs/method/hardening.md.
 # Put train.csv and test.csv from github.com/PolyAI-LDN/task-specific-datasets in
 # jobs/real/intents/.
 name: defenses
 noise: {kind: typing, levels: [0, 2, 5, 10, 20]}
-protocols: [clean, mixed]
+protocols: [clean, mixed, hardened]
 defenses: [none, spellcheck]
 training: {epochs: 4, learning_rate: 2e-4}
 benchmarks:

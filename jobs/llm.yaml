@@ -1,6 +1,6 @@
 # raybench run jobs/llm.yaml
 #
-# A small language model, asked with a prompt, beside a fine-tuned encoder: see docs/llm.md.
+# A small language model, asked with a prompt, beside a fine-tuned encoder: see docs/guides/llm.md.
 # The messages are the demo's, which are model-written and model-labelled.
 name: llm
 noise: {kind: typing, levels: [0, 2, 5, 10]}

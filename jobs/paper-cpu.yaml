@@ -1,6 +1,6 @@
 # raybench run jobs/paper-cpu.yaml
 #
-# The nine cells of the paper that two cores can train: see docs/reproduction.md.
+# The nine cells of the paper that two cores can train: see docs/method/reproduction.md.
 # Put the publishers' files in jobs/real/, or remove `train` and `test` to use the Hub.
 name: paper-cpu
 noise: {kind: keyboard, per: letters, levels: [0, 10, 25]}

@@ -1,6 +1,6 @@
 # raybench run jobs/paper.yaml
 #
-# All 138 cells of Bagla et al. 2021 (arXiv:2110.03353). It needs GPUs: see docs/cluster.md.
+# All 138 cells of Bagla et al. 2021 (arXiv:2110.03353). It needs GPUs: see docs/guides/cluster.md.
 name: paper
 noise: {kind: keyboard, per: letters, levels: [0, 5, 10, 15, 20, 25]}
 benchmarks:

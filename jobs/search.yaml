@@ -1,6 +1,6 @@
 # raybench run jobs/search.yaml
 #
-# BM25, a dense model and a reranker, with and without the spell-checker: see docs/search.md.
+# BM25, a dense model and a reranker, with and without the spell-checker: see docs/guides/search.md.
 # The help centre is model-written and model-labelled.
 name: search
 noise: {kind: typing, levels: [0, 2, 5, 10]}

@@ -9,12 +9,12 @@ import jsonschema
 import pytest
 import yaml
 
-from docs import reference
+from docs import generate
 from raybench import Job
 from raybench._job import comparisons
 from tests.studies import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 JOBS = sorted([*ROOT.glob("jobs/*.yaml"), ROOT / "raybench" / "_demo" / "job.yaml"])
 
 
@@ -43,12 +43,16 @@ def test_a_job_in_the_docs_is_valid(snippet, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
 def test_the_reference_pages_are_current():
-    for path, text in reference.pages().items():
+    for path, text in generate.pages().items():
         assert path.read_text() == text, "run `make docs`"
 
 
@@ -100,6 +104,6 @@ def test_the_mlflow_server_lets_in_its_own_pages_at_a_private_address(monkeypatc
 
 
 def test_the_ci_recipe_saves_a_cache_that_pull_requests_can_restore():
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)
     [workflow] = (yaml.load(block, yaml.BaseLoader) for block in blocks if "runs-on:" in block)
     assert workflow["on"] == {"pull_request": "", "push": {"branches": ["main"]}}

@@ -43,4 +43,5 @@ def is_counterpart(synthetic: Curve, real: Curve) -> bool:
     name = synthetic.name
     if name.is_row_of_a_matrix and name.train_level == 0:
         name = replace(name, protocol=CLEAN, train_level=None)
-    return not name.is_real and replace(name, noise=real.name.noise) == real.name
+    is_random = not name.is_real and not synthetic.is_worst_case
+    return is_random and replace(name, noise=real.name.noise) == real.name

@@ -21,9 +21,13 @@ _BLOCK = 1_000_000
 class Bootstrap:
     """Reads and resamples each prediction once, however many figures it enters."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._known: dict[str, Resampled] = {}
+    def __init__(self, store: Store, examples: np.ndarray | None = None) -> None:
+        self._store, self._examples = store, examples
+        self._known: dict[str, Resampled | None] = {}
+
+    def within(self, examples: np.ndarray) -> "Bootstrap":
+        """One that scores only the examples with these indices."""
+        return Bootstrap(self._store, examples)
 
     def at(self, curve: Curve, level: float) -> Resampled | None:
         """A curve's score, interpolated between tested levels. None where it has none."""
@@ -36,19 +40,27 @@ class Bootstrap:
             return below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
         if curve.mean(level) is None:
             return None
-        return Resampled.of_seeds([self._resample(one, curve) for one in curve.points[level]])
+        seeds = [self._resampled(one, curve) for one in curve.points[level]]
+        return Resampled.of_seeds(list(filter(None, seeds))) if all(seeds) else None
 
-    def _resample(self, result: Result, curve: Curve) -> Resampled:
+    def _resampled(self, result: Result, curve: Curve) -> Resampled | None:
+        assert result.score
+        if result.score.path not in self._known:
+            self._known[result.score.path] = self._resample(result, curve)
+        return self._known[result.score.path]
+
+    def _resample(self, result: Result, curve: Curve) -> Resampled | None:
         assert result.prediction
         assert result.score
-        assert result.value is not None
-        if result.score.path not in self._known:
-            predictions, tallies = map(self._store.table, (result.prediction, result.score))
-            units = predictions["group" if "group" in predictions.column_names else "row"]
-            self._known[result.score.path] = resample(
-                result.task, result.value, tallies, units.to_numpy(), trained=curve.trained
-            )
-        return self._known[result.score.path]
+        task, value = result.task, result.value
+        predictions, tallies = map(self._store.table, (result.prediction, result.score))
+        units = predictions["group" if "group" in predictions.column_names else "row"].to_numpy()
+        if self._examples is not None:
+            tallies, units = tallies.take(self._examples), units[self._examples]
+            value = task.score(tallies)[task.metrics[0]]
+        return (
+            None if value is None else resample(task, value, tallies, units, trained=curve.trained)
+        )
 
 
 def resample(

@@ -51,6 +51,8 @@ class Curve:
     #: False for a model that is only tested.
     trained: bool
     shortfalls: Shortfalls
+    #: Whether its typos were searched for, and not drawn at random.
+    is_worst_case: bool
 
     @property
     def seeds(self) -> int:
@@ -106,12 +108,15 @@ class Curve:
 def curves(results: Results) -> list[Curve]:
     found: dict[CurveName, Curve] = {}
     shortfalls = Shortfalls(results)
+    searched = {cell.noise for cell in results.plan.cells if results.plan.is_searched(cell)}
     for result in results.all:
         cell = result.cell
         row = cell.train_level if PROTOCOLS[cell.protocol].curve_for_each_fit else None
         name = CurveName(cell.dataset, cell.model, cell.noise, cell.protocol, cell.defense, row)
         trained = results.plan.fits[cell.fit].train is not None
-        curve = found.setdefault(name, Curve(name, result.task, {}, trained, shortfalls))
+        curve = found.setdefault(
+            name, Curve(name, result.task, {}, trained, shortfalls, cell.noise in searched)
+        )
         curve.points.setdefault(cell.test_level, []).append(result)
     return list(found.values())
 

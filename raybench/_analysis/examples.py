@@ -5,40 +5,81 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raybench._analysis.results import Result, Results
+from raybench._analysis.curves import curves
+from raybench._analysis.pairs import Pair
+from raybench._analysis.results import Results
+from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._errors import InputError
+from raybench._plan import Cell
+from raybench._search import EDITS, QUERIES
 
 COLUMNS = ("row", "clean_text", "text", "gold", "clean_prediction", "prediction", "confidence")
+#: What the command adds: more on each example, and which result it is from.
+DETAILS = ("clean_confidence", "broken")
+SOURCE = ("dataset", "model", "noise", "protocol", "defense", "train_level", "test_level", "seed")
+SEARCH = {"edits": EDITS, "queries": QUERIES}
 
 
-def broken_examples(results: Results, clean: Result, noisy: Result) -> list[dict[str, Any]]:
-    """From two finished results of one curve and seed, in the order of the test data."""
-    assert clean.prediction
-    assert clean.score
-    assert noisy.prediction
-    assert noisy.score
-    store, task = results.store, noisy.task
-    broken = np.flatnonzero(task.broken(store.table(clean.score), store.table(noisy.score)))
-    before, after = (store.table(one).take(broken) for one in (clean.prediction, noisy.prediction))
+def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
+    """One model on one data set at one level, under each of the set-ups that the options leave."""
+    if wanted["at"] == 0 or not (noisy := [one for one in results.all if one.cell.test_level]):
+        raise InputError("nothing breaks at level 0. Give --at a level of the job that has typos.")
+    chosen = matching(noisy, wanted)
+    for option in "dataset", "model", "at":
+        require(chosen, option)
+    cells = {one.cell for one in chosen}
+    pairs = [
+        Pair(results, clean, noisy)
+        for curve in curves(results)
+        if 0 in curve.points
+        for point in curve.points.values()
+        for clean, noisy in zip(curve.points[0], point, strict=True)
+        if noisy.cell in cells
+    ]
+    if not pairs:
+        raise InputError("answers are compared with those at level 0. Add 0 to `noise.levels`.")
+    return [pair for pair in pairs if pair.clean.score and pair.noisy.score]
 
-    shard = results.plan.shards[results.plan.predictions[noisy.cell.prediction].shard]
-    written, typed = (_examples(results, one.key).take(broken) for one in (shard.clean, shard))
-    field = shard.typos.fields[0] if shard.typos else shard.inputs[0]
-    has_scores = "confidence" in after.column_names
-    columns = (
-        after["row"],
-        task.texts(written, field),
-        task.texts(typed, field),
-        before["gold"],
-        before["prediction"],
-        after["prediction"],
-        after["confidence"] if has_scores else pa.nulls(len(after)),
+
+def examples_command(results: Results, cell: Cell) -> str | None:
+    options = options_for(
+        results.all, cell, ("dataset", "model", "protocol", "defense", "noise", "seed")
     )
-    rows: list[dict[str, Any]] = pa.table(dict(zip(COLUMNS, columns, strict=True))).to_pylist()
-    return rows
+    return results.command("examples", {"--at": f"{cell.test_level:g}", **options})
 
 
-def _examples(results: Results, key: str) -> pa.Table:
-    if not (shard := results.store.shard(key)):
-        raise InputError(f"The store {results.store} no longer holds the texts of this test.")
-    return pa.concat_tables(results.store.parts(shard))
+def broken_examples(pair: Pair) -> list[dict[str, Any]]:
+    """In the order of the test data."""
+    return [{name: row[name] for name in COLUMNS} for row in example_rows(pair, everything=False)]
+
+
+def listed(pair: Pair, *, everything: bool) -> np.ndarray:
+    """The indices of the examples."""
+    if pair.examples is None:
+        raise InputError(f"The store {pair.results.store} no longer holds the texts of this test.")
+    return np.flatnonzero(pair.broken | everything)
+
+
+def example_rows(pair: Pair, *, everything: bool) -> list[dict[str, Any]]:
+    indices, before, after = listed(pair, everything=everything), pair.before, pair.after
+    assert pair.examples
+    written, typed = (pair.task.texts(examples, pair.field) for examples in pair.examples)
+    columns = {
+        "row": after["row"],
+        "clean_text": written,
+        "text": typed,
+        "gold": before["gold"],
+        "clean_prediction": before["prediction"],
+        "prediction": after["prediction"],
+        "confidence": _confidence(after),
+        "clean_confidence": _confidence(before),
+        "broken": pair.broken,
+    }
+    columns |= {name: after[own] for name, own in SEARCH.items() if own in after.column_names}
+    source = {name: getattr(pair.noisy.cell, name) for name in SOURCE}
+    return [row | source for row in pa.table(columns).take(indices).to_pylist()]
+
+
+def _confidence(predictions: pa.Table) -> Any:
+    has_scores = "confidence" in predictions.column_names
+    return predictions["confidence"] if has_scores else pa.nulls(len(predictions))

@@ -8,7 +8,7 @@ LENGTH = 220
 #: Aligning takes quadratic time, so it stops this far past the excerpt.
 _OVERRUN = 20_000
 
-#: Some text, and whether a typo touched it.
+#: Some text, and whether a typo touched it. An empty piece marks where letters were left out.
 Piece = tuple[str, bool]
 
 
@@ -40,7 +40,9 @@ def excerpt(written: str, typed: str, focus: int = 0) -> Excerpt:
                 new.append((typed[edit.dest_start : edit.dest_end][:LENGTH], True))
         elif (first := max(edit.src_start, start)) < (last := min(edit.src_end, end)):
             old.append((written[first:last], edit.tag != "equal"))
-            if edit.tag != "delete":
+            if edit.tag == "delete":
+                new.append(("", True))
+            else:
                 shift = edit.dest_start - edit.src_start
                 new.append((typed[first + shift : last + shift], edit.tag != "equal"))
     before = [("… ", False)] if start > 0 else []

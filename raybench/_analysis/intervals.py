@@ -1,4 +1,4 @@
-"""95% intervals over test examples and seeds. docs/report.md gives the method and its coverage."""
+"""95% intervals over test examples and seeds. docs/method/intervals.md gives the method."""
 
 from dataclasses import dataclass, replace
 

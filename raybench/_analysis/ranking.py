@@ -1,6 +1,6 @@
 """Which model is best at a level, and what each remedy gains there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, State, rivals
@@ -15,11 +15,13 @@ class Standing:
     score: Interval
     #: How far it is behind the leader, paired. None for the leader.
     gap: Interval | None
+    #: Whether it has rivals, and none of them has a score.
+    is_unopposed: bool = False
 
     @property
     def verdict(self) -> str:
         if self.gap is None:
-            return "leads"
+            return "the only score" if self.is_unopposed else "leads"
         return "too close to call" if self.gap.includes_zero else "behind"
 
 
@@ -75,6 +77,8 @@ def rank(group: list[Curve], level: float, bootstrap: Bootstrap) -> Ranking:
         for place, (curve, point) in enumerate(scored)
     ]
     unranked = [(curve, state_at(curve, level)) for curve, point in points if not point]
+    if unranked and len(standings) == 1:
+        standings = [replace(standings[0], is_unopposed=True)]
     return Ranking(group, level, standings, unranked)
 
 

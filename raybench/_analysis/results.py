@@ -18,6 +18,7 @@ _IDENTITY = (
 )
 _CONDITIONS = ("n", "realised_level", "token_ratio", "truncated_share")
 _REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens")
+_SEARCH = ("broken_share", "edits_to_break", "queries_to_break")
 #: The columns that `Results.rows` always has.
 COLUMNS = (*_IDENTITY, "metric", "value", *_CONDITIONS)
 
@@ -85,9 +86,11 @@ class Results:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Only a job with a prompted model has the columns about replies."""
+        """Only a job with a prompted model has the columns about replies, and so with a search."""
         records = (result.prediction.record for result in self.all if result.prediction)
-        return (*COLUMNS, *_REPLIES) if any("prompt" in one for one in records) else COLUMNS
+        replies = _REPLIES if any("prompt" in one for one in records) else ()
+        search = _SEARCH if any(map(self.plan.is_searched, self.plan.cells)) else ()
+        return (*COLUMNS, *replies, *search)
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each finished cell and metric."""

@@ -1,6 +1,6 @@
 """Choosing among a job's results by the options of a command, such as --model."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from raybench._analysis.results import Result
 from raybench._errors import InputError
@@ -28,7 +28,7 @@ def matching(results: list[Result], wanted: Wanted) -> list[Result]:
             found = [one for one in results if SELECTORS[option](one.cell) in (value, None)]
             if not found:
                 choices = _listed(results, option)
-                raise InputError(f"--{option} {shown(value)} matches no result. {choices}")
+                raise InputError(f"--{option} {_shown(value)} matches no result. {choices}")
             results = found
     return results
 
@@ -37,21 +37,36 @@ def require(
     results: list[Result], option: str, outcome: Callable[[Cell], Hashable] = lambda cell: cell
 ) -> None:
     """Ask for an option that was left out, if its values lead to different outcomes."""
-    if differ(results, option, outcome):
+    if _differ(results, option, outcome):
         raise InputError(f"give --{option}, since the job has several. {_listed(results, option)}")
 
 
-def differ(results: list[Result], option: str, outcome: Callable[[Cell], Hashable]) -> bool:
+def options_for(
+    results: list[Result],
+    cell: Cell,
+    options: Iterable[str],
+    outcome: Callable[[Cell], Hashable] = lambda cell: cell,
+) -> dict[str, str]:
+    """Only those of the options that it takes to single out a cell's outcome, with their values."""
+    needed = {}
+    for option in options:
+        if _differ(results, option, outcome):
+            value = SELECTORS[option](cell)
+            results, needed[f"--{option}"] = matching(results, {option: value}), _shown(value)
+    return needed
+
+
+def _differ(results: list[Result], option: str, outcome: Callable[[Cell], Hashable]) -> bool:
     outcomes: dict[object, set[Hashable]] = {}
     for result in results:
         outcomes.setdefault(SELECTORS[option](result.cell), set()).add(outcome(result.cell))
     return len(set(map(frozenset, outcomes.values()))) > 1
 
 
-def shown(value: str | float | None) -> str:
+def _shown(value: str | float | None) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _listed(results: list[Result], option: str) -> str:
-    values = dict.fromkeys(shown(SELECTORS[option](result.cell)) for result in results)
+    values = dict.fromkeys(_shown(SELECTORS[option](result.cell)) for result in results)
     return f"Choose from: {', '.join(values)}."

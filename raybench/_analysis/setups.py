@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from raybench._analysis.results import Result, Results
-from raybench._analysis.selecting import SELECTORS, Wanted, differ, matching, require, shown
+from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._plan import Cell
 
 OPTIONS = ("dataset", "model", "protocol", "defense", "noise", "level", "seed")
@@ -23,12 +23,7 @@ def choose_setup(results: Results, wanted: Wanted) -> list[Result]:
 
 
 def export_command(results: Results, cell: Cell) -> str | None:
-    """With only the options that it takes to name the cell's set-up."""
-    left, options = results.all, {}
-    for option in OPTIONS:
-        if differ(left, option, _setup):
-            value = SELECTORS[option](cell)
-            left, options[f"--{option}"] = matching(left, {option: value}), shown(value)
+    options = options_for(results.all, cell, OPTIONS, _setup)
     return results.command("export", {"-o": "exported", **options})
 
 

@@ -59,7 +59,8 @@ class Shortfalls:
             return None
         trained = self._results.plan.fits[done[0].cell.fit].train is not None
         # A low score on noisier text than it was trained on is what typos cost, and no fault.
-        fair = [result for result in done if _is_fair_test(result, trained)]
+        random = (one for one in done if not self._results.plan.is_searched(one.cell))
+        fair = [result for result in random if _is_fair_test(result, trained)]
         best = max(fair or done, key=lambda result: _score(result, constant))
         gain = _score(best, constant) - constant.score
         room = max(best.task.good_score - constant.score, 0)

@@ -7,12 +7,13 @@ from raybench._analysis.agreement import agreements
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import has_collapsed
 from raybench._analysis.curves import Curve, curves, grouped, rivals
+from raybench._analysis.findings import findings
 from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, loss, rank
 from raybench._analysis.results import Results
 from raybench._analysis.setups import export_command
 from raybench._analysis.summary import summarise
-from raybench._analysis.wording import defense_time, listing, treatment
+from raybench._analysis.wording import clean_score, defense_time, listing, treatment
 
 #: Without `--at`, the verdict is for the tested level that is nearest to this.
 USUAL_LEVEL = 10
@@ -104,6 +105,8 @@ def _verdict(
         reasons += _predictions(leader, found, level, bootstrap)
     elif not shortfall:
         reasons += _tolerance(leader, bootstrap)
+    if not (collapsed or shortfall):
+        reasons += findings(results, leader, nearest_level(leader, level), bootstrap)
     reasons += _shortfalls(group, leader, level)
     if absent:
         reasons.append(f"Some scores of {listing(absent)} are not in this comparison.")
@@ -133,6 +136,8 @@ def _undecided(best: Ranking, bootstrap: Bootstrap, *, complete: bool) -> str:
     model = leader.curve.name.model
     if close := _too_close(best):
         return f"Too close to call between {listing([model, *close])}"
+    if leader.is_unopposed:
+        return f"Only {model} has a score so far"
     if not complete:
         return f"{model} leads, but some results are not in"
     if (drop := loss(leader.curve, best.level, bootstrap)) is None:
@@ -155,7 +160,7 @@ def _score(best: Ranking, bootstrap: Bootstrap) -> Iterator[str]:
     if drop := loss(curve, level, bootstrap):
         change = "below" if drop.value >= 0 else "above"
         size = drop if drop.value >= 0 else Interval(-drop.value, -drop.high, -drop.low)
-        sentence += f" That is {_with_bounds(size)} {change} its clean score."
+        sentence += f" That is {_with_bounds(size)} {change} {clean_score(curve)}."
     yield sentence
 
 
@@ -239,16 +244,17 @@ def _predictions(
 def _tolerance(curve: Curve, bootstrap: Bootstrap) -> Iterator[str]:
     if not (tolerance := summarise(curve, bootstrap).tolerance):
         return
+    clean = clean_score(curve)
     top = f"{max(curve.points):g}"
     if tolerance.value is not None:
         high = f"beyond {top}" if tolerance.high is None else f"{tolerance.high:.1f}"
         yield (
-            f"It has lost 10% of its clean score by about level {tolerance.value:.1f} "
+            f"It has lost 10% of {clean} by about level {tolerance.value:.1f} "
             f"({tolerance.low:.1f} to {high})."
         )
     else:
         doubt = "" if tolerance.low is None else ", though the interval allows a larger loss"
-        yield f"It keeps 90% of its clean score up to level {top}, the highest tested{doubt}."
+        yield f"It keeps 90% of {clean} up to level {top}, the highest tested{doubt}."
 
 
 def _with_bounds(interval: Interval) -> str:

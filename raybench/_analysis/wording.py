@@ -27,7 +27,9 @@ def counted(count: int, noun: str) -> str:
 def treatment(curve: Curve, level: float | None = None) -> str:
     """How a model was trained and defended: at one level, or all along its curve."""
     name = curve.name
-    trained_at = level if name.has_a_fit_for_each_level else name.train_level
+    trained_at = (
+        level if name.has_a_fit_for_each_level and level in curve.points else name.train_level
+    )
     if not curve.trained:
         how = "tested as it is"
     elif trained_at is None:
@@ -49,7 +51,24 @@ def conditions(group: list[Curve]) -> str:
         if _is_matrix(group)
         else treatment(first)
     )
-    return f"{first.name.noise} typos, {how}"
+    return f"{typos(first)}, {how}"
+
+
+def typos(curve: Curve) -> str:
+    """Such as `keyboard typos`."""
+    if not any(curve.points):
+        return "no typos"
+    return f"{curve.name.noise} typos"
+
+
+def clean_score(curve: Curve) -> str:
+    """What a curve's score at level 0 is, seen from the fit at another level."""
+    is_another_fit = curve.trained and curve.name.has_a_fit_for_each_level
+    return (
+        "the score of the fit trained and tested on clean text"
+        if is_another_fit
+        else "its clean score"
+    )
 
 
 def label(curve: Curve, group: list[Curve]) -> str:

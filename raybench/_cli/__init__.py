@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from raybench import __version__
-from raybench._cli import audit, check, estimate, export, noise, plan, report, results, run, ui
+from raybench._cli import (
+    audit,
+    check,
+    estimate,
+    examples,
+    export,
+    noise,
+    plan,
+    report,
+    results,
+    run,
+    ui,
+)
 from raybench._console import out, say
 from raybench._errors import AnswerError, InputError
 from raybench._signals import sigterm_as_ctrl_c
@@ -24,6 +36,7 @@ for _command in (
     plan.plan,
     results.results,
     report.report,
+    examples.examples,
     export.export,
     check.check,
     ui.ui,

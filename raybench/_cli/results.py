@@ -24,17 +24,23 @@ def results(
     at: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="Rank the models at this level.")
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="The loss by one of the job's `slices`, or by `length`."
+        ),
+    ] = None,
     store: StoreOption = None,
 ) -> None:
     """Print a job's results."""
     from raybench._job import Job
     from raybench._report.tables import print_verdicts
-    from raybench._report.views import view
+    from raybench._report.views import sliced_view, view
     from raybench._study.reading import read_results
 
     found = read_results(Job.from_yaml(job), store)
-    print_view(view(found, summary=summary, at=at), format)
-    if at is not None and format == "table":
+    print_view(sliced_view(found, by, at) if by else view(found, summary=summary, at=at), format)
+    if at is not None and not by and format == "table":
         print_verdicts(found, at, out)
     if warn_about(found):
         raise typer.Exit(1)

@@ -1,12 +1,15 @@
 """`raybench run` and `raybench demo`."""
 
 import shlex
+import shutil
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from raybench._cli.options import JobFile, StoreOption
 from raybench._console import err, out, say
+from raybench._errors import InputError
 
 _DEMO = Path(__file__).parents[1] / "_demo" / "job.yaml"
 
@@ -37,7 +40,27 @@ def run(job: JobFile, store: StoreOption = None) -> None:
         raise typer.Exit(1)
 
 
-def demo(store: StoreOption = None) -> None:
+def demo(
+    store: StoreOption = None,
+    copy_to: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Run nothing, and write the sample files there."),
+    ] = None,
+) -> None:
     """Run the bundled job: two small models sort job seekers' messages by intent."""
-    say(f"Job: {_DEMO}")
-    run(_DEMO, store)
+    if copy_to:
+        _copy_samples(copy_to)
+    else:
+        say(f"Job: {_DEMO}")
+        run(_DEMO, store)
+
+
+def _copy_samples(folder: Path) -> None:
+    samples = sorted(path for path in _DEMO.parent.iterdir() if path.suffix != ".md")
+    for sample in samples:
+        if (own := folder / sample.name).exists() and own.read_bytes() != sample.read_bytes():
+            raise InputError(f"{own} exists, and is never overwritten. Give another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for sample in samples:
+        shutil.copyfile(sample, folder / sample.name)
+    say(f"Wrote {', '.join(sample.name for sample in samples)} to {folder}")

@@ -6,6 +6,7 @@ from raybench._data.formats import FORMATS
 from raybench._data.ingestion import ingest
 from raybench._data.queries import RETRIEVAL_ROLES
 from raybench._data.rewriting import rewrite_texts
+from raybench._data.slices import slice_column
 from raybench._data.source import Dataset, Format, Source, Split
 from raybench._data.texts import read_texts
 
@@ -21,4 +22,5 @@ __all__ = [
     "ingest",
     "read_texts",
     "rewrite_texts",
+    "slice_column",
 ]

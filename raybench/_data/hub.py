@@ -2,12 +2,25 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from raybench._data.columns import Column, Record
 from raybench._data.formats import parquet
 from raybench._data.source import Source
 from raybench._errors import InputError
+
+
+def commit_of(source: Source) -> str | None:
+    """What the data set's `revision` stands for now. None for a folder, or without the Hub."""
+    from huggingface_hub import HfApi
+
+    if source.hub is None or Path(source.hub).is_dir():
+        return None
+    # `read` falls back on the cache, or explains the fault. Those have no common class.
+    with suppress(Exception):
+        return HfApi().dataset_info(source.hub, revision=source.revision, timeout=15).sha
+    return None
 
 
 def read(

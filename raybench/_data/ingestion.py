@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 
 from raybench._data import hub, labels, queries, sampling, typed
 from raybench._data.choices import choice_columns
-from raybench._data.columns import brief, wanted
+from raybench._data.columns import Column, Record, brief, wanted
 from raybench._data.corpus import write_corpus
 from raybench._data.dictionary import write_dictionary
 from raybench._data.entities import entity_columns
@@ -23,6 +24,7 @@ from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
 from raybench._data.practice import write_practice
 from raybench._data.sampling import Rows
+from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Format, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
@@ -33,12 +35,14 @@ def ingest(source: Source, folder: Path) -> Dataset:
     """Write `folder/train/part-00000.parquet` and so on, and likewise `folder/test`."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
-        dataset = _write(source, Path(scratch))
+        # All the splits come from one commit, even if the Hub's copy changes meanwhile.
+        commit = hub.commit_of(source)
+        dataset = _write(replace(source, revision=commit or source.revision), Path(scratch))
         for side in SPLITS:
             shutil.rmtree(folder / side, ignore_errors=True)
             if side in dataset.splits:
                 Path(scratch, side).rename(folder / side)
-    return dataset
+    return replace(dataset, commit=commit)
 
 
 def _write(source: Source, folder: Path) -> Dataset:
@@ -78,6 +82,8 @@ def _write(source: Source, folder: Path) -> Dataset:
         batches = (labels.respell(batch, target, changes) for batch in retyped.batches())
         split, typing = typed.write_typed(retyped.where, batches, inputs, target, folder)
         dataset = replace(dataset, typed=split, typing=typing)
+    if source.slices:
+        dataset = replace(dataset, slices=_write_slices(source, staged[-1], folder))
     if source.dictionary:
         words = write_dictionary(File(source.dictionary, source.encoding), folder / "dictionary")
         dataset = replace(dataset, dictionary=words)
@@ -131,23 +137,50 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
 
 def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged:
     shape = source.shape
-    if shape.has_corpus and path:
-        file = File(path, source.encoding, source.format or Format())
-        return stage(queries.judged_queries(source, file), shape, str(path), spool, file)
-    if shape.target.kind == "tags":
-        columns = entity_columns(source.name, source.columns, source.aliases)
-    elif shape.target.kind == "choice":
-        columns = choice_columns(source.name, source.columns, source.aliases)
+    file = File(path, source.encoding, source.format or Format()) if path else None
+    if shape.has_corpus and file:
+        records = queries.judged_queries(source, file)
     else:
-        columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
-    if path is not None:
-        file = File(path, source.encoding, source.format or Format())
-        module = format_of(file, columns, conll if shape.file_format == "conll" else delimited)
-        return stage(module.read(file, columns), shape, str(path), spool, file)
+        records = _records(source, file, split, spool.parent, _columns(source))
+    where = str(path) if path else _hub_split(source, split)
+    return stage(records, shape, where, spool, file, with_places=bool(source.slices))
+
+
+def _columns(source: Source) -> list[Column]:
+    shape = source.shape
+    if shape.target.kind == "tags":
+        return entity_columns(source.name, source.columns, source.aliases)
+    if shape.target.kind == "choice":
+        return choice_columns(source.name, source.columns, source.aliases)
+    return wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
+
+
+def _records(
+    source: Source, file: File | None, split: str, scratch: Path, columns: list[Column]
+) -> Iterator[Record]:
+    if file:
+        usual = conll if source.shape.file_format == "conll" else delimited
+        records: Iterator[Record] = format_of(file, columns, usual).read(file, columns)
+        return records
     if source.hub is None:
         raise InputError(f"{source.name}: fine-tuning needs training data. Give `train`.")
-    where = f"{source.hub}, split {split!r}"
-    return stage(hub.read(source, split, columns, where, spool.parent), shape, where, spool)
+    return hub.read(source, split, columns, _hub_split(source, split), scratch)
+
+
+def _hub_split(source: Source, split: str) -> str:
+    return f"{source.hub}, split {split!r}"
+
+
+def _write_slices(source: Source, staged: Staged, folder: Path) -> Split:
+    path = source.test or source.train
+    file = File(path, source.encoding, source.format or Format()) if path else None
+    read = partial(_records, source, file, source.test_split, folder)
+    try:
+        return write_slices(source.slices, read, staged, folder)
+    except InputError as error:
+        # The advice for a missing column is about roles, and a slice has none.
+        cause = str(error).partition(" Name the slice column")[0]
+        raise InputError(f"{source.name}, `slices`: {cause}") from None
 
 
 def _sides(source: Source, staged: Sequence[Staged]) -> tuple[Rows, Rows]:

@@ -1,4 +1,4 @@
-"""The most that one input may hold. docs/data.md states each of these."""
+"""The most that one input may hold. docs/reference/data.md states each of these."""
 
 #: Characters in one text, or in one sentence of tokens.
 TEXT = 1_000_000

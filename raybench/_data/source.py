@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench._tasks.roles import Columns
 
-SPLITS = "train", "test", "corpus", "typed", "dictionary"
+SPLITS = "train", "test", "corpus", "typed", "dictionary", "slices"
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class Source:
     format: Format | None = None
     #: A regular expression whose last match in a text is its answer.
     extract: str | None = None
+    #: Columns of the test data to break the results down by.
+    slices: tuple[str | int, ...] = ()
     train_limit: int | None = None
     test_limit: int | None = None
     #: False when nothing will be trained. One file is still split.
@@ -112,6 +114,9 @@ class Dataset:
     typed: Split | None = None
     typing: Typing | None = None
     dictionary: Split | None = None
+    slices: Split | None = None
+    #: The commit of a Hub data set that was read.
+    commit: str | None = None
     #: If it has side files: the digest of the bytes of each of its files, by its key in the job.
     file_digests: dict[str, str] = field(default_factory=dict, hash=False)
 

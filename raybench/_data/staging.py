@@ -32,6 +32,8 @@ class Staged:
     #: Whether every target is -1, as in test sets whose labels are withheld.
     hidden: bool
     notes: tuple[str, ...]
+    #: Where each example is in the file, if that was asked for.
+    places: list[str]
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         with pa.OSFile(str(self.path)) as stream:
@@ -39,13 +41,22 @@ class Staged:
 
 
 def stage(
-    records: Iterator[Record], shape: Columns, where: str, path: Path, file: File | None = None
+    records: Iterator[Record],
+    shape: Columns,
+    where: str,
+    path: Path,
+    file: File | None = None,
+    *,
+    with_places: bool = False,
 ) -> Staged:
     remarks: list[str] = []
     if shape.target.kind == "tags":
         records = entities.sentences(records, where, remarks)
     if shape.target.kind == "choice":
         records = choices.questions(records, where)
+    places: list[str] = []
+    if with_places:
+        records = _noting_places(records, places)
     if (first := next(records, None)) is None:
         raise InputError(f"{where}: there are no examples in it.")
     inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
@@ -75,7 +86,13 @@ def stage(
     notes = [*(file.notes if file else ()), *remarks]
     if empty:
         notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")
-    return Staged(where, path, inputs, rows, counts, hidden, tuple(notes))
+    return Staged(where, path, inputs, rows, counts, hidden, tuple(notes), places)
+
+
+def _noting_places(records: Iterator[Record], places: list[str]) -> Iterator[Record]:
+    for record in records:
+        places.append(record[0])
+        yield record
 
 
 def _schema(roles: Sequence[Role], shape: Columns) -> pa.Schema:

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from raybench._data import FORMATS, RETRIEVAL_ROLES, SENTENCE, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
-from raybench._schema import Name, Section, locate, one_of
+from raybench._schema import Distinct, Name, Section, locate, one_of
 from raybench._spelling import check_language
 from raybench._tasks import TASKS
 
@@ -85,6 +85,8 @@ class DatasetSpec(Section):
     columns: dict[str, int | str | list[int | str]] = Field(default={})
     """The column for each role: a name, or a position from 0 in a file with no header.
     `choices` may have a list of columns."""
+    slices: Distinct[int | Name] | None = None
+    """Columns of the test data to break the results down by, such as a channel or a country."""
     extract: Name | None = None
     """For `generation`: a regular expression whose last match, in a reply and in the gold, is the
     answer."""
@@ -140,6 +142,7 @@ class DatasetSpec(Section):
             aliases=self.named.aliases if self.named else {},
             encoding=self.encoding,
             format=self.format.load() if self.format else None,
+            slices=tuple(self.slices or ()),
             train_limit=self.limit.train,
             test_limit=self.limit.test,
             with_train=with_train,

@@ -20,6 +20,7 @@ from raybench._job.sections import (
     TrainingSpec,
 )
 from raybench._schema import Distinct, Name, Section, Several, explain
+from raybench._tasks import TASKS
 
 MAX_FITS = 10_000
 MAX_CELLS = 100_000
@@ -91,6 +92,17 @@ class Job(Section):
                 raise InputError(
                     f"the job asks for up to {count:,} {what}, and the limit is {most:,}. "
                     "Use fewer levels, seeds or models, or split it into jobs that share a store."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_searched(self) -> Self:
+        able = [name for name, task in TASKS.items() if task.can_be_searched]
+        for dataset in (benchmark.dataset for benchmark in self.benchmarks):
+            if any(noise.search for noise in self.noise) and dataset.task_name not in able:
+                raise InputError(
+                    f"`search: worst` works only for {', '.join(able)}, and the task of "
+                    f"{dataset.name!r} is {dataset.task_name}. Test that in a job without it."
                 )
         return self
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from raybench._errors import InputError
 from raybench._noise import KIND_NAMES, LAYOUTS, Noise, check_level, check_patterns, load_noise
 from raybench._schema import Distinct, Name, Section, one_of
 
@@ -17,6 +18,7 @@ def _level(value: float) -> float:
 
 #: The noise in the results of a data set's `typed` examples.
 REAL = "real"
+WORST, USUAL_QUERIES = "worst", 300
 Level = Annotated[float, AfterValidator(_level)]
 
 
@@ -37,6 +39,15 @@ class NoiseSpec(Section):
     """For the `learned` kind: the file that `raybench estimate --save` wrote."""
     keep: Distinct[Name] | None = None
     """Regular expressions whose matches get no typos, such as links and placeholders."""
+    search: Annotated[str, one_of((WORST,))] | None = None
+    """`worst` looks for each test text's most harmful typos, in place of random ones."""
+    queries: Annotated[int, Field(ge=2, le=100_000)] | None = None
+    """The most times that the search may ask the system about one example. By default, 300."""
+
+    @property
+    def query_budget(self) -> int | None:
+        """None for random typos."""
+        return (self.queries or USUAL_QUERIES) if self.search else None
 
     def load(self, folder: Path) -> Noise:
         return load_noise(
@@ -53,6 +64,12 @@ class NoiseSpec(Section):
     def _valid_patterns(cls, keep: list[str] | None) -> list[str] | None:
         check_patterns(keep)
         return keep
+
+    @model_validator(mode="after")
+    def _queries_need_a_search(self) -> Self:
+        if self.queries and not self.search:
+            raise InputError("`queries` is the budget of a search. Add `search: worst`.")
+        return self
 
 
 def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
@@ -73,5 +90,8 @@ def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
             for key, detail in details.items()
             if detail and any(getattr(other, key) != getattr(noise, key) for other in siblings)
         ]
+        if noise.search:
+            budgets = {other.query_budget for other in siblings if other.search}
+            telling += [WORST, f"{noise.query_budget} queries"] if len(budgets) > 1 else [WORST]
         named[f"{noise.kind} ({', '.join(telling)})" if telling else noise.kind] = noise
     return named

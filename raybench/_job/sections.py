@@ -1,4 +1,4 @@
-"""The sections of a job. The descriptions here become the reference in docs/job-file.md."""
+"""The sections of a job. The descriptions here become docs/reference/job-file.md."""
 
 from typing import Annotated, Any, Self, get_args
 

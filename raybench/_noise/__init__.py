@@ -1,6 +1,6 @@
 """Typos at an exact rate, the same on any machine. Uses NumPy and Arrow only."""
 
-from raybench._noise.edits import Edited
+from raybench._noise.edits import Edited, Typo
 from raybench._noise.keep import check_patterns
 from raybench._noise.kinds import KINDS
 from raybench._noise.layout import LAYOUTS
@@ -13,6 +13,7 @@ __all__ = [
     "LAYOUTS",
     "Edited",
     "Noise",
+    "Typo",
     "add_noise",
     "check_level",
     "check_patterns",

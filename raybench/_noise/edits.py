@@ -1,14 +1,26 @@
 """Applying edits to texts, and following spans from the old texts to the new."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from raybench._noise.chunk import Chunk, Codes, encode
+from raybench._noise.chunk import Chunk, Codes, decode, encode
 from raybench._noise.ragged import Ints, offsets_of, ranges
+
+
+class Typo(NamedTuple):
+    """One edit of one text: text[start:end] becomes `new`."""
+
+    start: int
+    end: int
+    new: str
+    #: The edit distance that it is worth.
+    cost: int
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,12 @@ class Splices:
         order = np.argsort(starts)
         codes = codes[ranges(offsets_of(new)[order], new[order])]
         return cls(starts[order], old[order], new[order], codes, costs[order])
+
+    def each(self, origins: Ints) -> Iterator[Typo]:
+        """`origins` has the position at which each splice's text starts."""
+        starts, written = self.starts - origins, decode(np.ascontiguousarray(self.codes))
+        new = (written[a:b] for a, b in pairwise(offsets_of(self.new).tolist()))
+        return map(Typo, starts.tolist(), (starts + self.old).tolist(), new, self.costs.tolist())
 
 
 @dataclass(frozen=True)

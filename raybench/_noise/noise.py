@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from raybench._errors import InputError, suggest
 from raybench._noise.chunk import Chunk, chunks, decode
-from raybench._noise.edits import Edited, Splices, edit
+from raybench._noise.edits import Edited, Splices, Typo, edit
 from raybench._noise.hashing import Keys, row_keys
 from raybench._noise.keep import check_patterns, kept
 from raybench._noise.kinds import KINDS
@@ -30,6 +30,8 @@ from raybench._noise.wordlist import load_words
 UNITS = ("characters", "letters")
 LEARNED = "learned"
 KIND_NAMES = (*KINDS, LEARNED)
+#: Together they draw some 30 typos for each character, which finds most of those that it can have.
+_COPIES, _LEVEL_OF_COPIES = 120, 25
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,16 @@ class Noise:
         assert len(rows) == len(texts)
         levels = np.broadcast_to(np.asarray(level, np.float64), len(texts))
         return edit(self._typos(texts, levels, row_keys(seed, split, field, rows)))
+
+    def possible_typos(self, text: str, *, seed: int, field: str, row: int) -> list[Typo]:
+        """The distinct typos in many noisy copies of a text, the commonest mostly first."""
+        copies, found = np.arange(_COPIES), dict[Typo, None]()
+        keys = row_keys(seed, f"copies of row {row}", field, copies)
+        texts, levels = pa.repeat(text, _COPIES), np.full(_COPIES, _LEVEL_OF_COPIES, np.float64)
+        for chunk, splices, _ in self._typos(texts, levels, keys):
+            owners = np.searchsorted(chunk.offsets, splices.starts, side="right") - 1
+            found |= dict.fromkeys(splices.each(chunk.offsets[owners]))
+        return list(found)
 
     def within_words(self) -> "Noise":
         """For a file whose tokens must stay as many. Most kinds never split or join a word."""

@@ -2,7 +2,17 @@
 
 from raybench._keys import make_key
 from raybench._plan.expand import Inputs, make_plan, plan_key
-from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Shard, Spelling, Typos
+from raybench._plan.plan import (
+    Cell,
+    Fit,
+    Hardening,
+    Plan,
+    Prediction,
+    Search,
+    Shard,
+    Spelling,
+    Typos,
+)
 from raybench._plan.trials import Trial, trials
 
 __all__ = [
@@ -12,6 +22,7 @@ __all__ = [
     "Inputs",
     "Plan",
     "Prediction",
+    "Search",
     "Shard",
     "Spelling",
     "Trial",

@@ -23,7 +23,18 @@ from raybench._job import (
 from raybench._job.paper import paper_score
 from raybench._keys import Unresolved, make_key
 from raybench._models.catalogue import model_name
-from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Shard, Spelling, Typos
+from raybench._plan.plan import (
+    Cell,
+    Fit,
+    Hardening,
+    Plan,
+    Prediction,
+    Search,
+    Shard,
+    Spelling,
+    Typos,
+)
+from raybench._search import SEARCH_VERSION
 from raybench._spelling import ENGLISH
 from raybench._systems.base import System, Trainable
 from raybench._training.recipe import HARDENING_VERSION
@@ -97,7 +108,9 @@ class _Expansion:
             as_in_paper = as_in_paper and defense == NO_DEFENSE and _is_the_papers(noise)
             for trained, level in PROTOCOLS[protocol].pairings(sorted(noise.levels)):
                 train, test = replace(typos, levels=trained), replace(typos, levels=(level,))
-                cell = self._cell(name, protocol, defense, level, train, typos=test)
+                budget = noise.query_budget
+                search = Search(SEARCH_VERSION, budget) if budget and level else None
+                cell = self._cell(name, protocol, defense, level, train, search, typos=test)
                 paper = paper_score(self._name, known_as, level) if as_in_paper else None
                 yield replace(cell, paper=paper)
 
@@ -121,7 +134,14 @@ class _Expansion:
         return Typos(identity, (), _fields(noise, self._comparison, self._inputs), seed, name)
 
     def _cell(
-        self, noise: str, protocol: str, defense: str, level: float, train: Typos, **edits: Any
+        self,
+        noise: str,
+        protocol: str,
+        defense: str,
+        level: float,
+        train: Typos,
+        search: Search | None = None,
+        **edits: Any,
     ) -> Cell:
         """`edits` are the fields of the test shard that give it its typos."""
         system, task = self._system, self._task
@@ -138,7 +158,9 @@ class _Expansion:
             seed=train.seed,
             task=task.name,
             fit=_add(self._plan.fits, fit),
-            prediction=_add(self._plan.predictions, Prediction(test, system.answer_options)),
+            prediction=_add(
+                self._plan.predictions, Prediction(test, system.answer_options, search)
+            ),
         )
 
     def _fit(self, protocol: str, typos: Typos) -> Fit:

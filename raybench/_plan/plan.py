@@ -128,12 +128,21 @@ class Fit:
 
 
 @dataclass(frozen=True)
+class Search:
+    """The worst typos that can be found, within the edits that a shard's random typos may have."""
+
+    version: int
+    queries: int
+
+
+@dataclass(frozen=True)
 class Prediction:
     """A test of some fit. It is kept inside that fit, so the fit is not part of its key."""
 
     shard: str
     #: `System.answer_options`.
     options: dict[str, int] = field(default_factory=dict, metadata=INLINE)
+    search: Search | None = None
 
     @property
     def key(self) -> str:
@@ -193,6 +202,9 @@ class Plan:
         for cell in self.cells:
             grouped[cell.fit].append(cell)
         return grouped
+
+    def is_searched(self, cell: Cell) -> bool:
+        return self.predictions[cell.prediction].search is not None
 
     def trained_on(self, fit: str) -> str:
         """In words, such as `keyboard 5`."""

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from raybench._plan.plan import Fit, Plan
+from raybench._plan.plan import Fit, Plan, Prediction
 from raybench._systems.kinds import SYSTEMS
 
 #: The first release had one kind of system, and did not name it.
@@ -16,9 +16,7 @@ _FIRST_KIND = "head"
 def to_json(plan: Plan) -> dict[str, Any]:
     return asdict(replace(plan, fits={})) | {
         "fits": {key: _flat(fit) for key, fit in plan.fits.items()},
-        "predictions": {
-            key: {"shard": one.shard, **one.options} for key, one in plan.predictions.items()
-        },
+        "predictions": {key: _flat_prediction(one) for key, one in plan.predictions.items()},
     }
 
 
@@ -31,7 +29,8 @@ def from_json(saved: dict[str, Any]) -> Plan:
     predictions = {
         key: {
             "shard": one["shard"],
-            "options": {k: v for k, v in one.items() if v and k != "shard"},
+            "options": {k: v for k, v in one.items() if v and k not in ("shard", "search")},
+            "search": one.get("search"),
         }
         for key, one in saved["predictions"].items()
     }
@@ -43,3 +42,8 @@ def _flat(fit: Fit) -> Any:
     system = {"kind": fit.system.kind} | {name: getattr(fit.system, name) for name in names}
     own = {one.name: getattr(fit, one.name) for one in fields(fit) if one.name != "system"}
     return to_jsonable_python(system | own)
+
+
+def _flat_prediction(prediction: Prediction) -> dict[str, Any]:
+    search = {"search": asdict(prediction.search)} if prediction.search else {}
+    return {"shard": prediction.shard, **prediction.options, **search}

@@ -1,9 +1,10 @@
 """A trial: one fit with the predictions that a plan wants from it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from raybench._plan.plan import Cell, Fit, Plan, Prediction
+from raybench._noise import Noise
+from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard
 from raybench._systems.work import Work
 from raybench._tasks import TASKS
 
@@ -14,8 +15,7 @@ _USUAL_OPERATIONS = 10**6
 @dataclass(frozen=True)
 class Test:
     prediction: Prediction
-    #: The clean shard, whose tokens the noisy one's are compared with.
-    clean: str
+    shard: Shard
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Trial:
     is_foreseen: bool
     #: Set where the trial only answers every `step`th example from `start`, ahead of the fit's own.
     share: slice | None = None
+    #: By name, for a search to draw its typos from.
+    noises: Mapping[str, Noise] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -58,7 +60,7 @@ def trials(
 def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: bool) -> Trial:
     fit = plan.fits[cells[0].fit]
     predictions = {cell.prediction: plan.predictions[cell.prediction] for cell in cells}
-    tests = {key: Test(one, plan.shards[one.shard].clean.key) for key, one in predictions.items()}
+    tests = {key: Test(one, plan.shards[one.shard]) for key, one in predictions.items()}
 
     def foreseen(shard: str, *, training: bool = False) -> Work | None:
         return fit.system.work(TASKS[fit.task], plan.shards[shard].size, training=training)
@@ -73,13 +75,14 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         # The noisy copies are read in the same steps as the clean ones.
         training += Work(work(fit.hardening.shards[0], training=True).operations)
     # New weights make all their predictions again.
-    to_test = [predictions[key].shard for key in (predictions if to_train else missing)]
+    to_test = [predictions[key] for key in (predictions if to_train else missing)]
+    testing = (work(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
     return Trial(
         key=cells[0].fit,
         title=plan.title(cells[0]),
         fit=fit,
         tests=tests,
         training=training,
-        testing=sum(map(work, to_test), index.work if index and not trained else Work()),
-        is_foreseen=all(map(foreseen, to_test)),
+        testing=sum(testing, index.work if index and not trained else Work()),
+        is_foreseen=all(foreseen(one.shard) for one in to_test),
     )

@@ -1,6 +1,7 @@
 """Degradation curves with their bands, drawn the same way for the image and the page."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,10 @@ class Line:
     #: The level and the score of the text as people really typed it.
     real: tuple[float, Interval] | None = None
 
+    @property
+    def is_dashed(self) -> bool:
+        return self.summary.curve.is_worst_case
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -55,8 +60,8 @@ def model_styles(found: list[Curve]) -> dict[str, tuple[str, str]]:
     }
 
 
-def charts(summaries: list[Summary]) -> list[Chart]:
-    """One for each group of rivals, and one for each model's matrix."""
+def charts(summaries: list[Summary], noises: Mapping[str, object]) -> list[Chart]:
+    """One for each group of rivals, and one for each model's matrix. `noises` are the plan's."""
     by_name = {summary.curve.name: summary for summary in summaries}
     every = [summary.curve for summary in summaries]
     styles, found = model_styles(every), []
@@ -66,10 +71,22 @@ def charts(summaries: list[Summary]) -> list[Chart]:
         reals = [by_name[c.name] for c in same_data if c.name.is_real]
         # Real typos are a point on their counterpart's chart, or failing that a chart of their own.
         alone = [r.curve for r in reals if not any(is_counterpart(c, r.curve) for c in synthetic)]
-        for group in rivals([*synthetic, *alone]):
+        # A worst case is drawn under the random curve with the same kind of typo, if there is one.
+        twins = {c.name: _worst_cases(c, synthetic, noises) for c in synthetic}
+        drawn_under = {worst.name for found in twins.values() for worst in found}
+        for group in rivals(c for c in (*synthetic, *alone) if c.name not in drawn_under):
             lines = [
                 Line(label(c, group), *styles[c.name.model], by_name[c.name], _real_point(c, reals))
                 for c in group
+            ]
+            lines += [
+                Line(
+                    f"{label(c, group)}, {worst.name.noise}",
+                    *styles[c.name.model],
+                    by_name[worst.name],
+                )
+                for c in group
+                for worst in twins.get(c.name, ())
             ]
             found.append(Chart(dataset, conditions(group), lines, span))
         matrices = (curve for curve in same_data if curve.name.is_row_of_a_matrix)
@@ -83,6 +100,17 @@ def charts(summaries: list[Summary]) -> list[Chart]:
     return found
 
 
+def _worst_cases(curve: Curve, others: list[Curve], noises: Mapping[str, object]) -> list[Curve]:
+    noise = curve.name.noise
+    return [
+        other
+        for other in others
+        if other.is_worst_case and not curve.is_worst_case
+        if replace(other.name, noise=noise) == curve.name
+        and noises[other.name.noise] == noises[noise]
+    ]
+
+
 def _real_point(curve: Curve, reals: list[Summary]) -> tuple[float, Interval] | None:
     scores = (one.scores.items() for one in reals if is_counterpart(curve, one.curve))
     return next((point for points in scores for point in points if point[0]), None)
@@ -90,8 +118,9 @@ def _real_point(curve: Curve, reals: list[Summary]) -> tuple[float, Interval] | 
 
 def draw(axes: Axes, chart: Chart) -> list[Line2D]:
     """The lines and axes, but no names. A level with no score leaves a gap in its line."""
-    levels, drawn = list(chart.first.points), []
+    drawn = []
     for line in chart.lines:
+        levels = list(line.summary.curve.points)
         points = [line.summary.scores.get(level) for level in levels]
         value, low, high = np.array(
             [(one.value, one.low, one.high) if one else (np.nan,) * 3 for one in points]
@@ -107,7 +136,10 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
             "mec": "white",
             "mew": 0.7,
         }
-        drawn += axes.plot(levels, value, lw=1.9, ms=6.5, clip_on=False, zorder=3, **style)
+        dashes = "--" if line.is_dashed else "-"
+        drawn += axes.plot(
+            levels, value, ls=dashes, lw=1.9, ms=6.5, clip_on=False, zorder=3, **style
+        )
         if line.real:
             level, score = line.real
             hollow: dict[str, Any] = style | {"mec": line.colour, "mfc": "white", "mew": 1.6}
@@ -116,6 +148,7 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
     if not any(line.summary.scores for line in chart.lines):
         axes.text(0.5, 0.5, "no scores", color=FAINT, ha="center", transform=axes.transAxes)
 
+    levels = sorted({level for line in chart.lines for level in line.summary.curve.points})
     shown = sorted([*levels, *(line.real[0] for line in chart.lines if line.real)])
     reach = (shown[-1] - shown[0]) or 10
     axes.set_xlim(shown[0] - 0.03 * reach, shown[-1] + 0.03 * reach)

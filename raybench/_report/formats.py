@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -46,11 +47,18 @@ def as_markdown(tables: Iterable[Table]) -> str:
 
 
 def as_latex(tables: Iterable[Table]) -> str:
-    return "\n".join(["% Needs \\usepackage{booktabs}.\n", *map(_latex_table, tables)])
+    blocks, used = ["% Needs \\usepackage{booktabs}.\n"], Counter[str]()
+    for table in tables:
+        name = "-".join(re.findall("[a-z0-9]+", table.title.lower())) or "results"
+        used[name] += 1
+        blocks.append(_latex_table(table, name if used[name] == 1 else f"{name}:{used[name]}"))
+    return "\n".join(blocks)
 
 
 def _csv_field(value: Any) -> Any:
     """A spreadsheet runs a text that starts like a formula, unless an apostrophe comes first."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
     if not isinstance(value, str):
         return value
     text = one_line(value)
@@ -68,9 +76,12 @@ def _markdown_table(table: Table) -> str:
     return "\n\n".join([*heading, grid, *map(markdown_text, table.footnotes)]) + "\n"
 
 
-def _latex_table(table: Table) -> str:
+def _latex_table(table: Table, name: str) -> str:
     header, *rows = ([*map(_latex, line)] for line in table.lines())
     for row, cells in zip(table.rows, rows, strict=True):
+        for at, entry in enumerate(row.entries, 1):
+            if entry.is_best:
+                cells[at] = cells[at].replace(entry.text, rf"\textbf{{{entry.text}}}", 1)
         if row.aside:
             cells[:] = [rf"\quad\textit{{{cells[0]}}}", *(rf"\textit{{{c}}}" for c in cells[1:])]
     caption = " ".join([f"{table.title}; {table.subtitle}.", *table.footnotes])
@@ -78,6 +89,7 @@ def _latex_table(table: Table) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_latex(caption)}}}",
+        rf"\label{{tab:{name}}}",
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
         r"\toprule",
         " & ".join(header) + r" \\",

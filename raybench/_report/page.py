@@ -10,6 +10,8 @@ from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import cautions, unfinished
 from raybench._analysis.curves import Curve, curves, panels
 from raybench._analysis.damage import Breakage, ClassDrop, breakage, class_drops
+from raybench._analysis.examples import examples_command
+from raybench._analysis.pairs import Pair
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
@@ -18,10 +20,12 @@ from raybench._job import NO_DEFENSE
 from raybench._report import provenance, sections
 from raybench._report.agreement import agreement_tables
 from raybench._report.charts import charts, model_styles
+from raybench._report.patterns import pattern_tables
 from raybench._report.remedies import remedy_tables
 from raybench._report.replies import usage_note
 from raybench._report.summaries import wide_table
-from raybench._report.svg import chart_svg, marker_svg
+from raybench._report.svg import chart_svg, marker_svg, themed
+from raybench._report.table import Table
 
 EXAMPLES = 4
 
@@ -34,6 +38,9 @@ class Damage:
     level: float
     classes: list[ClassDrop]
     breakage: Breakage
+    patterns: list[Table]
+    #: The command that lists all its broken examples.
+    command: str | None
 
 
 def html_report(results: Results, at: float | None = None) -> str:
@@ -50,7 +57,7 @@ def html_report(results: Results, at: float | None = None) -> str:
         verdicts=answers,
         unfinished=unfinished(results),
         cautions=cautions(results),
-        charts=charts(list(summaries.values())),
+        charts=charts(list(summaries.values()), plan.noises),
         tables=[wide_table([summaries[c.name] for c in panel]) for panel in panels(found)],
         remedies=[
             table
@@ -62,7 +69,8 @@ def html_report(results: Results, at: float | None = None) -> str:
         paper=list(sections.paper_tables(found)),
         tokens=list(sections.token_tables(found)),
         transcripts=transcripts(results),
-        damages=[damage for verdict in answers for damage in _damages(results, verdict)],
+        damages=[damage for verdict in answers for damage in _damages(results, verdict, bootstrap)],
+        at_command=_at_command(results, answers[0]),
         job=provenance.job_yaml(plan),
         facts={
             "Data": list(provenance.data_facts(plan)),
@@ -72,7 +80,7 @@ def html_report(results: Results, at: float | None = None) -> str:
     )
 
 
-def _damages(results: Results, verdict: Verdict) -> Iterator[Damage]:
+def _damages(results: Results, verdict: Verdict, bootstrap: Bootstrap) -> Iterator[Damage]:
     """For the leader, and for the best model that is only tested, which may be in service.
 
     Both are taken without a defence where the job has that, so that the typos show as typed.
@@ -83,9 +91,22 @@ def _damages(results: Results, verdict: Verdict) -> Iterator[Damage]:
     for name in dict.fromkeys(subject.name for subject in subjects):
         curve = by_name.get(replace(name, defense=NO_DEFENSE), by_name[name])
         level = nearest_level(curve, verdict.ranking.level)
-        if level and 0 in curve.points and curve.state(0, level) == "done":
-            broken = breakage(results, curve, level, EXAMPLES)
-            yield Damage(curve, level, class_drops(results, curve, level), broken)
+        if pair := Pair.of(results, curve, level):
+            yield Damage(
+                curve,
+                level,
+                class_drops(pair, curve),
+                breakage(pair, EXAMPLES),
+                list(pattern_tables(pair, curve, bootstrap)),
+                examples_command(results, pair.noisy.cell),
+            )
+
+
+def _at_command(results: Results, verdict: Verdict) -> str | None:
+    """With a level that the job reaches, for the reader to replace."""
+    levels = verdict.curves[0].points
+    other = next((k for k in levels if k and k != verdict.ranking.level), verdict.ranking.level)
+    return results.command("report", {"--at": f"{other:g}", "-o": "report.html"})
 
 
 def _environment() -> Environment:
@@ -99,5 +120,7 @@ def _environment() -> Environment:
     environment.globals.update(
         wording=wording, usage_note=usage_note, chart_svg=chart_svg, marker_svg=marker_svg
     )
-    environment.filters.update(level="{:g}".format, score="{:z.3f}".format, count="{:,}".format)
+    environment.filters.update(
+        themed=themed, level="{:g}".format, score="{:z.3f}".format, count="{:,}".format
+    )
     return environment

@@ -21,7 +21,7 @@ _MOST_CHARTS, _MOST_LABELS = 12, 12
 
 def plot_png(results: Results) -> bytes:
     bootstrap = Bootstrap(results.store)
-    every = charts([summarise(curve, bootstrap) for curve in curves(results)])
+    every = charts([summarise(curve, bootstrap) for curve in curves(results)], results.plan.noises)
     shown = every[:_MOST_CHARTS]
     columns = 2 if len(shown) == 4 else min(len(shown), 3)
     rows = math.ceil(len(shown) / columns)

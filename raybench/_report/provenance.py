@@ -18,6 +18,7 @@ _ROWS = {
     "corpus": "document",
     "typed": "typed example",
     "dictionary": "dictionary word",
+    "slices": "sliced example",
 }
 
 
@@ -36,6 +37,7 @@ def data_facts(plan: Plan, *, notes: bool = True) -> Iterator[Facts]:
             f"{counted(split.rows, _ROWS[side])}, digest {split.digest[:12]}"
             for side, split in dataset.splits.items()
         ]
+        lines += [f"from the Hub at {dataset.commit}"] if dataset.commit else []
         yield name, [*lines, *dataset.notes] if notes else lines
 
 

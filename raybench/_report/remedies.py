@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.ranking import Remedy, remedies, state_at
-from raybench._analysis.wording import interpolation_note, seeds_note, treatment
+from raybench._analysis.wording import interpolation_note, seeds_note, treatment, typos
 from raybench._report.table import Entry, Row, Table
 
 
@@ -19,7 +19,7 @@ def remedy_tables(curves: list[Curve], level: float, bootstrap: Bootstrap) -> It
             notes.append(interpolation_note(level, between))
         yield Table(
             f"{first.name.dataset}: {first.name.model}",
-            f"{first.task.metric_title} under {first.name.noise} typos at level {level:g}",
+            f"{first.task.metric_title} under {typos(first)} at level {level:g}",
             ["set-up", "score", "gain", "verdict", "gain on clean text"],
             [_row(remedy, level, remedy is found[0]) for remedy in found],
             (*notes,),

@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize, to_hex
 
 from raybench._analysis.curves import Curve, grouped, panels
+from raybench._analysis.wording import typos
 from raybench._report.table import Entry, Row, Table, warnings
 from raybench._report.tables import by_level, score_entry, score_table
 
@@ -65,7 +66,7 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
             ]
         defended = f", with {first.name.defense}" if first.name.is_defended else ""
         yield Table(
-            f"{first.name.dataset}: {first.name.noise} typos{defended}",
+            f"{first.name.dataset}: {typos(first)}{defended}",
             "Tokens against the clean text, by level" if rows[1:] else "Typos, by level",
             ["", *by_level(first)[1:]],
             rows,

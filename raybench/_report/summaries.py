@@ -11,7 +11,7 @@ from raybench._analysis.summary import Summary, Tolerance
 from raybench._analysis.wording import interpolation_note, label, seeds_note, title
 from raybench._report.replies import unusable_rows
 from raybench._report.table import Entry, Row, Table
-from raybench._report.tables import by_level
+from raybench._report.tables import by_level, is_best, search_rows
 
 SUMMARY_COLUMNS = (
     *("dataset", "model", "noise", "protocol", "defense", "train_level", "metric"),
@@ -29,7 +29,7 @@ def summary_table(summaries: list[Summary]) -> Table:
             rows.append(Row(f"drop at {level:g}", [_drop(one, level) for one in summaries]))
         else:
             name = f"score at {level:g}" if level else "clean score"
-            rows.append(Row(name, [_score(one, level) for one in summaries]))
+            rows.append(Row(name, [_score(one, level, panel) for one in summaries]))
     rows.append(Row("mean score", [_mean(one) for one in summaries]))
     if _has_drops(panel):
         rows.append(Row("10% lost at level", [_tolerance(one) for one in summaries]))
@@ -44,14 +44,15 @@ def wide_table(summaries: list[Summary]) -> Table:
     panel = [summary.curve for summary in summaries]
     levels, has_drops, rows = list(panel[0].points), _has_drops(panel), []
     for one in summaries:
-        entries = [*(_score(one, level) for level in levels), _mean(one)]
+        entries = [*(_score(one, level, panel) for level in levels), _mean(one)]
         if has_drops:
             entries.append(_tolerance(one))
         rows.append(Row(label(one.curve, panel), entries))
         if has_drops:
             drops = [_drop(one, level) if level else Entry("") for level in levels]
             rows.append(Row("drop", [*drops, Entry(""), Entry("")], aside=True))
-        rows += unusable_rows(one.curve, spare_columns=len(entries) - len(levels))
+        spare = len(entries) - len(levels)
+        rows += [*unusable_rows(one.curve, spare), *search_rows(one.curve, spare)]
     header = [*by_level(panel[0]), "mean"]
     if has_drops:
         header.append("10% lost at level")
@@ -64,6 +65,7 @@ def ranking_table(ranking: Ranking) -> Table:
     rows = []
     for one in ranking.standings:
         score = Entry.of(one.score).marked(one.curve.shortfall(ranking.level))
+        score = score.best_if(one.gap is None and len(ranking.standings) > 1)
         rows.append(Row(label(one.curve, group), [score, Entry.of(one.gap), Entry(one.verdict)]))
     rows += [
         Row(label(curve, group), [Entry(state), Entry(""), Entry("not ranked")])
@@ -126,8 +128,9 @@ def _is_interpolated(summary: Summary) -> bool:
     return bool(tolerance and tolerance.value not in (None, *summary.curve.points))
 
 
-def _score(summary: Summary, level: float) -> Entry:
-    return _entry(summary.scores.get(level), summary.curve, level)
+def _score(summary: Summary, level: float, panel: list[Curve]) -> Entry:
+    entry = _entry(summary.scores.get(level), summary.curve, level)
+    return entry.best_if(is_best(summary.curve, panel, level))
 
 
 def _drop(summary: Summary, level: float) -> Entry:

@@ -10,9 +10,23 @@ from matplotlib.figure import Figure
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
-from raybench._report.charts import Chart, draw
+from raybench._report.charts import FAINT, GRID, Chart, draw
 
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+#: The colours that the page's dark theme replaces.
+_VARIABLES = {
+    FAINT: "faint",
+    GRID: "rule",
+    "#ffffff": "card",
+    "#332288": "indigo",
+    "#333333": "coal",
+}
+
+
+def themed(styles: str) -> str:
+    for colour, variable in _VARIABLES.items():
+        styles = styles.replace(colour, f"var(--{variable})")
+    return styles
 
 
 def chart_svg(chart: Chart, number: int) -> Markup:
@@ -24,7 +38,7 @@ def chart_svg(chart: Chart, number: int) -> Markup:
         draw(figure.add_subplot(), chart)
         figure.savefig(text, format="svg", transparent=True, metadata=_NO_METADATA)
     svg = text.getvalue()
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+    return Markup(themed(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])))
 
 
 def marker_svg(colour: str, marker: str) -> Markup:
@@ -34,5 +48,5 @@ def marker_svg(colour: str, marker: str) -> Markup:
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(outline))
     return Markup(
         '<svg class="marker" viewBox="-7 -7 14 14" aria-hidden="true">'
-        '<polygon points="{}" fill="{}"/></svg>'
-    ).format(points, colour)
+        '<polygon points="{}" style="fill: {}"/></svg>'
+    ).format(points, themed(colour))

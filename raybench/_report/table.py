@@ -24,6 +24,8 @@ class Entry:
     bounds: tuple[str, str] | None = None
     #: What the mark beside the entry means, if it has one.
     warning: str | None = None
+    #: The best of the scores that it is compared with.
+    is_best: bool = False
 
     @classmethod
     def of(cls, interval: Interval | None, otherwise: str = "", sign: str = "") -> "Entry":
@@ -38,6 +40,9 @@ class Entry:
         if shortfall is None or not self.text:
             return self
         return replace(self, warning=_BARELY_LEARNED if shortfall.trained else _NO_BETTER)
+
+    def best_if(self, is_best: bool) -> "Entry":
+        return replace(self, is_best=is_best)
 
     @property
     def marked_text(self) -> str:

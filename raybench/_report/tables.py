@@ -1,5 +1,6 @@
 """The grid of scores: a table of models by levels for each data set and set of conditions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rich.console import Console
@@ -9,12 +10,18 @@ from raybench._analysis.curves import Curve, curves, grouped, panels
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.verdict import verdicts
-from raybench._analysis.wording import label, one_line, title
+from raybench._analysis.wording import label, one_line, title, typos
 from raybench._console import printable
 from raybench._report.agreement import agreement_tables
 from raybench._report.replies import unusable_rows, usage_note
 from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
+
+_SEARCH_ROWS = (
+    ("right answers broken", "broken_share", "{:.0%}"),
+    ("edits to break one", "edits_to_break", "{:.1f}"),
+    ("queries to break one", "queries_to_break", "{:.0f}"),
+)
 
 
 def print_tables(results: Results, console: Console) -> None:
@@ -23,8 +30,8 @@ def print_tables(results: Results, console: Console) -> None:
 
 def print_verdicts(results: Results, at: float | None, console: Console) -> None:
     for verdict in verdicts(results, at, Bootstrap(results.store)):
-        name = verdict.curves[0].name
-        where = f"{name.dataset} at level {verdict.ranking.level:g} of {name.noise} typos"
+        first = verdict.curves[0]
+        where = f"{first.name.dataset}, {typos(first)}, level {verdict.ranking.level:g}"
         console.print(f"\nThe verdict for {one_line(where)}", style="bold", soft_wrap=True)
         console.print(printable(str(verdict)), soft_wrap=True)
 
@@ -43,14 +50,28 @@ def score_tables(results: Results) -> list[Table]:
 def score_table(panel: list[Curve]) -> Table:
     first, rows = panel[0], []
     for curve in panel:
-        rows.append(Row(label(curve, panel), [score_entry(curve, k) for k in curve.points]))
-        rows += unusable_rows(curve)
+        entries = [score_entry(curve, k).best_if(is_best(curve, panel, k)) for k in curve.points]
+        rows += [Row(label(curve, panel), entries), *unusable_rows(curve), *search_rows(curve)]
         papers = [curve.paper(level) for level in curve.points]
         if any(papers):
             rows.append(Row("paper", [Entry(f"{p:.3f}" if p else "") for p in papers], aside=True))
     seeds = "one seed" if first.seeds == 1 else f"mean of {first.seeds} seeds"
     subtitle = f"{first.task.metric_title} by level of typos, {seeds}"
     return Table(title(panel), subtitle, by_level(first), rows)
+
+
+def is_best(curve: Curve, panel: list[Curve], level: float) -> bool:
+    """Of several scores at this level, as they are printed."""
+    means = [round(mean, 3) for one in panel if (mean := one.mean(level)) is not None]
+    own = curve.mean(level)
+    return len(means) > 1 and own is not None and round(own, 3) == max(means)
+
+
+def search_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
+    for name, key, pattern in _SEARCH_ROWS if curve.is_worst_case else ():
+        figures = (curve.condition(level, key) for level in curve.points)
+        entries = [Entry("" if one is None else pattern.format(one)) for one in figures]
+        yield Row(name, entries + [Entry("")] * spare_columns, aside=True)
 
 
 def by_level(curve: Curve) -> list[str]:

@@ -55,8 +55,22 @@ class SystemConditions(TypedDict):
     reply_tokens: NotRequired[int]
 
 
+class SearchRecord(TypedDict):
+    """What a worst-case search adds to its prediction's record."""
+
+    realised_level: float
+    #: Of the answers that were right on the clean text.
+    broken_share: float | None
+    #: Means over the answers that it broke.
+    edits_to_break: float | None
+    queries_to_break: float | None
+
+
 class PredictionRecord(NoiseConditions, SystemConditions):
     n: int
     #: How many replies had each fault, where a system can have any.
     faults: NotRequired[dict[str, int]]
     unusable_share: NotRequired[float]
+    broken_share: NotRequired[float | None]
+    edits_to_break: NotRequired[float | None]
+    queries_to_break: NotRequired[float | None]

@@ -1,4 +1,4 @@
-"""What the store holds, and where. docs/store.md describes the layout."""
+"""What the store holds, and where. docs/reference/store.md describes the layout."""
 
 import os
 import time
@@ -114,6 +114,10 @@ class Store:
 
     def parts(self, shard: Attempt) -> Iterator[pa.Table]:
         return (self.part(shard, name) for name in shard.files)
+
+    def examples(self, key: str) -> pa.Table | None:
+        """A whole shard, for a reader that can do without it."""
+        return pa.concat_tables(self.parts(shard)) if (shard := self.shard(key)) else None
 
     # Models from local folders, copied here for nodes that cannot see those folders.
 

@@ -50,6 +50,8 @@ def forecast(results: Results) -> Iterator[str]:
             f"Time: roughly {here}, or {gpu}. That is worked out from the sizes of the text and "
             "the models, without downloads, and may be off by a factor of two or more."
         )
+    if any(test.prediction.search for trial in trials for test in trial.tests.values()):
+        yield "That allows for every query of the search, which usually needs far fewer."
     if len(foreseen) < len(trials):
         yield "The time that a server or your own function takes cannot be foreseen."
 

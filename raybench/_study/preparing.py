@@ -1,5 +1,7 @@
 """What comes before any trial: checking the job, saving its inputs, and listing the work."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,9 +39,11 @@ def say_notes(plan: Plan) -> None:
             say(f"On {dataset_name}, {model} {system.note}.")
 
 
-def to_do(results: Results) -> list[Trial]:
+def to_do(results: Results, noises: Mapping[str, Noise] | None = None) -> list[Trial]:
+    """`noises` can be left out where the trials will not be run."""
     missing: dict[str, set[str]] = {}
     for result in results.unfinished:
         missing.setdefault(result.cell.fit, set()).add(result.cell.prediction)
     started = {result.cell.fit for result in results.unfinished if result.fit}
-    return trials(results.plan, missing, set(filter(results.store.fit_with_weights, started)))
+    found = trials(results.plan, missing, set(filter(results.store.fit_with_weights, started)))
+    return [replace(trial, noises=noises or {}) for trial in found]

@@ -63,7 +63,7 @@ def _compute_missing(
 ) -> Results:
     stage("Reading the store")
     results = Results.read(plan, store)
-    if missing := to_do(results):
+    if missing := to_do(results, noises):
         for trial in missing:
             store.clear_failure(trial.key)
         with mirror.following(plan) as on_end:
@@ -75,7 +75,9 @@ def _compute_missing(
             compute(plan, missing, noises, resources, store, progress)
             results = Results.read(plan, store)
             # Another driver's attempt may have won a fit, and still lack its predictions.
-            if left := [trial for trial in to_do(results) if trial.key not in progress.failed]:
+            if left := [
+                trial for trial in to_do(results, noises) if trial.key not in progress.failed
+            ]:
                 compute(plan, left, noises, resources, store, progress)
                 results = Results.read(plan, store)
     elif len(plan.fits) == 1:

@@ -34,7 +34,7 @@ class Speed:
 #: An assumption, not a measurement: a quarter of the card's published bf16 peak.
 H100 = Speed("one H100", 250e12, 2e12, 0.005, start_seconds=60, trial_seconds=5)
 
-#: Training reaches about this share of a bare matrix product's rate (docs/performance.md).
+#: Training reaches about this share of a bare matrix product's rate (docs/method/performance.md).
 _EFFICIENCY = 0.6
 #: bf16 instructions about double that rate.
 _BF16_GAIN = 1.8

@@ -157,6 +157,11 @@ class System(ABC):
         return None
 
     @property
+    def class_names(self) -> Mapping[str, str]:
+        """Its own name for each of the data's labels, where it has one."""
+        return {}
+
+    @property
     def index(self) -> "Index | None":
         """What it must store of a corpus before it can answer."""
         return None

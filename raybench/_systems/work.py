@@ -49,6 +49,9 @@ class Work:
     def __add__(self, other: "Work") -> "Work":
         return Work(*map(add, astuple(self), astuple(other)))
 
+    def __mul__(self, times: int) -> "Work":
+        return Work(*(amount * times for amount in astuple(self)))
+
 
 def tokens_in(characters: float) -> float:
     """Of clean English text."""

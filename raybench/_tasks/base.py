@@ -46,6 +46,8 @@ class Task(ABC):
     good_score: ClassVar[float] = 1.0
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
+    #: Whether `search: worst` works on it.
+    can_be_searched: ClassVar[bool] = False
     #: Training settings that suit this task better than the general defaults.
     defaults: ClassVar[Mapping[str, Any]] = {}
     #: Raise this when a change alters fits or predictions.
@@ -92,8 +94,25 @@ class Task(ABC):
         return np.zeros(1)
 
     @abstractmethod
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        """Which examples were answered well enough for typos to break them."""
+
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
         """Which examples went wrong between two tallies of the same examples."""
+        return self.right(before) & ~self.right(after)
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        """How a broken answer changed, in phrases that can follow "12 answers".
+
+        Empty where all that can be said is that it is now another answer.
+        """
+        return set()
+
+    def margins(self, predictions: pa.Table) -> np.ndarray:
+        """What the worst-case search lowers: how safely each answer is right, or else -inf."""
+        has_scores = "confidence" in predictions.column_names
+        scores = predictions["confidence"].fill_null(0).to_numpy() if has_scores else 0.0
+        return np.where(self.right(self.tally(predictions)), scores, -np.inf)
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         """The score of each class in the gold answers, if the task has classes."""

@@ -1,6 +1,7 @@
 """Classification of a text or a pair of texts."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,11 @@ class Classification(Task):
     columns = roles.CLASSIFICATION
     metrics = ("f1", "accuracy", "f1_binary")
     metric_title = "macro F1"
+    can_be_searched = True
 
     def score(self, tallies: pa.Table) -> Metrics:
         f1 = _macro_f1(tallies)
-        scores: Metrics = {"f1": f1.score, "accuracy": float(_right(tallies).mean())}
+        scores: Metrics = {"f1": f1.score, "accuracy": float(self.right(tallies).mean())}
         if len(f1.classes) == 2:
             scores["f1_binary"] = float(f1.by_class[1])
         return scores
@@ -35,8 +37,11 @@ class Classification(Task):
         f1 = _macro_f1(tallies)
         return np.array([f1.small_class_correction(), f1.unseen_class_correction()])
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        return _right(before) & ~_right(after)
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return pc.equal(tallies["gold"], tallies["prediction"]).to_numpy()
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        return {f"went from {before} to {after or 'no label'}"}
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         f1 = _macro_f1(predictions)
@@ -53,10 +58,6 @@ class Classification(Task):
 
     def collapsed(self, predictions: pa.Table) -> bool:
         return super().collapsed(predictions) and not is_constant(predictions["gold"])
-
-
-def _right(tallies: pa.Table) -> np.ndarray:
-    return pc.equal(tallies["gold"], tallies["prediction"]).to_numpy()
 
 
 def _macro_f1(tallies: pa.Table) -> MacroF1:

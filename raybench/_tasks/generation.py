@@ -57,8 +57,11 @@ class Generation(Task):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["exact_match"].to_numpy(), weights)
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        return before["exact_match"].to_numpy() > after["exact_match"].to_numpy()
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return tallies["exact_match"].to_numpy() == 1
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        return set() if after else {"became no answer"}
 
     def best_constant(self, gold: pa.ChunkedArray) -> BestConstant:
         return BestConstant(max(Counter(gold.to_pylist()).values()) / len(gold))

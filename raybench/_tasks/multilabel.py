@@ -36,9 +36,12 @@ class Multilabel(Task):
         right, gold, predicted = _sizes(tallies) @ weights
         return resampling.ratio(2 * right, gold + predicted)
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        was_right, is_right = (np.ptp(_sizes(one), axis=0) == 0 for one in (before, after))
-        return was_right & ~is_right
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return np.asarray(np.ptp(_sizes(tallies), axis=0) == 0)
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        lost = {f"lost the label {label}" for label in {*before} - {*after}}
+        return lost | {f"gained the label {label}" for label in {*after} - {*before}}
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         return _by_label(self.tally(predictions))

@@ -18,6 +18,7 @@ class MultipleChoice(Task):
     columns = roles.MULTIPLE_CHOICE
     metrics = ("accuracy", "accuracy_norm")
     metric_title = "accuracy"
+    can_be_searched = True
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         # Only a system that scores each choice has a second prediction, which allows for length.
@@ -36,8 +37,11 @@ class MultipleChoice(Task):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["accuracy"].to_numpy().astype(float), weights)
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        return before["accuracy"].to_numpy() & ~after["accuracy"].to_numpy()
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return tallies["accuracy"].to_numpy()
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        return {"no longer named a choice"} if after == NO_CHOICE else set()
 
     def best_constant(self, gold: pa.ChunkedArray) -> BestConstant:
         return BestConstant(float(np.bincount(gold.to_numpy()).max() / len(gold)))

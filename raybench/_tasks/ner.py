@@ -89,9 +89,18 @@ class NamedEntities(Task):
         right, gold, predicted = _counts(tallies) @ weights
         return resampling.ratio(2 * right, gold + predicted)
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        was, now = (np.ptp(_counts(one), axis=0) == 0 for one in (before, after))
-        return was & ~now
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return np.asarray(np.ptp(_counts(tallies), axis=0) == 0)
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        # Learned typos can split a word, so entities are compared by type and not by place.
+        old, new = (Counter(str(kind) for kind, _, _ in entities(tags)) for tags in (before, after))
+        lost, gained = sorted(old - new), sorted(new - old)
+        if lost and gained:
+            return {f"turned {lost[0]} into {gained[0]}"}
+        found = {f"missed an entity of type {kind}" for kind in lost}
+        found |= {f"gained a false entity of type {kind}" for kind in gained}
+        return found or {"moved the edge of an entity"}
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         right, gold, predicted = Counter[str](), Counter[str](), Counter[str]()

@@ -92,8 +92,16 @@ class QuestionAnswering(Task):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["f1"].to_numpy(), weights)
 
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return tallies["exact_match"].to_numpy() == 1
+
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        return (before["exact_match"].to_numpy() == 1) & (after["f1"].to_numpy() < 0.5)
+        return self.right(before) & (after["f1"].to_numpy() < 0.5)
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        if before and after:
+            return {"moved to other words"}
+        return {"became no answer" if before else "answered a question that has no answer"}
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         tallies = self.tally(predictions)

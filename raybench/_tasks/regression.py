@@ -43,10 +43,14 @@ class Regression(Task):
         ranks = resampling.ranks(gold, weights), resampling.ranks(predicted, weights)
         return (pearson + resampling.correlation(*ranks, weights)) / 2
 
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return _errors(tallies) <= NEAR * np.ptp(tallies["gold"])
+
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        gold = before["gold"].to_numpy()
-        was, now = (np.abs(one["prediction"].to_numpy() - gold) for one in (before, after))
-        return (was <= NEAR * np.ptp(gold)) & (now > FAR * np.ptp(gold))
+        return self.right(before) & (_errors(after) > FAR * np.ptp(after["gold"]))
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        return {"became too low" if after < before else "became too high"}
 
     def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
         # The mean, whose squared error is the variance.
@@ -58,6 +62,10 @@ class Regression(Task):
 
     def show_answer(self, example: Example, answer: Any) -> str:
         return f"{answer:,.0f}" if abs(answer) >= 100 else f"{answer:.3g}"
+
+
+def _errors(tallies: pa.Table) -> np.ndarray:
+    return np.abs(tallies["prediction"].to_numpy() - tallies["gold"].to_numpy())
 
 
 def _in_label_units(predictions: pa.Table) -> np.ndarray:

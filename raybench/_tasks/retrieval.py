@@ -25,6 +25,7 @@ class Retrieval(Task):
     metrics = tuple(_MEASURES)
     metric_title = "nDCG@10"
     breakage = "lost every relevant document from the top ten"
+    can_be_searched = True
     defaults: ClassVar = {"epochs": 2, "learning_rate": 1e-4, "batch_size": 64}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
@@ -50,8 +51,23 @@ class Retrieval(Task):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["ndcg_at_10"].to_numpy(), weights)
 
-    def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
-        return (before["mrr_at_10"].to_numpy() > 0) & (after["mrr_at_10"].to_numpy() == 0)
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return tallies["mrr_at_10"].to_numpy() > 0
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        if not after:
+            return {"found no document at all"}
+        shared = len({*before[:10]} & {*after[:10]})
+        return {"kept some of their top ten" if shared else "got a wholly different top ten"}
+
+    def margins(self, predictions: pa.Table) -> np.ndarray:
+        """nDCG@10. The ranks of all the relevant documents settle a tie, and so show the way."""
+        tallies, deeper = self.tally(predictions), []
+        for row in each_row(predictions.select(["gold", "prediction"])):
+            judged, found = grades(row["gold"]), enumerate(row["prediction"], 1)
+            deeper.append(sum(1 / rank for rank, one in found if judged.get(one, 0) > 0))
+        margins = tallies["ndcg_at_10"].to_numpy() + 1e-9 * np.array(deeper)
+        return np.where(self.right(tallies), margins, -np.inf)
 
     def collapsed(self, predictions: pa.Table) -> bool:
         tops = pc.list_slice(predictions["prediction"], 0, 10).to_pylist()

@@ -2,7 +2,7 @@
 
 from functools import cache
 from statistics import fmean
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -42,8 +42,16 @@ class Summarization(Task):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         return resampling.mean(tallies["rouge1"].to_numpy(), weights)
 
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return tallies["rouge1"].to_numpy() > 0
+
     def broken(self, before: pa.Table, after: pa.Table) -> np.ndarray:
         return after["rouge1"].to_numpy() < 0.75 * before["rouge1"].to_numpy()
+
+    def changes(self, before: Any, after: Any) -> set[str]:
+        if len(after) < len(before) / 2:
+            return {"shrank to under half their length"}
+        return {"grew to over twice their length"} if len(after) > 2 * len(before) else set()
 
     def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
         """The best of a few examples' summaries, as the summary of the other examples."""

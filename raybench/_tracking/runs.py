@@ -114,6 +114,7 @@ class Runs:
         if fit.train:
             params["train_level"] = plan.training_level(cell.fit)
         tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
+        tags["dataset_commit"] = plan.datasets[cell.dataset].commit
         times = None
         if attempt:
             record = attempt.record

@@ -33,6 +33,11 @@ class Features:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    @property
+    def token_ids(self) -> np.ndarray:
+        """Of all the features, end to end."""
+        return np.concatenate([one["input_ids"].flatten().to_numpy() for one in self._chunks])
+
     def windows(self, example: int) -> range:
         """The indices of one example's features. Only a long text has several."""
         return range(*np.searchsorted(self.examples, [example, example + 1]))

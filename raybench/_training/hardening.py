@@ -4,22 +4,39 @@ The noisy copy learns from the gold answers, and from the model's own output on 
 (self-teaching, Zhuang and Zuccon 2022). The manual says how the constants were chosen.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
 from raybench._training.device import to_device
 from raybench._training.features import Feature, Features
 from raybench._training.loss import Batch, Loss
+from raybench._training.optimizer import FastWeights
 from raybench._training.trainee import Trainee
 
 #: The loss of the clean copy has the weight 1.
 NOISY_WEIGHT, DIVERGENCE_WEIGHT = 1.0, 0.5
-EMBEDDING_RATE_FACTOR, HIGHEST_EMBEDDING_RATE = 30, 6e-3
+#: How many times faster than the others the `fast_weights` learn, and their highest learning rate.
+OUTPUT_SPEED, TOKEN_SPEED, HIGHEST_RATE = 30, 10, 6e-3
 
 
-def embedding_rate(learning_rate: float) -> float:
-    """A typo breaks a word into rare tokens, which are seen too seldom for the usual rate."""
-    return max(learning_rate, min(learning_rate * EMBEDDING_RATE_FACTOR, HIGHEST_EMBEDDING_RATE))
+def fast_weights(
+    model: Trainee, clean: Features, noisy: Sequence[Features], learning_rate: float
+) -> FastWeights:
+    """The embeddings of the tokens that typos make, and the output layer.
+
+    Each such token is too rare to learn at the usual rate. The tokens of clean words stay at that
+    rate, since any faster they would learn the training examples by heart. The output layer is
+    there because typos make the task harder, and a recipe for clean text would leave it underfit.
+    """
+    size = model.token_embeddings.num_embeddings
+    in_clean, *in_noisy = (np.bincount(one.token_ids, minlength=size) for one in (clean, *noisy))
+    tokens = np.flatnonzero(np.mean(in_noisy, axis=0) > 2 * in_clean)
+    most = max(HIGHEST_RATE / learning_rate, 1)
+    return FastWeights(
+        model.output_weights, min(OUTPUT_SPEED, most), tokens, min(TOKEN_SPEED, most)
+    )
 
 
 class HardeningBatch(Batch):

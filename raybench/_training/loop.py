@@ -13,7 +13,7 @@ from raybench._training.batching import longest_first, shuffled_batches, workers
 from raybench._training.device import without_subnormals
 from raybench._training.exchange import GradientExchange
 from raybench._training.features import Features
-from raybench._training.hardening import HardeningBatch, embedding_rate
+from raybench._training.hardening import HardeningBatch, fast_weights
 from raybench._training.loss import Batch
 from raybench._training.memory import within_memory
 from raybench._training.optimizer import Optimizer
@@ -41,8 +41,8 @@ class Training:
         self._steps_an_epoch = math.ceil(len(features) / recipe.batch_size)
         self.steps = recipe.epochs * self._steps_an_epoch
         self._exchange = GradientExchange(model.network, model.accelerator)
-        own_rate = embedding_rate(recipe.learning_rate) if noisy else None
-        self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, own_rate)
+        fast = fast_weights(model, features, noisy, recipe.learning_rate) if noisy else None
+        self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, fast)
         self._losses: list[float] = []
         self._unread_losses: list[torch.Tensor] = []
 

@@ -1,10 +1,14 @@
 """The update of the weights: clipped gradients, AdamW, and a linear schedule with warm-up."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from transformers import get_linear_schedule_with_warmup
 
+from raybench._training.device import to_device
 from raybench._training.torch_internals import divide_gradients_in_step
 from raybench._training.trainee import Trainee
 
@@ -13,23 +17,32 @@ WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 
 
+class FastWeights(NamedTuple):
+    """Weights that have a higher learning rate than all the others, and how many times higher."""
+
+    parameters: list[torch.nn.Parameter]
+    parameter_speed: float
+    #: The ids of some tokens, for their embeddings.
+    tokens: np.ndarray
+    token_speed: float
+
+
 class Optimizer:
     def __init__(
-        self, model: Trainee, learning_rate: float, steps: int, embedding_rate: float | None = None
+        self, model: Trainee, learning_rate: float, steps: int, fast: FastWeights | None = None
     ) -> None:
-        """`embedding_rate` gives the token embeddings a learning rate of their own."""
+        self._fast = fast
         self._accelerator = accelerator = model.accelerator
         self._parameters = list(model.network.parameters())
-        self._embeddings = model.token_embeddings
-        apart = self._embeddings.weight if embedding_rate else None
-        others = [p for p in self._parameters if p is not apart]
-        groups = [
-            {"params": [p for p in others if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
-            {"params": [p for p in others if p.ndim <= 1], "weight_decay": 0.0},
+        apart = set(fast.parameters if fast else ())
+        usual = [p for p in self._parameters if p not in apart]
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in usual if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
+            {"params": [p for p in usual if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        if embedding_rate:
-            # At that rate, decay would shrink every token that the training text lacks.
-            groups.append({"params": [apart], "lr": embedding_rate, "weight_decay": 0.0})
+        if fast and fast.parameters:
+            rate = learning_rate * fast.parameter_speed
+            groups.append({"params": fast.parameters, "lr": rate, "weight_decay": 0.0})
         adamw = torch.optim.AdamW(groups, lr=learning_rate, fused=True)
         # Accelerate would step a prepared schedule once for each worker.
         self._schedule = get_linear_schedule_with_warmup(adamw, int(WARM_UP_SHARE * steps), steps)
@@ -43,6 +56,7 @@ class Optimizer:
             }
         # A batch touches few rows of the vocabulary, so a CPU adds them into one lasting gradient
         # instead of making a new one in each pass. Distributed training cannot mix the two forms.
+        self._embeddings = model.token_embeddings
         one_cpu = accelerator.device.type == "cpu" and accelerator.num_processes == 1
         self._embeddings.sparse = model.takes_sparse_gradients and one_cpu
 
@@ -58,7 +72,8 @@ class Optimizer:
 
     def step(self) -> None:
         self._clip_gradients()
-        self._adamw.step()
+        with self._lengthening_fast_steps():
+            self._adamw.step()
         self._schedule.step()
 
     def parts(self) -> dict[str, Any]:
@@ -66,6 +81,18 @@ class Optimizer:
         parts = {"optimizer": self._adamw, "schedule": self._schedule}
         scaler = self._accelerator.scaler
         return parts if scaler is None else parts | {"scaler": scaler}
+
+    @contextmanager
+    def _lengthening_fast_steps(self) -> Iterator[None]:
+        """AdamW has one rate for a whole matrix, so the step of these rows is scaled afterwards."""
+        if self._fast is None:
+            yield
+            return
+        weight = self._embeddings.weight.data
+        rows = to_device(torch.from_numpy(self._fast.tokens), weight.device)
+        before = weight[rows]
+        yield
+        weight[rows] = before.lerp_(weight[rows], self._fast.token_speed)
 
     def _clip_gradients(self) -> None:
         if self._accelerator.scaler is not None:

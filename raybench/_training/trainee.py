@@ -22,6 +22,10 @@ class Trainee(Protocol):
     def token_embeddings(self) -> torch.nn.Embedding: ...
 
     @property
+    def output_weights(self) -> list[torch.nn.Parameter]:
+        """Those of the head's last layer, if it has one of its own."""
+
+    @property
     def takes_sparse_gradients(self) -> bool:
         """Whether the token embeddings do. They cannot if an output layer shares their weights."""
 

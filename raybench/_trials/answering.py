@@ -20,14 +20,15 @@ def answer_in_parts(
     fit: Attempt,
     key: str,
     report: Callable[[float], None],
+    lot: int | None = None,
 ) -> pa.Table:
-    """`key` is the prediction's, and `report` takes the share of it that is done."""
-    parts, done, size = [], 0, _FIRST
+    """`key` is the prediction's. `report` takes the share done, and `lot` fixes a lot's size."""
+    parts, done, size = [], 0, lot or _FIRST
     while done < len(inputs):
         if not (part := store.answers(fit, key, done)):
             started = time.monotonic()
             part = answer(inputs.slice(done, size))
-            if time.monotonic() - started < _QUICK_SECONDS:
+            if not lot and time.monotonic() - started < _QUICK_SECONDS:
                 size = min(size * _GROWTH, _MOST)
             with_retries(partial(store.save_answers, fit, key, done, part))
         parts.append(part)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._noise import Noise, mixed_levels
+from raybench._noise import Edited, Noise, mixed_levels
 from raybench._plan import Shard, Spelling
 from raybench._spelling import Spellchecker, count_words
 from raybench._store import Store
@@ -30,15 +30,9 @@ def edit_part(
         counts.update(characters=characters, covered=characters, edits=edits, asked=edits)
         examples = examples.drop_columns(["characters", "edits"])
     if typos := shard.typos:
-        noise, rows = noises[typos.name], examples["row"].to_numpy()
-        # Typos follow from the seed, the split and the row, so an epoch poses as another split.
-        epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
-        levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
+        noise = noises[typos.name]
         for field in typos.fields:
-            texts = task.texts(examples, field)
-            edited = noise.apply(
-                texts, levels, seed=typos.seed, split=shard.split + epoch, field=field, rows=rows
-            )
+            texts, edited = task.texts(examples, field), add_typos(examples, field, shard, noise)
             examples = task.rewrite(examples, field, edited)
             characters = pc.sum(pc.utf8_length(texts)).as_py()
             counts["characters"] += characters
@@ -50,14 +44,30 @@ def edit_part(
         sample = examples[:: max(len(examples) // _TIMED_EXAMPLES, 1)]
         timed = [text for field in shard.inputs for text in task.texts(sample, field).to_pylist()]
         counts.update(timed=len(sample), microseconds=round(1e6 * checker.seconds_for(timed)))
-        # In production nobody knows which inputs have typos, so all are corrected.
-        for field in shard.inputs:
-            examples = task.rewrite(examples, field, checker.correct(task.texts(examples, field)))
-            if not shard.typed:
-                rewritten, words = checker.count_rewritten(task.texts(written, field))
-                counts["rewritten"] += rewritten
-                counts["words"] += words
-    return examples, counts
+        for field in () if shard.typed else shard.inputs:
+            rewritten, words = checker.count_rewritten(task.texts(written, field))
+            counts["rewritten"] += rewritten
+            counts["words"] += words
+    return defend(examples, shard, store), counts
+
+
+def add_typos(examples: pa.Table, field: str, shard: Shard, noise: Noise) -> Edited:
+    typos, rows = shard.typos, examples["row"].to_numpy()
+    assert typos
+    # Typos follow from the seed, the split and the row, so an epoch poses as another split.
+    epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
+    levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
+    texts, split = TASKS[shard.task].texts(examples, field), shard.split + epoch
+    return noise.apply(texts, levels, seed=typos.seed, split=split, field=field, rows=rows)
+
+
+def defend(examples: pa.Table, shard: Shard, store: Store) -> pa.Table:
+    """In production nobody knows which inputs have typos, so all are corrected."""
+    task = TASKS[shard.task]
+    for field in shard.inputs if shard.spelling else ():
+        corrected = spellchecker(store, shard).correct(task.texts(examples, field))
+        examples = task.rewrite(examples, field, corrected)
+    return examples
 
 
 def conditions(record: Mapping[str, int]) -> NoiseConditions:

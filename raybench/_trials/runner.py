@@ -1,7 +1,6 @@
 """One trial, as each of its workers runs it: train if need be, then predict what is missing."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -14,14 +13,13 @@ from raybench import __version__
 from raybench._analysis.results import score
 from raybench._plan import Trial
 from raybench._store import Attempt
-from raybench._store.records import FitRecord, PredictionRecord, TrainingRecord
+from raybench._store.records import FitRecord, TrainingRecord
 from raybench._store.retries import with_retries
 from raybench._systems.base import Loaded, Parts, Trainable
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
-from raybench._trials.answering import answer_in_parts
 from raybench._trials.checkpoints import Checkpoints
-from raybench._trials.editing import conditions
+from raybench._trials.predicting import Predictor
 from raybench._trials.supervisor import Supervisor
 
 
@@ -74,10 +72,7 @@ class _Runner:
         loaded, fit = self._load_untrained()[0], self.store.fit(self.trial.key)
         missing = self._missing(fit) if fit else list(self.trial.tests)
         for key, report in self._with_reports(missing):
-            loaded.on_progress = report
-            prediction = self.trial.tests[key].prediction
-            inputs = self.task.inputs(_whole(_parts(self.worker, prediction.shard)))
-            loaded.answer(inputs[share], **prediction.options)
+            Predictor(self.trial, key, loaded, self.store, report).answer_ahead(share)
 
     def _with_reports(self, keys: list[str]) -> Iterator[tuple[str, Callable[[float], None]]]:
         """Each prediction's key, with a function that takes the share of it that is done."""
@@ -158,30 +153,10 @@ class _Runner:
     def _test(
         self, loaded: Loaded, fit: Attempt, key: str, report: Callable[[float], None]
     ) -> None:
-        test = self.trial.tests[key]
-        shard = self.store.whole_shard(test.prediction.shard)
-        examples = pa.concat_tables(self.store.parts(shard))
-        inputs = self.task.inputs(examples)
-
-        def answer(some: pa.Table) -> pa.Table:
-            return loaded.answer(some, **test.prediction.options)
-
-        if self.system.answers_in_parts:
-            answers = answer_in_parts(answer, inputs, self.store, fit, key, report)
-        else:
-            loaded.on_progress = report
-            answers = answer(inputs)
+        predictor = Predictor(self.trial, key, loaded, self.store, report)
+        answers = predictor.answers(fit)
         if self.ranks.is_leader:
-            clean = self.task.inputs(_whole(_parts(self.worker, test.clean)))
-            record: PredictionRecord = {
-                "n": len(examples),
-                **conditions(shard.record),
-                **loaded.conditions(inputs, clean, answers),
-            }
-            table = self.task.with_gold(examples, answers)
-            if "fault" in table.column_names:
-                record["faults"] = dict(Counter(table["fault"].drop_null().to_pylist()))
-                record["unusable_share"] = sum(record["faults"].values()) / len(table)
+            table, record = predictor.prediction(answers)
             saved = with_retries(partial(self.store.save_prediction, fit, key, table, record))
             with_retries(partial(score, self.store, self.task, saved))
 

@@ -5,11 +5,16 @@ from hypothesis import strategies as st
 from raybench._analysis.curves import curves
 from raybench._analysis.damage import breakage, class_drops
 from raybench._analysis.excerpts import LENGTH, excerpt
+from raybench._analysis.pairs import Pair
 from tests.made_up_store import MadeUp, job_of
 
 
 def marked(pieces):
     return "".join(f"[{text}]" if touched else text for text, touched in pieces)
+
+
+def pair_of(results):
+    return Pair.of(results, curves(results)[0], 10)
 
 
 def plain(pieces):
@@ -29,13 +34,13 @@ def results(tmp_path):
 
 
 def test_the_class_that_suffers_most_comes_first(results):
-    worst, second, *_ = class_drops(results, curves(results)[0], 10)
+    worst, second, *_ = class_drops(pair_of(results), curves(results)[0])
     assert (worst.name, worst.support, worst.clean, worst.noisy) == ("salary", 10, 1, 0)
     assert (second.name, second.noisy) == ("apply", pytest.approx(2 / 3))
 
 
 def test_each_example_is_shown_with_its_own_text_and_answers(results):
-    found = breakage(results, curves(results)[0], 10, most=3)
+    found = breakage(pair_of(results), most=3)
     assert (found.examples, found.broken, found.mended, len(found.sample)) == (40, 10, 1, 3)
     shard = results.plan.predictions[results.all[0].cell.prediction].shard
     [clean] = results.store.parts(results.store.shard(shard))
@@ -48,7 +53,7 @@ def test_each_example_is_shown_with_its_own_text_and_answers(results):
 
 def test_the_counts_outlive_the_texts(results):
     results.store.files.remove_folder("shards")
-    found = breakage(results, curves(results)[0], 10, most=3)
+    found = breakage(pair_of(results), most=3)
     assert (found.broken, found.sample) == (10, None)
 
 
@@ -56,7 +61,7 @@ def test_the_counts_outlive_the_texts(results):
     ("typed", "shown_written", "shown_typed"),
     [
         ("my cafe card", "my caf[é] card", "my caf[e] card"),
-        ("my café crd", "my café c[a]rd", "my café crd"),
+        ("my café crd", "my café c[a]rd", "my café c[]rd"),
         ("my café cardx", "my café card", "my café card[x]"),
     ],
 )

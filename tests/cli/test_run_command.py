@@ -190,3 +190,10 @@ def test_ui_rebuilds_the_mirror_and_serves_it(project, tmp_path):
         ui.terminate()
     assert finish(ui).returncode == 0
     wait_until(lambda: not any(map(is_running, family)), timeout=10)
+
+
+def test_the_sample_files_never_replace_a_users_own(tmp_path):
+    (tmp_path / "train.csv").write_text("mine")
+    done = command("demo", "--copy-to", tmp_path)
+    assert (done.returncode, "never overwritten" in done.stderr) == (2, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -11,7 +11,7 @@ from raybench import Job
 from raybench._keys import make_key
 from raybench._models import files
 from raybench._noise import load_noise
-from raybench._plan import Fit, Hardening, Prediction, Shard, Spelling, Typos, make_plan
+from raybench._plan import Fit, Hardening, Prediction, Search, Shard, Spelling, Typos, make_plan
 from raybench._store import Store
 from raybench._store.pins import Purpose
 from raybench._study.resolving import Resolver
@@ -37,13 +37,14 @@ FIELDS = {
     "Shard": ("split task data task_version typos spelling typed", "inputs characters rows"),
     "Fit": ("task task_version system train seed hardening", ""),
     "Hardening": ("version recipe shards", ""),
-    "Prediction": ("shard options", ""),
+    "Prediction": ("shard options search", ""),
+    "Search": ("version queries", ""),
     "Checkpoint": ("revision", "path local files size matrix_weights"),
     "Recipe": ("epochs learning_rate batch_size", ""),
     "Settings": ("max_length max_summary_length precision", ""),
     "HeadSystem": (
         "loop_version model settings labels recipe kept_outputs trains_on_invisible_words",
-        "tests_on_invisible_words head_note beams",
+        "tests_on_invisible_words output_names head_note beams",
     ),
     "LocalModel": ("model prompt chat precision", ""),
     "ServedModel": ("url model version prompt chat", "limits api_key_env"),
@@ -60,7 +61,7 @@ FIELDS = {
         "file folder working_folder timeout live",
     ),
 }
-CLASSES = [Typos, Hardening, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
+CLASSES = [Typos, Search, Hardening, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
 CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation, Corpus, Vectors]
 
 

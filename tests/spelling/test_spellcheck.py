@@ -93,3 +93,9 @@ def test_a_used_checker_travels_without_its_index():
 def test_importing_the_package_does_not_import_symspellpy():
     code = "import sys, raybench._spelling; sys.exit('symspellpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@given(st.lists(st.sampled_from([*"tehTé1_ -'\u0301ßİя²\n", "crad", "Goverment"])).map("".join))
+def test_the_corrector_that_is_exported_splits_words_as_the_defence_does(text):
+    checker = Spellchecker({})
+    assert checker._corrector(text) == checker.correct(pa.array([text])).texts[0].as_py()

@@ -7,6 +7,7 @@ from tempfile import mkdtemp
 import pyarrow as pa
 import torch
 
+from raybench._noise import load_noise
 from raybench._systems.head.by_task import HEADS
 from raybench._systems.head.codec import load_codec
 from raybench._systems.head.model import Model
@@ -73,9 +74,21 @@ class Fit:
     model: Model
     examples: pa.Table
     features: Features
+    folder: Path
 
-    def training(self, epochs=1, learning_rate=1e-3, batch_size=7, seed=0):
-        return Training(self.model, self.features, Recipe(epochs, learning_rate, batch_size), seed)
+    def training(self, epochs=1, learning_rate=1e-3, batch_size=7, seed=0, hardened=False):
+        noisy = [self.with_typos(epoch) for epoch in range(epochs) if hardened]
+        recipe = Recipe(epochs, learning_rate, batch_size)
+        return Training(self.model, self.features, recipe, seed, noisy)
+
+    def with_typos(self, seed):
+        examples, rows = self.examples, self.examples["row"].to_numpy()
+        for field in (r.name for r in self.task.columns.inputs if r.name in examples.column_names):
+            texts = self.task.texts(examples, field)
+            edited = load_noise("typing").apply(texts, 20, seed=seed, split="", field="", rows=rows)
+            examples = self.task.rewrite(examples, field, edited)
+        path = Path(mkdtemp(dir=self.folder)) / "features.arrow"
+        return write_features(path, [examples], HEADS[self.task.name], self.model.codec)
 
     def train(self, **recipe):
         training = self.training(**recipe)
@@ -109,15 +122,15 @@ class Fits:
     def base(self, architecture="bert", **options):
         return save_tiny_model(mkdtemp(dir=self.folder), architecture, **options)
 
-    def load(self, base, name="classification", *, precision="fp32", seed=0, **options):
+    def load(self, base, name="classification", *, precision="fp32", seed=0, length=64, **options):
         task = TASKS[name]
-        settings = Settings(max_length=64, max_summary_length=8, precision=precision)
+        settings = Settings(max_length=length, max_summary_length=8, precision=precision)
         codec = load_codec(base, HEADS[task.name].name, LABELS.get(name, ()), settings)
         examples = pa.table({"row": range(len(TEXTS)), **COLUMNS[name]})
         path = Path(mkdtemp(dir=self.folder)) / "features.arrow"
         features = write_features(path, [examples], HEADS[task.name], codec)
         model = Model.load(base, HEADS[task.name].name, codec, settings, seed=seed, **options)
-        return Fit(task, model, examples, features)
+        return Fit(task, model, examples, features, self.folder)
 
 
 def gradients(network):

@@ -13,6 +13,8 @@ from tests.training.fits import Fits
 #: Seven rows in batches of three end in a batch of one, for which a worker has no example.
 RECIPE = {"epochs": 2, "batch_size": 3}
 CASES = [("bert", "ner"), ("xlnet", "regression"), ("t5", "summarization")]
+#: The last case is hardened.
+CASES += [("roberta", "classification")]
 OPTIONS = {"cpu": {}, "cuda": {"gpu": True, "precision": "bf16"}}
 
 
@@ -61,7 +63,7 @@ def outcome(folder, architecture, task, device="cpu", cramped=False):
     if cramped:
         run_out_of_memory_once(fit.model.accelerator)
     budget = fit.model.budget.tokens
-    losses, inputs = fit.train(**RECIPE), []
+    losses, inputs = fit.train(**RECIPE, hardened=architecture == "roberta"), []
     logits = fit.model.logits
 
     def watched(rows):

@@ -16,6 +16,7 @@ from raybench._activity import showing_activity
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import cautions
 from raybench._analysis.examples import broken_examples
+from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
 from raybench._analysis.verdict import verdicts
 from raybench._console import warn
@@ -59,7 +60,7 @@ class Audit:
         by_level = {result.cell.test_level: result for result in self._results.all}
         if missing := [one for one in (level, 0) if one not in by_level]:
             raise InputError(f"level {missing[0]} was not tested, only {list(by_level)}.")
-        return broken_examples(self._results, by_level[0], by_level[level])
+        return broken_examples(Pair(self._results, by_level[0], by_level[level]))
 
     def __repr__(self) -> str:
         print_tables(self._results, Console(file=(table := io.StringIO()), force_jupyter=False))
@@ -111,7 +112,7 @@ def run_here(job: Job, store: Store) -> Results:
     try:
         plan, noises = prepare(job, store)
         say_notes(plan)
-        compute_here(plan, to_do(Results.read(plan, store)), noises, store)
+        compute_here(plan, to_do(Results.read(plan, store), noises), noises, store)
     except LabelMismatch as error:
         raise InputError(f"{error}\n`labels` needs a job file:\n\n{job_file(job)}") from None
     results = Results.read(plan, store)

@@ -89,7 +89,9 @@ class DataResolver:
             return known if here <= known.file_digests.items() else None
         if not known or not known.train or not source.test:
             return known
-        alone = replace(source, train=None, with_train=False, spellings=known.train.labels)
+        alone = replace(
+            source, train=None, with_train=False, slices=(), spellings=known.train.labels
+        )
         for path, limit, split in (
             (source.train, source.train_limit, known.train),
             (source.test, source.test_limit, known.test),

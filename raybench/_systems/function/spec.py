@@ -143,6 +143,10 @@ class Function(System):
         file = Path(self.file)
         return () if self.live else (LocalFiles(str(self.digest), str(file.parent), (file.name,)),)
 
+    @property
+    def class_names(self) -> dict[str, str]:
+        return {label: own for own, label in self.labels.items()}
+
     def load(self, task: Task, worker: Worker) -> Loaded:
         if self.live:
             return LoadedFunction(CallInProcess(self.live), task, self.classes, self.labels)

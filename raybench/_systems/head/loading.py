@@ -94,14 +94,18 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 
-@torch.no_grad()
-def _rearrange_outputs(network: Any, kept: tuple[int, ...]) -> None:
+def output_layer(network: Any) -> torch.nn.Linear:
     *_, layer = (
         module
         for name, module in network.named_modules()
         if isinstance(module, torch.nn.Linear) and _in_head(network, name)
     )
-    sources = torch.tensor(kept)
+    return layer
+
+
+@torch.no_grad()
+def _rearrange_outputs(network: Any, kept: tuple[int, ...]) -> None:
+    layer, sources = output_layer(network), torch.tensor(kept)
     is_new = sources == NEW
     random = torch.randn_like(layer.weight) * getattr(network.config, "initializer_range", 0.02)
     layer.weight.copy_(torch.where(is_new[:, None], random, layer.weight[sources]))

@@ -15,7 +15,7 @@ from raybench._models.facts import HeadName
 from raybench._systems.head import cpu_attention
 from raybench._systems.head.by_task import Codec
 from raybench._systems.head.dropout import speed_up_dropout
-from raybench._systems.head.loading import load_network
+from raybench._systems.head.loading import load_network, output_layer
 from raybench._systems.head.packing import PackedNetwork, logits_of, pack
 from raybench._training.batching import Budget
 from raybench._training.device import (
@@ -82,6 +82,11 @@ class Model:
     @property
     def token_embeddings(self) -> Any:
         return self.network.get_input_embeddings()
+
+    @property
+    def output_weights(self) -> list[torch.nn.Parameter]:
+        # A decoder's last layer is pretrained, and often is the embeddings too.
+        return [] if self.head == "seq2seq" else list(output_layer(self.network).parameters())
 
     @property
     def takes_sparse_gradients(self) -> bool:

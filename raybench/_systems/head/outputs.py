@@ -20,6 +20,8 @@ class Reuse:
     #: transformers' own loading is right: it keeps a head of the same size, in the same order.
     kept: tuple[int, ...] | None = None
     note: str | None = None
+    #: The checkpoint's name for each label's output, if they all stay.
+    names: tuple[str, ...] = ()
 
 
 def reuse(head: Head, facts: ModelFacts, labels: tuple[str, ...]) -> Reuse:
@@ -42,7 +44,8 @@ def reuse(head: Head, facts: ModelFacts, labels: tuple[str, ...]) -> Reuse:
         note = f"keeps the outputs that match the data's labels, and gets new ones for {new}"
     else:
         note = f"gets a new head, because none of its outputs {list(outputs)} is a label"
-    return Reuse(None if kept == tuple(range(len(labels))) else kept, note)
+    own = () if new else tuple(outputs[source] for source in kept)
+    return Reuse(None if kept == tuple(range(len(labels))) else kept, note, own)
 
 
 def _names(head: Head, outputs: Sequence[str], labels: tuple[str, ...]) -> Sequence[str]:

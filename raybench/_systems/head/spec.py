@@ -67,13 +67,16 @@ class HeadSpec(ModelSpec):
             check_architecture(task, catalogue.MODELS[known_as].model_type, settings)
 
         labels: tuple[str, ...] = ()
+        names: tuple[str, ...] = ()
         old_head = Reuse()
         train = dataset.train if dataset and self.finetune else None
         if facts and train:
             labels = head.new_labels(train.labels)
             old_head = reuse(head, facts, labels)
+            names = old_head.names
         elif facts and dataset:
             labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
+            names = facts.outputs
         return HeadSystem(
             loop_version=LOOP_VERSION,
             model=Checkpoint.of(path, folder, facts, known_as),
@@ -83,6 +86,7 @@ class HeadSpec(ModelSpec):
             kept_outputs=old_head.kept,
             trains_on_invisible_words=True if train and train.invisible_words else None,
             tests_on_invisible_words=bool(dataset and dataset.test.invisible_words),
+            output_names=names,
             head_note=old_head.note,
             beams=training["beams"],
         )
@@ -125,6 +129,8 @@ class HeadSystem(FromCheckpoint, Trainable):
     #: give new keys to just the fits and the predictions whose data has such words.
     trains_on_invisible_words: bool | None = None
     tests_on_invisible_words: bool = field(default=False, metadata=NOT_HASHED)
+    #: The checkpoint's own name for each output, where it is trained.
+    output_names: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
     head_note: str | None = field(default=None, metadata=NOT_HASHED)
     beams: int | None = field(default=None, metadata=NOT_HASHED)
 
@@ -141,6 +147,11 @@ class HeadSystem(FromCheckpoint, Trainable):
     def answer_options(self) -> dict[str, int]:
         options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
         return {name: value for name, value in options.items() if value}
+
+    @property
+    def class_names(self) -> dict[str, str]:
+        pairs = zip(self.labels, self.output_names, strict=False)
+        return {label: name for label, name in pairs if not name.startswith("LABEL_")}
 
     @property
     def note(self) -> str | None:

@@ -80,6 +80,10 @@ class LocalModel(FromCheckpoint, System):
     def parameters(self) -> dict[str, Any]:
         return self.prompt.parameters | {"chat": self.chat, "precision": self.precision}
 
+    @property
+    def class_names(self) -> dict[str, str]:
+        return self.prompt.class_names
+
     def load(self, task: Task, worker: Worker) -> Loaded:
         from raybench._systems.prompted.network import LocalBackend
 

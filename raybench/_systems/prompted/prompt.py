@@ -39,6 +39,11 @@ class Prompt:
     #: Each word that the model answers with, and the data's label for it, in the order offered.
     words: tuple[tuple[str, str], ...]
 
+    @property
+    def class_names(self) -> dict[str, str]:
+        """The first word for each label."""
+        return {label: word for word, label in reversed(self.words)}
+
     def format(self, task: Task) -> Format:
         by_likelihood = self.max_new_tokens is None
         return FORMATS[task.columns.target.kind](self.template, dict(self.words), by_likelihood)

@@ -129,6 +129,10 @@ class ServedModel(System):
     def parameters(self) -> dict[str, Any]:
         return self.prompt.parameters | {"chat": self.chat}
 
+    @property
+    def class_names(self) -> dict[str, str]:
+        return self.prompt.class_names
+
     def load(self, task: Task, worker: Worker) -> Loaded:
         from raybench._systems.prompted.client import ServerBackend
 

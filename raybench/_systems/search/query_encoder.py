@@ -40,6 +40,7 @@ class QueryEncoder:
         if (transformer := self.network.transformers_model) is None:
             raise InputError("only an embedding model that is a transformer can be hardened.")
         self.token_embeddings = transformer.get_input_embeddings()
+        self.output_weights: list[torch.nn.Parameter] = []
         gpu, quirks = (
             self.network.device.type == "cuda",
             architecture(transformer.config.model_type),

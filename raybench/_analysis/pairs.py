@@ -1,0 +1,101 @@
+"""One system's answers to the same examples, without typos and with them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raybench._analysis.curves import Curve
+from raybench._analysis.results import Result, Results
+from raybench._plan import Shard
+from raybench._search import with_typos_found
+from raybench._store import Attempt
+from raybench._tasks import Task
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two finished results of one curve and seed. Every table has a row for each example."""
+
+    results: Results
+    clean: Result
+    noisy: Result
+
+    @classmethod
+    def of(cls, results: Results, curve: Curve, level: float) -> "Pair | None":
+        """For the first seed. None unless both level 0 and this one are done."""
+        if not level or 0 not in curve.points or curve.state(0, level) in ("failed", "missing"):
+            return None
+        return cls(results, curve.points[0][0], curve.points[level][0])
+
+    @property
+    def task(self) -> Task:
+        return self.noisy.task
+
+    @property
+    def shard(self) -> Shard:
+        plan = self.results.plan
+        return plan.shards[plan.predictions[self.noisy.cell.prediction].shard]
+
+    @cached_property
+    def before(self) -> pa.Table:
+        return self._table(self.clean.prediction)
+
+    @cached_property
+    def after(self) -> pa.Table:
+        return self._table(self.noisy.prediction)
+
+    @cached_property
+    def tallies(self) -> tuple[pa.Table, pa.Table]:
+        return self._table(self.clean.score), self._table(self.noisy.score)
+
+    @cached_property
+    def broken(self) -> np.ndarray:
+        return self.task.broken(*self.tallies)
+
+    @cached_property
+    def confidence(self) -> np.ndarray | None:
+        """In the answers with typos, where the system gives one with each."""
+        if "confidence" not in self.after.column_names or self.after["confidence"].null_count:
+            return None
+        return np.asarray(self.after["confidence"].to_numpy())
+
+    @cached_property
+    def examples(self) -> tuple[pa.Table, pa.Table] | None:
+        """As they were written, and as they were typed. None if the store has lost them."""
+        store = self.results.store
+        if (written := store.examples(self.shard.clean.key)) is None:
+            return None
+        if self.results.plan.is_searched(self.noisy.cell):
+            return written, with_typos_found(written, self.after)
+        return None if (typed := store.examples(self.shard.key)) is None else (written, typed)
+
+    @cached_property
+    def field(self) -> str:
+        """The first input that got typos."""
+        typing = self.results.plan.datasets[self.noisy.cell.dataset].typing
+        source = self.shard.typos or typing
+        return source.fields[0] if source else self.shard.inputs[0]
+
+    def named(self, answer: Any) -> Any:
+        """An answer with the model's own names, where the data has only numbers for its classes."""
+        if isinstance(answer, list):
+            return list(map(self.named, answer))
+        if not isinstance(answer, str) or not answer.isdecimal():
+            return answer
+        return self.results.plan.fits[self.noisy.cell.fit].system.class_names.get(answer, answer)
+
+    def shown(self, at: int) -> tuple[str, str, str]:
+        """For people: one example's gold answer, and its answers without typos and with them."""
+        assert self.examples
+        task, target = self.task, self.task.columns.target.name
+        [written], [typed] = (table.slice(at, 1).to_pylist() for table in self.examples)
+        before, after = (self.named(t["prediction"][at].as_py()) for t in (self.before, self.after))
+        gold = task.show_gold(written | {target: self.named(written[target])})
+        return gold, task.show_answer(written, before), task.show_answer(typed, after)
+
+    def _table(self, attempt: Attempt | None) -> pa.Table:
+        assert attempt
+        return self.results.store.table(attempt)

@@ -1,0 +1,59 @@
+"""What `raybench examples` prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from raybench._analysis.curves import curves
+from raybench._analysis.examples import COLUMNS, DETAILS, SEARCH, SOURCE, example_rows, listed
+from raybench._analysis.excerpts import Piece, excerpt
+from raybench._analysis.pairs import Pair
+from raybench._analysis.wording import conditions, counted, one_line
+
+#: Stands where a letter was left out.
+_GAP = "‸"
+_LONGEST_ANSWER = 200
+_WIDTH_IN_A_PIPE = 140
+
+
+def rows_and_columns(
+    pairs: Sequence[Pair], *, everything: bool
+) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+    rows = [row for pair in pairs for row in example_rows(pair, everything=everything)]
+    searched = any(pair.results.plan.is_searched(pair.noisy.cell) for pair in pairs)
+    return rows, (*COLUMNS, *DETAILS, *(SEARCH if searched else ()), *SOURCE)
+
+
+def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
+    indices, cell, task = listed(pair, everything=everything), pair.noisy.cell, pair.task
+    [curve] = (c for c in curves(pair.results) if pair.noisy in c.points.get(cell.test_level, ()))
+    title = f"{cell.dataset}: {cell.model}; {conditions([curve])}; level {cell.test_level:g}"
+    seed = f", seed {cell.seed}" if curve.seeds > 1 else ""
+    console.print(Text(one_line(title + seed), "bold"), soft_wrap=True)
+    total = counted(len(pair.broken), "example")
+    console.print(f"{pair.broken.sum():,} of {total} {task.breakage}.", soft_wrap=True)
+    if not len(indices):
+        return
+    assert pair.examples
+    width = None if console.is_terminal else _WIDTH_IN_A_PIPE
+    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1, width=width)
+    headings = ["row", "text, clean and as typed", "expected", "no typos", "with typos"]
+    for heading in headings if pair.confidence is None else [*headings, "confidence"]:
+        table.add_column(heading, overflow="fold")
+    texts = [task.texts(examples, pair.field) for examples in pair.examples]
+    for at in indices.tolist():
+        shown = excerpt(*(column[at].as_py() for column in texts))
+        both = Text("\n").join([_marked(shown.written, "dim"), _marked(shown.typed, "")])
+        answers = [Text(one_line(answer[:_LONGEST_ANSWER])) for answer in pair.shown(at)]
+        sure = [] if pair.confidence is None else [f"{pair.confidence[at]:.3f}"]
+        table.add_row(str(pair.after["row"][at]), both, *answers, *sure)
+    console.print(table, crop=False)
+
+
+def _marked(pieces: list[Piece], style: str) -> Text:
+    parts = ((one_line(text) or _GAP, "underline" if touched else "") for text, touched in pieces)
+    return Text.assemble(*parts, style=style)

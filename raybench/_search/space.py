@@ -1,0 +1,58 @@
+"""The typos that one example may get, and the texts that they make."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from raybench._noise import Typo
+
+#: A typo, after the name of the input that it is in.
+Move = tuple[str, Typo]
+#: The typos of one attempt to break an answer.
+Moves = frozenset[Move]
+
+
+@dataclass(frozen=True)
+class Text:
+    """One input of an example."""
+
+    clean: str
+    #: With the typos that chance gave it, and how many edits those are.
+    random: str
+    random_edits: int
+    #: The most edits that it may get.
+    budget: int
+    typos: list[Typo]
+
+
+class Space:
+    def __init__(self, texts: Mapping[str, Text]) -> None:
+        self.texts = texts
+        by_word: dict[tuple[str, int], list[Move]] = {}
+        for field, text in texts.items():
+            starts = [word.start() for word in re.finditer(r"\S+", text.clean)]
+            for typo in (typo for typo in text.typos if typo.cost <= text.budget):
+                by_word.setdefault((field, bisect(starts, typo.start)), []).append((field, typo))
+        #: For each word, the typos that it can get.
+        self.words = list(by_word.values())
+
+    def allows(self, moves: Moves, move: Move) -> bool:
+        """Typos never touch, so that they cannot undo each other or delete a whole word."""
+        field, typo = move
+        others = [other for name, other in moves if name == field]
+        is_apart = all(other.end < typo.start or typo.end < other.start for other in others)
+        return is_apart and edits_in(others) + typo.cost <= self.texts[field].budget
+
+    def has_room(self, moves: Moves) -> bool:
+        return edits_in(typo for _, typo in moves) < sum(t.budget for t in self.texts.values())
+
+    def typed(self, moves: Moves) -> dict[str, str]:
+        texts = {field: text.clean for field, text in self.texts.items()}
+        for field, typo in sorted(moves, reverse=True):
+            texts[field] = texts[field][: typo.start] + typo.new + texts[field][typo.end :]
+        return texts
+
+
+def edits_in(typos: Iterable[Typo]) -> int:
+    return sum(typo.cost for typo in typos)

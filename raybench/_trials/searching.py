@@ -1,0 +1,81 @@
+"""A prediction whose typos are searched for, and not drawn at random."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raybench._noise import Noise
+from raybench._plan import Shard
+from raybench._search import EDITS, QUERIES, Space, Text, search, with_typos_found
+from raybench._store import Store
+from raybench._store.records import SearchRecord
+from raybench._tasks import TASKS
+from raybench._trials.editing import add_typos, defend
+
+#: The examples that are searched together, and the most that an interrupted search loses.
+LOT = 32
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    #: The shard with random typos, which gives the level, the seed, the inputs and the defence.
+    shard: Shard
+    noise: Noise
+    queries: int
+    store: Store
+    #: Asks the system about some inputs.
+    ask: Callable[[pa.Table], pa.Table]
+
+    def answer(self, clean: pa.Table) -> pa.Table:
+        """Every attempt passes through the defence, so the search can get round it."""
+        task, typos = TASKS[self.shard.task], self.shard.typos
+        assert typos
+
+        def answer(examples: pa.Table) -> pa.Table:
+            return self.ask(task.inputs(defend(examples, self.shard, self.store)))
+
+        by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
+        spaces = [
+            Space(dict(zip(typos.fields, one, strict=True))) for one in zip(*by_field, strict=True)
+        ]
+        return search(task, clean, spaces, answer, queries=self.queries, seed=typos.seed)
+
+    def as_read(self, clean: pa.Table, answers: pa.Table) -> pa.Table:
+        """The examples that the system gave these answers to."""
+        return defend(with_typos_found(clean, answers), self.shard, self.store)
+
+    def record(self, clean: pa.Table, predictions: pa.Table) -> SearchRecord:
+        task, typos = TASKS[self.shard.task], self.shard.typos
+        assert typos
+        edits, queries = (predictions[name].to_numpy() for name in (EDITS, QUERIES))
+        is_right = task.right(task.tally(predictions))
+        # An answer that is wrong on the clean text is left without typos.
+        broken = ~is_right & (edits > 0)
+        right = int(np.sum(is_right | broken))
+        characters = sum(pc.sum(pc.utf8_length(clean[name])).as_py() for name in typos.fields)
+        return {
+            "realised_level": 100 * int(edits.sum()) / (characters or 1),
+            "broken_share": int(broken.sum()) / right if right else None,
+            "edits_to_break": float(edits[broken].mean()) if broken.any() else None,
+            "queries_to_break": float(queries[broken].mean()) if broken.any() else None,
+        }
+
+    def _texts(self, clean: pa.Table, field: str, seed: int) -> list[Text]:
+        random = add_typos(clean, field, self.shard, self.noise)
+        # A misspelling may cost a little more than was asked for.
+        budgets = np.maximum(random.asked, random.edits)
+        return [
+            Text(
+                clean=text,
+                random=random.texts[at].as_py(),
+                random_edits=int(random.edits[at]),
+                budget=int(budgets[at]),
+                typos=self.noise.possible_typos(text, seed=seed, field=field, row=row),
+            )
+            for at, (row, text) in enumerate(
+                zip(clean["row"].to_pylist(), clean[field].to_pylist(), strict=True)
+            )
+        ]
