@@ -87,7 +87,7 @@ def theirs(sentences: list[Sentence], *, as_shipped: bool) -> None:
         ("Pruthi", Pruthi2019.build(model, max_num_word_swaps=QUERIES)),
     ):
         random.seed(0)
-        np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global generator)
+        np.random.seed(0)
         attack.goal_function.query_budget = QUERIES
         own_constraints, broken, started = attack.constraints, [], time.process_time()
         for sentence in (one for one in sentences if one.budget):

@@ -68,7 +68,8 @@ checks:
 ```
 
 Only `benchmarks` is required. An unknown key is an error, and a single item may stand for a list of
-one. [Method](../method/training.md) gives the defaults of `training`, [Data](data.md) the file formats, and
+one. [Method](../method/training.md) gives the defaults of `training`,
+[Data](data.md) the file formats, and
 [Noise](noise.md) the kinds and layouts.
 
 The catalogue's data sets are {datasets}.

@@ -125,7 +125,8 @@ class Resampled:
         if seeds == 1 or not self.trained:
             return _t_margin(examples, self.units)
         between = self.observed.var(ddof=1) / seeds
-        # Seeds also differ by luck on single examples, which `examples` has counted already.
+        # Equally good seeds still get different examples right. That variance is in both `examples`
+        # and `between`, and is the manual's *overlap*.
         shifts = draws - draws.mean(axis=1, keepdims=True)
         luck = unbias * shifts.var(axis=0, ddof=1).mean() / seeds
         total = examples - luck + max(between, _LUCK_FLOOR * luck)

@@ -78,10 +78,12 @@ def harmful_words(pair: Pair) -> tuple[list[HarmfulWord], float]:
     chances = binom.sf([broke[word] - 1 for word in common], [hit[word] for word in common], usual)
     found = []
     for word, chance in zip(common, false_discovery_control(chances), strict=True):
-        if broke[word] >= FEWEST_BROKEN and (share := broke[word] / hit[word]) > usual:
-            bounds = binomtest(broke[word], hit[word]).proportion_ci(method="wilson")
-            is_clear = bool(chance < FALSE_DISCOVERIES)
-            found.append(HarmfulWord(word, hit[word], Interval(share, *bounds), is_clear))
+        if broke[word] < FEWEST_BROKEN:
+            continue
+        low, high = binomtest(broke[word], hit[word]).proportion_ci(method="wilson")
+        if low > usual:
+            share = Interval(broke[word] / hit[word], low, high)
+            found.append(HarmfulWord(word, hit[word], share, bool(chance < FALSE_DISCOVERIES)))
     return sorted(found, key=lambda one: -one.share.low), usual
 
 

@@ -39,7 +39,7 @@ def report(
 
 
 def check_page_path(output: Path) -> None:
-    # A slip of the shell's completion must not replace the job or its data.
+    # A wrong tab completion after -o must not overwrite the job file or its data.
     if output.is_file() and output.stat().st_size and output.suffix.lower() not in _PAGES:
         raise InputError(
             f"-o {output} would replace a file that is no page. End the name in .html."

@@ -2,7 +2,7 @@
 
 import os
 
-# Ray reads these as it is imported. Turning statistics off still leaves one report, so that
-# report gets an address that is not one.
+# Ray reads these as it is imported. Even with statistics off, Ray sends one report, so
+# its address is set to an invalid one.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_USAGE_STATS_REPORT_URL"] = "off"

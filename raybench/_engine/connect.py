@@ -35,7 +35,7 @@ def connected() -> Iterator[bool]:
         return
     is_embedded = address == "local"
     stage("Starting Ray" if is_embedded else "Joining the Ray cluster")
-    # Once to give the caller its own handler back, and once because `ray.init` replaces ours.
+    # Restored twice: the caller's handler at the end, and ours after `ray.init` replaces it.
     with (
         sigterm_as_ctrl_c(),
         _embedded() if is_embedded else _attached(address),

@@ -24,7 +24,7 @@ def build_indexes(trials: list[Trial], context: SweepContext, cluster: list[Node
             resources = Resources(gpus_per_worker=min(context.placement(trial).gpus, 1))
             placement = place([trial.fit.system.size] * len(parts), resources, cluster)
             stage(title := f"Embedding the corpus for {trial.title.rpartition(' · ')[0]}")
-            # The trial builds what is left.
+            # If this fails, the trial embeds the missing parts itself.
             with quiet("ray.data"), suppress(RayError):
                 work = _work(index, parts, context, placement, context.uses_gpu(trial))
                 for done, _ in enumerate(work.iter_rows(), 1):

@@ -72,7 +72,7 @@ def plan_key(job: Job, inputs: Inputs) -> str:
 
 def make_plan(job: Job, inputs: Inputs) -> Plan:
     keys: dict[str, Any] = job.model_dump(exclude={"checks"}, exclude_none=True)
-    # A data set's defaults for the Hub would clash with its files.
+    # Leave out the default `splits`: a job that has them beside local files would be refused.
     keys |= job.model_dump(include={"benchmarks"}, exclude_unset=True)
     noises = {
         name: {**inputs.noises.get(name, {}), "fields": noise.fields}

@@ -74,7 +74,7 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
     if to_train and fit.hardening:
         # The noisy copies are read in the same steps as the clean ones.
         training += Work(work(fit.hardening.shards[0], training=True).operations)
-    # New weights make all their predictions again.
+    # A fit that is trained again has new weights, so all its predictions must be made again.
     to_test = [predictions[key] for key in (predictions if to_train else missing)]
     testing = (work(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
     return Trial(

@@ -59,9 +59,9 @@ def _words(pair: Pair) -> Table | None:
         evidence = Entry("clear" if one.is_clear else "may be chance")
         rows.append(Row(one.word, [Entry(f"{one.hit:,}"), share, evidence]))
     note = (
-        "Most texts have several typos, so a word may only keep company with the harmful one."
+        "A text often has several typos, so the harm may have come from another of them."
         if rows
-        else f"No word both had typos in {FEWEST_HIT} right answers and broke more than usual."
+        else f"No word stands out, of those that had a typo in {FEWEST_HIT} right answers or more."
     )
     return Table(
         "The words whose typos do most harm",

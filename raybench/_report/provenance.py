@@ -48,7 +48,7 @@ def model_facts(plan: Plan) -> Iterator[Facts]:
             fits[cell.model, cell.dataset] = plan.fits[cell.fit]
     for (model, dataset), fit in fits.items():
         system = fit.system
-        # A path on the driver would tell the reader of a report nothing, or too much.
+        # Hide local paths: they are no use to a report's reader, and may be private.
         source = "a local folder" if Path(system.source).is_absolute() else system.source
         settings = {} if fit.train else {"finetune": "false"}
         settings |= {key: value for key, value in fit.parameters.items() if key != "revision"}

@@ -69,7 +69,7 @@ def _spread(slip_counts: Ints, sizes: Ints) -> tuple[float, float]:
     if not slip_counts.any():
         return none, 0
     if np.exp(-means).sum() < 1 and slip_counts.all():
-        # Texts so long that all have typos show their clustering only by the variance.
+        # If every text has a typo, the untouched share cannot show clustering. Use the variance.
         excess = ((slip_counts - means) ** 2 - means).sum() / (means**2).sum()
         return max(1 / max(excess, 1 / none), strongest), 0
     distinct, texts = np.unique(means, return_counts=True)

@@ -72,7 +72,8 @@ def _sorted_edits(typed: str, meant: str) -> Iterator[SortedEdit]:
             yield from _insertions("".join(edit.typed for edit in group), at, meant)
             continue
         edit = _sorted(next(group), meant)
-        # The space that goes with a word that was left out joins no words.
+        # When a whole word is left out, its space goes too. That does not count as joining two
+        # words.
         if edit.sort == "delete space" and (beside := {at - 1, at + 1} & deleted):
             edit = replace(edit, sort="delete letter", at=min(beside))
         yield edit

@@ -178,7 +178,7 @@ class Store:
         for key in {name.partition("/")[0] for name in self.files.sizes("checkpoints")} & {*keys}:
             self.files.remove_folder(f"checkpoints/{key}")
 
-    # Predictions lie inside the attempt whose weights made them, and scores inside those.
+    # A prediction is saved in its fit's folder, and a score in its prediction's folder.
 
     def prediction(self, fit: Attempt, key: str) -> Attempt | None:
         return self._first_readable(f"{fit.path}/predictions/{key}")

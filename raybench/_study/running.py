@@ -69,12 +69,13 @@ def _compute_missing(
         with mirror.following(plan) as on_end:
             progress = Progress(plan, missing, on_end)
             stage("Starting Ray")
-            # Importing Ray takes seconds, which a run with nothing to do is spared.
+            # Imported late, because it takes seconds and a run with nothing to do needs no Ray.
             from raybench._engine.compute import compute
 
             compute(plan, missing, noises, resources, store, progress)
             results = Results.read(plan, store)
-            # Another driver's attempt may have won a fit, and still lack its predictions.
+            # If another driver published the same fit first, its copy counts, and may still lack
+            # some predictions.
             if left := [
                 trial for trial in to_do(results, noises) if trial.key not in progress.failed
             ]:

@@ -56,7 +56,8 @@ def loading_quietly() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        # The files are on this machine by now, so transformers means that one is unfit.
+        # The files are already local, so an OSError with no errno is how transformers says that one
+        # is invalid.
         if error.errno:
             raise
         raise InputError(f"the checkpoint cannot be loaded: {error}") from error

@@ -54,7 +54,7 @@ class Database:
                 has_tables = connection.execute("SELECT 1 FROM sqlite_master").fetchone()
                 [verdict] = connection.execute("PRAGMA quick_check(1)").fetchone()
         except sqlite3.OperationalError:
-            # It is locked or may not be read, which says nothing of its content.
+            # The file is locked or we lack permission. That does not mean that it is damaged.
             raise
         except sqlite3.DatabaseError:
             return True

@@ -35,7 +35,8 @@ class Mirror:
                 self._experiment(plan.name).write(runs.of_fit(read_fit(self._store, cells[key])))
 
         def on_end(key: str) -> None:
-            # A failure stays in the future, unread. `sync` makes up for it, or reports it.
+            # Errors in this background write are ignored: `sync` writes it all again, and reports
+            # any.
             pool.submit(mirror, key)
 
         pool = ThreadPoolExecutor(1)

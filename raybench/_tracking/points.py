@@ -38,7 +38,8 @@ def fit_points(fit: Fit, results: list[Result], fractions: bool) -> list[Point]:
             continue
         cell, time = result.cell, result.score.published
         path = [cell.noise] if cell.defense == NO_DEFENSE else [cell.noise, cell.defense]
-        # A model that is only tested has no seed of its own, and meets each seed's typos.
+        # A model that is only tested has one fit for all seeds, with a result for each seed's
+        # typos.
         if fit.seed is None and cell.seed != 0:
             path.append(f"seed {cell.seed}")
         prefix = "/".join(re.sub(r"[^a-zA-Z0-9]+", "_", part).strip("_")[:100] for part in path)

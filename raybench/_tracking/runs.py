@@ -80,7 +80,7 @@ class Runs:
 
     def of_curves(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         """One for each curve that has a finished level."""
-        # Each holds the report of the whole study, so any new result is news to them all.
+        # Every curve's run holds the whole job's report, so any new result must update them all.
         source = _source(results.all, self._plan.key)
         all_figures = cache(partial(figures, results))
 

@@ -22,6 +22,6 @@ def replaced_by(run: Run, old_runs: Mapping[str, Any]) -> list[str]:
     alike = {key: old.info for key, old in old_runs.items() if old.data.params.items() <= params}
     if not alike:
         return []
-    # Another recipe or another store may have a curve of the same names, but not the same times.
+    # Names alone could match a curve from another recipe or store, so the times must match too.
     times = {milliseconds(point.time) for point in run.points()}
     return [key for key, old in alike.items() if old.start_time in times or old.end_time in times]

@@ -55,6 +55,7 @@ def workers_micro_batches(
     """This worker's share of a batch whose examples come longest first. It may be empty."""
     mine = batch[accelerator.process_index :: accelerator.num_processes]
     if mine and accelerator.num_processes > 1 and accelerator.device.type == "cpu":
-        # Dropout depends on the cuts, and stored fits of this `LOOP_VERSION` were cut here.
+        # The last example runs alone, as it did for stored fits. Dropout depends on how a batch is
+        # split, so changing this needs a new `LOOP_VERSION`.
         return [*micro_batches(mine[:-1], lengths, budget), mine[-1:]]
     return list(micro_batches(mine, lengths, budget))

@@ -102,7 +102,7 @@ class Training:
     def restore(self, path: Path) -> None:
         states = torch.load(path, map_location="cpu", weights_only=True)
         for name, part in self._parts().items():
-            # A fit may resume on a device that scales the loss, where the last one did not.
+            # A checkpoint from another device may lack the state of fp16's gradient scaler.
             if name in states:
                 part.load_state_dict(states[name])
         self._losses, self._unread_losses = states["losses"], []

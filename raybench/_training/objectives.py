@@ -54,7 +54,7 @@ def _token_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
 
 
 def _span_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    # transformers lets padding compete for the answer, which ties the loss to the batch.
+    # transformers includes padding in this softmax, so its loss depends on the batch. We don't.
     rows = logits.split([len(feature["input_ids"]) for feature in features])
     padded = pad_sequence(list(rows), batch_first=True, padding_value=-torch.inf)
     return cross_entropy(padded, _targets(logits, features), reduction="sum") / 2

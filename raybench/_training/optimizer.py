@@ -47,7 +47,8 @@ class Optimizer:
         # Accelerate would step a prepared schedule once for each worker.
         self._schedule = get_linear_schedule_with_warmup(adamw, int(WARM_UP_SHARE * steps), steps)
         self._adamw = accelerator.prepare_optimizer(adamw)
-        # AdamW would take this memory in its first step, when no smaller micro-batch can make room.
+        # Allocate AdamW's state now. If memory ran out in its first step, halving the micro-batch
+        # could not help.
         for parameter in self._parameters:
             adamw.state[parameter] = {
                 "step": parameter.new_zeros(()),
@@ -98,6 +99,7 @@ class Optimizer:
         if self._accelerator.scaler is not None:
             self._accelerator.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
             return
-        # Where fp16's loss scaling does not need the step's divisor, it saves a pass over memory.
+        # The fused step can divide the gradients as it reads them, which saves a pass over memory.
+        # Under fp16, above, the gradient scaler uses that divisor itself.
         norm = torch.nn.utils.get_total_norm(p.grad for p in self._parameters if p.grad is not None)
         divide_gradients_in_step(self._adamw.optimizer, (norm / MAX_GRADIENT_NORM).clamp(min=1))

@@ -18,7 +18,7 @@ WORKER_ENVIRONMENT: dict[str, str] = {
         "glibc.malloc.hugetlb=1"
         f":glibc.malloc.mmap_threshold={32 * 2**20}"
         f":glibc.malloc.trim_threshold={4 * 2**30}"
-        # Each fit has a new thread. With a heap of its own, it could not reuse the last fit's.
+        # Each fit runs in a new thread. One shared heap lets it reuse the memory of the last fit.
         ":glibc.malloc.arena_max=1"
     ),
     # oneDNN keeps kernels for each shape that it meets, and the shape of a pass seldom recurs.

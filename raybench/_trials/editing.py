@@ -54,7 +54,7 @@ def edit_part(
 def add_typos(examples: pa.Table, field: str, shard: Shard, noise: Noise) -> Edited:
     typos, rows = shard.typos, examples["row"].to_numpy()
     assert typos
-    # Typos follow from the seed, the split and the row, so an epoch poses as another split.
+    # Typos are seeded by the split's name, so adding the epoch to it gives each epoch new ones.
     epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
     levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
     texts, split = TASKS[shard.task].texts(examples, field), shard.split + epoch

@@ -35,7 +35,7 @@ def test_json_and_csv_hold_the_same_rows(done):
     [
         ("table", "fragile 0.930 0.700"),
         ("markdown", "| fragile | 0.930 | 0.700 |"),
-        ("latex", r"fragile & 0.930 & 0.700 \\"),
+        ("latex", r"fragile & \textbf{0.930} & 0.700 \\"),
     ],
 )
 def test_tables_for_people(done, format, line):

@@ -7,6 +7,7 @@ import datasets
 import pytest
 import yaml
 from datasets import ClassLabel, Features, List, Value
+from huggingface_hub import DatasetInfo, HfApi
 
 from raybench._errors import InputError
 from raybench._job.catalogue import DATASETS
@@ -168,3 +169,23 @@ def test_a_local_folder_edited_with_its_time_kept_is_read_again(
         (folder / name).write_bytes(pack(f"text,label\n{text},a\n".encode()))
         os.utime(folder / name, (1e9, 1e9))
         assert load(hub=str(folder), with_train=False).column("text") == [text]
+
+
+def test_every_split_is_read_at_one_commit_which_is_recorded(from_hub, load, monkeypatch, tmp_path):
+    """The Hub's answer and its files are stand-ins, since no test may depend on the live one."""
+    from_hub("sst2")
+    real, asked, commit = datasets.load_dataset, [], "c0ffee" + "0" * 34
+
+    def load_dataset(path, config, revision, **options):
+        asked.append(revision)
+        return real(str(tmp_path / "sst2"), config, **options)
+
+    def dataset_info(_api, name, revision, timeout):
+        assert (name, revision) == ("acme/reviews", "v2")
+        return DatasetInfo(id=name, sha=commit)
+
+    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
+    monkeypatch.setattr(HfApi, "dataset_info", dataset_info)
+    settings = {"config": "sst2", "test_split": "validation", "columns": {"text": "sentence"}}
+    loaded = load(hub="acme/reviews", revision="v2", **settings)
+    assert (loaded.dataset.commit, asked) == (commit, [commit, commit])

@@ -17,6 +17,7 @@ from raybench._analysis.curves import curves
 from raybench._analysis.examples import choose_pairs, example_rows
 from raybench._analysis.summary import summarise
 from raybench._errors import AnswerError
+from raybench._job import Check
 from raybench._noise import KINDS, load_noise
 from raybench._report.charts import charts
 from raybench._search import Space, Text, search
@@ -147,20 +148,21 @@ def test_it_resumes_and_is_cached(tmp_path, monkeypatch):
 
 def test_it_lies_under_the_random_curve_on_its_axes_and_check_gates_on_it(tmp_path):
     random = {"kind": "typing", "levels": [0, 3]}
-    checks = [{"noise": name, "level": 3, "max_drop": 0.2} for name in ("typing", "typing (worst)")]
     dataset = HELP | {"limit": {"test": 30}}
     keys = job_keys(
         ["bm25"],
         dataset=dataset,
         noise=[random, random | {"search": "worst", "queries": 40}],
-        checks=checks,
     )
-    results = run_here(job := raybench.Job(**keys), tmp_path)
+    results = run_here(raybench.Job(**keys), tmp_path)
     _, chance, _, worst = (
         results.store.table(one.score)["ndcg_at_10"].to_numpy() for one in results.all
     )
     assert (worst <= chance).all()
-    assert [outcome.passed for outcome in run_checks(job.checks, results)] == [True, False]
+    assert worst.mean() < chance.mean() - 0.05
+    limit = {"level": 3, "min_score": float(chance.mean()) - 0.01}
+    checks = [Check(noise=name, **limit) for name in ("typing", "typing (worst)")]
+    assert [outcome.passed for outcome in run_checks(checks, results)] == [True, False]
     summaries = [summarise(curve, Bootstrap(results.store)) for curve in curves(results)]
     [chart] = charts(summaries, results.plan.noises)
     assert [line.is_dashed for line in chart.lines] == [False, True]

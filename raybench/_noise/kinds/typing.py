@@ -9,7 +9,7 @@ from raybench._noise.request import EditRequest
 
 KEYBOARD, DELETE, INSERT, SWAP, NOTHING = range(5)
 
-# Slips per 10,000 characters in typing studies; docs/reference/noise.md gives the sources.
+# The odds of each slip. docs/reference/noise.md compares them with people's.
 SLIPS = np.repeat([KEYBOARD, DELETE, INSERT, SWAP], [165, 80, 67, 6])
 
 

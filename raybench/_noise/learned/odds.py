@@ -69,7 +69,8 @@ class Odds:
     def own_levels(self, levels: Levels, groups: Ints) -> Levels:
         """Each text's level, given its group. They average to the level asked for."""
         rates = np.maximum(self._profile.clustering, 1)
-        # Each scale brings one more group to the limit, and the others then make up for it.
+        # At each of these scales one more group reaches the highest level. The other groups' levels
+        # then rise faster, to keep the mean.
         scales = np.append(0, np.sort(_MOST_CARELESS / rates))
         means = [fsum(np.minimum(scale * rates, _MOST_CARELESS)) / len(rates) for scale in scales]
         own = np.minimum(np.interp(levels, means, scales) * rates[groups], _MOST_CARELESS)

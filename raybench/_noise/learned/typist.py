@@ -48,7 +48,8 @@ def _draw_slips(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> tuple[I
     lucky = np.flatnonzero(luck < np.repeat(bar, chances))
     text = offsets_of(chances).searchsorted(lucky, "right") - 1
 
-    # The regular slip gets the luck that another would need to appear at the same level.
+    # Rescale the regular slip's random number, so that it ranks among the others by the level at
+    # which it first appears.
     own_luck = draw_once(keys, Stream.SIDE, 2**32)
     first = np.flatnonzero(own_luck < 2**32 * regular)
     scale = (1 - odds.regularity) / (odds.regularity or 1) / chances[first]

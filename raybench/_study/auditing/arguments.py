@@ -30,7 +30,7 @@ def audit_job(
     seed: int = 0,
 ) -> Job:
     """`model` is an entry of the job's `models`."""
-    # A name from the catalogue would bring that data set's settings, so the extension stays.
+    # Keep the extension: a file called sst2.csv must not get the settings of the catalogue's sst2.
     dataset = {"name": data.name, "task": task, "test": str(data), "columns": columns}
     if data.parent.name.startswith(SCRATCH_PREFIX):
         dataset["name"] = "data"

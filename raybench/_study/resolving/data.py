@@ -28,7 +28,8 @@ class DataResolver:
         purpose, paths = self._pins.purpose, _local_files(comparison.source)
         key = self._pin_key(comparison)
         if paths is not None and not all(path.is_file() for path in paths):
-            # Unless results are only being read, reading the file says what is wrong with it.
+            # Results can be read without the file. Otherwise, let the reader report that it is
+            # missing.
             if purpose is Purpose.READ:
                 return self._from_what_is_here(comparison, key)
             return self._read(comparison, key, paths=None)

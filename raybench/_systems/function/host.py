@@ -32,7 +32,8 @@ def plain(value: Any) -> Any:
         return str.__str__(value)
     if value is None or type(value) in (bool, int, float):
         return value
-    # The other process may be unable to import the value's class. A tuple marks its description.
+    # The parent may be unable to import the value's class, so send a description of it instead. It
+    # is wrapped in a tuple, to tell it from an answer that is a string.
     return (f"{type(value).__name__} {value!r:.60}",)
 
 

@@ -37,7 +37,7 @@ def load_network(
     network, report = getattr(transformers, AUTO_CLASSES[head][0]).from_pretrained(
         folder,
         config=config,
-        # A checkpoint that was saved in half precision would be trained in it.
+        # Without this, a checkpoint that was saved in half precision would be trained in it.
         dtype=torch.float32,
         attn_implementation=attention,
         # Sizes are checked below, where the head can be told from the rest.
@@ -69,7 +69,8 @@ def _check_weights(network: Any, report: dict[str, Any], *, head_may_be_new: boo
             f"the checkpoint has no trained weights for {_some(missing)}. "
             "Save it again with `save_pretrained`, from the model itself and not a wrapper."
         )
-    # A weight that would load but for its layer's number belongs to a layer that the config lacks.
+    # An unused weight with a known name but a higher layer number means that the config has too few
+    # layers.
     known = {_any_layer(network, name) for name in network.state_dict()}
     spare = [name for name in report["unexpected_keys"] if _any_layer(network, name) in known]
     if unfit := needed(name for name, *_ in report["mismatched_keys"]) + sorted(spare):

@@ -61,7 +61,7 @@ class SearchSpec(ModelSpec):
         return f"{first}, then {self.rerank.path}" if self.rerank else first
 
     def resolve(self, request: Request, pins: Pins) -> System:
-        # Each of these names this class as its spec.
+        # Imported here to avoid a cycle: each of these modules imports this class.
         from raybench._systems.search.bm25 import Bm25
         from raybench._systems.search.embedding import Embedding
         from raybench._systems.search.reranked import Reranked

@@ -72,7 +72,7 @@ def _find(key: str, outputs: Sequence[str]) -> int:
 
 
 def _are_ids(seen: Sequence[str], outputs: Sequence[str]) -> bool:
-    # Just 0 and 1 are a scheme of their own, in which 1 is not a three-way model's "neutral".
+    # Data with only 0 and 1 is binary, so its 1 must not match output 1 of a three-way model.
     fewer_classes = 1 < len(seen) < len(outputs) and set(seen) == set(_ids(len(seen)))
     in_range = set(seen) <= set(_ids(len(outputs)))
     return in_range and not fewer_classes and not _has_own_numbers(outputs)

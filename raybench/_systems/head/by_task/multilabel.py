@@ -41,6 +41,6 @@ class MultilabelHead(Head):
         answers = [sorted(set(compress(codec.labels, row > 0))) for row in logits]
         return {
             "prediction": pa.array(answers, ARROW_TYPES["labels"]),
-            # Of the least sure of its decisions.
+            # The probability of the yes-or-no decision that the model is least sure of.
             "confidence": 1 / (1 + np.exp(-np.abs(logits).min(axis=1))),
         }

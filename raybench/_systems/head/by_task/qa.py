@@ -42,7 +42,7 @@ class SpanHead(Head):
         answers, margins = [], []
         for example, readings in zip(each_row(inputs), outputs, strict=True):
             best, start, end = max(_best_span(feature, logits) for feature, logits in readings)
-            # A window that lacks the answer is right to abstain, so the least sure one counts.
+            # Most windows lack the answer and rightly abstain, so use the lowest no-answer score.
             nothing = min(logits[feature["no_answer"]].sum() for feature, logits in readings)
             abstains = example["may_abstain"] and nothing > best
             answers.append("" if abstains else example["context"][start:end].strip())
