@@ -1,15 +1,18 @@
 """`search: worst` against two of TextAttack's recipes, with the same budgets of edits and queries.
 
-It needs `pip install textattack`, and NLTK's stop words. The times are CPU seconds on one thread.
+It needs `pip install textattack`, which downloads NLTK's data when it is first imported. The times
+are CPU seconds on one thread.
 
 python -m benchmarks.worst_case --data FOLDER [--sentences 200] [--as-shipped]
 """
 
 import random
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from statistics import fmean
+from unittest.mock import MagicMock
 
 import numpy as np
 import torch
@@ -66,6 +69,8 @@ def ours(file: str, sentences: int) -> list[Sentence]:
 
 
 def theirs(sentences: list[Sentence], *, as_shipped: bool) -> None:
+    # flair does not import under transformers 5. TextAttack uses it only in other recipes.
+    sys.modules.update(dict.fromkeys(["flair", "flair.data", "flair.models"], MagicMock()))
     from textattack.attack_recipes import DeepWordBugGao2018, Pruthi2019
     from textattack.attack_results import SuccessfulAttackResult
     from textattack.constraints.overlap import MaxWordsPerturbed

@@ -2,8 +2,11 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
+from string import punctuation
 
 from raybench._noise import Typo
 
@@ -11,6 +14,9 @@ from raybench._noise import Typo
 Move = tuple[str, Typo]
 #: The typos of one attempt to break an answer.
 Moves = frozenset[Move]
+#: How much more often a typo that makes a known word is drawn than any other.
+REAL_WORD_ODDS = 10
+_LONGEST_WORD = 30
 
 
 @dataclass(frozen=True)
@@ -27,8 +33,8 @@ class Text:
 
 
 class Space:
-    def __init__(self, texts: Mapping[str, Text]) -> None:
-        self.texts = texts
+    def __init__(self, texts: Mapping[str, Text], known_words: Container[str] = ()) -> None:
+        self.texts, self._known = texts, known_words
         by_word: dict[tuple[str, int], list[Move]] = {}
         for field, text in texts.items():
             starts = [word.start() for word in re.finditer(r"\S+", text.clean)]
@@ -36,6 +42,10 @@ class Space:
                 by_word.setdefault((field, bisect(starts, typo.start)), []).append((field, typo))
         #: For each word, the typos that it can get.
         self.words = list(by_word.values())
+        self._running_odds = [list(accumulate(map(self._odds, word))) for word in self.words]
+
+    def draw(self, word: int, random: Random) -> Move:
+        return random.choices(self.words[word], cum_weights=self._running_odds[word])[0]
 
     def allows(self, moves: Moves, move: Move) -> bool:
         """Typos never touch, so that they cannot undo each other or delete a whole word."""
@@ -52,6 +62,15 @@ class Space:
         for field, typo in sorted(moves, reverse=True):
             texts[field] = texts[field][: typo.start] + typo.new + texts[field][typo.end :]
         return texts
+
+    def _odds(self, move: Move) -> float:
+        """A typo that makes another word, as `fin` from `fun`, misleads more than gibberish."""
+        field, typo = move
+        clean = self.texts[field].clean
+        before = clean[max(typo.start - _LONGEST_WORD, 0) : typo.start].rpartition(" ")[2]
+        after = clean[typo.end : typo.end + _LONGEST_WORD].partition(" ")[0]
+        word = (before + typo.new + after).strip(punctuation).lower()
+        return REAL_WORD_ODDS if word in self._known else 1
 
 
 def edits_in(typos: Iterable[Typo]) -> int:

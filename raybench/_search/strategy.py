@@ -26,7 +26,7 @@ _DRAWS = 20
 def strategy(space: Space, clean_margin: float, queries: int, random: Random) -> Strategy:
     climb = _Climb(space, random)
     words = random.sample(range(len(space.words)), len(space.words))
-    probes = [(word, random.choice(space.words[word])) for word in words]
+    probes = [(word, space.draw(word, random)) for word in words]
     margins = yield from climb.add_one_of(frozenset(), probes[: int(PROBING_SHARE * queries) + 1])
     if all(margin == clean_margin for margin in margins):
         # The system has no scores, so nothing shows the way. Whole budgets are the best guess.
@@ -86,7 +86,7 @@ class _Climb:
         ranked = np.argsort(-self._word_harm, kind="stable").tolist()
         weights = [rank**-FOCUS for rank in range(1, len(ranked) + 1)]
         for word in self._random.choices(ranked, weights, k=ROUND * _DRAWS):
-            one = word, self._random.choice(self._space.words[word])
+            one = word, self._space.draw(word, self._random)
             if len(chosen) < ROUND and one not in chosen and is_new(one[1]):
                 chosen.append(one)
         return chosen
@@ -95,8 +95,8 @@ class _Climb:
         """Long words can get more typos, and so are drawn more often."""
         moves, words = frozenset[Move](), self._space.words
         budget = sum(text.budget for text in self._space.texts.values())
-        for word in self._random.choices(words, list(map(len, words)), k=2 * budget):
-            if self._space.allows(moves, move := self._random.choice(word)):
+        for word in self._random.choices(range(len(words)), list(map(len, words)), k=2 * budget):
+            if self._space.allows(moves, move := self._space.draw(word, self._random)):
                 moves |= {move}
         return moves
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from raybench._noise import Noise
 from raybench._plan import Shard
 from raybench._search import EDITS, QUERIES, Space, Text, search, with_typos_found
+from raybench._spelling import english
 from raybench._store import Store
 from raybench._store.records import SearchRecord
 from raybench._tasks import TASKS
@@ -39,7 +40,8 @@ class WorstCase:
 
         by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
         spaces = [
-            Space(dict(zip(typos.fields, one, strict=True))) for one in zip(*by_field, strict=True)
+            Space(dict(zip(typos.fields, one, strict=True)), english())
+            for one in zip(*by_field, strict=True)
         ]
         return search(task, clean, spaces, answer, queries=self.queries, seed=typos.seed)
 

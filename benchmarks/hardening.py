@@ -1,0 +1,88 @@
+"""What hardening gains on other data than `jobs/defenses.yaml` has. It takes about an hour.
+
+python -m benchmarks.hardening --data FOLDER [--store FOLDER] [--only NAME]...
+"""
+
+import json
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+from benchmarks import real_pairs
+from benchmarks.options import data_parser
+from benchmarks.real_typos import save_profile
+from raybench import Job
+from raybench._console import out
+from raybench._report.tables import print_tables
+from raybench._store import Store
+from raybench._study.auditing.running import run_here
+
+SMALL = {"name": "MiniLM-L3", "path": "sentence-transformers/paraphrase-MiniLM-L3-v2"}
+RETRIEVER = {"name": "MiniLM-L6", "path": "sentence-transformers/all-MiniLM-L6-v2"}
+
+
+def against_mixed(name: str, train: Path, test: Path) -> Job:
+    dataset = {"name": name, "train": str(train), "test": str(test), "limit": {"train": 4000}}
+    return Job(
+        noise={"kind": "typing", "levels": [0, 2, 5, 10, 20]},
+        protocols=["mixed", "hardened"],
+        training={"epochs": 3, "learning_rate": 2e-4},
+        benchmarks=[{"dataset": dataset, "models": [SMALL]}],
+    )
+
+
+def retrieval(dataset: dict, noise: dict, **keys: object) -> Job:
+    return Job(
+        noise=noise,
+        protocols=["clean", "hardened"],
+        defenses=["none", "spellcheck"],
+        benchmarks=[{"dataset": dataset | {"task": "retrieval"}, "models": [RETRIEVER]}],
+        **keys,
+    )
+
+
+def nfcorpus(data: Path) -> Job:
+    names = {"corpus": "corpus.jsonl.gz", "test": "queries.jsonl", "qrels": "qrels/test.tsv"}
+    files = {key: str(data / "nfcorpus" / name) for key, name in names.items()}
+    return retrieval({"name": "nfcorpus", **files}, {"kind": "typing", "levels": [0, 2, 5, 10]})
+
+
+def noiseqa(data: Path, folder: Path) -> Job:
+    """Each question's paragraph is searched for. The typos are learned from other typists."""
+    save_profile(list(chain(*real_pairs.keystrokes(data))), profile := folder / "keystrokes.json")
+    paragraphs = enumerate(real_pairs.paragraphs(data, "test"))
+    contents = {"corpus": [{"id": at, "text": one["context"]} for at, one in paragraphs]}
+    for side in real_pairs.NOISEQA:
+        numbered = enumerate(real_pairs.paragraphs(data, side))
+        contents[side] = [
+            {"text": q["question"], "document": at} for at, p in numbered for q in p["qas"]
+        ]
+    for key, content in contents.items():
+        (folder / f"{key}.json").write_text(json.dumps(content))
+    files = {key: str(folder / f"{key}.json") for key in contents}
+    noise = {"kind": "learned", "profile": str(profile), "levels": [0, 2]}
+    dataset = {"name": "noiseqa", "limit": {"train": 4000}, **files}
+    return retrieval(dataset, noise, training={"epochs": 3})
+
+
+def main() -> None:
+    parser = data_parser(__doc__)
+    parser.add_argument("--store", help="keep the fits here, so that a rerun goes on")
+    parser.add_argument(
+        "--only", action="append", choices=["sst2", "conll2003", "nfcorpus", "noiseqa"]
+    )
+    options = parser.parse_args()
+    data, conll = options.data, options.data / "conll2003"
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = {
+            "sst2": against_mixed("sst2", data / "sst2/train.tsv", data / "sst2/dev.tsv"),
+            "conll2003": against_mixed("conll2003", conll / "eng.train", conll / "eng.testb"),
+            "nfcorpus": nfcorpus(data),
+            "noiseqa": noiseqa(data, Path(scratch)),
+        }
+        for name in options.only or jobs:
+            print_tables(run_here(jobs[name], Store(options.store or Path(scratch, "store"))), out)
+
+
+if __name__ == "__main__":
+    main()
