@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from raybench._analysis.results import Results
+from raybench._analysis.wording import listing
 from raybench._console import say, warn
-from raybench._job import Job
+from raybench._job import PROTOCOLS, Job
 from raybench._noise import Noise
 from raybench._plan import Plan, Trial, make_plan, trials
 from raybench._plan.saving import to_json
@@ -37,6 +38,10 @@ def say_notes(plan: Plan) -> None:
     for (model, dataset_name), system in systems.items():
         if system.note:
             say(f"On {dataset_name}, {model} {system.note}.")
+    if any(PROTOCOLS[name].hardens for name in plan.job["protocols"]):
+        hardened = {cell.model for cell in plan.cells if plan.fits[cell.fit].hardening}
+        if others := [model for model, _ in systems if model not in hardened]:
+            say(f"Only tested, and not hardened: {listing(others)}.")
 
 
 def to_do(results: Results, noises: Mapping[str, Noise] | None = None) -> list[Trial]:
