@@ -14,7 +14,7 @@ from raybench._errors import InputError
 from raybench._tasks.roles import Role
 
 #: Without `limit.train`, phrases fill the texts up to this many, or to so many for each word.
-USUAL_TEXTS, TEXTS_A_WORD = 8_000, 3
+USUAL_TEXTS, TEXTS_A_WORD = 4_000, 3
 MOST_WORDS = 4
 _TEXT, _PUNCTUATION = Role("text", "text"), ".,;:!?()[]\"'"
 

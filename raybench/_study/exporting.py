@@ -1,5 +1,6 @@
 """Writing one set-up into a folder: its model, its spell-checker and its model card."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +37,9 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
             if shard.spelling:
                 spellchecker(store, shard).export(draft)
             (draft / "README.md").write_text(model_card(measured, shard, usage), encoding="utf-8")
+            # Only its owner can read what safetensors writes, and a service may be another user.
+            for path in draft.rglob("*.safetensors"):
+                shutil.copymode(draft / "README.md", path)
             for path in draft.iterdir():
                 path.rename(folder / path.name)
     return measured

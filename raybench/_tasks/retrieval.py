@@ -26,7 +26,7 @@ class Retrieval(Task):
     metric_title = "nDCG@10"
     breakage = "lost every relevant document from the top ten"
     can_be_searched = True
-    defaults: ClassVar = {"epochs": 8, "learning_rate": 1e-4, "batch_size": 64}
+    defaults: ClassVar = {"epochs": 4, "learning_rate": 5e-5, "batch_size": 64}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from pytrec_eval import RelevanceEvaluator

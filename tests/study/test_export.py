@@ -182,6 +182,7 @@ def test_no_example_comes_with_it_and_the_card_says_what_does(study):
     for examples in study.results.store.examples(fit.train), study.examples(result):
         assert not any(text.encode() in everything for text in examples["text"].to_pylist())
     assert not (study.folder / "as it is" / "train.json").exists()
+    assert len({path.stat().st_mode for path in folder.iterdir() if path.is_file()}) == 1
     card = (folder / "README.md").read_text()
     assert "holds every word of the training text" in card
     assert f"{result.value:.3f}" in card
