@@ -1,4 +1,4 @@
-"""What hardening gains on other data than `jobs/defenses.yaml` has. It takes about an hour.
+"""What hardening gains on other data than `jobs/defenses.yaml` has. It takes about half an hour.
 
 python -m benchmarks.hardening --data FOLDER [--store FOLDER] [--only NAME]...
 """
