@@ -83,4 +83,9 @@ def _by_length(lengths: np.ndarray) -> Parts:
     edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
     groups = np.searchsorted(edges, lengths)
     parts = (np.flatnonzero(groups == group) for group in np.unique(groups))
-    return {f"{lengths[one].min():,} to {lengths[one].max():,} characters": one for one in parts}
+    return {f"{_span(lengths[one])} characters": one for one in parts}
+
+
+def _span(lengths: np.ndarray) -> str:
+    shortest, longest = lengths.min(), lengths.max()
+    return f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"

@@ -57,8 +57,7 @@ class Retrieval(Task):
     def changes(self, before: Any, after: Any) -> set[str]:
         if not after:
             return {"found no document at all"}
-        shared = len({*before[:10]} & {*after[:10]})
-        return {"kept some of their top ten" if shared else "got a wholly different top ten"}
+        return set() if {*before[:10]} & {*after[:10]} else {"got a wholly different top ten"}
 
     def margins(self, predictions: pa.Table) -> np.ndarray:
         """nDCG@10. The ranks of all the relevant documents settle a tie, and so show the way."""
