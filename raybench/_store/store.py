@@ -24,8 +24,10 @@ _TABLE = "examples.parquet"
 
 class Store:
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
-        self.as_given = os.fspath(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
-        self.files = Files(self.as_given)
+        given = os.fspath(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
+        self.files = Files(given)
+        #: For commands that people see: a folder as it was typed, a URI without its credentials.
+        self.as_given = given if self.files.folder else str(self)
         #: Takes a note for the user. Until it is set, reading changes nothing in the store.
         self._on_repair: Callable[[str], None] | None = None
 

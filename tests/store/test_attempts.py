@@ -73,3 +73,10 @@ def test_a_place_that_cannot_be_a_store_is_refused(weights):
         Store(weights / "model.safetensors").create()
     with pytest.raises(InputError, match="s3://bucket/prefix"):
         Store("nowhere://x")
+
+
+def test_a_store_is_shown_as_typed_but_without_credentials(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Store("./mine").as_given == "./mine"
+    # Arrow's in-memory file system has a URI, and needs no server.
+    assert Store("mock://key:secret@host/studies?token=secret").as_given == "mock://studies"
