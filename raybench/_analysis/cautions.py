@@ -112,7 +112,7 @@ def _rewriting(found: list[Curve]) -> Iterator[str]:
 def _other_fields(results: Results) -> Iterator[str]:
     plan, shards = results.plan, {}
     for cell in plan.cells:
-        if typos := plan.shards[plan.predictions[cell.prediction].shard].typos:
+        if typos := plan.test_shard(cell).typos:
             shards[cell.dataset, cell.noise] = typos.fields
     for (name, noise), fields in shards.items():
         typing = plan.datasets[name].typing if name in plan.datasets else None

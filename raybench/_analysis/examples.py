@@ -7,16 +7,15 @@ import pyarrow as pa
 
 from raybench._analysis.curves import curves
 from raybench._analysis.pairs import Pair
-from raybench._analysis.results import Results
+from raybench._analysis.results import IDENTITY, Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._errors import InputError
 from raybench._plan import Cell
 from raybench._search import EDITS, QUERIES
 
 COLUMNS = ("row", "clean_text", "text", "gold", "clean_prediction", "prediction", "confidence")
-#: What the command adds: more on each example, and which result it is from.
+#: What the command adds on each example.
 DETAILS = ("clean_confidence", "broken")
-SOURCE = ("dataset", "model", "noise", "protocol", "defense", "train_level", "test_level", "seed")
 SEARCH = {"edits": EDITS, "queries": QUERIES}
 
 
@@ -76,7 +75,7 @@ def example_rows(pair: Pair, *, everything: bool) -> list[dict[str, Any]]:
         "broken": pair.broken,
     }
     columns |= {name: after[own] for name, own in SEARCH.items() if own in after.column_names}
-    source = {name: getattr(pair.noisy.cell, name) for name in SOURCE}
+    source = {name: getattr(pair.noisy.cell, name) for name in IDENTITY}
     return [row | source for row in pa.table(columns).take(indices).to_pylist()]
 
 

@@ -36,8 +36,7 @@ class Pair:
 
     @property
     def shard(self) -> Shard:
-        plan = self.results.plan
-        return plan.shards[plan.predictions[self.noisy.cell.prediction].shard]
+        return self.results.plan.test_shard(self.noisy.cell)
 
     @cached_property
     def before(self) -> pa.Table:

@@ -12,7 +12,8 @@ from raybench._plan import Cell, Plan
 from raybench._store import Attempt, Store
 from raybench._tasks import TASKS, Task
 
-_IDENTITY = (
+#: The columns that say which result a row is from.
+IDENTITY = (
     *("dataset", "model", "noise", "protocol", "defense"),
     *("train_level", "test_level", "seed"),
 )
@@ -20,7 +21,7 @@ _CONDITIONS = ("n", "realised_level", "token_ratio", "truncated_share")
 _REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens")
 _SEARCH = ("broken_share", "edits_to_break", "queries_to_break")
 #: The columns that `Results.rows` always has.
-COLUMNS = (*_IDENTITY, "metric", "value", *_CONDITIONS)
+COLUMNS = (*IDENTITY, "metric", "value", *_CONDITIONS)
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Results:
         """One for each finished cell and metric."""
         more = self.columns[len(COLUMNS) :]
         return [
-            {name: getattr(result.cell, name) for name in _IDENTITY}
+            {name: getattr(result.cell, name) for name in IDENTITY}
             | {"metric": metric, "value": value}
             | {name: result.prediction.record[name] for name in _CONDITIONS}
             | {name: result.prediction.record.get(name) for name in more}

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from raybench._cli import options
-from raybench._console import say, warn
+from raybench._cli.results import warn_about
+from raybench._console import say
 
 
 def export(
@@ -28,7 +29,6 @@ def export(
 ) -> None:
     """Write a model, its spell-checker and its model card into a folder."""
     from raybench._activity import showing_activity
-    from raybench._analysis.cautions import cautions, unfinished
     from raybench._job import Job
     from raybench._study.exporting import check_empty, export_setup
     from raybench._study.reading import read_results
@@ -40,6 +40,5 @@ def export(
         exported = export_setup(
             results, {**wanted, "noise": noise, "level": level, "seed": seed}, output
         )
-    for sentence in (*cautions(exported), *unfinished(exported)):
-        warn(sentence)
+    warn_about(exported)
     say(f"Wrote {output}. {output / 'README.md'} has its scores, and code that runs it.")

@@ -10,7 +10,7 @@ from raybench._data.columns import Column, Record, brief, wanted
 from raybench._data.files import File
 from raybench._data.formats import delimited, format_of
 from raybench._data.parts import write_parts
-from raybench._data.source import Format, Source, Split
+from raybench._data.source import Source, Split
 from raybench._tasks.roles import Role
 
 _ID, _TEXT, _TITLE = Role("id", "text"), Role("text", "text"), Role("title", "text", optional=True)
@@ -22,7 +22,7 @@ PART_CHARACTERS = 2**19
 def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split, set[str]]:
     """What was written, and the documents' ids."""
     assert source.corpus
-    file, ids = File(source.corpus, source.encoding, source.format or Format()), set[str]()
+    file, ids = File.of(source, source.corpus), set[str]()
     columns = _columns(source)
     records = format_of(file, columns, delimited).read(file, columns)
     split = write_parts(_batches(_documents(records, file, ids)), [_TEXT], _ID, folder, 1)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from raybench._data import limits
-from raybench._data.source import Format
+from raybench._data.source import Format, Source
 from raybench._errors import InputError
 
 BOM = "\ufeff"
@@ -36,6 +36,11 @@ class File:
     notes: list[str] = field(default_factory=list)
     #: Set when the file's form shows that 1,234 is a fraction.
     decimal_commas: bool = False
+
+    @classmethod
+    def of(cls, source: Source, path: Path) -> "File":
+        """One of a data set's files, which share an encoding and a format."""
+        return cls(path, source.encoding, source.format or Format())
 
     def __post_init__(self) -> None:
         if not self.path.is_file():

@@ -11,12 +11,18 @@ from raybench._data.source import Source
 from raybench._errors import InputError
 
 
+def _turn_off_telemetry() -> None:
+    """The Hub's library reads this when it is imported."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
 def commit_of(source: Source) -> str | None:
     """What the data set's `revision` stands for now. None for a folder, or without the Hub."""
-    from huggingface_hub import HfApi
-
     if source.hub is None or Path(source.hub).is_dir():
         return None
+    _turn_off_telemetry()
+    from huggingface_hub import HfApi
+
     # `read` falls back on the cache, or explains the fault. Those have no common class.
     with suppress(Exception):
         return HfApi().dataset_info(source.hub, revision=source.revision, timeout=15).sha
@@ -26,7 +32,7 @@ def commit_of(source: Source) -> str | None:
 def read(
     source: Source, split: str, columns: Sequence[Column], where: str, scratch: Path
 ) -> Iterator[Record]:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    _turn_off_telemetry()
     import datasets
 
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False

@@ -25,7 +25,7 @@ from raybench._data.parts import write_parts
 from raybench._data.practice import write_practice
 from raybench._data.sampling import Rows
 from raybench._data.slices import write_slices
-from raybench._data.source import SPLITS, Dataset, Format, Source, Split
+from raybench._data.source import SPLITS, Dataset, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
 from raybench._tasks.generation import extract
@@ -137,7 +137,7 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
 
 def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged:
     shape = source.shape
-    file = File(path, source.encoding, source.format or Format()) if path else None
+    file = File.of(source, path) if path else None
     if shape.has_corpus and file:
         records = queries.judged_queries(source, file)
     else:
@@ -173,7 +173,7 @@ def _hub_split(source: Source, split: str) -> str:
 
 def _write_slices(source: Source, staged: Staged, folder: Path) -> Split:
     path = source.test or source.train
-    file = File(path, source.encoding, source.format or Format()) if path else None
+    file = File.of(source, path) if path else None
     read = partial(_records, source, file, source.test_split, folder)
     try:
         return write_slices(source.slices, read, staged, folder)

@@ -11,7 +11,7 @@ from raybench._data.files import File, extension
 from raybench._data.formats import delimited, format_of, plain
 from raybench._data.literals import parsed
 from raybench._data.qrels import DOCUMENT_NAMES, read_qrels
-from raybench._data.source import Format, Source
+from raybench._data.source import Source
 from raybench._errors import InputError
 from raybench._tasks.roles import Role
 
@@ -31,7 +31,7 @@ def every_query(source: Source) -> Iterator[str]:
     """The texts of the `train` and `test` files, whether or not they are judged."""
     columns = _columns(source)[:1]
     for path in filter(None, (source.train, source.test)):
-        file = File(path, source.encoding, source.format or Format())
+        file = File.of(source, path)
         otherwise = plain if path != source.test and extension(path) == ".txt" else delimited
         for place, record in format_of(file, columns, otherwise).read(file, columns):
             with file.cell(place, "text"):

@@ -203,6 +203,9 @@ class Plan:
             grouped[cell.fit].append(cell)
         return grouped
 
+    def test_shard(self, cell: Cell) -> Shard:
+        return self.shards[self.predictions[cell.prediction].shard]
+
     def is_searched(self, cell: Cell) -> bool:
         return self.predictions[cell.prediction].search is not None
 

@@ -9,9 +9,10 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from raybench._analysis.curves import curves
-from raybench._analysis.examples import COLUMNS, DETAILS, SEARCH, SOURCE, example_rows, listed
+from raybench._analysis.examples import COLUMNS, DETAILS, SEARCH, example_rows, listed
 from raybench._analysis.excerpts import Piece, excerpt
 from raybench._analysis.pairs import Pair
+from raybench._analysis.results import IDENTITY
 from raybench._analysis.wording import conditions, counted, one_line
 
 #: Stands where a letter was left out.
@@ -25,7 +26,7 @@ def rows_and_columns(
 ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
     rows = [row for pair in pairs for row in example_rows(pair, everything=everything)]
     searched = any(pair.results.plan.is_searched(pair.noisy.cell) for pair in pairs)
-    return rows, (*COLUMNS, *DETAILS, *(SEARCH if searched else ()), *SOURCE)
+    return rows, (*COLUMNS, *DETAILS, *(SEARCH if searched else ()), *IDENTITY)
 
 
 def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:

@@ -27,7 +27,7 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
     if not (done := next((one for one in chosen if one.score), None)):
         raise InputError(f"{plan.title(chosen[0].cell)} has no results yet. Run the job first.")
     measured, system = replace(results, all=chosen), plan.fits[done.cell.fit].system
-    shard = plan.shards[plan.predictions[done.cell.prediction].shard]
+    shard = plan.test_shard(done.cell)
     with TemporaryDirectory(prefix="raybench-") as scratch:
         worker, weights = Worker(store, Path(scratch), gpu=False), _weights(results, done, scratch)
         _check_words(store, shard)

@@ -16,6 +16,12 @@ class Budget:
     #: How much padding costs as much as one more pass. None where examples are packed.
     padding: int | None
 
+    @classmethod
+    def for_device(cls, *, gpu: bool, packed: bool) -> "Budget":
+        # A GPU is idle on small passes, so it takes much padding to be worth cutting a batch.
+        tokens, padding = (32_768, 8_192) if gpu else (3_072, 128)
+        return cls(tokens, None if packed else padding)
+
 
 def shuffled_batches(count: int, size: int, epochs: int, seed: int) -> Iterator[np.ndarray]:
     """Random batches. They depend on nothing else, so packing and workers cannot change them."""

@@ -28,10 +28,6 @@ from raybench._training.features import Feature
 from raybench._training.objectives import OBJECTIVES
 from raybench._training.recipe import Settings
 
-#: The tokens and the padding that a micro-batch may hold. A GPU is idle on small passes, so it
-#: takes much padding to be worth cutting a batch.
-_CPU_BUDGET, _GPU_BUDGET = (3_072, 128), (32_768, 8_192)
-
 
 @dataclass
 class Model:
@@ -71,8 +67,7 @@ class Model:
         # This sets the device and the precision. `GradientExchange` joins the workers.
         accelerator.prepare_model(network, evaluation_mode=True)
         packed = PackedNetwork(network, per_token=OBJECTIVES[head].per_token) if pack else None
-        tokens, padding = _GPU_BUDGET if gpu else _CPU_BUDGET
-        budget = Budget(tokens, None if pack else padding)
+        budget = Budget.for_device(gpu=gpu, packed=pack)
         return cls(network, packed, head, codec, quirks, accelerator, budget)
 
     @property

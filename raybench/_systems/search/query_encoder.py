@@ -25,9 +25,6 @@ from raybench._training.device import (
 from raybench._training.features import Feature, Features
 from raybench._training.loop import Training
 
-#: The tokens and the padding that a micro-batch may hold.
-_CPU_BUDGET, _GPU_BUDGET = (3_072, 128), (32_768, 8_192)
-
 
 class QueryEncoder:
     """The `Trainee` for an embedding model. Its targets are vectors, and need no labels."""
@@ -48,10 +45,10 @@ class QueryEncoder:
         self.accelerator = new_accelerator(
             choose_precision(system.precision, quirks, gpu=gpu), gpu=gpu
         )
-        self.budget = Budget(*(_GPU_BUDGET if gpu else _CPU_BUDGET))
+        self.budget = Budget.for_device(gpu=gpu, packed=False)
 
     def training(self, worker: Worker, clean: Parts, noisy: Sequence[Parts], seed: int) -> Training:
-        system = self._system
+        system, clean_digest = self._system, digest(clean)
 
         @cache
         def targets() -> pa.Array:
@@ -61,7 +58,7 @@ class QueryEncoder:
             self._write_features(path, _texts(parts), targets())
 
         def features(parts: Parts) -> Features:
-            name = make_key("features", [system, digest(clean), digest(parts)])
+            name = make_key("features", [system, clean_digest, digest(parts)])
             return Features(worker.cached(name, partial(write, parts)))
 
         copies = [features(parts) for parts in noisy]
