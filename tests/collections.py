@@ -21,16 +21,16 @@ QUESTIONS = [
 ]
 
 
-def save_embedder(folder):
+def save_embedder(folder, words=()):
     """Nothing about it is the default: its pooling, last layer, length, prompts or similarity."""
     import torch
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer import modules
 
-    from tests.tiny_models import WIDTH, save_tiny_model
+    from tests.tiny_models import WIDTH, bert_tokenizer, save_tiny_model
 
     torch.manual_seed(0)
-    base = save_tiny_model(folder / "base", initializer_range=0.2)
+    base = save_tiny_model(folder / "base", tokenizer=bert_tokenizer(words), initializer_range=0.2)
     layers = [
         modules.Transformer(str(base), max_seq_length=48),
         modules.Pooling(WIDTH, pooling_mode="max"),

@@ -19,10 +19,15 @@ CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 PAIRS = ["".join(pair) for pair in product(string.ascii_lowercase, repeat=2)]
 
 
-def _word_pieces():
+def _word_pieces(more=()):
     pieces = [*CHARACTERS, *PAIRS]
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    return {"vocab": _numbered([*special, *pieces, *(f"##{piece}" for piece in pieces)])}
+    tokens = [*special, *pieces, *(f"##{piece}" for piece in pieces), *more]
+    return {"vocab": _numbered(dict.fromkeys(tokens))}
+
+
+def bert_tokenizer(more_tokens=()):
+    return transformers.BertTokenizer(**_word_pieces(more_tokens))
 
 
 def _byte_pairs():
@@ -43,7 +48,7 @@ def _numbered(pieces):
 
 
 TOKENIZERS = {
-    "bert": lambda: transformers.BertTokenizer(**_word_pieces()),
+    "bert": bert_tokenizer,
     "distilbert": lambda: transformers.DistilBertTokenizer(**_word_pieces()),
     "roberta": lambda: transformers.RobertaTokenizer(**_byte_pairs()),
     "xlm-roberta": lambda: transformers.XLMRobertaTokenizer(
@@ -121,13 +126,13 @@ def save_tiny_decoder(folder, architecture="llama", *, chat=False, **settings) -
 
 
 def save_tiny_model(
-    folder, architecture="bert", *, head=None, labels=None, dropout=None, **settings
+    folder, architecture="bert", *, head=None, labels=None, dropout=None, tokenizer=None, **settings
 ) -> Path:
     """Save a base model, or one with a head. The same arguments give the same weights.
 
     `labels` names the head's outputs, and `settings` override those of the model's config.
     """
-    tokenizer = TOKENIZERS[architecture]()
+    tokenizer = tokenizer or TOKENIZERS[architecture]()
     config = transformers.AutoConfig.for_model(
         architecture,
         vocab_size=len(tokenizer),

@@ -37,7 +37,6 @@ from raybench._plan.plan import (
 from raybench._search import SEARCH_VERSION
 from raybench._spelling import ENGLISH
 from raybench._systems.base import System, Trainable
-from raybench._training.recipe import HARDENING_VERSION
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -169,7 +168,7 @@ class _Expansion:
             assert isinstance(self._system, Trainable)
             recipe = self._system.training_recipe
             noisy = (self._shard("train", replace(typos, epoch=n)) for n in range(recipe.epochs))
-            hardening = Hardening(HARDENING_VERSION, recipe, tuple(noisy))
+            hardening = Hardening(self._system.hardening_version, recipe, tuple(noisy))
             return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)
         if self._model.finetune:
             return replace(fit, train=self._shard("train", typos), seed=typos.seed)

@@ -32,7 +32,9 @@ class Trial:
     is_foreseen: bool
     #: Set where the trial only answers every `step`th example from `start`, ahead of the fit's own.
     share: slice | None = None
-    #: By name, for a search to draw its typos from.
+    #: The name of the noise that a hardened fit trains on.
+    hardened_against: str | None = None
+    #: By name, for a search or a hardened fit to draw typos from.
     noises: Mapping[str, Noise] = field(default_factory=dict)
 
     @property
@@ -77,6 +79,7 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
     # A fit that is trained again has new weights, so all its predictions must be made again.
     to_test = [predictions[key] for key in (predictions if to_train else missing)]
     testing = (work(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
+    typos = fit.hardening and plan.shards[fit.hardening.shards[0]].typos
     return Trial(
         key=cells[0].fit,
         title=plan.title(cells[0]),
@@ -85,4 +88,5 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
         training=training,
         testing=sum(testing, index.work if index and not trained else Work()),
         is_foreseen=all(foreseen(one.shard) for one in to_test),
+        hardened_against=typos.name if typos else None,
     )

@@ -17,6 +17,7 @@ from pydantic import Field, model_validator
 from raybench._data import Dataset
 from raybench._errors import InputError
 from raybench._keys import Unresolved
+from raybench._noise import Noise
 from raybench._schema import Name, Section
 from raybench._store import Store
 from raybench._store.pins import Pins
@@ -209,18 +210,27 @@ class Index(Protocol):
 
 
 @dataclass(frozen=True)
+class TrainingData:
+    examples: Parts
+    seed: int
+    #: Only for hardening: the examples with each epoch's typos, and the noise that made those.
+    noisy: Sequence[Parts] = ()
+    noise: Noise | None = None
+
+
+@dataclass(frozen=True)
 class Trainable(System):
     """A system that can be fine-tuned."""
+
+    #: Raise this when a change alters only the hardened fits of one kind of system.
+    hardening_version: ClassVar[int] = 1
 
     @property
     @abstractmethod
     def training_recipe(self) -> Recipe: ...
 
     @abstractmethod
-    def start_training(
-        self, task: Task, worker: Worker, parts: Parts, noisy: Sequence[Parts], seed: int
-    ) -> "Trainer":
-        """Where it is to be hardened, `noisy` has the examples with each epoch's typos."""
+    def start_training(self, task: Task, worker: Worker, data: TrainingData) -> "Trainer": ...
 
     @abstractmethod
     def load_trained(self, task: Task, worker: Worker, weights: Path) -> "Loaded":

@@ -8,8 +8,6 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 #: Raise this when a change to this package alters what a fit learns or predicts.
 LOOP_VERSION = 1
-#: The same, for a change that alters only hardened fits.
-HARDENING_VERSION = 1
 
 #: Variables that a worker process must start with. They change speed and memory, never results.
 WORKER_ENVIRONMENT: dict[str, str] = {

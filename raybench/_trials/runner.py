@@ -15,7 +15,7 @@ from raybench._plan import Trial
 from raybench._store import Attempt
 from raybench._store.records import FitRecord, TrainingRecord
 from raybench._store.retries import with_retries
-from raybench._systems.base import Loaded, Parts, Trainable
+from raybench._systems.base import Loaded, Parts, Trainable, TrainingData
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
 from raybench._trials.checkpoints import Checkpoints
@@ -124,7 +124,9 @@ class _Runner:
         assert isinstance(self.system, Trainable)
         assert fit.seed is not None
         parts, *noisy = (_parts(self.worker, shard) for shard in fit.training_shards)
-        trainer = self.system.start_training(self.task, self.worker, parts, noisy, fit.seed)
+        noise = self.trial.noises[name] if (name := self.trial.hardened_against) else None
+        data = TrainingData(parts, fit.seed, noisy, noise)
+        trainer = self.system.start_training(self.task, self.worker, data)
         loaded, steps = self._closing(trainer.loaded), trainer.steps
         with Checkpoints(self.store, self.trial.key, self.folder, self.supervisor) as checkpoints:
             checkpoints.restore(steps)

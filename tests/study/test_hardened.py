@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -80,7 +81,8 @@ def retrieval(tmp_path_factory):
     folder = tmp_path_factory.mktemp("retrieval")
     (own := folder / "own.txt").write_text(f"a query of my own\n{QUESTIONS[0].upper()}\n")
     dataset = HELP | {"train": str(own), "limit": {"train": 300}}
-    models = [{"name": "dense", "path": save_embedder(folder)}, "bm25"]
+    words = re.findall("[a-z]+", " ".join(ARTICLES.values()).lower())
+    models = [{"name": "dense", "path": save_embedder(folder, words)}, "bm25"]
     keys = {"dataset": dataset, "protocols": ["matched", "hardened"]}
     return run_here(job(models, **keys), folder / "store")
 
@@ -116,7 +118,10 @@ def test_noisy_queries_land_nearer_and_the_index_is_the_originals(retrieval):
     clean = texts(store, fit.train)
     noisy, targets = raybench.add_noise(clean, 20, seed=7), original.encode_query(clean)
     before, after = (((m.encode_query(noisy) - targets) ** 2).sum() for m in (original, hardened))
-    assert after < 0.95 * before
+    assert after < 0.7 * before
+    pairs = zip(original.named_parameters(), hardened.parameters(), strict=True)
+    changed = [name for (name, old), new in pairs if not torch.equal(old, new[: len(old)])]
+    assert [name.split(".")[-2] for name in changed] == ["word_embeddings"]
 
     assert len({name.partition("/")[0] for name in store.files.sizes("embeddings")}) == 1
     documents = original.encode_document(list(ARTICLES.values()))

@@ -1,6 +1,5 @@
 """A transformer's entry in a job, and the system that it resolves to."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +19,7 @@ from raybench._systems.base import (
     Request,
     Trainable,
     Trainer,
+    TrainingData,
     Usage,
 )
 from raybench._systems.checkpoints import (
@@ -168,13 +168,11 @@ class HeadSystem(FromCheckpoint, Trainable):
 
         return LoadedHead(self, task, worker, weights)
 
-    def start_training(
-        self, task: Task, worker: Worker, parts: Parts, noisy: Sequence[Parts], seed: int
-    ) -> Trainer:
+    def start_training(self, task: Task, worker: Worker, data: TrainingData) -> Trainer:
         from raybench._systems.head.loaded import LoadedHead
 
-        loaded = LoadedHead(self, task, worker, self.model.fetch(worker), seed)
-        return loaded.trainer(parts, noisy, seed)
+        loaded = LoadedHead(self, task, worker, self.model.fetch(worker), data.seed)
+        return loaded.trainer(data.examples, data.noisy, data.seed)
 
     def prepare(self, task: Task, worker: Worker, parts: Parts) -> Path:
         from raybench._systems.head.codec import load_codec

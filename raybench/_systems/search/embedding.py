@@ -1,6 +1,6 @@
 """A sentence-transformers model, and the embeddings of its corpus."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +11,7 @@ import pyarrow as pa
 from raybench._keys import NOT_HASHED, make_key
 from raybench._store import Attempt, Store
 from raybench._store.retries import with_retries
-from raybench._systems.base import Loaded, Needs, Parts, Trainable, Trainer, Usage
+from raybench._systems.base import Loaded, Needs, Trainable, Trainer, TrainingData, Usage
 from raybench._systems.checkpoints import Checkpoint, FromCheckpoint
 from raybench._systems.search.corpus import Corpus
 from raybench._systems.search.spec import SearchSpec
@@ -70,6 +70,7 @@ class Embedding(FromCheckpoint, Trainable):
     kind = "embedding"
     spec = SearchSpec
     needs = Needs.INFERENCE
+    hardening_version = 2
 
     #: None where it compares pairs of texts.
     corpus: Corpus | None
@@ -117,14 +118,12 @@ class Embedding(FromCheckpoint, Trainable):
 
         return self._with_query_encoder(Encoder(weights, "fp32", worker), worker)
 
-    def start_training(
-        self, task: Task, worker: Worker, parts: Parts, noisy: Sequence[Parts], seed: int
-    ) -> Trainer:
+    def start_training(self, task: Task, worker: Worker, data: TrainingData) -> Trainer:
         from raybench._systems.search.networks import Encoder
         from raybench._systems.search.query_encoder import QueryEncoder
 
         encoder = Encoder(self.model.fetch(worker), "fp32", worker)
-        steps = QueryEncoder(self, encoder).training(worker, parts, noisy, seed)
+        steps = QueryEncoder(self, encoder).training(worker, data)
         return Trainer(self._with_query_encoder(encoder, worker), steps, encoder.save)
 
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work:

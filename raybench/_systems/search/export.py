@@ -35,7 +35,8 @@ def export_embedding(
     if weights:
         notes.append(
             "This model is for queries only. Keep the index that you have, and embed new documents "
-            "with the original model."
+            "with the original model. Its vocabulary may hold misspelt parts of words from the "
+            "corpus and the training queries."
         )
     if system.document_prefix:
         notes.append(f"Documents were embedded with the prefix {system.document_prefix!r}.")

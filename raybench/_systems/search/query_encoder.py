@@ -1,6 +1,7 @@
 """Training a query encoder to put a query with typos where the original puts the clean one."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import torch
 from raybench._errors import InputError
 from raybench._keys import make_key
 from raybench._models.architectures import architecture
-from raybench._systems.base import Parts, digest
+from raybench._systems.base import Parts, TrainingData, digest
 from raybench._systems.search.embedding import Embedding
+from raybench._systems.search.misspelt_tokens import add_tokens, misspelt_tokens
 from raybench._systems.search.networks import Encoder, vector_column
 from raybench._systems.worker import Worker
 from raybench._training.batching import Budget
@@ -27,7 +29,11 @@ from raybench._training.loop import Training
 
 
 class QueryEncoder:
-    """The `Trainee` for an embedding model. Its targets are vectors, and need no labels."""
+    """The `Trainee` for an embedding model. Its targets are vectors, and need no labels.
+
+    Only the token embeddings learn. Training the other weights too gains nothing on typos, and
+    moves the clean queries.
+    """
 
     head = "vector"
     takes_sparse_gradients = True
@@ -36,7 +42,7 @@ class QueryEncoder:
         self._system, self._encoder, self.network = system, encoder, encoder.network
         if (transformer := self.network.transformers_model) is None:
             raise InputError("only an embedding model that is a transformer can be hardened.")
-        self.token_embeddings = transformer.get_input_embeddings()
+        self._transformer = transformer
         self.output_weights: list[torch.nn.Parameter] = []
         gpu, quirks = (
             self.network.device.type == "cuda",
@@ -47,22 +53,31 @@ class QueryEncoder:
         )
         self.budget = Budget.for_device(gpu=gpu, packed=False)
 
-    def training(self, worker: Worker, clean: Parts, noisy: Sequence[Parts], seed: int) -> Training:
-        system, clean_digest = self._system, digest(clean)
+    @property
+    def token_embeddings(self) -> torch.nn.Embedding:
+        embeddings: torch.nn.Embedding = self._transformer.get_input_embeddings()
+        return embeddings
+
+    def training(self, worker: Worker, data: TrainingData) -> Training:
+        system, clean, clean_digest = self._system, data.examples, digest(data.examples)
+        # The new tokens leave the clean texts' tokens as they were, and so their targets too.
+        vocabulary = self._add_misspelt_tokens(worker, data)
+        self.network.requires_grad_(False)
+        self.token_embeddings.requires_grad_(True)
 
         @cache
         def targets() -> pa.Array:
-            return vector_column(self._encoder.queries(_texts(clean), system.query_prefix))
+            return vector_column(self._encoder.queries([*_texts(clean)], system.query_prefix))
 
         def write(parts: Parts, path: Path) -> None:
-            self._write_features(path, _texts(parts), targets())
+            self._write_features(path, [*_texts(parts)], targets())
 
         def features(parts: Parts) -> Features:
-            name = make_key("features", [system, clean_digest, digest(parts)])
+            name = make_key("features", [system, vocabulary, clean_digest, digest(parts)])
             return Features(worker.cached(name, partial(write, parts)))
 
-        copies = [features(parts) for parts in noisy]
-        return Training(self, features(clean), system.recipe, seed, copies)
+        copies = [features(parts) for parts in data.noisy]
+        return Training(self, features(clean), system.recipe, data.seed, copies)
 
     @without_cudnn_attention()
     def logits(self, features: list[Feature]) -> torch.Tensor:
@@ -75,6 +90,21 @@ class QueryEncoder:
         with self.accelerator.autocast():
             vectors: torch.Tensor = self.network(inputs, task="query")["sentence_embedding"]
         return vectors.float()
+
+    def _add_misspelt_tokens(self, worker: Worker, data: TrainingData) -> str:
+        """Returns a name for the vocabulary that results."""
+        corpus, noise = self._system.corpus, data.noise
+        assert corpus
+        assert noise
+        tokenizer = self.network.tokenizer.backend_tokenizer
+
+        def write(path: Path) -> None:
+            sources = _texts(partial(corpus.parts, worker.store)), _texts(data.examples)
+            path.write_text(json.dumps(misspelt_tokens(tokenizer, sources, noise, data.seed)))
+
+        name = make_key("tokens", [self._system, digest(data.examples), noise.identity, data.seed])
+        add_tokens(tokenizer, self._transformer, json.loads(worker.cached(name, write).read_text()))
+        return name
 
     def _write_features(self, path: Path, texts: list[str], targets: pa.Array) -> None:
         """The ids only tell the loop how long a text is. `logits` tokenises as `encode` does."""
@@ -100,5 +130,5 @@ class QueryEncoder:
         return inputs
 
 
-def _texts(parts: Parts) -> list[str]:
-    return [text for part in parts() for text in part["text"].to_pylist()]
+def _texts(parts: Parts) -> Iterator[str]:
+    return (text for part in parts() for text in part["text"].to_pylist())
