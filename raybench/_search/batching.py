@@ -14,7 +14,7 @@ from raybench._tasks import Task
 from raybench._tasks.base import replace_column
 
 #: Raise this when a change alters what a search finds.
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 #: The columns that a search adds to a system's answers, and the prefix of those with its texts.
 EDITS, QUERIES, _TYPED = "search_edits", "search_queries", "typed_"
 _BROKEN = -np.inf

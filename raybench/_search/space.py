@@ -42,7 +42,10 @@ class Space:
                 by_word.setdefault((field, bisect(starts, typo.start)), []).append((field, typo))
         #: For each word, the typos that it can get.
         self.words = list(by_word.values())
-        self._running_odds = [list(accumulate(map(self._odds, word))) for word in self.words]
+        self._running_odds = [
+            list(accumulate(REAL_WORD_ODDS if self.makes_a_word(move) else 1 for move in word))
+            for word in self.words
+        ]
 
     def draw(self, word: int, random: Random) -> Move:
         return random.choices(self.words[word], cum_weights=self._running_odds[word])[0]
@@ -63,14 +66,13 @@ class Space:
             texts[field] = texts[field][: typo.start] + typo.new + texts[field][typo.end :]
         return texts
 
-    def _odds(self, move: Move) -> float:
+    def makes_a_word(self, move: Move) -> bool:
         """A typo that makes another word, as `fin` from `fun`, misleads more than gibberish."""
         field, typo = move
         clean = self.texts[field].clean
         before = clean[max(typo.start - _LONGEST_WORD, 0) : typo.start].rpartition(" ")[2]
         after = clean[typo.end : typo.end + _LONGEST_WORD].partition(" ")[0]
-        word = (before + typo.new + after).strip(punctuation).lower()
-        return REAL_WORD_ODDS if word in self._known else 1
+        return (before + typo.new + after).strip(punctuation).lower() in self._known
 
 
 def edits_in(typos: Iterable[Typo]) -> int:

@@ -20,11 +20,13 @@ ROUND = 8
 PROBING_SHARE = 1 / 3
 #: A word's chance of getting the next typo falls with its rank, to this power.
 FOCUS = 1.0
+#: The chance that a typo is put last because one of the same shape has been tried.
+ALIKE_WAITS = 0.8
 _DRAWS = 20
 
 
 def strategy(space: Space, clean_margin: float, queries: int, random: Random) -> Strategy:
-    climb = _Climb(space, random)
+    climb = _Climb(space, clean_margin, random)
     words = random.sample(range(len(space.words)), len(space.words))
     probes = [(word, space.draw(word, random)) for word in words]
     margins = yield from climb.add_one_of(frozenset(), probes[: int(PROBING_SHARE * queries) + 1])
@@ -46,15 +48,15 @@ def strategy(space: Space, clean_margin: float, queries: int, random: Random) ->
 
 
 class _Climb:
-    def __init__(self, space: Space, random: Random) -> None:
+    def __init__(self, space: Space, clean_margin: float, random: Random) -> None:
         self._space, self._random = space, random
         self.best: Moves = frozenset()
-        self._lowest = np.inf
-        self._tried: set[Moves] = {self.best}
-        #: How harmful each typo was when last tried: from 0, to 1 for the worst of its round.
+        #: Of every attempt so far.
+        self._margins = {self.best: clean_margin}
+        #: How far each typo lowered the margin, as a share of the largest change in its round.
         self._harm: dict[tuple[int, Move], float] = {}
-        #: The same for each word, as a running mean.
-        self._word_harm = np.full(len(space.words), 0.5)
+        #: For each word, the harm of every typo that was tried in it.
+        self._word_harms: list[list[float]] = [[] for _ in space.words]
 
     def add_one_of(
         self, base: Moves, candidates: list[tuple[int, Move]]
@@ -63,33 +65,42 @@ class _Climb:
         if not candidates:
             return []
         attempts = [base | {move} for _, move in candidates]
-        self._tried.update(attempts)
         margins = yield attempts
-        for (word, move), margin in zip(candidates, margins, strict=True):
-            harm = float(np.mean(np.sign(np.array(margins) - margin)) + 1) / 2
-            self._harm[word, move] = harm
-            self._word_harm[word] += (harm - self._word_harm[word]) / 2
+        self._margins.update(zip(attempts, margins, strict=True))
+        falls = self._margins.get(base, np.median(margins)) - np.array(margins)
+        for one, harm in zip(candidates, falls / (abs(falls).max() or 1), strict=True):
+            self._harm[one] = (self._harm.get(one, harm) + harm) / 2
+            self._word_harms[one[0]].append(harm)
         worst = attempts[np.argmin(margins)]
         # Another typo is kept even if it does no harm yet, since it may with the next.
-        if min(margins) <= self._lowest or len(worst) > len(self.best):
-            self.best, self._lowest = worst, min(margins)
+        if min(margins) <= self._margins[self.best] or len(worst) > len(self.best):
+            self.best = worst
         return margins
 
     def candidates(self, base: Moves) -> list[tuple[int, Move]]:
         """The typos that did most harm before, and new ones in the words that matter most."""
 
-        def is_new(move: Move) -> bool:
-            return self._space.allows(base, move) and base | {move} not in self._tried
+        def can_add(one: tuple[int, Move]) -> bool:
+            return self._space.allows(base, one[1]) and base | {one[1]} not in self._margins
 
         proven = sorted(self._harm, key=self._harm.__getitem__, reverse=True)[: ROUND * 2]
-        chosen = [one for one in proven if is_new(one[1])][: ROUND // 4]
-        ranked = np.argsort(-self._word_harm, kind="stable").tolist()
+        chosen = [*filter(can_add, proven)][: ROUND // 4]
+        return [*dict.fromkeys([*chosen, *filter(can_add, self._drawn())])][:ROUND]
+
+    def _drawn(self) -> list[tuple[int, Move]]:
+        """Random typos, with those that are unlike any tried so far mostly first."""
+        # A word matters if its typos move the margin, whichever way they have moved it so far.
+        sway = [np.mean(np.square(harms or [1])) for harms in self._word_harms]
+        ranked = sorted(range(len(sway)), key=sway.__getitem__, reverse=True)
         weights = [rank**-FOCUS for rank in range(1, len(ranked) + 1)]
-        for word in self._random.choices(ranked, weights, k=ROUND * _DRAWS):
-            one = word, self._space.draw(word, self._random)
-            if len(chosen) < ROUND and one not in chosen and is_new(one[1]):
-                chosen.append(one)
-        return chosen
+        words = self._random.choices(ranked, weights, k=ROUND * _DRAWS)
+        tried_shapes = {_shape(move) for _, move in self._harm}
+
+        def can_wait(one: tuple[int, Move]) -> bool:
+            is_alike = _shape(one[1]) in tried_shapes and not self._space.makes_a_word(one[1])
+            return one in self._harm or (is_alike and self._random.random() < ALIKE_WAITS)
+
+        return sorted(((one, self._space.draw(one, self._random)) for one in words), key=can_wait)
 
     def filled_at_random(self) -> Moves:
         """Long words can get more typos, and so are drawn more often."""
@@ -101,6 +112,13 @@ class _Climb:
         return moves
 
     def untried(self, attempts: list[Moves]) -> list[Moves]:
-        new = [one for one in dict.fromkeys(attempts) if one not in self._tried]
-        self._tried.update(new)
+        """For a system without scores, where no attempt has another margin than the clean text."""
+        new = [one for one in dict.fromkeys(attempts) if one not in self._margins]
+        self._margins.update(dict.fromkeys(new, self._margins[frozenset()]))
         return new
+
+
+def _shape(move: Move) -> tuple[str, int, int, int]:
+    """Typos that differ only in their letters tend to have the same effect."""
+    field, typo = move
+    return field, typo.start, typo.end, len(typo.new)
