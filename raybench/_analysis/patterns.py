@@ -59,11 +59,13 @@ def confidence(pair: Pair) -> Confidence | None:
     if now is None or now.min() < 0 or now.max() > 1 or not broken.any() or not held.any():
         return None
     before = pair.before["confidence"].to_numpy()
-    medians = (float(np.median(one)) for one in (before[broken], now[broken], now[held]))
+    was, is_now, of_held = (
+        float(np.median(one)) for one in (before[broken], now[broken], now[held])
+    )
     under = {
         t: (float(np.mean(now[broken] <= t)), float(np.mean(now[held] <= t))) for t in THRESHOLDS
     }
-    return Confidence(next(medians), next(medians), next(medians), under)
+    return Confidence(was, is_now, of_held, under)
 
 
 def harmful_words(pair: Pair) -> tuple[list[HarmfulWord], float]:

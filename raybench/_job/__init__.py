@@ -4,13 +4,12 @@ from raybench._job.benchmarks import Candidate, Comparison, comparisons
 from raybench._job.defenses import DEFENSES, NO_DEFENSE
 from raybench._job.job import Job, file_of, folder_of
 from raybench._job.noises import REAL, NoiseSpec, named_noises
-from raybench._job.protocols import CLEAN, HARDENING_LEVELS, PROTOCOLS
+from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._job.sections import Check, Resources
 
 __all__ = [
     "CLEAN",
     "DEFENSES",
-    "HARDENING_LEVELS",
     "NO_DEFENSE",
     "PROTOCOLS",
     "REAL",

@@ -197,6 +197,10 @@ class Plan:
         """What to call a fit in a message. A job that trains nothing has only tests."""
         return "fit" if any(fit.train for fit in self.fits.values()) else "test"
 
+    def hardening_typos(self, fit: Fit) -> Typos | None:
+        """Those of a hardened fit's first epoch. The other epochs differ only in `epoch`."""
+        return self.shards[fit.hardening.shards[0]].typos if fit.hardening else None
+
     def cells_by_fit(self) -> dict[str, list[Cell]]:
         grouped: dict[str, list[Cell]] = {key: [] for key in self.fits}
         for cell in self.cells:

@@ -79,7 +79,7 @@ def _trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: 
     # A fit that is trained again has new weights, so all its predictions must be made again.
     to_test = [predictions[key] for key in (predictions if to_train else missing)]
     testing = (work(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
-    typos = fit.hardening and plan.shards[fit.hardening.shards[0]].typos
+    typos = plan.hardening_typos(fit)
     return Trial(
         key=cells[0].fit,
         title=plan.title(cells[0]),

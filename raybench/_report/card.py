@@ -10,7 +10,6 @@ from raybench._analysis.curves import curves
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._analysis.wording import defense_time, listing, treatment
-from raybench._job import HARDENING_LEVELS
 from raybench._plan import Shard
 from raybench._report import provenance
 from raybench._report.formats import as_markdown, markdown_text
@@ -25,6 +24,7 @@ def model_card(results: Results, shard: Shard, usage: Usage | None) -> str:
     found, cell, bootstrap = curves(results), results.all[0].cell, Bootstrap(results.store)
     plan = replace(results.plan, cells=[result.cell for result in results.all])
     fit = plan.fits[cell.fit]
+    typos = plan.hardening_typos(fit)
     facts = [*provenance.model_facts(plan), *provenance.data_facts(plan, notes=False)]
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -45,7 +45,7 @@ def model_card(results: Results, shard: Shard, usage: Usage | None) -> str:
         timing=defense_time(found[0], max(found[0].points)),
         tables=as_markdown(wide_table([summarise(curve, bootstrap)]) for curve in found),
         cautions=cautions(results),
-        noise=plan.shards[fit.hardening.shards[0]].typos if fit.hardening else None,
-        hardening_levels=listing(map(str, HARDENING_LEVELS)),
+        noise=typos,
+        hardening_levels=typos and listing(map(str, typos.levels)),
         facts=[*facts, *provenance.software_facts(results)],
     )
