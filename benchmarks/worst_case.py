@@ -3,7 +3,7 @@
 It needs `pip install textattack`, which downloads NLTK's data when it is first imported. The times
 are CPU seconds on one thread.
 
-python -m benchmarks.worst_case --data FOLDER [--sentences 200] [--as-shipped]
+python -m benchmarks.worst_case --data FOLDER [--sentences 200] [--alone]
 """
 
 import random
@@ -68,7 +68,7 @@ def ours(file: str, sentences: int) -> list[Sentence]:
     return right
 
 
-def theirs(sentences: list[Sentence], *, as_shipped: bool) -> None:
+def theirs(sentences: list[Sentence]) -> None:
     # flair does not import under transformers 5. TextAttack uses it only in other recipes.
     sys.modules.update(dict.fromkeys(["flair", "flair.data", "flair.models"], MagicMock()))
     from textattack.attack_recipes import DeepWordBugGao2018, Pruthi2019
@@ -83,13 +83,16 @@ def theirs(sentences: list[Sentence], *, as_shipped: bool) -> None:
         def __call__(self, texts: list[str]) -> torch.Tensor:
             return self.model(**self.tokenizer(texts, padding=True, return_tensors="pt")).logits
 
-    model = (HuggingFaceModelWrapper if as_shipped else PaddedToTheLongest)(
+    parts = (
         transformers.AutoModelForSequenceClassification.from_pretrained(SENTIMENT),
         transformers.AutoTokenizer.from_pretrained(SENTIMENT),
     )
+    shipped, quicker = HuggingFaceModelWrapper(*parts), PaddedToTheLongest(*parts)
+    # Pruthi makes many more queries, so it is not also run with TextAttack's own wrapper.
     for name, attack in (
-        ("DeepWordBug", DeepWordBugGao2018.build(model)),
-        ("Pruthi", Pruthi2019.build(model, max_num_word_swaps=QUERIES)),
+        ("DeepWordBug, as shipped", DeepWordBugGao2018.build(shipped)),
+        ("DeepWordBug, with less padding", DeepWordBugGao2018.build(quicker)),
+        ("Pruthi, with less padding", Pruthi2019.build(quicker, max_num_word_swaps=QUERIES)),
     ):
         random.seed(0)
         np.random.seed(0)
@@ -109,14 +112,13 @@ def theirs(sentences: list[Sentence], *, as_shipped: bool) -> None:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--sentences", type=int, default=200)
-    parser.add_argument("--as-shipped", action="store_true", help="keep TextAttack's padding")
     parser.add_argument("--alone", action="store_true", help="leave TextAttack out")
     options = parser.parse_args()
     torch.set_num_threads(1)
     print("| Search | Right answers broken | Edits | Queries | Seconds |\n|---|--:|--:|--:|--:|")
     right = ours(str(options.data / "sst2/dev.tsv"), options.sentences)
     if not options.alone:
-        theirs(right, as_shipped=options.as_shipped)
+        theirs(right)
 
 
 if __name__ == "__main__":
