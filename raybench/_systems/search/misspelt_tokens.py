@@ -84,7 +84,8 @@ def _word_weights(tokenizer: Tokenizer, sources: Iterable[Iterable[str]]) -> Map
     for texts in sources:
         counts: Counter[str] = Counter()
         for written, count in Counter(one for text in texts for one in text.split()).items():
-            counts.update(dict.fromkeys(filter(str.isalpha, _words(tokenizer, written)), count))
+            words = (word for word in _words(tokenizer, written) if any(map(str.isalpha, word)))
+            counts.update(dict.fromkeys(words, count))
         damped = {word: count**COUNT_POWER for word, count in counts.most_common(MOST_WORDS)}
         total = sum(damped.values())
         for word, weight in damped.items():

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,17 +60,13 @@ class QueryEncoder:
 
     def training(self, worker: Worker, data: TrainingData) -> Training:
         system, clean, clean_digest = self._system, data.examples, digest(data.examples)
-        # The new tokens leave the clean texts' tokens as they were, and so their targets too.
+        targets = vector_column(self._encoder.queries([*_texts(clean)], system.query_prefix))
         vocabulary = self._add_misspelt_tokens(worker, data)
         self.network.requires_grad_(False)
         self.token_embeddings.requires_grad_(True)
 
-        @cache
-        def targets() -> pa.Array:
-            return vector_column(self._encoder.queries([*_texts(clean)], system.query_prefix))
-
         def write(parts: Parts, path: Path) -> None:
-            self._write_features(path, [*_texts(parts)], targets())
+            self._write_features(path, [*_texts(parts)], targets)
 
         def features(parts: Parts) -> Features:
             name = make_key("features", [system, vocabulary, clean_digest, digest(parts)])
@@ -91,8 +87,10 @@ class QueryEncoder:
             vectors: torch.Tensor = self.network(inputs, task="query")["sentence_embedding"]
         return vectors.float()
 
-    def _add_misspelt_tokens(self, worker: Worker, data: TrainingData) -> str:
-        """Returns a name for the vocabulary that results."""
+    def _add_misspelt_tokens(self, worker: Worker, data: TrainingData) -> str | None:
+        """Returns a name for the vocabulary that results. Only a fast tokenizer's can grow."""
+        if not self.network.tokenizer.is_fast:
+            return None
         corpus, noise = self._system.corpus, data.noise
         assert corpus
         assert noise

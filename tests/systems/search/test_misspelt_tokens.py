@@ -10,7 +10,10 @@ from raybench._systems.search.misspelt_tokens import add_tokens, misspelt_tokens
 from tests.tiny_models import SIZES, TOKENIZERS, bert_tokenizer
 
 WHOLE = ["broccoli", "cho", "##les", "##terol", "diet"]
-CORPUS = ["Broccoli lowers cholesterol.", "A diet of broccolis, or 西兰花"] * 3 + ["dirt"]
+CORPUS = ["Broccoli lowers cholesterol.", "A diet of broccolis, or 西兰花"] * 3 + [
+    "dirt",
+    "broccli2",
+]
 
 
 @pytest.fixture
