@@ -29,11 +29,10 @@ def strategy(space: Space, clean_margin: float, queries: int, random: Random) ->
     climb = _Climb(space, clean_margin, random)
     words = random.sample(range(len(space.words)), len(space.words))
     probes = [(word, space.draw(word, random)) for word in words]
-    margins = yield from climb.add_one_of(frozenset(), probes[: int(PROBING_SHARE * queries) + 1])
+    probes = probes[: int(PROBING_SHARE * queries) + 1]
+    margins = yield from climb.add_one_of(frozenset(), probes)
     if all(margin == clean_margin for margin in margins):
-        # The system has no scores, so nothing shows the way. Whole budgets are the best guess.
-        while attempts := climb.untried([climb.filled_at_random() for _ in range(ROUND * 2)]):
-            yield attempts
+        yield from _guess(space, {frozenset(), *(frozenset([move]) for _, move in probes)}, random)
         return
 
     idle = 0
@@ -45,6 +44,26 @@ def strategy(space: Space, clean_margin: float, queries: int, random: Random) ->
         idle = 0 if margins else idle + 1
         if idle > len(climb.best) + 1:
             return
+
+
+def _guess(space: Space, tried: set[Moves], random: Random) -> Strategy:
+    """Without scores nothing shows the way, so each attempt spends the whole budget at random."""
+    while True:
+        guesses = dict.fromkeys(_filled_at_random(space, random) for _ in range(ROUND * 2))
+        if not (attempts := [one for one in guesses if one not in tried]):
+            return
+        tried.update(attempts)
+        yield attempts
+
+
+def _filled_at_random(space: Space, random: Random) -> Moves:
+    """Long words can get more typos, and so are drawn more often."""
+    moves, words = frozenset[Move](), space.words
+    budget = sum(text.budget for text in space.texts.values())
+    for word in random.choices(range(len(words)), list(map(len, words)), k=2 * budget):
+        if space.allows(moves, move := space.draw(word, random)):
+            moves |= {move}
+    return moves
 
 
 class _Climb:
@@ -101,21 +120,6 @@ class _Climb:
             return one in self._harm or (is_alike and self._random.random() < ALIKE_WAITS)
 
         return sorted(((one, self._space.draw(one, self._random)) for one in words), key=can_wait)
-
-    def filled_at_random(self) -> Moves:
-        """Long words can get more typos, and so are drawn more often."""
-        moves, words = frozenset[Move](), self._space.words
-        budget = sum(text.budget for text in self._space.texts.values())
-        for word in self._random.choices(range(len(words)), list(map(len, words)), k=2 * budget):
-            if self._space.allows(moves, move := self._space.draw(word, self._random)):
-                moves |= {move}
-        return moves
-
-    def untried(self, attempts: list[Moves]) -> list[Moves]:
-        """For a system without scores, where no attempt has another margin than the clean text."""
-        new = [one for one in dict.fromkeys(attempts) if one not in self._margins]
-        self._margins.update(dict.fromkeys(new, self._margins[frozenset()]))
-        return new
 
 
 def _shape(move: Move) -> tuple[str, int, int, int]:
