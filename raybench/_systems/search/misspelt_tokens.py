@@ -96,12 +96,13 @@ def _word_weights(tokenizer: Tokenizer, sources: Iterable[Iterable[str]]) -> Map
 def _misspellings(
     weights: Mapping[str, float], noise: Noise, seed: int
 ) -> Counter[tuple[str, str]]:
-    """How often each word is typed in each way."""
+    """How often each word is mistyped in each way."""
     scale = max(COPIES_A_WORD * len(weights), FEWEST_COPIES) / (sum(weights.values()) or 1)
     words = [word for word, weight in weights.items() for _ in range(1 + int(scale * weight))]
     texts, rows = pa.array(words, pa.string()), np.arange(len(words))
     noisy = noise.apply(texts, LEVEL, seed=seed, split="vocabulary", field="text", rows=rows)
-    return Counter(zip(words, noisy.texts.to_pylist(), strict=True))
+    pairs = zip(words, noisy.texts.to_pylist(), strict=True)
+    return Counter((word, typed) for word, typed in pairs if typed != word)
 
 
 def _is_read(tokens: list[Token], model: WordPiece) -> bool:

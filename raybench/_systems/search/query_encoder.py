@@ -60,8 +60,9 @@ class QueryEncoder:
 
     def training(self, worker: Worker, data: TrainingData) -> Training:
         system, clean, clean_digest = self._system, data.examples, digest(data.examples)
+        # The targets are the original model's, so they are made before it gets new tokens.
         targets = vector_column(self._encoder.queries([*_texts(clean)], system.query_prefix))
-        vocabulary = self._add_misspelt_tokens(worker, data)
+        vocabulary = self._add_misspelt_tokens(worker, data, clean_digest)
         self.network.requires_grad_(False)
         self.token_embeddings.requires_grad_(True)
 
@@ -87,7 +88,9 @@ class QueryEncoder:
             vectors: torch.Tensor = self.network(inputs, task="query")["sentence_embedding"]
         return vectors.float()
 
-    def _add_misspelt_tokens(self, worker: Worker, data: TrainingData) -> str | None:
+    def _add_misspelt_tokens(
+        self, worker: Worker, data: TrainingData, clean_digest: str
+    ) -> str | None:
         """Returns a name for the vocabulary that results. Only a fast tokenizer's can grow."""
         if not self.network.tokenizer.is_fast:
             return None
@@ -100,7 +103,7 @@ class QueryEncoder:
             sources = _texts(partial(corpus.parts, worker.store)), _texts(data.examples)
             path.write_text(json.dumps(misspelt_tokens(tokenizer, sources, noise, data.seed)))
 
-        name = make_key("tokens", [self._system, digest(data.examples), noise.identity, data.seed])
+        name = make_key("tokens", [self._system, clean_digest, noise.identity, data.seed])
         add_tokens(tokenizer, self._transformer, json.loads(worker.cached(name, write).read_text()))
         return name
 
