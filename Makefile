@@ -8,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --editable '.[dev,openai,search,server]'
+	$(PIP) --editable '.[dev,search,server]'
 	touch $@
 
 demo: install

@@ -11,7 +11,7 @@ RUN apt-get update \
 
 COPY pyproject.toml constraints.txt README.md LICENSE NOTICE /opt/raybench/
 COPY raybench /opt/raybench/raybench
-RUN pip install --no-cache-dir --constraint /opt/raybench/constraints.txt "/opt/raybench[openai,search,server]"
+RUN pip install --no-cache-dir --constraint /opt/raybench/constraints.txt "/opt/raybench[search,server]"
 COPY jobs /opt/raybench/jobs
 
 ENV RAY_USAGE_STATS_ENABLED=0 \

@@ -4,6 +4,8 @@ import re
 
 from rich.console import Console
 
+from raybench._secrets import redact
+
 # Users' names pass through these, and must not be read as markup or emoji codes.
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -17,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, style: str | None = None) -> None:
-    err.print(printable(text), style=style, soft_wrap=True)
+    err.print(printable(redact(text)), style=style, soft_wrap=True)
 
 
 def warn(text: str) -> None:

@@ -3,8 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from raybench._secrets import redact
 
-class InputError(ValueError):
+
+class _Redacted(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+class InputError(_Redacted, ValueError):
     """Bad input. The message names the file, row or field at fault, and the fix."""
 
 
@@ -12,7 +19,7 @@ class LabelMismatch(InputError):
     """A model's labels are not the data's. The message offers a `labels` key for the job."""
 
 
-class AnswerError(RuntimeError):
+class AnswerError(_Redacted, RuntimeError):
     """The system under test failed. The message shows the input that it failed on."""
 
 

@@ -28,6 +28,11 @@ def make_key(prefix: str, value: Any) -> str:
     return f"{prefix}-{hashlib.sha256(text.encode()).hexdigest()[:20]}"
 
 
+def request_key(request: Any) -> str:
+    """What an answer log keeps a reply under."""
+    return make_key("query", request)
+
+
 def _canonical(value: Any) -> Any:
     if is_dataclass(value):
         value = _hashed_fields(value)

@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from raybench._errors import InputError, suggest
+from raybench._secrets import redact
 
 T = TypeVar("T")
 _MOST_FAULTS = 20
@@ -82,7 +83,7 @@ def explain(error: ValidationError) -> str:
 
 def _explain(fault: ErrorDetails) -> str:
     place = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])
-    given = f"{fault['input']!r:.60}"
+    given = redact(repr(fault["input"]))[:60]
     match fault["type"]:
         case "extra_forbidden":
             advice = f"unknown key. {fault['input']}"

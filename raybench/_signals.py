@@ -26,6 +26,19 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         yield
 
 
+def watch_for_ctrl_c() -> threading.Event:
+    """An event that Ctrl-C sets, before it goes on to the present handler."""
+    pressed, handler = threading.Event(), signal.getsignal(signal.SIGINT)
+    if _is_main_thread() and callable(handler):
+
+        def note(number: int, frame: FrameType | None) -> None:
+            pressed.set()
+            handler(number, frame)
+
+        signal.signal(signal.SIGINT, note)
+    return pressed
+
+
 def _press_ctrl_c(_: int, frame: FrameType | None) -> None:
     # Tune has a handler of its own while it runs, and a shell's background job ignores Ctrl-C.
     handler = signal.getsignal(signal.SIGINT)

@@ -30,3 +30,14 @@ def tiny_bert(tmp_path_factory):
     from tests.tiny_models import save_tiny_model
 
     return save_tiny_model(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A stand-in for a language model's server. Failed requests are sent again at once."""
+    from tests.systems.prompted.stand_in import KEY, StandIn
+
+    monkeypatch.setattr("raybench._systems.prompted.server.BACKOFF", (0.01,) * 7)
+    monkeypatch.setenv("MY_KEY", KEY)
+    with StandIn() as running:
+        yield running

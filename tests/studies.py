@@ -105,3 +105,17 @@ def run_here(job, store):
     from raybench._study.auditing.running import run_here
 
     return run_here(job if isinstance(job, Job) else Job.from_yaml(job), Store(store))
+
+
+def invoke(name, job, *options):
+    """A command in this process, on the store beside the job."""
+    from typer.testing import CliRunner
+
+    from raybench._cli import app
+
+    arguments = [name, job, "--store", job.parent / "store", *options]
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def stored_bytes(folder):
+    return b"".join(path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file())

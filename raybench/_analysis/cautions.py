@@ -8,6 +8,7 @@ from raybench._analysis.replies import faults, unusable_shares
 from raybench._analysis.results import Result, Results
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._analysis.wording import counted, listing, one_line
+from raybench._tasks.replies import REJECTED
 
 #: The rise in the share of truncated examples that is worth a caution.
 TRUNCATION_RISE = 0.05
@@ -28,6 +29,7 @@ def cautions(results: Results) -> list[str]:
         *_thin_noise(found),
         *_rewriting(found),
         *_other_fields(results),
+        *_rejections(found),
         *_unusable_replies(found),
         *_collapse(results),
         *_shortfalls(results),
@@ -120,6 +122,20 @@ def _other_fields(results: Results) -> Iterator[str]:
             yield (
                 f"On {name}, people's typos are in {listing(typing.fields)} and the {noise} typos "
                 f"in {listing(fields)}. To compare them, set `noise.fields` to the former."
+            )
+
+
+def _rejections(found: list[Curve]) -> Iterator[str]:
+    for same_model in grouped(found, "dataset", "model"):
+        results = (one for curve in same_model for at in curve.points.values() for one in at)
+        records = [one.prediction.record for one in results if one.prediction]
+        counts = [(one.get("faults", {}).get(REJECTED, 0), one["n"]) for one in records]
+        rejected, texts = max(counts, default=(0, 0))
+        if rejected:
+            name = same_model[0].name
+            yield (
+                f"On {name.dataset}, the server rejected up to {rejected:,} of {name.model}'s "
+                f"{texts:,} texts at a level. They count as wrong, and the report shows the cause."
             )
 
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from raybench._analysis.curves import Curve, curves, grouped
 from raybench._analysis.results import Result, Results
+from raybench._tasks.replies import USAGE, distinct_requests
 
 _EXAMPLES = 3
 
@@ -59,16 +60,19 @@ def transcripts(results: Results) -> list[Transcript]:
             continue
         tables = {attempt.path: results.store.table(attempt) for _, attempt in asked}
         cell, last = max(asked, key=lambda pair: pair[0].test_level)
-        usage = _usage(cell.dataset, cell.model, pa.concat_tables(tables.values()))
+        usage = _usage(
+            cell.dataset,
+            cell.model,
+            [results.store.requests(attempt) or tables[attempt.path] for _, attempt in asked],
+        )
         replies = _some_replies(tables[last.path])
         found.append(Transcript(usage, cell.test_level, last.record["prompt"], replies))
     return found
 
 
-def _usage(dataset: str, model: str, table: pa.Table) -> Usage:
-    names = "requests", "prompt_tokens", "reply_tokens"
-    distinct = table.group_by("queries").aggregate([(name, "max") for name in names])
-    return Usage(dataset, model, *(pc.sum(distinct[f"{name}_max"]).as_py() for name in names))
+def _usage(dataset: str, model: str, tables: list[pa.Table]) -> Usage:
+    distinct = distinct_requests(tables)
+    return Usage(dataset, model, *(pc.sum(distinct[name]).as_py() for name in USAGE[1:]))
 
 
 def _some_replies(table: pa.Table) -> list[tuple[str, str | None]]:

@@ -1,6 +1,6 @@
 """`raybench check`: the job's limits, as a gate for CI."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
@@ -14,18 +14,36 @@ if TYPE_CHECKING:
     from raybench._analysis.checks import Outcome
 
 
-def check(job: JobFile, store: StoreOption = None) -> None:
+def check(
+    job: JobFile,
+    store: StoreOption = None,
+    as_stored: Annotated[
+        bool,
+        typer.Option(
+            "--as-stored", help="Do not ask a function or a server whether it has changed."
+        ),
+    ] = False,
+) -> None:
     """Hold the results to the job's checks. Exits 1 unless all of them pass."""
+    from raybench._activity import showing_activity
     from raybench._analysis.checks import run_checks
     from raybench._job import Job
-    from raybench._study.reading import read_results
+    from raybench._store import Store
+    from raybench._study.freshness import doubts, withheld
+    from raybench._study.reading import plan_of, results_of
 
-    parsed = Job.from_yaml(job)
-    found = read_results(parsed, store)
+    parsed, opened = Job.from_yaml(job), Store(store)
+    found = results_of(parsed, plan := plan_of(parsed, opened), opened)
     try:
         outcomes = run_checks(parsed.checks, found)
     except InputError as error:
         raise InputError(f"{job}: {error}") from None
+    if not as_stored:
+        curves = (one.curve for outcome in outcomes for one in outcome.readings)
+        with showing_activity("Checking the models"):
+            in_doubt = doubts(plan, opened, {(one.name.dataset, one.name.model) for one in curves})
+        found = withheld(found, in_doubt)
+        outcomes = run_checks(parsed.checks, found)
     for outcome in outcomes:
         word = ("PASS", "bold green") if outcome.passed else ("FAIL", "bold red")
         out.print(Text.assemble(word, "  ", _describe(outcome)), soft_wrap=True)

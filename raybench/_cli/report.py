@@ -7,7 +7,7 @@ import typer
 
 from raybench._cli.options import JobFile, StoreOption
 from raybench._cli.results import warn_about
-from raybench._console import err
+from raybench._console import err, say
 from raybench._errors import InputError
 
 _PAGES = (".html", ".htm")
@@ -33,7 +33,12 @@ def report(
 
     check_page_path(output)
     found = read_results(Job.from_yaml(job), store)
-    write_page(output, html_report(found, at))
+    page = html_report(found, at)
+    # A wrong --store must not replace a good report with one that has no results.
+    if output.is_file() and not any(result.score for result in found.all):
+        say(f"The job has no results, so {output} is left as it is.")
+    else:
+        write_page(output, page)
     if warn_about(found):
         raise typer.Exit(1)
 

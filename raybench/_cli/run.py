@@ -29,7 +29,7 @@ def run(job: JobFile, store: StoreOption = None) -> None:
     with showing_activity("Drawing the plot and the report"):
         plot, report = pages.save()
     say(f"\nPlot:    {plot}\nReport:  {report}")
-    say(f"MLflow:  raybench ui --store {shlex.quote(store or str(opened))}")
+    say(f"MLflow:  raybench ui --store {shlex.quote(opened.as_given if store else str(opened))}")
     if failed := {result.cell.fit for result in pages.results.unfinished}:
         plan = pages.results.plan
         say(

@@ -21,10 +21,11 @@ def commit_of(source: Source) -> str | None:
     if source.hub is None or Path(source.hub).is_dir():
         return None
     _turn_off_telemetry()
+    import httpx2
     from huggingface_hub import HfApi
 
-    # `read` falls back on the cache, or explains the fault. Those have no common class.
-    with suppress(Exception):
+    # `read` then falls back on the cache, or explains the fault.
+    with suppress(OSError, ValueError, httpx2.HTTPError):
         return HfApi().dataset_info(source.hub, revision=source.revision, timeout=15).sha
     return None
 

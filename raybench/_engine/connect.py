@@ -1,5 +1,6 @@
 """Joining the user's Ray cluster, or starting an embedded one that talks to nobody."""
 
+import gc
 import logging
 import os
 import site
@@ -44,6 +45,19 @@ def connected() -> Iterator[bool]:
         yield is_embedded
 
 
+def disconnect() -> None:
+    """Ray ends the whole process if any thread frees an object reference while it shuts down.
+
+    Tune leaves such references in cycles, and the collector runs on whichever thread is busy, such
+    as the one that writes to MLflow. So they are put out of its reach until Ray has gone.
+    """
+    gc.freeze()
+    try:
+        ray.shutdown()
+    finally:
+        gc.unfreeze()
+
+
 @contextmanager
 def _attached(address: str) -> Iterator[None]:
     advice = "Unset RAY_ADDRESS to run on this machine alone."
@@ -65,7 +79,7 @@ def _attached(address: str) -> Iterator[None]:
     try:
         yield
     finally:
-        ray.shutdown()
+        disconnect()
 
 
 @contextmanager
@@ -113,7 +127,7 @@ def _shut_down(daemons: set[psutil.Process]) -> None:
         with suppress(psutil.NoSuchProcess):
             started.update(daemon.children(recursive=True))
     try:
-        ray.shutdown()
+        disconnect()
     finally:
         for process in started:
             with suppress(psutil.NoSuchProcess):

@@ -6,6 +6,7 @@ from ray.exceptions import RayError
 
 from raybench._engine.ray_internals import train_error
 from raybench._errors import AnswerError, InputError
+from raybench._secrets import redact
 from raybench._store.damage import is_full
 
 #: torch raises a plain RuntimeError for a lost peer or device, as it does for a wrong shape.
@@ -33,7 +34,7 @@ def may_pass(error: BaseException) -> bool:
 def describe(error: BaseException) -> str:
     if _is_the_users(error):
         return str(error)
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:600]
+    return redact(f"{type(error).__name__}: {' '.join(str(error).split())}")[:600]
 
 
 def _is_the_users(error: BaseException) -> bool:

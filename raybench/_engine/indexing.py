@@ -1,13 +1,14 @@
 """Embedding each corpus on the whole cluster with Ray Data, before any trial searches it."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from functools import cache, partial
 
 import ray.data
 from ray.exceptions import RayError
 
 from raybench._activity import advance, stage
+from raybench._console import warn
 from raybench._engine.context import SweepContext
+from raybench._engine.failures import describe
 from raybench._engine.placement import Nodes, Placement, place
 from raybench._engine.quiet import quiet
 from raybench._job import Resources
@@ -24,11 +25,17 @@ def build_indexes(trials: list[Trial], context: SweepContext, cluster: list[Node
             resources = Resources(gpus_per_worker=min(context.placement(trial).gpus, 1))
             placement = place([trial.fit.system.size] * len(parts), resources, cluster)
             stage(title := f"Embedding the corpus for {trial.title.rpartition(' · ')[0]}")
-            # If this fails, the trial embeds the missing parts itself.
-            with quiet("ray.data"), suppress(RayError):
-                work = _work(index, parts, context, placement, context.uses_gpu(trial))
-                for done, _ in enumerate(work.iter_rows(), 1):
-                    advance(f"{title}: {done}/{len(parts)} parts")
+            faults = []
+            try:
+                with quiet("ray.data"):
+                    work = _work(index, parts, context, placement, context.uses_gpu(trial))
+                    for done, row in enumerate(work.iter_rows(), 1):
+                        faults.append(row["fault"])
+                        advance(f"{title}: {done}/{len(parts)} parts")
+            except RayError as error:
+                faults.append(describe(error))
+            if fault := next(filter(None, faults), None):
+                warn(f"{title} failed ({fault}). Its trial tries the rest, on one worker.")
 
 
 def _work(
@@ -53,17 +60,16 @@ def _work(
 
 
 class _Builder:
-    """A part that fails is left to the trial, which meets the same fault and reports it."""
+    """A fault is returned and not raised, since Ray would print a traceback for every part."""
 
     def __init__(self, index: Index, context: SweepContext, threads: int, gpu: bool) -> None:
-        self._build: Callable[[str], object] | None = None
-        with suppress(Exception):
-            self._build = index.builder(Worker(context.store, context.scratch(), threads, gpu))
+        worker = Worker(context.store, context.scratch(), threads, gpu)
+        self._builder, self._fault = cache(partial(index.builder, worker)), ""
 
     def __call__(self, row: Row) -> Row:
-        if self._build:
-            try:
-                self._build(row["part"])
-            except Exception:
-                self._build = None
-        return row
+        try:
+            if not self._fault:
+                self._builder()(row["part"])
+        except Exception as error:
+            self._fault = describe(error)
+        return row | {"fault": self._fault}

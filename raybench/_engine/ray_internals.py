@@ -4,7 +4,7 @@ pyproject.toml holds Ray to one minor version, and tests/engine/test_ray_interna
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -74,6 +74,23 @@ def retrying_when_out_of_memory() -> Iterator[None]:
         yield
     finally:
         RayActorManager._actor_task_failed = failed
+
+
+@contextmanager
+def choosing_the_rendezvous(choose: Callable[[], tuple[str, int]]) -> Iterator[None]:
+    """Ray Train runs `choose` in a trial's first worker, for the address that the others join."""
+    from ray.train.torch import config
+
+    before, config.get_address_and_port = config.get_address_and_port, choose
+    try:
+        yield
+    finally:
+        config.get_address_and_port = before
+
+
+def actor_of(trial: Any) -> Any:
+    """The handle of the worker that runs one of Tune's trials, or None if it has none yet."""
+    return trial.temporary_state.ray_actor
 
 
 def train_error() -> type[Exception]:

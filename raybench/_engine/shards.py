@@ -1,12 +1,13 @@
 """Spreading the work on shards over the cluster with Ray Data."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 import ray.data
 
 from raybench._activity import advance, stage
+from raybench._console import warn
 from raybench._engine.context import SweepContext
+from raybench._engine.failures import describe
 from raybench._engine.preflight import require_store
 from raybench._engine.quiet import quiet
 from raybench._errors import InputError
@@ -51,13 +52,19 @@ def prepare_ahead(plan: Plan, trials: list[Trial], context: SweepContext) -> Non
     def prepare(row: Row) -> Row:
         from raybench._trials.runner import prepare_shard
 
-        # The trial meets the same fault, and reports it as its own.
-        with suppress(Exception):
+        try:
             prepare_shard(*jobs[row["index"]], Worker(context.store, context.scratch()))
-        return row
+        except Exception as error:  # One model's fault must not stop the other models' trials.
+            return row | {"fault": describe(error)}
+        return row | {"fault": ""}
 
     stage("Tokenising")
     rows = [{"index": index} for index in range(len(jobs))]
     mapper = ray_data(context.store, plan, (shard for _, shard in jobs))
-    for done, _ in enumerate(mapper(prepare, rows), 1):
+    faults = {}
+    for done, row in enumerate(mapper(prepare, rows), 1):
+        if row["fault"]:
+            faults[row["fault"]] = jobs[row["index"]][0].title
         advance(f"Tokenising: {done}/{len(jobs)} shards")
+    for fault, title in faults.items():
+        warn(f"{title}: tokenising ahead failed ({fault}). The trial tries it on its GPU's node.")

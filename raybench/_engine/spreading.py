@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from raybench._activity import advance
+from raybench._console import warn
 from raybench._engine.context import SweepContext
 from raybench._plan import Plan, Trial
 
@@ -24,7 +25,7 @@ def shares_of(plan: Plan, trials: list[Trial], context: SweepContext) -> list[Tr
 
 
 class ShareWatcher:
-    """Shows only progress. A share that fails leaves its examples, and its error, to the trial."""
+    """Shows the progress of all the shares together."""
 
     def __init__(self, shares: list[Trial]) -> None:
         self._done = dict.fromkeys((share.id for share in shares), 0.0)
@@ -42,4 +43,6 @@ class ShareWatcher:
         pass
 
     def ended(self, trial: Trial, failure: str | None) -> None:
+        if failure:
+            warn(f"{trial.title}: one worker's share failed, and is left to the trial. {failure}")
         self.advanced(trial, 1.0)

@@ -1,23 +1,26 @@
 """Running trials under Ray Tune, on warm workers."""
 
 import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
+import ray
 from ray import tune
 from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.stopper import NoopStopper
 
 from raybench._engine.context import SweepContext
 from raybench._engine.quiet import quiet
-from raybench._engine.ray_internals import retrying_when_out_of_memory
+from raybench._engine.ray_internals import actor_of, retrying_when_out_of_memory
 from raybench._engine.trainable import trainable
 from raybench._environment import variables
 from raybench._errors import InputError
 from raybench._plan import Trial
-from raybench._signals import restoring
+from raybench._signals import restoring, watch_for_ctrl_c
 from raybench._store.damage import is_full
+from raybench._systems.base import Changeable
 
 #: How often a trial starts again, from its checkpoint, after losing a worker, a node or the store.
 RETRIES = 5
@@ -86,10 +89,22 @@ class _Relay(TrialProgressCallback):
         self.unfinished, self._store, self._watcher = dict(trials), context.store, watcher
         #: The cause of a failure that every other trial would meet too.
         self.fatal: str | None = None
+        self._interrupted: threading.Event | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its callbacks for `Tuner.restore`, which raybench never uses.
         return tune.Callback, ()
+
+    def on_step_begin(self, **_: Any) -> None:
+        """Tune has its own handler for Ctrl-C in place by now."""
+        self._interrupted = self._interrupted or watch_for_ctrl_c()
+
+    def on_step_end(self, trials: list[Any], **_: Any) -> None:
+        """Tune takes seconds to stop a worker, which would go on sending paid requests."""
+        for trial in trials if self._interrupted and self._interrupted.is_set() else ():
+            ours = self.unfinished.get(trial.config["fit"])
+            if ours and isinstance(ours.fit.system, Changeable) and (actor := actor_of(trial)):
+                ray.kill(actor)
 
     def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
         if result.get("fatal"):

@@ -12,6 +12,7 @@ from raybench._engine import failures
 from raybench._engine.context import SweepContext
 from raybench._engine.preflight import gpu_fault, require_store
 from raybench._plan import Trial
+from raybench._secrets import redact
 from raybench._systems.worker import Worker
 from raybench._trials.runner import run_trial
 from raybench._trials.supervisor import Ranks, Supervisor
@@ -32,7 +33,7 @@ def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: Swee
         tune.report(
             {
                 "cause": failures.describe(error),
-                "traceback": traceback.format_exc(),
+                "traceback": redact(traceback.format_exc()),
                 "fatal": failures.ends_the_sweep(error),
             }
         )
@@ -64,8 +65,10 @@ def _run(
 
 
 def _on_several(trial: Trial, context: SweepContext) -> None:
-    from ray.train.torch import TorchConfig, TorchTrainer
+    from ray.train.torch import TorchTrainer
     from ray.tune.integration.ray_train import TuneReportCallback
+
+    from raybench._engine.rendezvous import PrivateTorchConfig
 
     placement = context.placement(trial)
     # NCCL cannot join two workers that share a card.
@@ -73,7 +76,7 @@ def _on_several(trial: Trial, context: SweepContext) -> None:
     trainer = TorchTrainer(
         _rank,
         train_loop_config={"trial": trial, "context": context},
-        torch_config=TorchConfig(backend=backend),
+        torch_config=PrivateTorchConfig(backend=backend),
         scaling_config=train.ScalingConfig(
             num_workers=placement.workers,
             use_gpu=bool(placement.gpus),

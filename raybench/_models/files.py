@@ -46,21 +46,25 @@ def digest(paths: Iterable[Path]) -> str:
     return total.hexdigest()
 
 
-def latest(repository: str, also: Sequence[str] = ()) -> tuple[str, list[str]]:
-    """The newest commit of a Hub model and its files. Without the Hub, the cached ones."""
+def latest(
+    repository: str, also: Sequence[str] = (), revision: str | None = None
+) -> tuple[str, list[str]]:
+    """The commit that a Hub model's branch or tag stands for, and its files."""
+    import httpx2
     import huggingface_hub as hub
 
     try:
-        info = hub.model_info(repository, timeout=15)
-    except Exception as error:  # Refusals, time-outs and offline mode have no common class.
-        if cached := _newest_cached(repository):
-            return cached.name, in_folder(cached, also)
-        raise InputError(
-            "it is neither a folder nor a model that the Hugging Face Hub would give "
-            f"({_reason(error)}). Check the spelling, your connection and, for a private "
-            "model, HF_TOKEN."
-        ) from None
-    return str(info.sha), needed((file.rfilename for file in info.siblings or []), also)
+        info = hub.model_info(repository, revision=revision, timeout=15)
+        names = needed((file.rfilename for file in info.siblings or []), also)
+        # The cache notes a branch's commit, for use offline, only when a file is fetched by branch.
+        for name in names[:1]:
+            hub.hf_hub_download(repository, name, revision=revision)
+    except hub.errors.RevisionNotFoundError:
+        raise InputError(f"the Hub has no revision {revision!r} of {repository}.") from None
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        cached = _cached(repository, revision, _reason(error))
+        return cached.name, in_folder(cached, also)
+    return str(info.sha), names
 
 
 def download(repository: str, revision: str, names: Sequence[str]) -> Path:
@@ -76,13 +80,27 @@ def download(repository: str, revision: str, names: Sequence[str]) -> Path:
     return Path(paths[0]).parents[names[0].count("/")]
 
 
-def _newest_cached(repository: str) -> Path | None:
-    """Found by date, since the cache notes no branch for files that were fetched by commit."""
+def _cached(repository: str, revision: str | None, reason: str) -> Path:
+    """The folder of the commit that the cache notes for the revision, or else of its only one."""
     from huggingface_hub import constants
 
     cache = Path(constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
-    usable = [folder for folder in cache.glob("snapshots/*") if has_weights(in_folder(folder))]
-    return max(usable, key=lambda folder: folder.stat().st_mtime, default=None)
+    usable = {one.name: one for one in cache.glob("snapshots/*") if has_weights(in_folder(one))}
+    if not usable:
+        raise InputError(
+            "it is neither a folder nor a model that the Hugging Face Hub would give "
+            f"({reason}). Check the spelling, your connection and, for a private model, HF_TOKEN."
+        )
+    noted = cache / "refs" / (revision or "main")
+    commit = noted.read_text().strip() if noted.is_file() else revision
+    if commit is None and len(usable) == 1:
+        [commit] = usable
+    if commit not in usable:
+        raise InputError(
+            f"the Hub gave no answer ({reason}), and the cache does not say which of its copies is "
+            f"{revision or 'main'!r}. Give one of these as `revision`: {', '.join(sorted(usable))}."
+        )
+    return usable[commit]
 
 
 def _reason(error: Exception) -> str:

@@ -36,7 +36,7 @@ from raybench._plan.plan import (
 )
 from raybench._search import SEARCH_VERSION
 from raybench._spelling import ENGLISH
-from raybench._systems.base import System, Trainable
+from raybench._systems.base import Changeable, System, Trainable
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -66,7 +66,12 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         for model in one.models
     }
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True)
-    return make_key("plan", [keys, data, models, inputs.noises])
+    later = {" ".join(names): one.edition for names, one in _changeable(inputs) if one.edition}
+    return make_key("plan", [keys, data, models | later, inputs.noises])
+
+
+def _changeable(inputs: Inputs) -> Iterator[tuple[tuple[str, str], Changeable]]:
+    return ((names, one) for names, one in inputs.systems.items() if isinstance(one, Changeable))
 
 
 def make_plan(job: Job, inputs: Inputs) -> Plan:

@@ -7,7 +7,9 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from raybench._plan.plan import Fit, Plan, Prediction
+from raybench._systems.base import Changeable
 from raybench._systems.kinds import SYSTEMS
+from raybench._tasks import TASKS
 
 #: The first release had one kind of system, and did not name it.
 _FIRST_KIND = "head"
@@ -17,6 +19,12 @@ def to_json(plan: Plan) -> dict[str, Any]:
     return asdict(replace(plan, fits={})) | {
         "fits": {key: _flat(fit) for key, fit in plan.fits.items()},
         "predictions": {key: _flat_prediction(one) for key, one in plan.predictions.items()},
+        # So that a job's editions can be found without building its plan.
+        "editions": {
+            fit.system.answers_key(TASKS[fit.task]): fit.system.edition or 1
+            for fit in plan.fits.values()
+            if isinstance(fit.system, Changeable)
+        },
     }
 
 

@@ -54,6 +54,16 @@ class Files:
         except (FileNotFoundError, ValueError):
             return None
 
+    def read_bytes(self, path: str, start: int = 0) -> bytes:
+        with self._fs.open_input_file(self._full(path)) as file:
+            file.seek(start)
+            return bytes(file.read())
+
+    def append_bytes(self, path: str, content: bytes) -> None:
+        """Only a folder can do this."""
+        with self._fs.open_append_stream(self._writable(path)) as stream:
+            stream.write(content)
+
     def write_json(self, path: str, value: Any) -> None:
         self.write_bytes(path, json.dumps(value, allow_nan=False).encode())
 

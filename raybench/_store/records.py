@@ -50,9 +50,6 @@ class SystemConditions(TypedDict):
     precision: str | None
     #: The whole prompt for the first example.
     prompt: NotRequired[str]
-    #: Over all the examples, whether or not another level had paid for some.
-    prompt_tokens: NotRequired[int | None]
-    reply_tokens: NotRequired[int]
 
 
 class SearchRecord(TypedDict):
@@ -68,6 +65,9 @@ class SearchRecord(TypedDict):
 
 class PredictionRecord(NoiseConditions, SystemConditions):
     n: int
+    #: Over all the examples, whether or not another level had paid for some.
+    prompt_tokens: NotRequired[int | None]
+    reply_tokens: NotRequired[int]
     #: How many replies had each fault, where a system can have any.
     faults: NotRequired[dict[str, int]]
     unusable_share: NotRequired[float]

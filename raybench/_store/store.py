@@ -2,9 +2,7 @@
 
 import os
 import time
-import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,17 @@ from typing import Any
 import pyarrow as pa
 
 from raybench._errors import InputError
+from raybench._secrets import redact
 from raybench._store import attempts, damage
+from raybench._store.answer_log import AnswerLog
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
 from raybench._store.records import FitRecord, PredictionRecord
+from raybench._store.upgrading import earlier_replies
 
 FORMAT = 1
 _MARKER = "store.json"
-_TABLE = "examples.parquet"
+_TABLE, _REQUESTS = "examples.parquet", "requests.parquet"
 
 
 class Store:
@@ -158,7 +159,8 @@ class Store:
         return failure
 
     def save_failure(self, key: str, cause: str, traceback: str) -> None:
-        self.files.write_json(_failure_path(key), {"cause": cause, "traceback": traceback})
+        failure = {"cause": redact(cause), "traceback": redact(traceback)}
+        self.files.write_json(_failure_path(key), failure)
 
     def clear_failure(self, key: str) -> None:
         self.files.remove_file(_failure_path(key))
@@ -186,18 +188,20 @@ class Store:
         return self._first_readable(f"{fit.path}/predictions/{key}")
 
     def save_prediction(
-        self, fit: Attempt, key: str, table: pa.Table, record: PredictionRecord
+        self,
+        fit: Attempt,
+        key: str,
+        table: pa.Table,
+        record: PredictionRecord,
+        requests: pa.Table | None = None,
     ) -> Attempt:
-        saved = self._save_table(f"{fit.path}/predictions/{key}", table, record)
-        self.files.remove_folder(f"{fit.path}/answers/{key}")
-        return saved
+        tables = {_TABLE: table} | ({_REQUESTS: requests} if requests else {})
+        return self._save_tables(f"{fit.path}/predictions/{key}", tables, record)
 
-    def answers(self, fit: Attempt, key: str, start: int) -> pa.Table | None:
-        """The part of an unfinished prediction that begins at some example."""
-        return self._table_if_intact(_answers_path(fit, key, start))
-
-    def save_answers(self, fit: Attempt, key: str, start: int, answers: pa.Table) -> None:
-        self.files.write_table(_answers_path(fit, key, start), answers)
+    def requests(self, prediction: Attempt) -> pa.Table | None:
+        """What a search asked of a language model. Other predictions show that in their rows."""
+        is_kept = _REQUESTS in prediction.files
+        return self.files.read_table(f"{prediction.path}/{_REQUESTS}") if is_kept else None
 
     def score(self, prediction: Attempt, version: int) -> Attempt | None:
         return self._first_readable(f"{prediction.path}/scores/v{version}")
@@ -208,7 +212,7 @@ class Store:
         """A reader only holds the score in memory, since its store may be read-only."""
         folder = f"{prediction.path}/scores/v{version}"
         if self._on_repair:
-            return self._save_table(folder, tallies, metrics)
+            return self._save_tables(folder, {_TABLE: tallies}, metrics)
         return Attempt(folder, dict(metrics), (), prediction.published, True, unsaved=tallies)
 
     def table(self, attempt: Attempt) -> pa.Table:
@@ -230,17 +234,13 @@ class Store:
         self._discard(attempt, damaged)
         return None if damaged else folder
 
-    # A language model's replies, which every level, job and rerun shares.
+    # A system's replies, which every level, job and rerun shares.
 
-    def replies(self, model: str) -> dict[str, Any]:
-        """By the key of the request. A file that is damaged holds none."""
-        paths = [f"replies/{model}/{name}" for name in sorted(self.files.sizes(f"replies/{model}"))]
-        with ThreadPoolExecutor(32) as pool:
-            found = filter(None, pool.map(self.files.read_json, paths))
-            return {key: reply for replies in found for key, reply in replies.items()}
-
-    def save_replies(self, model: str, replies: Mapping[str, Any]) -> None:
-        self.files.write_json(f"replies/{model}/{uuid.uuid4().hex}.json", replies)
+    def answer_log(self, name: str) -> AnswerLog:
+        log = AnswerLog(self.files, name, is_read_only=not self._on_repair)
+        if not log:
+            log.add(earlier_replies(self.files, name))
+        return log
 
     # A corpus's embeddings under one model, which every level, seed and job shares.
 
@@ -314,9 +314,12 @@ class Store:
                 self.files.remove_file(path)
                 self._on_repair(f"{self.files.locate(path)} was damaged, so it is made again.")
 
-    def _save_table(self, folder: str, table: pa.Table, record: Mapping[str, Any]) -> Attempt:
+    def _save_tables(
+        self, folder: str, tables: Mapping[str, pa.Table], record: Mapping[str, Any]
+    ) -> Attempt:
         with attempts.attempting(self.files, folder) as path:
-            self.files.write_table(f"{path}/{_TABLE}", table)
+            for name, table in tables.items():
+                self.files.write_table(f"{path}/{name}", table)
             return attempts.publish(self.files, path, record)
 
     def _unusable(self, verb: str, error: OSError) -> InputError:
@@ -328,10 +331,6 @@ class Store:
 
 def _failure_path(key: str) -> str:
     return f"failures/{key}.json"
-
-
-def _answers_path(fit: Attempt, key: str, start: int) -> str:
-    return f"{fit.path}/answers/{key}/from-{start:09}.parquet"
 
 
 def _contents(folder: Path) -> dict[str, Path]:

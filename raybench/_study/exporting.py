@@ -15,9 +15,13 @@ from raybench._store import Store
 from raybench._systems.worker import Worker
 from raybench._trials.editing import spellchecker
 
+#: The files are written into a folder with this prefix, which a killed export leaves behind.
+_DRAFT = ".raybench-draft-"
+
 
 def check_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    has_files = folder.is_dir() and any(not p.name.startswith(_DRAFT) for p in folder.iterdir())
+    if has_files or (folder.exists() and not folder.is_dir()):
         raise InputError(f"-o {folder} is not an empty folder, and nothing is ever overwritten.")
 
 
@@ -32,7 +36,9 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
         worker, weights = Worker(store, Path(scratch), gpu=False), _weights(results, done, scratch)
         _check_words(store, shard)
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".") as staging:
+        for leftover in folder.glob(f"{_DRAFT}*"):
+            shutil.rmtree(leftover)
+        with TemporaryDirectory(dir=folder, prefix=_DRAFT) as staging:
             usage = system.export(done.task, worker, weights, draft := Path(staging))
             if shard.spelling:
                 spellchecker(store, shard).export(draft)

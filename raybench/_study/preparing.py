@@ -14,19 +14,43 @@ from raybench._plan import Plan, Trial, make_plan, trials
 from raybench._plan.saving import to_json
 from raybench._store import Store
 from raybench._store.pins import Purpose
+from raybench._study.freshness import Doubt, fresh_plan
 from raybench._study.resolving import Resolver
 
 
-def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise]]:
-    """Read and check all that the job names, then save its clean shards and its plan."""
+def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]]:
+    """Read and check all that the job names, then save its clean shards and its plan.
+
+    The doubts are about systems that have stored answers, and could not be asked again.
+    """
     with TemporaryDirectory(prefix="raybench-") as scratch:
         resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
-        plan = make_plan(job, resolver.inputs())
+        inputs = resolver.inputs()
+        # Planning finds the last of a job's faults, and a faulty job must leave no store behind.
+        make_plan(job, inputs)
         store.create()
         store.allow_repairs(warn)
         resolver.save()
+    plan, doubts = fresh_plan(job, inputs, store)
+    _say_what_has_new_files(plan, store)
     store.save_plan(plan.key, to_json(plan))
-    return plan, resolver.noises
+    return plan, resolver.noises, doubts
+
+
+def _say_what_has_new_files(plan: Plan, store: Store) -> None:
+    """Since the job last ran. Such a system has a new key, and so no stored results."""
+    if not (earlier := [saved for saved in store.plans() if saved["name"] == plan.name]):
+        return
+    before, now = (
+        {cell.model: one.fits[cell.fit].system for cell in one.cells}
+        for one in (Plan.from_json(earlier[-1]), plan)
+    )
+    for model, system in now.items():
+        if model in before and before[model].revision != system.revision:
+            say(
+                f"{model} has other files or another version than in this job's last run, so the "
+                "results of that run are not reused."
+            )
 
 
 def say_notes(plan: Plan) -> None:

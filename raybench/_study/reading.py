@@ -27,12 +27,20 @@ def load_results(job: Job | Location, store: Location | None = None) -> list[dic
 
 def read_results(job: Job, store: Location | None, purpose: Purpose = Purpose.READ) -> Results:
     opened = Store(store)
+    return results_of(job, plan_of(job, opened, purpose), opened, purpose)
+
+
+def plan_of(job: Job, store: Store, purpose: Purpose = Purpose.READ) -> Plan:
+    """With this machine's paths, which a saved plan need not have."""
     with TemporaryDirectory(prefix="raybench-") as scratch:
-        plan = make_plan(job, Resolver(job, opened, purpose, Path(scratch)).inputs())
-    if purpose is not Purpose.READ or not (saved := opened.plan(plan.key)):
-        return replace(Results.read(plan, opened), job_file=file_of(job))
+        return make_plan(job, Resolver(job, store, purpose, Path(scratch)).inputs())
+
+
+def results_of(job: Job, plan: Plan, store: Store, purpose: Purpose = Purpose.READ) -> Results:
+    if purpose is not Purpose.READ or not (saved := store.plan(plan.key)):
+        return replace(Results.read(plan, store), job_file=file_of(job))
     # The saved plan has the keys of the version that ran the job, which this one may have moved.
-    results = Results.read(Plan.from_json(saved), opened)
+    results = Results.read(Plan.from_json(saved), store)
     return replace(results, notes=_corrected_since(results, plan), job_file=file_of(job))
 
 

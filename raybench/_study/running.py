@@ -13,6 +13,7 @@ from raybench._noise import Noise
 from raybench._plan import Plan
 from raybench._store import Store
 from raybench._store.damage import is_full
+from raybench._study.freshness import Doubt, withheld
 from raybench._study.pages import Pages
 from raybench._study.preparing import prepare, say_notes, to_do
 from raybench._study.progress import Progress
@@ -38,10 +39,10 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
 def run_study(job: Job, store: Store) -> Pages:
     try:
         with showing_activity("Reading the job"):
-            plan, noises = prepare(job, store)
+            plan, noises, doubts = prepare(job, store)
             say_notes(plan)
             mirror = Mirror(store)
-            results = _compute_missing(plan, noises, job.resources, store, mirror)
+            results = _compute_missing(plan, noises, doubts, job.resources, store, mirror)
             for caution in cautions(results):
                 warn(caution)
             stage("Bringing MLflow up to date")
@@ -55,15 +56,23 @@ def run_study(job: Job, store: Store) -> Pages:
         ) from error
     if fault:
         warn(f"MLflow is not up to date ({fault}). The store has everything: run again to fill it.")
-    return pages
+    for doubt in doubts:
+        say(f"Failed: {doubt}", "red")
+    return Pages(withheld(pages.results, doubts)) if doubts else pages
 
 
 def _compute_missing(
-    plan: Plan, noises: dict[str, Noise], resources: Resources, store: Store, mirror: Mirror
+    plan: Plan,
+    noises: dict[str, Noise],
+    doubts: list[Doubt],
+    resources: Resources,
+    store: Store,
+    mirror: Mirror,
 ) -> Results:
     stage("Reading the store")
     results = Results.read(plan, store)
-    if missing := to_do(results, noises):
+    unasked = {cell.fit for doubt in doubts for cell in doubt.cells}
+    if missing := [trial for trial in to_do(results, noises) if trial.key not in unasked]:
         for trial in missing:
             store.clear_failure(trial.key)
         with mirror.following(plan) as on_end:
@@ -77,13 +86,15 @@ def _compute_missing(
             # If another driver published the same fit first, its copy counts, and may still lack
             # some predictions.
             if left := [
-                trial for trial in to_do(results, noises) if trial.key not in progress.failed
+                trial
+                for trial in to_do(results, noises)
+                if trial.key not in progress.failed | unasked
             ]:
                 compute(plan, left, noises, resources, store, progress)
                 results = Results.read(plan, store)
-    elif len(plan.fits) == 1:
+    elif not doubts and len(plan.fits) == 1:
         say(f"The {plan.fit_noun} is done already.")
-    else:
+    elif not doubts:
         say(f"All {len(plan.fits)} {plan.fit_noun}s are done already.")
     # A worker that was killed just after it published a fit has left its checkpoint behind.
     store.remove_checkpoints({result.cell.fit for result in results.all if result.score})

@@ -5,8 +5,8 @@ Only loading may import torch or the user's code.
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -15,20 +15,24 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from raybench._data import Dataset
-from raybench._errors import InputError
+from raybench._errors import AnswerError, InputError
 from raybench._keys import Unresolved
 from raybench._noise import Noise
 from raybench._schema import Name, Section
 from raybench._store import Store
+from raybench._store.answer_log import Facts, Reply, changed_facts
 from raybench._store.pins import Pins
 from raybench._store.records import Hardware, SystemConditions
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
+from raybench._tasks.base import Example
 from raybench._training.recipe import Recipe
 
 #: Reads a shard part by part, from the start each time that it is called.
 Parts = Callable[[], Iterable[pa.Table]]
+#: Replies by the index of their request, a few at a time.
+Arrivals = Generator[dict[int, Reply], None, None]
 
 
 def digest(parts: Parts) -> str:
@@ -113,9 +117,7 @@ class System(ABC):
     kind: ClassVar[str]
     spec: ClassVar[type[ModelSpec]]
     needs: ClassVar[Needs]
-    #: Whether to ask for a few answers at a time and save each lot, so that a rerun can go on.
-    answers_in_parts: ClassVar[bool] = False
-    #: Whether it keeps its answers in the store itself, so that several workers can share a shard.
+    #: Whether several workers may share a shard. Its `Loaded` must then name its own log.
     spreads: ClassVar[bool] = False
 
     @property
@@ -186,6 +188,25 @@ class System(ABC):
 
 
 @dataclass(frozen=True)
+class Changeable(System):
+    """A system that can change while its key stays the same, such as a function or a server."""
+
+    #: None for the first that the store met. Each change that is found counts on from 2.
+    edition: int | None = field(default=None, kw_only=True)
+
+    @abstractmethod
+    def answers_key(self, task: Task) -> str:
+        """A key of all that a reply is known to depend on, besides its request."""
+
+    def as_edition(self, number: int) -> Self:
+        return replace(self, edition=number if number > 1 else None)
+
+    def log(self, task: Task) -> str:
+        """The name of this edition's answer log."""
+        return self.answers_key(task) + (f"-{self.edition}" if self.edition else "")
+
+
+@dataclass(frozen=True)
 class Usage:
     """How to use an exported system without raybench."""
 
@@ -237,18 +258,42 @@ class Trainable(System):
         """`weights` is a folder that `Trainer.save_weights` wrote."""
 
 
-class Loaded(ABC):
-    """A system in memory."""
+class BatchFailed(AnswerError):
+    """Each half of the batch may yet succeed. The message is for a batch of one."""
 
-    #: A slow system calls this with the share of the current inputs that it has answered.
+
+class Loaded(ABC):
+    """A system in memory. It is asked only for the replies that its answer log lacks."""
+
+    #: The name of its log, where other fits share its replies. By default each fit has its own.
+    log: str | None = None
+    #: How many requests it gets at once, or None for all. A batch grows for as long as it is quick.
+    first_batch: ClassVar[int | None] = None
+    #: A system that is slow to give its first reply calls this with the share that it has done.
     on_progress: Callable[[float], None] = staticmethod(lambda done: None)
 
+    def requests(self, example: Example) -> list[Any]:
+        """What it must be asked about one example's inputs."""
+        return [example]
+
     @abstractmethod
-    def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
-        """A row for each input, with a `prediction`.
+    def ask(self, requests: Sequence[Any]) -> Arrivals:
+        """Each reply is checked already, and holds only what JSON can."""
+
+    def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
+        """The example's answer, as a row with a `prediction`.
 
         A system with scores adds `confidence`, and one whose replies may be unusable adds `fault`.
         """
+        return replies[0]
+
+    def facts(self) -> Facts:
+        """What has been seen of it so far that its key does not hold."""
+        return {}
+
+    def changed_since(self, before: Facts) -> list[str]:
+        """The names of the facts that no longer hold."""
+        return changed_facts(before, self.facts())
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         """How it took a whole shard, given also that shard without typos."""
@@ -261,6 +306,20 @@ class Loaded(ABC):
 
     def close(self) -> None:  # noqa: B027 (most systems hold nothing that needs closing)
         """Free whatever would outlive the trial in a warm worker."""
+
+
+class Tabular(Loaded):
+    """A system that maps a table of inputs to a table of answers."""
+
+    #: Whether it gets each shard in one call and past the log, as its text is tokenised ahead.
+    takes_whole_shards: ClassVar[bool] = False
+
+    @abstractmethod
+    def answer(self, inputs: pa.Table) -> pa.Table:
+        """A row for each input, as `read` describes it."""
+
+    def ask(self, requests: Sequence[Example]) -> Arrivals:
+        yield dict(enumerate(self.answer(pa.Table.from_pylist(requests)).to_pylist()))
 
 
 class Steps(Protocol):

@@ -83,7 +83,13 @@ def with_name_and_path(entry: Any) -> Any:
 
 
 def checkpoint_facts(
-    path: str, folder: Path, pins: Pins, *, trusted: bool, also: tuple[str, ...] = ()
+    path: str,
+    revision: str | None,
+    folder: Path,
+    pins: Pins,
+    *,
+    trusted: bool,
+    also: tuple[str, ...] = (),
 ) -> ModelFacts | None:
     """`folder` is where `path` points if it is local. None where the purpose lets it stay unread.
 
@@ -91,8 +97,11 @@ def checkpoint_facts(
     further files that the system reads.
     """
     local_key = make_key("model", [path, pins.job_name, *also])
-    key, fingerprint = make_key("model", [path, *also] if also else path), None
+    on_hub = f"{path}@{revision}" if revision else path
+    key, fingerprint = make_key("model", [on_hub, *also] if also else on_hub), None
     if folder.is_dir():
+        if revision:
+            raise InputError(f"{path} is a folder, and `revision` is for the Hub. Remove it.")
         names = files.in_folder(folder, also)
         key, fingerprint = local_key, pins.fingerprint([folder / name for name in names])
     elif pins.purpose is Purpose.READ and pins.get(local_key):
@@ -105,7 +114,7 @@ def checkpoint_facts(
     ):
         return None
     refuse_other_kinds(path, folder)
-    facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path, also)
+    facts = describe(folder, fingerprint, names) if fingerprint else _from_hub(path, revision, also)
     pins.add(key, asdict(facts), fingerprint)
     return facts
 
@@ -118,10 +127,10 @@ def _with_multilabel(facts: ModelFacts) -> ModelFacts:
     return facts
 
 
-def _from_hub(repository: str, also: tuple[str, ...]) -> ModelFacts:
+def _from_hub(repository: str, wanted: str | None, also: tuple[str, ...]) -> ModelFacts:
     stage(f"Fetching {repository}")
     try:
-        revision, names = files.latest(repository, also)
+        revision, names = files.latest(repository, also, wanted)
     except InputError as error:
         hint = suggest(repository, MODELS)
         is_near_a_name = "/" not in repository and hint.startswith("Did")

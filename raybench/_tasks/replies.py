@@ -1,3 +1,46 @@
-"""What may be wrong with a system's reply, as a prediction's `fault` column says it."""
+"""A table of a system's answers, and what may be wrong with a reply."""
 
-UNREADABLE, REFUSED, CUT_SHORT = "unreadable", "refused", "cut short"
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from raybench._tasks.roles import Kind
+
+#: The values of the `fault` column. A server that will not take a request has rejected it.
+UNREADABLE, REFUSED, CUT_SHORT, REJECTED = "unreadable", "refused", "cut short", "rejected"
+#: A language model's columns: a key of an example's requests, their number, and their tokens.
+USAGE = ["queries", "requests", "prompt_tokens", "reply_tokens"]
+
+#: Every other kind of answer is a string.
+_PREDICTION_TYPES: dict[Kind, pa.DataType] = {
+    "labels": pa.list_(pa.string()),
+    "number": pa.float64(),
+    "tags": pa.list_(pa.string()),
+    "choice": pa.int32(),
+    "judgements": pa.list_(pa.string()),
+}
+#: These columns may be empty in every row, which would leave their type unknown.
+_TYPES = {
+    "confidence": pa.float64(),
+    "fault": pa.string(),
+    "reply": pa.string(),
+    "prompt_tokens": pa.int64(),
+    "reply_tokens": pa.int64(),
+}
+
+
+def answers_table(kind: Kind, rows: Sequence[dict[str, Any]]) -> pa.Table:
+    """`kind` is that of the task's target. All the rows have the same keys."""
+    types = _TYPES | {"prediction": _PREDICTION_TYPES.get(kind, pa.string())}
+    return pa.table(
+        {name: pa.array([row[name] for row in rows], types.get(name)) for name in rows[0]}
+    )
+
+
+def distinct_requests(tables: Sequence[pa.Table]) -> pa.Table:
+    """The `USAGE` columns, with one row for all the examples that had the same requests."""
+    key, *counts = USAGE
+    every = pa.concat_tables(table.select(USAGE) for table in tables)
+    distinct = every.group_by(key).aggregate([(name, "max") for name in counts])
+    return distinct.rename_columns({f"{name}_max": name for name in counts})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from raybench._analysis.results import Results, read_fit
 from raybench._plan import Plan
+from raybench._secrets import redact
 from raybench._store import Store
 from raybench._tracking import client, upgrade
 from raybench._tracking.database import Database
@@ -104,4 +105,4 @@ def _first_cause(error: BaseException) -> str:
     """MLflow wraps a refused connection in three other errors."""
     while cause := error.__cause__ or error.__context__:
         error = cause
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:300]
+    return redact(f"{type(error).__name__}: {' '.join(str(error).split())}")[:300]

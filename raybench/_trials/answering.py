@@ -1,37 +1,133 @@
-"""Asking a system for a few answers at a time, and saving each lot so that a rerun can go on."""
+"""Getting a system's answers: from its log, and by asking it for those that the log lacks."""
 
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, nullcontext
+from typing import Any
 
 import pyarrow as pa
 
-from raybench._store import Attempt, Store
-from raybench._store.retries import with_retries
+from raybench._errors import AnswerError
+from raybench._keys import make_key, request_key
+from raybench._store import Store
+from raybench._store.answer_log import Reply
+from raybench._store.claims import claimed
+from raybench._systems.base import Arrivals, BatchFailed, Loaded
+from raybench._tasks import Task
+from raybench._tasks.base import each_row
+from raybench._tasks.replies import REJECTED, answers_table
+from raybench._trials.supervisor import Ranks
 
-#: A lot starts small, in case each answer is slow, and grows for as long as it is quick.
-_FIRST, _GROWTH, _MOST, _QUICK_SECONDS = 4, 4, 1024, 1
+#: Takes the share of the requests that have a reply.
+Report = Callable[[float], None]
+#: A batch grows by this factor while it takes less than a second.
+_GROWTH, _QUICK_SECONDS, _LARGEST_BATCH = 4, 1, 1024
+#: A server may reject a few requests, or this share of them. More are no fault of single texts.
+_FEW_REJECTED, _MOST_REJECTED = 3, 0.1
 
 
-def answer_in_parts(
-    answer: Callable[[pa.Table], pa.Table],
-    inputs: pa.Table,
-    store: Store,
-    fit: Attempt,
-    key: str,
-    report: Callable[[float], None],
-    lot: int | None = None,
-) -> pa.Table:
-    """`key` is the prediction's. `report` takes the share done, and `lot` fixes a lot's size."""
-    parts, done, size = [], 0, lot or _FIRST
-    while done < len(inputs):
-        if not (part := store.answers(fit, key, done)):
+class Answerer:
+    """Every worker of a trial calls its methods together. Only the leader uses the log."""
+
+    def __init__(
+        self, loaded: Loaded, task: Task, store: Store, log: str, ranks: Ranks, *, may_cost: bool
+    ) -> None:
+        """`may_cost` is true where a reply may be paid for, so that runs take turns to ask."""
+        self._loaded, self._task, self._store, self._ranks = loaded, task, store, ranks
+        self._log_name, self._log, self._may_cost = log, store.answer_log(log), may_cost
+        self._batch_size = loaded.first_batch
+        #: These are never logged, so another run tries them again.
+        self._rejected: dict[str, Reply] = {}
+        #: A request that the system is known to have answered.
+        self._answered: Any = None
+
+    def answer(self, inputs: pa.Table, report: Report = lambda done: None) -> pa.Table:
+        """A row for each input."""
+        requests: dict[str, Any] = {}
+        keys = []
+        for example in each_row(inputs):
+            own = [(request_key(one), one) for one in self._loaded.requests(example)]
+            keys.append([key for key, _ in own])
+            requests.update(own)
+        if self._ranks.by_leader(lambda: bool(self._missing(requests))):
+            work = make_key("requests", [self._log_name, *requests])
+            turn = claimed(self._store.files, work, lambda: report(0))
+            with turn if self._may_cost else nullcontext():
+                self._log.refresh()
+                self._ask_for_missing(requests, report)
+        return self._ranks.by_leader(lambda: self._read(inputs, keys))
+
+    def logged(self, inputs: pa.Table) -> pa.Table | None:
+        """The answers, if they can be had without asking."""
+        keys = [list(map(request_key, self._loaded.requests(one))) for one in each_row(inputs)]
+        return (
+            self._read(inputs, keys) if all(k in self._log for own in keys for k in own) else None
+        )
+
+    def _missing(self, requests: Mapping[str, Any]) -> list[str]:
+        return [key for key in requests if key not in self._log and key not in self._rejected]
+
+    def _read(self, inputs: pa.Table, keys: list[list[str]]) -> pa.Table:
+        rows = [
+            self._loaded.read(example, [self._rejected.get(key) or self._log[key] for key in own])
+            for example, own in zip(each_row(inputs), keys, strict=True)
+        ]
+        return answers_table(self._task.columns.target.kind, rows)
+
+    def _ask_for_missing(self, requests: Mapping[str, Any], report: Report) -> None:
+        missing = self._ranks.by_leader(lambda: self._missing(requests))
+        rejected: list[Reply] = []
+        done, last = 0, {}
+        with closing(self._in_batches([requests[key] for key in missing])) as arrivals:
+            for arrived in arrivals:
+                last = {missing[at]: one for at, one in arrived.items() if _is_rejected(one)}
+                good = {missing[at]: one for at, one in arrived.items() if not _is_rejected(one)}
+                if self._ranks.is_leader:
+                    self._log.add_facts(self._loaded.facts())
+                    self._log.add(good)
+                self._rejected |= last
+                rejected += last.values()
+                allowed = _MOST_REJECTED * len(requests) if self._log else 0
+                if len(rejected) > max(allowed, _FEW_REJECTED):
+                    raise _too_many(rejected)
+                report((done := done + len(arrived)) / len(missing))
+        self._answered = next((r for k, r in requests.items() if k in self._log), self._answered)
+        if last and not self._still_answers():
+            raise _too_many(rejected)
+
+    def _still_answers(self) -> bool:
+        """A server whose credit has run out rejects even a request that it answered before."""
+        again = [] if self._answered is None else list(self._loaded.ask([self._answered]))
+        return any(not _is_rejected(arrived[0]) for arrived in again)
+
+    def _in_batches(self, requests: Sequence[Any]) -> Arrivals:
+        """Replies by the index of their request, as they arrive. A batch that fails is halved."""
+        start, has_failed = 0, False
+        while start < len(requests):
+            batch = requests[start : start + (self._batch_size or len(requests))]
             started = time.monotonic()
-            part = answer(inputs.slice(done, size))
-            if not lot and time.monotonic() - started < _QUICK_SECONDS:
-                size = min(size * _GROWTH, _MOST)
-            with_retries(partial(store.save_answers, fit, key, done, part))
-        parts.append(part)
-        done += len(part)
-        report(done / len(inputs))
-    return pa.concat_tables(parts)
+            try:
+                with closing(self._loaded.ask(batch)) as arrivals:
+                    for arrived in arrivals:
+                        yield {start + at: reply for at, reply in arrived.items()}
+            except BatchFailed:
+                if len(batch) == 1:
+                    raise
+                self._batch_size, has_failed = len(batch) // 2, True
+                continue
+            start += len(batch)
+            is_quick = time.monotonic() - started < _QUICK_SECONDS
+            if len(batch) == self._batch_size and is_quick and not has_failed:
+                self._batch_size = min(len(batch) * _GROWTH, _LARGEST_BATCH)
+
+
+def _is_rejected(reply: Reply) -> bool:
+    return reply.get("fault") == REJECTED
+
+
+def _too_many(rejected: list[Reply]) -> AnswerError:
+    return AnswerError(
+        f"the server rejected {len(rejected):,} of the requests, so this score is missing. The "
+        "other replies are stored: run again for the rest. "
+        f"The last rejection: {rejected[-1]['text']}"
+    )

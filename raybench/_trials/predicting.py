@@ -1,84 +1,108 @@
-"""Making one prediction: a loaded system's answers to one test shard, and their record."""
+"""Making a fit's predictions: its answers to each test shard, and their record."""
 
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from raybench._keys import make_key
 from raybench._plan import Trial
 from raybench._store import Attempt, Store
 from raybench._store.records import PredictionRecord
-from raybench._systems.base import Loaded
+from raybench._systems.base import Changeable, Loaded, Tabular
 from raybench._tasks import TASKS
-from raybench._trials.answering import answer_in_parts
+from raybench._tasks.replies import USAGE, distinct_requests
+from raybench._trials.answering import Answerer, Report
 from raybench._trials.editing import conditions
-from raybench._trials.searching import LOT, WorstCase
+from raybench._trials.searching import WorstCase
+from raybench._trials.supervisor import Ranks
+
+
+@dataclass(frozen=True)
+class Answers:
+    table: pa.Table
+    #: The examples as the system read them, and the same without typos.
+    examples: pa.Table
+    clean: pa.Table
+    worst_case: WorstCase | None = None
+    #: Of a language model under a search: what all the attempts took, and not only the last.
+    requests: pa.Table | None = None
 
 
 class Predictor:
     def __init__(
-        self, trial: Trial, key: str, loaded: Loaded, store: Store, report: Callable[[float], None]
+        self, trial: Trial, loaded: Loaded, fit: Attempt | None, store: Store, ranks: Ranks
     ) -> None:
-        """`key` is the prediction's, and `report` takes the share of it that is done."""
-        self._key, self._loaded, self._store, self._report = key, loaded, store, report
-        self._task, self._system, test = TASKS[trial.fit.task], trial.fit.system, trial.tests[key]
-        self._shard = store.whole_shard(test.prediction.shard)
-        self._examples, self._clean = (
-            pa.concat_tables(store.parts(shard))
-            for shard in (self._shard, store.whole_shard(test.shard.clean.key))
+        """`fit` may be None only for a system that names its own log."""
+        self._trial, self._loaded, self._store = trial, loaded, store
+        self._task, system = TASKS[trial.fit.task], trial.fit.system
+        # Two attempts at one fit may have other weights, so each has a log of its own.
+        log = loaded.log or make_key("fit", [fit and fit.path, system.answer_options])
+        may_cost = isinstance(system, Changeable)
+        self._answerer = Answerer(loaded, self._task, store, log, ranks, may_cost=may_cost)
+
+    def answers(self, key: str, report: Report, share: slice | None = None) -> Answers:
+        """For the prediction with this key. Every worker of the trial calls this together."""
+        test, loaded = self._trial.tests[key], self._loaded
+        examples, clean = (
+            pa.concat_tables(self._store.parts(self._store.whole_shard(shard)))
+            for shard in (test.prediction.shard, test.shard.clean.key)
         )
-        self._options = test.prediction.options
-        self._worst_case = None
         if (search := test.prediction.search) and (typos := test.shard.typos):
-            noise = trial.noises[typos.name]
-            self._worst_case = WorstCase(
-                test.shard, noise, search.queries, store, self._ask_in_lots
-            )
-        is_one_call = not (self._worst_case or self._system.answers_in_parts)
-        loaded.on_progress = report if is_one_call else lambda done: None
+            noise = self._trial.noises[typos.name]
+            worst_case = WorstCase(test.shard, noise, search.queries, self._store)
+            return self._search(worst_case, clean[share] if share else clean, report)
+        inputs, loaded.on_progress = self._task.inputs(examples), report
+        if isinstance(loaded, Tabular) and loaded.takes_whole_shards:
+            return Answers(loaded.answer(inputs), examples, clean)
+        table = self._answerer.answer(inputs[share] if share else inputs, report)
+        return Answers(table, examples, clean)
 
-    def answers(self, fit: Attempt) -> pa.Table:
-        """Every worker of the trial calls this together."""
-        progress = self._store, fit, self._key, self._report
-        if self._worst_case:
-            return answer_in_parts(self._worst_case.answer, self._clean, *progress, LOT)
-        inputs = self._task.inputs(self._examples)
-        if self._system.answers_in_parts:
-            return answer_in_parts(self._ask, inputs, *progress)
-        return self._ask(inputs)
-
-    def answer_ahead(self, share: slice) -> None:
-        """For a system that stores its replies itself, where the whole trial will find them."""
-        if not self._worst_case:
-            self._ask(self._task.inputs(self._examples)[share])
-            return
-        clean = self._clean[share]
-        for start in range(0, len(clean), LOT):
-            self._report(start / len(clean))
-            self._worst_case.answer(clean.slice(start, LOT))
-
-    def prediction(self, answers: pa.Table) -> tuple[pa.Table, PredictionRecord]:
-        task, search = self._task, self._worst_case
-        examples = search.as_read(self._clean, answers) if search else self._examples
+    def prediction(self, key: str, answers: Answers) -> tuple[pa.Table, PredictionRecord]:
+        task, shard = self._task, self._store.whole_shard(self._trial.tests[key].prediction.shard)
+        inputs, clean = task.inputs(answers.examples), task.inputs(answers.clean)
         record: PredictionRecord = {
-            "n": len(examples),
-            **conditions(self._shard.record),
-            **self._loaded.conditions(task.inputs(examples), task.inputs(self._clean), answers),
+            "n": len(inputs),
+            **conditions(shard.record),
+            **self._loaded.conditions(inputs, clean, answers.table),
         }
-        table = task.with_gold(examples, answers)
-        if search:
-            record = {**record, **search.record(self._clean, table)}
+        table = task.with_gold(answers.examples, answers.table)
+        if answers.worst_case:
+            record = {**record, **answers.worst_case.record(answers.clean, table)}
         if "fault" in table.column_names:
             record["faults"] = dict(Counter(table["fault"].drop_null().to_pylist()))
             record["unusable_share"] = sum(record["faults"].values()) / len(table)
+        if "prompt_tokens" in table.column_names:
+            used = answers.requests or table
+            record["prompt_tokens"] = pc.sum(used["prompt_tokens"]).as_py()
+            record["reply_tokens"] = pc.sum(used["reply_tokens"]).as_py()
+            record["token_ratio"] = _token_ratio(table, self._answerer.logged(clean))
         return table, record
 
-    def _ask(self, inputs: pa.Table) -> pa.Table:
-        return self._loaded.answer(inputs, **self._options)
+    def _search(self, worst_case: WorstCase, clean: pa.Table, report: Report) -> Answers:
+        """A search is repeatable, so one that was cut off finds its attempts in the log."""
+        usage = []
 
-    def _ask_in_lots(self, inputs: pa.Table) -> pa.Table:
-        """A round of a search may be large, and a slow system has a time limit for each call."""
-        size = LOT if self._system.answers_in_parts else len(inputs)
-        return pa.concat_tables(
-            self._ask(inputs.slice(at, size)) for at in range(0, len(inputs), size)
-        )
+        def ask(inputs: pa.Table) -> pa.Table:
+            answers = self._answerer.answer(inputs, lambda _: report(worst_case.done))
+            if set(USAGE) <= set(answers.column_names):
+                usage.append(answers.select(USAGE))
+            return answers
+
+        self._loaded.on_progress = lambda _: None
+        table = worst_case.answer(clean, ask)
+        requests = distinct_requests(usage) if usage else None
+        return Answers(table, worst_case.as_read(clean, table), clean, worst_case, requests)
+
+
+def _token_ratio(answers: pa.Table, clean: pa.Table | None) -> float | None:
+    """Known only if the clean texts were asked too, and the model counted their tokens."""
+    if clean is None:
+        return None
+    noisy_tokens, clean_tokens = answers["prompt_tokens"], clean["prompt_tokens"]
+    counted = pc.and_(noisy_tokens.is_valid(), clean_tokens.is_valid())
+    noisy_sum, clean_sum = (
+        pc.sum(one.filter(counted)).as_py() for one in (noisy_tokens, clean_tokens)
+    )
+    return noisy_sum / clean_sum if clean_sum else None

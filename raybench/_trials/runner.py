@@ -62,17 +62,20 @@ class _Runner:
                 # Another driver trained this fit first, and predictions must come from its weights.
                 loaded = None
         missing = self.ranks.by_leader(partial(self._missing, fit))
-        for key, report in self._with_reports(missing):
-            loaded = loaded or self._load(fit)
-            self._test(loaded, fit, key, report)
+        if missing:
+            predictor = Predictor(
+                self.trial, loaded or self._load(fit), fit, self.store, self.ranks
+            )
+            for key, report in self._with_reports(missing):
+                self._test(predictor, fit, key, report)
         self._report(trained=1, tested=1)
 
     def answer_ahead(self, share: slice) -> None:
-        """The system stores these answers itself, and the whole trial publishes them later."""
+        """The answers only go into the log. The whole trial publishes them later."""
         loaded, fit = self._load_untrained()[0], self.store.fit(self.trial.key)
-        missing = self._missing(fit) if fit else list(self.trial.tests)
-        for key, report in self._with_reports(missing):
-            Predictor(self.trial, key, loaded, self.store, report).answer_ahead(share)
+        predictor = Predictor(self.trial, loaded, fit, self.store, self.ranks)
+        for key, report in self._with_reports(self._missing(fit) if fit else [*self.trial.tests]):
+            predictor.answers(key, report, share)
 
     def _with_reports(self, keys: list[str]) -> Iterator[tuple[str, Callable[[float], None]]]:
         """Each prediction's key, with a function that takes the share of it that is done."""
@@ -153,14 +156,13 @@ class _Runner:
         return fit, ours is not None and ours.path == fit.path
 
     def _test(
-        self, loaded: Loaded, fit: Attempt, key: str, report: Callable[[float], None]
+        self, predictor: Predictor, fit: Attempt, key: str, report: Callable[[float], None]
     ) -> None:
-        predictor = Predictor(self.trial, key, loaded, self.store, report)
-        answers = predictor.answers(fit)
+        answers = predictor.answers(key, report)
         if self.ranks.is_leader:
-            table, record = predictor.prediction(answers)
-            saved = with_retries(partial(self.store.save_prediction, fit, key, table, record))
-            with_retries(partial(score, self.store, self.task, saved))
+            table, record = predictor.prediction(key, answers)
+            save = partial(self.store.save_prediction, fit, key, table, record, answers.requests)
+            with_retries(partial(score, self.store, self.task, with_retries(save)))
 
     def _closing(self, loaded: Loaded) -> Loaded:
         self._cleanup.callback(loaded.close)

@@ -16,34 +16,28 @@ from raybench._store.records import SearchRecord
 from raybench._tasks import TASKS
 from raybench._trials.editing import add_typos, defend
 
-#: The examples that are searched together, and the most that an interrupted search loses.
-LOT = 32
+#: The examples that are searched together.
+_BATCH = 32
+#: Asks the system about some inputs.
+Ask = Callable[[pa.Table], pa.Table]
 
 
-@dataclass(frozen=True)
+@dataclass
 class WorstCase:
     #: The shard with random typos, which gives the level, the seed, the inputs and the defence.
     shard: Shard
     noise: Noise
     queries: int
     store: Store
-    #: Asks the system about some inputs.
-    ask: Callable[[pa.Table], pa.Table]
+    #: The share of the examples that have been searched.
+    done: float = 0
 
-    def answer(self, clean: pa.Table) -> pa.Table:
-        """Every attempt passes through the defence, so the search can get round it."""
-        task, typos = TASKS[self.shard.task], self.shard.typos
-        assert typos
-
-        def answer(examples: pa.Table) -> pa.Table:
-            return self.ask(task.inputs(defend(examples, self.shard, self.store)))
-
-        by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
-        spaces = [
-            Space(dict(zip(typos.fields, one, strict=True)), english())
-            for one in zip(*by_field, strict=True)
-        ]
-        return search(task, clean, spaces, answer, queries=self.queries, seed=typos.seed)
+    def answer(self, clean: pa.Table, ask: Ask) -> pa.Table:
+        found = []
+        for start in range(0, len(clean), _BATCH):
+            self.done = start / len(clean)
+            found.append(self._search(clean.slice(start, _BATCH), ask))
+        return pa.concat_tables(found)
 
     def as_read(self, clean: pa.Table, answers: pa.Table) -> pa.Table:
         """The examples that the system gave these answers to."""
@@ -64,6 +58,21 @@ class WorstCase:
             "edits_to_break": float(edits[broken].mean()) if broken.any() else None,
             "queries_to_break": float(queries[broken].mean()) if broken.any() else None,
         }
+
+    def _search(self, clean: pa.Table, ask: Ask) -> pa.Table:
+        """Every attempt passes through the defence, so the search can get round it."""
+        task, typos = TASKS[self.shard.task], self.shard.typos
+        assert typos
+
+        def answer(examples: pa.Table) -> pa.Table:
+            return ask(task.inputs(defend(examples, self.shard, self.store)))
+
+        by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
+        spaces = [
+            Space(dict(zip(typos.fields, one, strict=True)), english())
+            for one in zip(*by_field, strict=True)
+        ]
+        return search(task, clean, spaces, answer, queries=self.queries, seed=typos.seed)
 
     def _texts(self, clean: pa.Table, field: str, seed: int) -> list[Text]:
         random = add_typos(clean, field, self.shard, self.noise)

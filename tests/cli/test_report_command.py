@@ -20,6 +20,12 @@ def test_the_page_is_written_before_exit_1(tmp_path):
     assert "No verdict yet" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_report_with_no_results_replaces_no_other(tmp_path):
+    (page := tmp_path / "report.html").write_text("a good report")
+    assert Workspace(tmp_path).invoke(f"report -o {page}").exit_code == 1
+    assert page.read_text() == "a good report"
+
+
 def test_a_store_with_only_the_documented_conditions_gives_a_report(tmp_path):
     workspace = Workspace(tmp_path).fill()
     for path in tmp_path.glob("store/fits/*/*/predictions/*/*/manifest.json"):

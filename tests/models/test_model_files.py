@@ -5,12 +5,15 @@ import os
 import pytest
 from huggingface_hub import constants
 
+from raybench import Job
 from raybench._errors import InputError
 from raybench._models import files
 from raybench._models.facts import describe
+from raybench._report.provenance import model_facts
 from raybench._systems.head.codec import load_codec
 from raybench._systems.head.model import Model
 from raybench._training.recipe import Settings
+from tests.studies import job_keys, run_here
 from tests.tiny_models import save_tiny_model
 
 MINILM = "sentence-transformers/paraphrase-MiniLM-L3-v2"
@@ -63,18 +66,39 @@ def test_a_hub_model_loads_and_is_then_found_offline(monkeypatch, tmp_path):
     assert model.codec.tokenizer("hello")["input_ids"] == [101, 7592, 102]
 
 
-def test_offline_the_newest_cached_commit_with_weights_is_used(cache):
-    snapshots = cache / "models--acme--tiny" / "snapshots"
-    old, new, unfinished = (save_tiny_model(snapshots / (digit * 40)) for digit in "bac")
+def test_offline_the_commit_is_the_one_that_the_cache_notes_and_never_the_newest(cache):
+    folder = cache / "models--acme--tiny"
+    main, newer, unfinished = (save_tiny_model(folder / "snapshots" / (c * 40)) for c in "abc")
     (unfinished / "model.safetensors").unlink()
-    (new / "tokenizer_config.json").unlink()
-    for age, folder in enumerate([old, new, unfinished]):
-        os.utime(folder, (age, age))
+    (main / "tokenizer_config.json").unlink()
+    os.utime(main, (0, 0))
+    with pytest.raises(InputError, match=f"as `revision`: {main.name}, {newer.name}."):
+        files.latest("acme/tiny")
+    assert files.latest("acme/tiny", revision=newer.name)[0] == newer.name
 
+    (folder / "refs").mkdir()
+    (folder / "refs" / "main").write_text(main.name)
     revision, names = files.latest("acme/tiny")
     assert (revision, names) == ("a" * 40, ["config.json", "model.safetensors", "tokenizer.json"])
-    assert files.download("acme/tiny", revision, names) == new
-    assert load(new).codec.tokenizer.tokenize("rain") == ["ra", "##in"]
+    assert files.download("acme/tiny", revision, names) == main
+    assert load(main).codec.tokenizer.tokenize("rain") == ["ra", "##in"]
+    with pytest.raises(InputError, match="which of its copies is 'v2'"):
+        files.latest("acme/tiny", revision="v2")
+
+
+def test_each_revision_of_a_model_is_tested_apart_and_its_commit_is_reported(cache, tmp_path):
+    folder, labels = cache / "models--acme--tiny", ["ask_location", "ask_pay", "share_profile"]
+    (folder / "refs").mkdir(parents=True)
+    for tag, digit in ("v1", "a"), ("v2", "b"):
+        save_tiny_model(folder / "snapshots" / (digit * 40), head="class", labels=labels)
+        (folder / "refs" / tag).write_text(digit * 40)
+    models = [
+        {"name": tag, "path": "acme/tiny", "revision": tag, "finetune": False}
+        for tag in ("v1", "v2")
+    ]
+    plan = run_here(Job(**job_keys(models, [0])), tmp_path / "store").plan
+    assert len(plan.fits) == 2
+    assert [lines[0] for _, lines in model_facts(plan)] == [f"acme/tiny at {c * 40}" for c in "ab"]
 
 
 @pytest.mark.usefixtures("cache")

@@ -47,7 +47,7 @@ FIELDS = {
         "tests_on_invisible_words output_names head_note beams",
     ),
     "LocalModel": ("model prompt chat precision", ""),
-    "ServedModel": ("url model version prompt chat", "limits api_key_env"),
+    "ServedModel": ("url model version prompt chat edition", "limits api_key_env"),
     "Prompt": ("version template system shots shots_from max_new_tokens words", ""),
     "Query": ("conversation candidate max_new_tokens", ""),
     "Conversation": ("system shots prompt", "cuttable"),
@@ -57,7 +57,7 @@ FIELDS = {
     "Embedding": ("corpus model precision query_prefix document_prefix", "recipe"),
     "Reranked": ("first model depth precision", ""),
     "Function": (
-        "digest attribute version classes labels place",
+        "digest attribute version classes labels place edition",
         "file folder working_folder timeout live",
     ),
 }

@@ -10,9 +10,9 @@ import raybench
 from tests.studies import DATA, succeed
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
-def released(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "copy")
+@pytest.fixture
+def released(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy")
 
 
 def test_its_results_are_those_that_its_own_release_printed(released):

@@ -18,7 +18,7 @@ from raybench._cli import app
 from raybench._job import Job
 from raybench._study.reading import read_results
 from tests.collections import HELP, save_embedder
-from tests.studies import DATA, INTENTS, job_keys, run_here
+from tests.studies import DATA, INTENTS, invoke, job_keys, run_here, write_job
 from tests.tiny_models import save_tiny_model
 
 #: Runs each card's code where only its own libraries can be imported, and prints its answers.
@@ -229,3 +229,22 @@ def test_the_verdicts_command_runs_and_lost_weights_are_named(tmp_path, tiny_ber
     weights.unlink()
     with pytest.raises(InputError, match="missing or damaged"):
         study.export("again", "--level 1")
+
+
+def test_a_killed_export_does_not_block_the_next(tmp_path, tiny_bert):
+    run_here(job := write_job(tmp_path, tiny_bert, [0]), tmp_path / "store")
+    arguments = [
+        "export",
+        str(job),
+        "--store",
+        str(tmp_path / "store"),
+        "-o",
+        str(tmp_path / "out"),
+    ]
+    killed = (
+        "import os; from raybench._cli import app; from raybench._study import exporting\n"
+        f"exporting.model_card = lambda *_: os._exit(9); app({arguments})"
+    )
+    assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
+    assert invoke("export", job, "-o", tmp_path / "out").exit_code == 0
+    assert not list((tmp_path / "out").glob(".*"))

@@ -106,7 +106,9 @@ def test_the_queries_that_have_no_judgement_are_trained_on(tmp_path):
     (queries := tmp_path / "queries.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (qrels := tmp_path / "qrels.tsv").write_text(f"0 0 {next(iter(ARTICLES))} 1\n")
     dataset = HELP | {"test": str(queries), "qrels": str(qrels), "limit": {"train": 1}}
-    plan, _ = prepare(job(save_embedder(tmp_path), dataset=dataset), store := Store(tmp_path / "s"))
+    plan, *_ = prepare(
+        job(save_embedder(tmp_path), dataset=dataset), store := Store(tmp_path / "s")
+    )
     assert texts(store, the_hardened_fit(plan).train) == ["spare"]
 
 

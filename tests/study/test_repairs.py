@@ -150,7 +150,7 @@ def test_a_checkpoint_that_cannot_be_saved_gets_one_note(tmp_path, tiny_bert, mo
 
 def test_weights_replaced_during_a_run_are_not_stored_under_the_old_digest(tmp_path):
     job, store = job_of(save_tiny_model(tmp_path / "model")), Store(tmp_path / "store")
-    plan, noises = prepare(job, store)
+    plan, noises, _ = prepare(job, store)
     trials = to_do(read_results(job, str(store)))
     save_tiny_model(tmp_path / "model", initializer_range=0.5)
     with pytest.raises(raybench.InputError, match="model has changed since this run began"):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import raybench
-from raybench._systems.base import Loaded, ModelSpec, Needs, System
+from raybench._systems.base import ModelSpec, Needs, System, Tabular
 from raybench._systems.kinds import SYSTEMS
 from tests.studies import INTENTS, job_keys, run_here
 from tests.tiny_models import save_tiny_model
@@ -38,7 +38,7 @@ class Constant(System):
 
 
 @dataclass
-class LoadedConstant(Loaded):
+class LoadedConstant(Tabular):
     always: str
 
     def answer(self, inputs):

@@ -20,7 +20,7 @@ from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
 from raybench._analysis.verdict import verdicts
 from raybench._console import warn
-from raybench._errors import InputError, LabelMismatch
+from raybench._errors import AnswerError, InputError, LabelMismatch
 from raybench._job import Job
 from raybench._report.tables import print_tables
 from raybench._report.views import view
@@ -110,7 +110,9 @@ def audit(
 
 def run_here(job: Job, store: Store) -> Results:
     try:
-        plan, noises = prepare(job, store)
+        plan, noises, doubts = prepare(job, store)
+        if doubts:
+            raise AnswerError(str(doubts[0]))
         say_notes(plan)
         compute_here(plan, to_do(Results.read(plan, store), noises), noises, store)
     except LabelMismatch as error:

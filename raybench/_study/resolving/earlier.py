@@ -1,10 +1,12 @@
 """What a job's names stood for in its earlier runs, as their saved plans tell it.
 
-Reading falls back on this where a file is absent and `pins/` has been deleted.
+A function's or a server's edition is found here. Reading also falls back on this where a file is
+absent and `pins/` has been deleted.
 """
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from raybench._data import Dataset
 from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
@@ -28,6 +30,13 @@ class EarlierRuns:
                 return plan.fits[cell.fit].system
         return None
 
+    def edition(self, answers_key: str) -> int:
+        """The one that this job last ran with, or else the one that any job did."""
+        # A plan without `editions` is from before there were any.
+        own = (plan.get("editions", {answers_key: 1}) for plan in self._saved)
+        found = next((editions[answers_key] for editions in own if answers_key in editions), None)
+        return found or latest_edition(self._store, answers_key)
+
     def noise(self, wanted: NoiseSpec) -> dict[str, str | int] | None:
         for plan, job in self._runs:
             for name, noise in named_noises(job.noise).items():
@@ -42,7 +51,14 @@ class EarlierRuns:
                     yield plan, one
 
     @cached_property
-    def _runs(self) -> list[tuple[Plan, Job]]:
+    def _saved(self) -> list[Any]:
         """The latest first."""
-        saved = [plan for plan in reversed(self._store.plans()) if plan["name"] == self._job_name]
-        return [(Plan.from_json(plan), Job(**plan["job"])) for plan in saved]
+        return [plan for plan in reversed(self._store.plans()) if plan["name"] == self._job_name]
+
+    @cached_property
+    def _runs(self) -> list[tuple[Plan, Job]]:
+        return [(Plan.from_json(plan), Job(**plan["job"])) for plan in self._saved]
+
+
+def latest_edition(store: Store, answers_key: str) -> int:
+    return max((plan.get("editions", {}).get(answers_key, 1) for plan in store.plans()), default=1)

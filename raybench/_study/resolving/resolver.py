@@ -20,7 +20,7 @@ from raybench._store import Store
 from raybench._store.pins import Pins, Purpose
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
-from raybench._systems.base import Request, System
+from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve
 
 
@@ -74,4 +74,6 @@ class Resolver:
             raise type(error)(f"{where}: {error}") from None
         if self._purpose is Purpose.READ and isinstance(system.revision, Unresolved):
             return self._earlier.system(comparison, model) or system
+        if isinstance(system, Changeable) and self._pins.has_store:
+            return system.as_edition(self._earlier.edition(system.answers_key(comparison.task)))
         return system

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from raybench._data import values
 from raybench._data.tags import Tags
 from raybench._tasks.base import Example
@@ -107,25 +105,16 @@ class Reader:
     #: Raises ValueError for a value that is not what `expected` describes.
     read: Callable[[Any, Example, Labels], Answer]
     expected: str
-    type: pa.DataType
 
 
 READERS: dict[Kind, Reader] = {
-    "label": Reader(_read_label, "a label, or a dict of each label's probability", pa.string()),
-    "labels": Reader(
-        _read_labels,
-        "a list of labels, or a dict of each label's probability",
-        pa.list_(pa.string()),
-    ),
-    "number": Reader(_read_number, "a finite number", pa.float64()),
-    "tags": Reader(
-        _read_tags, "a list with a tag such as B-PER for each token", pa.list_(pa.string())
-    ),
-    "answers": Reader(_read_text, 'the text of the answer, or "" for none', pa.string()),
-    "references": Reader(_read_text, "a text", pa.string()),
-    "choice": Reader(_read_choice, "the index of a choice, from 0", pa.int32()),
-    "solution": Reader(_read_solution, "a text or a number", pa.string()),
-    "judgements": Reader(
-        _read_ranking, "a list of document ids, best first", pa.list_(pa.string())
-    ),
+    "label": Reader(_read_label, "a label, or a dict of each label's probability"),
+    "labels": Reader(_read_labels, "a list of labels, or a dict of each label's probability"),
+    "number": Reader(_read_number, "a finite number"),
+    "tags": Reader(_read_tags, "a list with a tag such as B-PER for each token"),
+    "answers": Reader(_read_text, 'the text of the answer, or "" for none'),
+    "references": Reader(_read_text, "a text"),
+    "choice": Reader(_read_choice, "the index of a choice, from 0"),
+    "solution": Reader(_read_solution, "a text or a number"),
+    "judgements": Reader(_read_ranking, "a list of document ids, best first"),
 }

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from raybench._errors import AnswerError
 from raybench._systems.function import host
+from raybench._systems.function.files_used import FilesUsed
 
 #: Importing the function's file may load a large model.
 _IMPORT_SECONDS = 600
@@ -26,6 +27,8 @@ class Hung(CallFailed):
 
 
 class Caller(Protocol):
+    files: FilesUsed
+
     def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
         """What the function returns. `seconds` may shorten the time that it is given."""
 
@@ -34,7 +37,8 @@ class Caller(Protocol):
 
 class CallInProcess:
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        # Its results are never reused, so its files are not watched.
+        self._function, self.files = function, FilesUsed(Path())
 
     def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
         try:
@@ -61,6 +65,7 @@ class CallInSubprocess:
         beside = [str(file.parent)] if module == file.stem else []
         self._target = [*beside, str(folder), *sys.path], str(file), module, attribute
         self._variables = os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
+        self.files = FilesUsed(folder)
         self._start()
 
     def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
@@ -100,12 +105,13 @@ class CallInSubprocess:
             if not self._connection.poll(seconds):
                 self.close()
                 raise Hung(f"gave no answer in {seconds:g} seconds")
-            error, value = self._connection.recv()
+            error, value, opened = self._connection.recv()
         except (EOFError, ConnectionError):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
             self.close()
             raise CallFailed(f"crashed with exit code {self._process.returncode}") from None
+        self.files.note(opened)
         if error:
             raise CallFailed(f"raised {error}")
         return value

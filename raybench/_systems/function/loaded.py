@@ -1,4 +1,4 @@
-"""Asking a function for answers, and finding the input at fault when it fails."""
+"""Asking a function for answers, and checking each before it is logged."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._errors import AnswerError, LabelMismatch
+from raybench._store.answer_log import Facts, Reply
 from raybench._store.records import SystemConditions
-from raybench._systems.base import Loaded
-from raybench._systems.function.answers import READERS, Answer, Labels
+from raybench._systems.base import Arrivals, BatchFailed, Loaded
+from raybench._systems.function.answers import READERS, Labels
 from raybench._systems.function.calling import Caller, CallFailed, Hung
 from raybench._tasks import Task
 from raybench._tasks.base import Example
@@ -19,35 +20,49 @@ from raybench._tasks.replies import UNREADABLE
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 200, 12
-#: While a hang is traced to its input, a call gets this long, and five times its usual time.
+#: Once a call has hung, a batch gets only this long, and five times its usual time.
 _TRACING_SECONDS = 2
 
 
 class LoadedFunction(Loaded):
-    def __init__(
-        self, caller: Caller, task: Task, classes: Sequence[str], mapping: Mapping[str, str]
-    ) -> None:
-        self._caller, self._task, self._classes = caller, task, classes
-        self._reader, self._labels = READERS[task.columns.target.kind], Labels(classes, mapping)
-        #: None until a call has succeeded.
-        self._seconds_each: float | None = None
+    first_batch = 4
 
-    def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
-        roles = [r.name for r in self._task.columns.every_input if r.name in inputs.column_names]
-        examples, started = inputs.select(roles).to_pylist(), time.monotonic()
+    def __init__(
+        self,
+        caller: Caller,
+        log: str,
+        task: Task,
+        classes: Sequence[str],
+        mapping: Mapping[str, str],
+    ) -> None:
+        self._caller, self.log, self._task, self._classes = caller, log, task, classes
+        self._reader, self._labels = READERS[task.columns.target.kind], Labels(classes, mapping)
+        self._seconds_each, self._has_hung = 0.0, False
+
+    def requests(self, example: Example) -> list[Example]:
+        return [arguments(self._task, example)]
+
+    def ask(self, requests: Sequence[Example]) -> Arrivals:
+        started = time.monotonic()
         try:
-            returned = self._call(examples)
+            returned = self._call(requests)
         except CallFailed as failure:
-            raise self._explained(failure, examples) from failure.__cause__
-        self._seconds_each = (time.monotonic() - started) / len(examples)
-        answers, confidences = zip(*map(self._read, returned, examples), strict=True)
-        return pa.table(
-            {
-                "prediction": pa.array(answers, self._reader.type),
-                "confidence": pa.array(confidences, pa.float64()),
-                "fault": pa.array(map(self._fault, answers), pa.string()),
-            }
-        )
+            self._has_hung |= (is_hung := isinstance(failure, Hung))
+            advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
+            raise BatchFailed(
+                f"the function {failure} on {_input(requests[0])}.{advice}"
+            ) from failure.__cause__
+        self._seconds_each = (time.monotonic() - started) / len(requests)
+        yield dict(enumerate(map(self._checked, returned, requests)))
+
+    def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
+        return replies[0] | {"fault": self._fault(replies[0]["prediction"])}
+
+    def facts(self) -> Facts:
+        return self._caller.files.facts
+
+    def changed_since(self, before: Facts) -> list[str]:
+        return self._caller.files.changed_since(before)
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         given = answers["prediction"]
@@ -70,44 +85,35 @@ class LoadedFunction(Loaded):
         labels = set(answer) - {"O"} if isinstance(answer, list) else {answer}
         return UNREADABLE if self._classes and not labels <= self._labels.known else None
 
-    def _call(self, examples: list[Example], seconds: float | None = None) -> list[Any]:
-        arguments = [[example[role] for example in examples] for role in examples[0]]
-        returned = self._caller.call(arguments, seconds)
+    def _call(self, requests: Sequence[Example]) -> list[Any]:
+        # A single input gets the whole time limit, since its failure is final.
+        is_tracing = self._has_hung and len(requests) > 1
+        seconds = _TRACING_SECONDS + 5 * len(requests) * self._seconds_each if is_tracing else None
+        returned = self._caller.call(
+            [[one[role] for one in requests] for role in requests[0]], seconds
+        )
         if not isinstance(returned, list):
             raise CallFailed(f"returned {_shown(returned)} and not a list of answers")
-        if len(returned) != len(examples):
-            raise CallFailed(f"returned a list of {len(returned)} for a list of {len(examples)}")
+        if len(returned) != len(requests):
+            raise CallFailed(f"returned a list of {len(returned)} for a list of {len(requests)}")
         return returned
 
-    def _read(self, value: Any, example: Example) -> Answer:
+    def _checked(self, value: Any, example: Example) -> Reply:
         try:
-            return self._reader.read(value, example, self._labels)
+            answer, confidence = self._reader.read(value, example, self._labels)
         except ValueError:
             raise AnswerError(
                 f"the function returned {_shown(value)} for {_input(example)}. "
                 f"In {self._task.name}, each answer is {self._reader.expected}."
             ) from None
+        return {"prediction": answer, "confidence": confidence}
 
-    def _explained(self, failure: CallFailed, examples: list[Example]) -> AnswerError:
-        """Halve the failed call's examples for as long as one of the halves fails too."""
-        is_hung = isinstance(failure, Hung)
-        while len(examples) > 1:
-            middle = len(examples) // 2
-            for half in examples[:middle], examples[middle:]:
-                usual = 5 * len(half) * (self._seconds_each or 0)
-                try:
-                    self._call(half, _TRACING_SECONDS + usual if is_hung else None)
-                except CallFailed as narrower:
-                    # The time limit that matters to the user is the first one.
-                    failure, examples = failure if is_hung else narrower, half
-                    break
-            else:
-                break
-        where = _input(examples[0])
-        if examples[1:]:
-            where = f"{len(examples)} inputs together, the first of which is {where}"
-        advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
-        return AnswerError(f"the function {failure} on {where}.{advice}")
+
+def arguments(task: Task, example: Example) -> Example:
+    """What the function gets of one example, in order."""
+    return {
+        role.name: example[role.name] for role in task.columns.every_input if role.name in example
+    }
 
 
 def _input(example: Example) -> str:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from raybench._errors import AnswerError, InputError
 from raybench._keys import NOT_HASHED, Unresolved, make_key
 from raybench._schema import Name
 from raybench._store.pins import Pins, Purpose
-from raybench._systems.base import Loaded, ModelSpec, Needs, Request, System
+from raybench._systems.base import Changeable, Loaded, ModelSpec, Needs, Request
 from raybench._systems.function import locating
 from raybench._systems.function.calling import CallInProcess, CallInSubprocess
 from raybench._systems.function.loaded import LoadedFunction
@@ -27,7 +27,7 @@ class FunctionSpec(ModelSpec):
     name: Name
     """What to call it in the results. By default, its `python`."""
     version: Name | None = None
-    """Change it when anything changes that the function uses outside its own file."""
+    """A name for this release of it, which the report shows. A new one is tested afresh."""
     timeout: PositiveFloat = 60
     """The seconds that one call may take before the function counts as hung."""
 
@@ -104,11 +104,10 @@ class FunctionSpec(ModelSpec):
 
 
 @dataclass(frozen=True)
-class Function(System):
+class Function(Changeable):
     kind = "function"
     spec = FunctionSpec
     needs = Needs.CORE
-    answers_in_parts = True
 
     #: Of the file that holds the function.
     digest: str | Unresolved
@@ -147,13 +146,19 @@ class Function(System):
     def class_names(self) -> dict[str, str]:
         return {label: own for own, label in self.labels.items()}
 
+    def answers_key(self, task: Task) -> str:
+        return make_key("function", [task.name, replace(self, edition=None)])
+
     def load(self, task: Task, worker: Worker) -> Loaded:
-        if self.live:
-            return LoadedFunction(CallInProcess(self.live), task, self.classes, self.labels)
+        caller = CallInProcess(self.live) if self.live else self._start_on(worker)
+        return LoadedFunction(caller, self.log(task), task, self.classes, self.labels)
+
+    def _start_on(self, worker: Worker) -> CallInSubprocess:
+        if not self.file:
+            raise InputError(f"there is no {self.place} in {self.folder}.")
         folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
         file, folder = locating.on_this_node(self.place, folders, self.local_files[0], worker)
-        caller = self.start(file, folder, worker.threads)
-        return LoadedFunction(caller, task, self.classes, self.labels)
+        return self.start(file, folder, worker.threads)
 
     def start(self, file: Path, folder: Path, threads: int | None) -> CallInSubprocess:
         module = file.stem if locating.is_file(self.place) else self.place

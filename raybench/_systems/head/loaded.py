@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from raybench._keys import make_key
 from raybench._store.records import Hardware, SystemConditions
-from raybench._systems.base import Loaded, Parts, Trainer, digest
+from raybench._systems.base import Parts, Tabular, Trainer, digest
 from raybench._systems.head.by_task import HEADS, Codec, Head
 from raybench._systems.head.codec import load_codec
 from raybench._systems.head.model import Model
@@ -22,7 +22,9 @@ from raybench._training.features import Features
 from raybench._training.loop import Training
 
 
-class LoadedHead(Loaded):
+class LoadedHead(Tabular):
+    takes_whole_shards = True
+
     def __init__(
         self, system: HeadSystem, task: Task, worker: Worker, weights: Path, seed: int | None = None
     ) -> None:
@@ -41,9 +43,9 @@ class LoadedHead(Loaded):
         steps = Training(self._model, clean, self._system.training_recipe, seed, copies)
         return Trainer(self, steps, self._model.save)
 
-    def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
+    def answer(self, inputs: pa.Table) -> pa.Table:
         features = self._features(lambda: [inputs])
-        return predict(self._model, self._head, inputs, features, options.get("beams"))
+        return predict(self._model, self._head, inputs, features, self._system.beams)
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         features = self._features(lambda: [inputs])

@@ -46,6 +46,8 @@ class HeadSpec(ModelSpec):
     """A name from the catalogue, a Hub id, or a folder relative to the job file."""
     name: Name
     """What to call it in the results. By default, its path."""
+    revision: Name | None = None
+    """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
     finetune: bool = True
     """With `false`, the model is only tested, as it is."""
 
@@ -58,7 +60,7 @@ class HeadSpec(ModelSpec):
         settings = pick(Settings, training)
         path = self.reference(task)
         folder, known_as = locate(request.folder, path), catalogue.model_name(path, task.name)
-        facts = checkpoint_facts(path, folder, pins, trusted=known_as is not None)
+        facts = checkpoint_facts(path, self.revision, folder, pins, trusted=known_as is not None)
         if facts and not self.finetune:
             check_trained(task, facts)
         if facts:

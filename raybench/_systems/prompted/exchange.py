@@ -1,10 +1,11 @@
 """What a language model is asked, and what it replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from raybench._keys import NOT_HASHED
+from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware
 
 #: Outside a chat, this ends each example, and so also ends a reply.
@@ -56,23 +57,26 @@ class Reply:
     #: As the model counted them. A server may not say.
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
-    #: `REFUSED` or `CUT_SHORT`, where the model says so.
+    #: Where the model or its server says so. The text of a rejection is its cause.
     fault: str | None = None
     #: Whether the prompt's cuttable part was shortened.
     truncated: bool = False
+    #: The model and the build that a server says it answered with.
+    source: str | None = None
+
+
+#: By the index of their query, a few at a time.
+Replies = Generator[dict[int, Reply], None, None]
 
 
 class Backend(Protocol):
-    def ask(self, queries: Sequence[Query], keep: "Keep") -> Iterator[int]:
-        """Reply to queries of one sort, and yield how many more are done from time to time."""
+    def ask(self, queries: Sequence[Query]) -> Replies:
+        """A local model takes queries of one sort only."""
+
+    def facts(self) -> Facts: ...
 
     def shown(self, conversation: Conversation) -> str:
         """The prompt as the model gets it."""
 
     def hardware(self) -> Hardware: ...
     def close(self) -> None: ...
-
-
-class Keep(Protocol):
-    def __call__(self, replies: dict[Query, Reply], /) -> None:
-        """Store some replies at once. Any thread may call this."""

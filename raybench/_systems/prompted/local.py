@@ -37,6 +37,8 @@ class LocalSpec(PromptedSpec):
     """A Hub id, or a folder relative to the job file, of a decoder or an encoder-decoder."""
     name: Name
     """What to call it in the results. By default, its path."""
+    revision: Name | None = None
+    """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
@@ -48,7 +50,9 @@ class LocalSpec(PromptedSpec):
     def resolve(self, request: Request, pins: Pins) -> "LocalModel":
         prompt = self.resolve_prompt(request, prefers_likelihood=True)
         folder = locate(request.folder, path := self.reference(request.task))
-        facts = checkpoint_facts(path, folder, pins, trusted=False, also=files.CHAT_TEMPLATES)
+        facts = checkpoint_facts(
+            path, self.revision, folder, pins, trusted=False, also=files.CHAT_TEMPLATES
+        )
         if facts and not facts.is_language_model:
             raise InputError(
                 f"this {facts.model_type} checkpoint cannot write text, so it cannot be prompted. "
@@ -88,8 +92,9 @@ class LocalModel(FromCheckpoint, System):
         from raybench._systems.prompted.network import LocalBackend
 
         backend = LocalBackend(self.model.fetch(worker), self.chat, self.precision, worker)
-        model = make_key("local", [self.model, backend.is_chat, self.precision])
-        return LoadedPrompted(backend, model, self.prompt, task, worker.store)
+        dates = [backend.date] if backend.date else []
+        log = make_key("local", [self.model, backend.is_chat, self.precision, *dates])
+        return LoadedPrompted(backend, log, self.prompt, task, worker.store)
 
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work:
         queries, prompt, answer = self.prompt.sizes(text)

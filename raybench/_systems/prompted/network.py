@@ -1,8 +1,9 @@
 """A local language model in memory: loading it, and turning queries into its tokens."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import transformers
 
 from raybench._errors import InputError
 from raybench._models.architectures import architecture
+from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware
 from raybench._systems.hosting import (
     DTYPES,
@@ -20,7 +22,7 @@ from raybench._systems.hosting import (
     refuse_missing_weights,
 )
 from raybench._systems.prompted import generating, scoring
-from raybench._systems.prompted.exchange import Conversation, Keep, Query, Reply, continuing
+from raybench._systems.prompted.exchange import Conversation, Query, Replies, Reply, continuing
 from raybench._systems.worker import Worker
 from raybench._tasks.replies import CUT_SHORT
 from raybench._training.device import choose_precision
@@ -28,6 +30,8 @@ from raybench._training.recipe import Precision
 
 #: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
 _ANSWER_ROOM = 32
+#: Some chat templates insert the date. A job must give the same prompts on every day.
+_TODAY = datetime(2025, 1, 1)
 
 
 class LocalBackend:
@@ -58,15 +62,18 @@ class LocalBackend:
             )
         refuse_missing_weights(report["missing_keys"])
         self.is_chat = bool(self._tokenizer.chat_template) if chat is None else chat
+        is_dated = self.is_chat and "strftime_now" in str(self._tokenizer.chat_template)
+        #: The date that its prompts state, if they state one.
+        self.date = _TODAY.isoformat() if is_dated else None
         self._is_decoder = not config.is_encoder_decoder
         # T5 has relative positions, and no limit.
         self._positions = getattr(config.get_text_config(), "max_position_embeddings", None)
 
-    def ask(self, queries: Sequence[Query], keep: Keep) -> Iterator[int]:
-        lots = self._generate(queries) if queries[0].max_new_tokens else self._score(queries)
-        for replies in lots:
-            keep(replies)
-            yield len(replies)
+    def ask(self, queries: Sequence[Query]) -> Replies:
+        return self._generate(queries) if queries[0].max_new_tokens else self._score(queries)
+
+    def facts(self) -> Facts:
+        return {}
 
     def shown(self, conversation: Conversation) -> str:
         if not self.is_chat:
@@ -74,7 +81,7 @@ class LocalBackend:
         messages = conversation.as_messages()
         return str(
             self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
+                messages, tokenize=False, add_generation_prompt=True, strftime_now=_TODAY.strftime
             )
         )
 
@@ -85,7 +92,7 @@ class LocalBackend:
         del self._network
         free_memory()
 
-    def _generate(self, queries: Sequence[Query]) -> Iterator[dict[Query, Reply]]:
+    def _generate(self, queries: Sequence[Query]) -> Replies:
         most = queries[0].max_new_tokens or 0
         _, prompts, truncated = zip(
             *(self._fit(query.conversation, most) for query in queries), strict=True
@@ -95,7 +102,7 @@ class LocalBackend:
             self._network, self._tokenizer, prompts, most, stops_at_separator
         ):
             yield {
-                queries[at]: Reply(
+                at: Reply(
                     text=one.text,
                     prompt_tokens=len(prompts[at]),
                     reply_tokens=one.tokens,
@@ -105,7 +112,7 @@ class LocalBackend:
                 for at, one in written.items()
             }
 
-    def _score(self, queries: Sequence[Query]) -> Iterator[dict[Query, Reply]]:
+    def _score(self, queries: Sequence[Query]) -> Replies:
         # The answers to one question come one after another, and share its prompt.
         fit = lru_cache(maxsize=1)(lambda conversation: self._fit(conversation, _ANSWER_ROOM))
         pairs, truncated = [], []
@@ -116,7 +123,7 @@ class LocalBackend:
         score = scoring.with_decoder if self._is_decoder else scoring.with_encoder_decoder
         for scores in score(self._network, pairs):
             yield {
-                queries[at]: Reply(
+                at: Reply(
                     log_likelihood=value,
                     prompt_tokens=len(pairs[at].prompt),
                     reply_tokens=len(pairs[at].answer),

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -12,10 +11,13 @@ from pydantic import Field, PositiveFloat, field_validator, model_validator
 from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
 from raybench._schema import Name
-from raybench._store.pins import Pins, Purpose
-from raybench._systems.base import Loaded, Needs, Request, System
+from raybench._secrets import redact
+from raybench._store.pins import Pins
+from raybench._systems.base import Changeable, Loaded, Needs, Request
+from raybench._systems.prompted.client import ServerBackend
 from raybench._systems.prompted.loaded import LoadedPrompted
 from raybench._systems.prompted.prompt import Prompt, PromptedSpec
+from raybench._systems.prompted.server import Limits, Server
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -37,7 +39,7 @@ class ServedSpec(PromptedSpec):
     timeout: PositiveFloat = 120
     """The seconds that a request may take before it is tried again."""
     version: Name | None = None
-    """Change it when the server has another model under the same name."""
+    """A name for this release of it, which the report shows. A new one is tested afresh."""
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
@@ -51,10 +53,6 @@ class ServedSpec(PromptedSpec):
         by_likelihood = prompt.max_new_tokens is None
         if by_likelihood and self.chat:
             raise InputError("a server's chat gives no likelihood for an answer. Remove `chat`.")
-        if pins.purpose is not Purpose.READ and not find_spec("openai"):
-            raise InputError(
-                "a served model needs the OpenAI client: pip install 'raybench[openai]'."
-            )
         return ServedModel(
             url=self.url.rstrip("/"),
             model=self.model,
@@ -69,7 +67,7 @@ class ServedSpec(PromptedSpec):
     @classmethod
     def _is_a_plain_address(cls, url: str) -> str:
         parts = urlsplit(url)
-        if parts.username or parts.query:
+        if redact(url) != url or parts.query or parts.fragment:
             raise InputError(
                 "it would be stored with its credentials. Give those in `api_key_env`."
             )
@@ -93,18 +91,7 @@ class ServedSpec(PromptedSpec):
 
 
 @dataclass(frozen=True)
-class Limits:
-    concurrency: int
-    requests_per_minute: float | None
-    timeout: float
-
-    def shared_among(self, trials: int) -> "Limits":
-        rate = self.requests_per_minute and self.requests_per_minute / trials
-        return Limits(max(self.concurrency // trials, 1), rate, self.timeout)
-
-
-@dataclass(frozen=True)
-class ServedModel(System):
+class ServedModel(Changeable):
     kind = "served"
     spec = ServedSpec
     needs = Needs.CONNECTION
@@ -133,16 +120,18 @@ class ServedModel(System):
     def class_names(self) -> dict[str, str]:
         return self.prompt.class_names
 
-    def load(self, task: Task, worker: Worker) -> Loaded:
-        from raybench._systems.prompted.client import ServerBackend
+    def answers_key(self, task: Task) -> str:
+        return make_key("served", [self.url, self.model, self.version, self.chat])
 
+    def load(self, task: Task, worker: Worker) -> Loaded:
         key = os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
         if key == "":
             raise InputError(f"the variable {self.api_key_env} is not set where the trial runs.")
-        limits = self.limits.shared_among(worker.sharers)
-        backend = ServerBackend(self.url, self.model, key, self.chat, limits)
-        model = make_key("served", [self.url, self.model, self.version, self.chat])
-        return LoadedPrompted(backend, model, self.prompt, task, worker.store)
+        if key and not (key.isascii() and key.isprintable()):
+            raise InputError(f"the variable {self.api_key_env} holds characters that no key has.")
+        server = Server(self.url, key, self.limits.shared_among(worker.sharers))
+        backend = ServerBackend(server, self.model, self.chat)
+        return LoadedPrompted(backend, self.log(task), self.prompt, task, worker.store)
 
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work:
         queries, prompt, answer = self.prompt.sizes(text)

@@ -55,7 +55,6 @@ class LoadedBm25(Searcher):
         import bm25s
         from Stemmer import Stemmer
 
-        super().__init__()
         self._ids: list[str] = []
 
         def texts() -> Iterator[str]:

@@ -8,7 +8,7 @@ import torch
 
 from raybench._store import Store
 from raybench._store.records import Hardware, SystemConditions
-from raybench._systems.base import Loaded
+from raybench._systems.base import Loaded, Tabular
 from raybench._systems.search.embedding import Vectors
 from raybench._systems.search.networks import Encoder
 from raybench._systems.search.searcher import Ranking, Searcher
@@ -40,7 +40,6 @@ def nearest(
 
 class _WithEncoder(Loaded):
     def __init__(self, encoder: Encoder, prefix: str | None) -> None:
-        super().__init__()
         self._encoder, self._prefix = encoder, prefix
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
@@ -78,8 +77,8 @@ class DenseSearcher(_WithEncoder, Searcher):
             self.on_progress(done / len(shard.files))
 
 
-class PairComparer(_WithEncoder):
-    def answer(self, inputs: pa.Table, **options: int) -> pa.Table:
+class PairComparer(_WithEncoder, Tabular):
+    def answer(self, inputs: pa.Table) -> pa.Table:
         first, second = (
             self._encoder.sentences(inputs[role].to_pylist(), self._prefix)
             for role in ("text", "text_pair")

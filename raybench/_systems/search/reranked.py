@@ -1,20 +1,23 @@
 """A cross-encoder that puts another system's best documents in a new order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from raybench._keys import Unresolved
 from raybench._store.records import Hardware
-from raybench._systems.base import Index, Loaded, Needs, System
+from raybench._systems.base import Arrivals, Index, Loaded, Needs, System
 from raybench._systems.checkpoints import Checkpoint
 from raybench._systems.search.bm25 import Bm25
 from raybench._systems.search.corpus import Corpus
 from raybench._systems.search.embedding import Embedding
-from raybench._systems.search.searcher import Ranking, Searcher
+from raybench._systems.search.searcher import Searcher
 from raybench._systems.search.spec import SearchSpec
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
+from raybench._tasks.base import Example
+from raybench._tasks.retrieval import DEPTH
 from raybench._training.recipe import Precision
 
 #: Enough pairs to sort into even batches, and few enough to show progress.
@@ -79,34 +82,28 @@ class Reranked(System):
         return first + Work(2 * self.model.matrix_weights * tokens)
 
 
-class _Reranker(Searcher):
+class _Reranker(Loaded):
     def __init__(self, system: Reranked, task: Task, worker: Worker) -> None:
         from raybench._systems.search.networks import PairScorer
 
-        super().__init__()
         self._system, self._store = system, worker.store
         self._scorer = PairScorer(system.model.fetch(worker), system.precision, worker)
         first = system.first.load(task, worker)
         assert isinstance(first, Searcher)
         self._first = first
 
-    def search(self, queries: list[str], depth: int) -> list[Ranking]:
-        top = self._system.depth
-        rankings = self._first.search(queries, max(depth, top))
-        pairs = [
-            (q, one) for q, found in zip(queries, rankings, strict=True) for one in found[:top]
-        ]
-        texts = self._system.corpus.texts(self._store, {document for _, document in pairs})
-        scores: list[float] = []
-        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-            some = pairs[start : start + _PAIRS_AT_ONCE]
-            scores += self._scorer.scores([(query, texts[document]) for query, document in some])
-            self.on_progress(len(scores) / len(pairs))
-        score = dict(zip(pairs, scores, strict=True))
-        return [
-            [*sorted(found[:top], key=lambda one: -score[query, one]), *found[top:]][:depth]
-            for query, found in zip(queries, rankings, strict=True)
-        ]
+    def ask(self, requests: Sequence[Example]) -> Arrivals:
+        queries, top = [request["text"] for request in requests], self._system.depth
+        rankings = self._first.search(queries, max(DEPTH, top))
+        documents = {document for found in rankings for document in found[:top]}
+        texts, size = self._system.corpus.texts(self._store, documents), _PAIRS_AT_ONCE // top + 1
+        for start in range(0, len(queries), size):
+            batch = range(start, min(start + size, len(queries)))
+            pairs = [(at, document) for at in batch for document in rankings[at][:top]]
+            scores = self._scorer.scores([(queries[at], texts[one]) for at, one in pairs])
+            score = dict(zip(pairs, scores, strict=True))
+            best = {at: sorted(rankings[at][:top], key=lambda one: -score[at, one]) for at in batch}
+            yield {at: {"prediction": [*best[at], *rankings[at][top:]][:DEPTH]} for at in batch}
 
     def hardware(self) -> Hardware:
         return self._scorer.hardware()

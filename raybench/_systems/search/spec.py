@@ -25,6 +25,8 @@ BM25 = "bm25"
 class RerankSpec(Section):
     path: Name
     """A cross-encoder: a Hub id, or a folder relative to the job file."""
+    revision: Name | None = None
+    """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
     depth: Annotated[int, Field(ge=2, le=1000)] = 20
     """How many of the best documents it puts in a new order."""
 
@@ -38,6 +40,8 @@ class SearchSpec(ModelSpec):
     """`bm25`, or a sentence-transformers model: a Hub id, or a folder relative to the job file."""
     name: Name
     """What to call it in the results. By default, its path."""
+    revision: Name | None = None
+    """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
     query_prefix: str | None = None
     """Put before each query, with no typos. By default, the model's own prompt for queries."""
     document_prefix: str | None = None
@@ -73,7 +77,7 @@ class SearchSpec(ModelSpec):
         if corpus and self.path == BM25:
             first: Bm25 | Embedding = Bm25(corpus)
         else:
-            model, facts = _checkpoint(self.path, request, pins)
+            model, facts = _checkpoint(self, request, pins)
             if facts and facts.trained_heads:
                 raise InputError(
                     "it has a head that scores texts, so it is no embedding model. Give a "
@@ -84,7 +88,7 @@ class SearchSpec(ModelSpec):
             first = Embedding(corpus, model, precision, *prefixes, recipe)
         if not self.rerank:
             return first
-        model, facts = _checkpoint(self.rerank.path, request, pins)
+        model, facts = _checkpoint(self.rerank, request, pins)
         if facts and not ("value" in facts.trained_heads and len(facts.outputs) == 1):
             raise InputError(
                 f"{self.rerank.path} has no trained head that gives one score, so it would rerank "
@@ -115,12 +119,14 @@ class SearchSpec(ModelSpec):
 
     @model_validator(mode="after")
     def _bm25_takes_no_prefix(self) -> Self:
-        if self.path == BM25 and (self.query_prefix or self.document_prefix):
-            raise InputError("`bm25` takes no prefix. Remove it.")
+        if self.path == BM25 and (self.query_prefix or self.document_prefix or self.revision):
+            raise InputError("`bm25` takes no prefix or `revision`. Remove it.")
         return self
 
 
-def _checkpoint(name: str, request: Request, pins: Pins) -> tuple[Checkpoint, ModelFacts | None]:
-    folder = locate(request.folder, path := repository(name, request.task.name))
-    facts = checkpoint_facts(path, folder, pins, trusted=False, also=files.MODULES)
+def _checkpoint(
+    spec: SearchSpec | RerankSpec, request: Request, pins: Pins
+) -> tuple[Checkpoint, ModelFacts | None]:
+    folder = locate(request.folder, path := repository(spec.path, request.task.name))
+    facts = checkpoint_facts(path, spec.revision, folder, pins, trusted=False, also=files.MODULES)
     return Checkpoint.of(path, folder, facts, None), facts

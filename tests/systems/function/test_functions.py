@@ -147,9 +147,20 @@ def test_a_rerun_goes_on_where_it_stopped(project, tmp_path):
         (tmp_path / name).unlink()
     assert result_of(job).value == 1
     asked = (tmp_path / "asked").read_text().splitlines()
-    assert asked == TEXTS[-len(asked) :]
-    assert 10 <= len(asked) < len(TEXTS)
-    assert not list(tmp_path.glob("store/fits/*/*/answers/*/*"))
+    # Those before it are asked again only to see whether the function has changed.
+    assert sorted(asked[:30]) == sorted(TEXTS[:30])
+    assert asked[30:] == TEXTS[30:]
+
+
+def test_a_batch_that_is_too_large_is_halved(project):
+    source = f"""
+        {RIGHT.replace("predict", "answer")}
+        def predict(texts):
+            if len(texts) > 3:
+                raise MemoryError
+            return answer(texts)
+    """
+    assert result_of(job := project(source)).value == result_of(job).value == 1
 
 
 def test_answers_that_are_never_a_label_are_refused(project):

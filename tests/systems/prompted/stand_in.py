@@ -7,27 +7,43 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+KEY = "sk-not/for-the-store"
+
 
 class StandIn(ThreadingHTTPServer):
+    request_queue_size = 128
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        #: Takes a request's number and prompt. It may return "stall", "garbage", "empty", or a
-        #: status with its headers and body.
+        #: Takes a request's number and prompt. It may return "stall", "trickle", "garbage",
+        #: "empty", or a status with its headers and body.
         self.fault = lambda number, prompt: None
         self.echoes = True
-        #: Each request's time, prompt and key, and the prompts that got a good reply.
+        #: The model: from a prompt to its answer.
+        self.word = lambda prompt: "late" if "is late" in prompt else "fine"
+        #: What it lists under /models, and what it adds to each reply.
+        self.listed, self.says = {"id": "smol"}, {}
+        #: Each request's time, prompt and headers, and the prompts that got a good reply.
         self.requests, self.answered = [], []
-        self.lock = threading.Lock()
+        self.lock, self.closed = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.closed.set()
+        self.shutdown()
+        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(200, {}, json.dumps({"data": [self.server.listed | {"created": time.time()}]}))
+
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         prompt = body.get("prompt") or body["messages"][-1]["content"]
         with server.lock:
-            server.requests.append((time.monotonic(), prompt, self.headers["Authorization"]))
+            server.requests.append((time.monotonic(), prompt, self.headers))
             number = len(server.requests)
         match server.fault(number, prompt):
             case None:
@@ -35,6 +51,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(200, {}, json.dumps(self._reply(body, prompt)))
             case "stall":
                 time.sleep(3)
+            case "trickle":
+                with suppress(ConnectionError):
+                    self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+                    while not server.closed.wait(0.05):
+                        self.wfile.write(b" ")
             case "garbage":
                 self._send(200, {}, '{"choices": [{"mess')
             case "empty":
@@ -43,8 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(*response)
 
     def _reply(self, body, prompt):
-        """It answers `late` if the text says so."""
-        word = "late" if "is late" in prompt else "fine"
+        word = self.server.word(prompt)
         choice = {"message": {"content": f"**{word}**"}, "text": f" {word}\n\nText:"}
         if body.get("echo") and self.server.echoes:
             tokens = list(re.finditer(r"\s*\S+", prompt + " ."))
@@ -55,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif body.get("echo"):
             choice = {"text": " .", "logprobs": {"text_offset": [0], "token_logprobs": [-1.0]}}
         usage = {"prompt_tokens": len(prompt), "completion_tokens": 2}
-        return {"choices": [choice | {"finish_reason": "stop"}], "usage": usage}
+        return {"choices": [choice | {"finish_reason": "stop"}], "usage": usage} | self.server.says
 
     def _send(self, status, headers, text):
         with suppress(ConnectionError):

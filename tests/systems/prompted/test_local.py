@@ -49,7 +49,7 @@ def asked(monkeypatch):
     """The queries that reach the model."""
     queries, ask = [], LocalBackend.ask
     monkeypatch.setattr(
-        LocalBackend, "ask", lambda self, some, keep: queries.extend(some) or ask(self, some, keep)
+        LocalBackend, "ask", lambda self, some: queries.extend(some) or ask(self, some)
     )
     return queries
 
@@ -170,7 +170,7 @@ def test_an_encoder_cannot_be_prompted(tmp_path, tiny_bert, quiz):
 
 def test_free_workers_share_a_test_set(tmp_path, decoder, quiz, asked):
     job, store = job_of(decoder, quiz), Store(tmp_path / "store")
-    plan, _ = prepare(job, store)
+    plan, *_ = prepare(job, store)
     cluster, resources = [Nodes(2, cpus=8, gpus=2)], Resources(gpus_per_worker=2)
     context = SweepContext(store, plan.key, placements(plan, resources, cluster))
     [trial] = to_do(read_results(job, str(store)))
@@ -182,3 +182,11 @@ def test_free_workers_share_a_test_set(tmp_path, decoder, quiz, asked):
         counts.append(len(asked))
     assert counts == [96, 192, 192]
     assert raybench.load_results(job, str(store)) == run_here(job, tmp_path / "alone").rows()
+
+
+def test_a_template_that_states_the_date_states_the_same_one_every_day(tmp_path):
+    folder = save_tiny_decoder(tmp_path / "model", chat=True)
+    template = folder / "chat_template.jinja"
+    template.write_text("Today is {{ strftime_now('%d %b %Y') }}. " + template.read_text())
+    [result] = run_here(job_of(folder), tmp_path / "store").all
+    assert result.prediction.record["prompt"].startswith("Today is 01 Jan 2025. ")

@@ -1,0 +1,91 @@
+"""Choosing the stored answers to ask for again, so that a few requests can show most changes."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, zip_longest
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from raybench._keys import request_key
+from raybench._plan import Cell, Plan
+from raybench._search import with_typos_found
+from raybench._store import Store
+from raybench._store.answer_log import AnswerLog
+from raybench._systems.base import Loaded
+from raybench._tasks import TASKS, Task
+from raybench._tasks.base import each_row
+from raybench._trials.asking_again import Stored, answer_of
+
+T = TypeVar("T")
+#: The stored answers of one shard that the sample is chosen from.
+_POOL = 600
+#: Where a job has new levels, this many of the store's latest plans show what it may reuse.
+_OTHER_PLANS = 4
+
+
+def sample_of(
+    plan: Plan, loaded: Mapping[str, Loaded], log: AnswerLog, store: Store
+) -> list[Stored]:
+    """Each level takes its turn. `loaded` has the systems that share the log, by their fit's key.
+
+    The order is always the same, so that `run` and `check` agree.
+    """
+    pools: list[list[Stored]] = []
+    for key, system in loaded.items():
+        cells, task = plan.cells_by_fit()[key], TASKS[plan.fits[key].task]
+        found = list(_tested(plan, cells, store))
+        if not all(store.shard(plan.test_shard(cell).key) for cell in cells):
+            # Levels nest, so a new one shares many of its texts with those that ran before.
+            for other in map(Plan.from_json, store.plans()[-_OTHER_PLANS:]):
+                found += _tested(other, [c for c in other.cells if c.task == task.name], store)
+        pools += (_pool(system, task, *tables, log) for tables in dict(found).values())
+    return list({one.key: one for one in _in_turn(pools)}.values())
+
+
+def _tested(
+    plan: Plan, cells: list[Cell], store: Store
+) -> Iterator[tuple[str, tuple[pa.Table, pa.Table]]]:
+    """Under a name for each: the texts that the cells were tested on, and the same when clean."""
+    for key, cell in {cell.prediction: cell for cell in cells}.items():
+        shard = plan.test_shard(cell)
+        if not (clean := store.examples(shard.clean.key)):
+            continue
+        yield shard.clean.key, (clean, clean)
+        if noisy := store.examples(shard.key):
+            yield shard.key, (noisy, clean)
+        fit = store.fit(cell.fit) if plan.is_searched(cell) else None
+        if searched := fit and store.prediction(fit, key):
+            yield key, (with_typos_found(clean, store.table(searched)), clean)
+
+
+def _pool(
+    system: Loaded, task: Task, examples: pa.Table, clean: pa.Table, log: AnswerLog
+) -> list[Stored]:
+    """Each pair of a clean and a noisy answer takes its turn.
+
+    So every class is seen, and so are the answers that typos changed, which lie near a model's
+    boundaries and are the first to move when it is trained again.
+    """
+    order, is_clean = np.random.RandomState(0).permutation(len(examples)), examples.equals(clean)
+
+    def stored() -> Iterator[tuple[str, Stored]]:
+        rows = (each_row(task.inputs(table).take(order)) for table in (examples, clean))
+        for example, original in zip(*rows, strict=True):
+            # The clean shard stands for the texts that typos left alone.
+            if is_clean or example != original:
+                # An example may take a request for each label. The first stands for them all.
+                request, before = system.requests(example)[0], system.requests(original)[0]
+                if (key := request_key(request)) in log:
+                    replies = (log[one] for one in (request_key(before), key) if one in log)
+                    yield json.dumps(list(map(answer_of, replies))), Stored(key, request, log[key])
+
+    groups: dict[str, list[Stored]] = {}
+    for answers, one in islice(stored(), _POOL):
+        groups.setdefault(answers, []).append(one)
+    return list(_in_turn(groups.values()))
+
+
+def _in_turn(groups: Iterable[list[T]]) -> Iterator[T]:
+    return filter(None, chain.from_iterable(zip_longest(*groups)))
