@@ -43,6 +43,15 @@ def test_the_submitted_smoke_job_trains_on_both_nodes(study):
     assert len({(row["dataset"], row["test_level"]) for row in rows}) == 10
 
 
+def test_a_submitted_job_with_two_workers_ends_with_its_tables_and_report(study):
+    (folder := study.folder / "project").mkdir()
+    write_job(folder, study.model, [5], resources={"workers_per_trial": 2})
+    done = submit(study, folder, "run", "job.yaml", "--store", str(study.store))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "macro F1 by level" in done.stdout
+    assert "report.html" in study.store.files.sizes("reports/study")
+
+
 def test_a_submitted_function_gets_the_rows_of_an_audit(study, monkeypatch):
     (folder := study.folder / "project" / "models").mkdir(parents=True)
     shutil.copy(INTENTS["test"], folder / "test.csv")
