@@ -8,7 +8,9 @@ from raybench._analysis.replies import faults, unusable_shares
 from raybench._analysis.results import Result, Results
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._analysis.wording import counted, listing, one_line
-from raybench._tasks.replies import REJECTED
+from raybench._reading.reader import ADVICE, REJECTED
+from raybench._store import Attempt
+from raybench._tasks.base import each_row
 
 #: The rise in the share of truncated examples that is worth a caution.
 TRUNCATION_RISE = 0.05
@@ -23,13 +25,13 @@ HIGH_LEARNING_RATE = 1e-3
 def cautions(results: Results) -> list[str]:
     found = curves(results)
     sentences = [
-        *results.notes,
+        *_outdated(results),
         *_truncation(found),
         *_cut_prompts(found),
         *_thin_noise(found),
         *_rewriting(found),
         *_other_fields(results),
-        *_rejections(found),
+        *_rejections(results, found),
         *_unusable_replies(found),
         *_collapse(results),
         *_shortfalls(results),
@@ -56,6 +58,16 @@ def unfinished(results: Results) -> list[str]:
         else:
             sentences.append(f"{share} failed ({fits}): {' '.join(cause.split())}")
     return [one_line(sentence) for sentence in sentences]
+
+
+def _outdated(results: Results) -> Iterator[str]:
+    cells = [cell for cell in results.plan.cells if cell in results.outdated]
+    if cells:
+        yield (
+            f"The scores of {listing(f'{cell.model} on {cell.dataset}' for cell in cells)} are "
+            "outdated. They come from an earlier version of raybench, which had a fault that may "
+            "have spoiled them. Run the job to compute them again."
+        )
 
 
 def _truncation(found: list[Curve]) -> Iterator[str]:
@@ -125,17 +137,19 @@ def _other_fields(results: Results) -> Iterator[str]:
             )
 
 
-def _rejections(found: list[Curve]) -> Iterator[str]:
+def _rejections(results: Results, found: list[Curve]) -> Iterator[str]:
+    def count(prediction: Attempt) -> int:
+        return int(prediction.record.get("faults", {}).get(REJECTED, 0))
+
     for same_model in grouped(found, "dataset", "model"):
-        results = (one for curve in same_model for at in curve.points.values() for one in at)
-        records = [one.prediction.record for one in results if one.prediction]
-        counts = [(one.get("faults", {}).get(REJECTED, 0), one["n"]) for one in records]
-        rejected, texts = max(counts, default=(0, 0))
-        if rejected:
-            name = same_model[0].name
+        every = (one for curve in same_model for at in curve.points.values() for one in at)
+        worst = max(filter(None, (one.prediction for one in every)), key=count, default=None)
+        if worst and count(worst):
+            name, rows = same_model[0].name, each_row(results.store.table(worst))
+            cause = next(row["reply"] for row in rows if row["fault"] == REJECTED)
             yield (
-                f"On {name.dataset}, the server rejected up to {rejected:,} of {name.model}'s "
-                f"{texts:,} texts at a level. They count as wrong, and the report shows the cause."
+                f"On {name.dataset}, the server rejected up to {count(worst):,} of {name.model}'s "
+                f"{worst.record['n']:,} texts at a level. They count as wrong. For one, {cause}."
             )
 
 
@@ -144,13 +158,12 @@ def _unusable_replies(found: list[Curve]) -> Iterator[str]:
         shares = [(share, k, c) for c in same_model for k, share in unusable_shares(c).items()]
         share, level, curve = max(shares, key=lambda one: one[0], default=(0, 0, same_model[0]))
         if share > MOST_UNUSABLE:
-            kinds = listing(
-                f"{part:.0%} {name}" for name, part in faults(curve.points[level]).items()
-            )
+            parts = faults(curve.points[level])
+            kinds = listing(f"{part:.0%} {name}" for name, part in parts.items())
             yield (
                 f"On {curve.name.dataset}, {share:.0%} of {curve.name.model}'s replies at level "
                 f"{level:g} could not be used as they were ({kinds}), which lowers its score. "
-                "Check its `labels`, and for a language model `prompt` and `max_new_tokens`."
+                + ADVICE[next(iter(parts))]
             )
 
 

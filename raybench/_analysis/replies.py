@@ -79,6 +79,7 @@ def _some_replies(table: pa.Table) -> list[tuple[str, str | None]]:
     """The first few, and the first with each fault."""
     if "reply" not in table.column_names:
         return []
+    table = table.filter(table["reply"].is_valid())
     pairs = list(zip(table["reply"].to_pylist(), table["fault"].to_pylist(), strict=True))
     first_of_each = {fault: (reply, fault) for reply, fault in reversed(pairs) if fault}
     return list(dict.fromkeys([*pairs[:_EXAMPLES], *first_of_each.values()]))

@@ -9,6 +9,7 @@ from typing import Any
 
 from raybench._job import REAL
 from raybench._plan import Cell, Plan
+from raybench._reading.reader import FAULTS
 from raybench._store import Attempt, Store
 from raybench._tasks import TASKS, Task
 
@@ -18,7 +19,8 @@ IDENTITY = (
     *("train_level", "test_level", "seed"),
 )
 _CONDITIONS = ("n", "realised_level", "token_ratio", "truncated_share")
-_REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens")
+_FAULTS = {f"{fault.replace(' ', '_')}_share": fault for fault in FAULTS}
+_REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens", *_FAULTS)
 _SEARCH = ("broken_share", "edits_to_break", "queries_to_break")
 #: The columns that `Results.rows` always has.
 COLUMNS = (*IDENTITY, "metric", "value", *_CONDITIONS)
@@ -54,8 +56,8 @@ class Results:
     plan: Plan
     store: Store
     all: list[Result]
-    #: What a reader should know of how they were computed.
-    notes: tuple[str, ...] = ()
+    #: The cells whose result an earlier version may have got wrong.
+    outdated: frozenset[Cell] = frozenset()
     #: As the user named it. None where the job came from no file.
     job_file: str | None = None
 
@@ -100,13 +102,19 @@ class Results:
             {name: getattr(result.cell, name) for name in IDENTITY}
             | {"metric": metric, "value": value}
             | {name: result.prediction.record[name] for name in _CONDITIONS}
-            | {name: result.prediction.record.get(name) for name in more}
+            | {name: _figure(result.prediction.record, name) for name in more}
             for result in self.all
             if result.score and result.prediction
             # Typed text has a clean point only to measure its loss from.
             if result.cell.noise != REAL or result.cell.test_level
             for metric, value in result.score.record.items()
         ]
+
+
+def _figure(record: Mapping[str, Any], name: str) -> Any:
+    if name in _FAULTS and "faults" in record:
+        return record["faults"].get(_FAULTS[name], 0) / record["n"]
+    return record.get(name)
 
 
 def read_fit(store: Store, cells: list[Cell]) -> list[Result]:

@@ -38,12 +38,13 @@ def check(
         outcomes = run_checks(parsed.checks, found)
     except InputError as error:
         raise InputError(f"{job}: {error}") from None
+    in_doubt = []
     if not as_stored:
         curves = (one.curve for outcome in outcomes for one in outcome.readings)
         with showing_activity("Checking the models"):
             in_doubt = doubts(plan, opened, {(one.name.dataset, one.name.model) for one in curves})
-        found = withheld(found, in_doubt)
-        outcomes = run_checks(parsed.checks, found)
+    found = withheld(found, in_doubt)
+    outcomes = run_checks(parsed.checks, found)
     for outcome in outcomes:
         word = ("PASS", "bold green") if outcome.passed else ("FAIL", "bold red")
         out.print(Text.assemble(word, "  ", _describe(outcome)), soft_wrap=True)

@@ -3,7 +3,7 @@
 from raybench._data.entities import SENTENCE
 from raybench._data.files import extension
 from raybench._data.formats import FORMATS
-from raybench._data.ingestion import ingest
+from raybench._data.ingestion import every_label, ingest
 from raybench._data.queries import RETRIEVAL_ROLES
 from raybench._data.rewriting import rewrite_texts
 from raybench._data.slices import slice_column
@@ -18,6 +18,7 @@ __all__ = [
     "Format",
     "Source",
     "Split",
+    "every_label",
     "extension",
     "ingest",
     "read_texts",

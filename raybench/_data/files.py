@@ -36,6 +36,8 @@ class File:
     notes: list[str] = field(default_factory=list)
     #: Set when the file's form shows that 1,234 is a fraction.
     decimal_commas: bool = False
+    #: Set for a format whose cells cannot hold a list, except by spelling it.
+    has_only_text: bool = False
 
     @classmethod
     def of(cls, source: Source, path: Path) -> "File":

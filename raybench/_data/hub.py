@@ -30,6 +30,18 @@ def commit_of(source: Source) -> str | None:
     return None
 
 
+def has_split(source: Source, split: str) -> bool:
+    """A split that exists but cannot be loaded is for `read` to explain."""
+    _turn_off_telemetry()
+    import datasets
+
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    with suppress(OSError, ValueError):
+        builder = datasets.load_dataset_builder(source.hub, source.config, revision=source.revision)
+        return split in (builder.info.splits or builder.config.data_files or [split])
+    return True
+
+
 def read(
     source: Source, split: str, columns: Sequence[Column], where: str, scratch: Path
 ) -> Iterator[Record]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from raybench._data import hub, labels, queries, sampling, typed
@@ -28,7 +29,8 @@ from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
 from raybench._data.staging import Staged, stage
 from raybench._errors import InputError
-from raybench._tasks.generation import extract
+from raybench._reading.solutions import extract
+from raybench._tasks.roles import OR
 
 
 def ingest(source: Source, folder: Path) -> Dataset:
@@ -45,6 +47,20 @@ def ingest(source: Source, folder: Path) -> Dataset:
     return replace(dataset, commit=commit)
 
 
+def every_label(source: Source, folder: Path) -> tuple[str, ...]:
+    """Those of all the test rows and all the training rows, whatever is tested or trained on."""
+    folder.mkdir(parents=True, exist_ok=True)
+    sides: list[tuple[Path | None, str]] = (
+        [(source.train, source.train_split)] if source.train else []
+    )
+    if source.hub and hub.has_split(source, source.train_split):
+        sides.append((None, source.train_split))
+    if not _one_file(source):
+        sides.append((source.test, source.test_split))
+    staged = (_stage(source, path, split, folder / "labels.arrow") for path, split in sides)
+    return labels.ordered({label for each in staged for label in each.labels})
+
+
 def _write(source: Source, folder: Path) -> Dataset:
     if source.corpus and source.with_train:
         return _write_with_practice(source, folder)
@@ -58,6 +74,8 @@ def _write(source: Source, folder: Path) -> Dataset:
         respelled = (labels.respell(batch, target, changes) for batch in batches)
         if source.extract:
             respelled = (_with_pattern(batch, source) for batch in respelled)
+        if staged[-1].has_decimal_commas:
+            respelled = (_with_constant(batch, "decimal_comma", 1) for batch in respelled)
         return write_parts(respelled, inputs, target, folder / side)
 
     train_rows, test_rows = _sides(source, staged)
@@ -100,14 +118,19 @@ def _write_with_practice(source: Source, folder: Path) -> Dataset:
 
 
 def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:
-    """Each example carries the `extract` pattern, so that it is part of the data's digest."""
-    for answer in batch[source.shape.target.name].to_pylist():
+    assert source.extract
+    for answer in pc.split_pattern(batch[source.shape.target.name], OR).flatten().to_pylist():
         if not extract(source.extract, answer):
             raise InputError(
                 f"{source.name}: `extract` finds nothing in the gold answer {brief(answer)}. "
                 "It is applied to the gold answers as well as to the replies."
             )
-    return batch.append_column("extract", pa.repeat(source.extract, len(batch)))
+    return _with_constant(batch, "extract", source.extract)
+
+
+def _with_constant(batch: pa.RecordBatch, name: str, value: object) -> pa.RecordBatch:
+    """Each example carries what scoring it takes, so that this is part of the data's digest."""
+    return batch.append_column(name, pa.repeat(value, len(batch)))
 
 
 def _one_file(source: Source) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +23,11 @@ def ordered(labels: Iterable[str]) -> tuple[str, ...]:
     if all(re.fullmatch(r"-?[0-9]{1,18}", name) for name in names):
         names.sort(key=int)
     return tuple(names)
+
+
+def in_one_spelling(labels: Sequence[str]) -> tuple[str, ...]:
+    """In order. Of those that differ only in case, the first stays."""
+    return ordered({label.casefold(): label for label in reversed(labels)}.values())
 
 
 def classes(counts: Counter[str], kind: Kind) -> dict[str, int]:

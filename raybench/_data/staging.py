@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,7 @@ import pyarrow as pa
 from raybench._data import choices, entities, labels, limits, values
 from raybench._data.columns import Record
 from raybench._data.files import File
+from raybench._data.solutions import Solutions
 from raybench._errors import InputError
 from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, Columns, Role
 
@@ -34,6 +35,8 @@ class Staged:
     notes: tuple[str, ...]
     #: Where each example is in the file, if that was asked for.
     places: list[str]
+    #: Whether its gold answers are numbers such as 2,5.
+    has_decimal_commas: bool = False
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         with pa.OSFile(str(self.path)) as stream:
@@ -61,7 +64,14 @@ def stage(
         raise InputError(f"{where}: there are no examples in it.")
     inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
     roles = (*inputs, *shape.clean_inputs, target)
-    examples = _examples(chain([first], records), roles, where, bool(file and file.decimal_commas))
+    solutions = Solutions(file)
+    steps = {
+        role.name: solutions
+        if role.kind == "solution"
+        else values.converter(role.kind, target.kind)
+        for role in roles
+    }
+    examples = _examples(chain([first], records), steps, target, where, file)
     rows, empty, hidden, counts = 0, 0, True, Counter[str]()
     schema = _schema(roles, shape)
     with pa.OSFile(str(path), "w") as sink, pa.ipc.new_stream(sink, schema) as writer:
@@ -83,10 +93,20 @@ def stage(
                 )
     if target.kind == "labels" and not counts:
         raise InputError(f"{where}: no example has a label. Check the {target.name!r} column.")
-    notes = [*(file.notes if file else ()), *remarks]
+    notes = [*(file.notes if file else ()), *remarks, *solutions.notes(where)]
     if empty:
         notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")
-    return Staged(where, path, inputs, rows, counts, hidden, tuple(notes), places)
+    return Staged(
+        where,
+        path,
+        inputs,
+        rows,
+        counts,
+        hidden,
+        tuple(notes),
+        places,
+        solutions.has_decimal_commas,
+    )
 
 
 def _noting_places(records: Iterator[Record], places: list[str]) -> Iterator[Record]:
@@ -102,12 +122,14 @@ def _schema(roles: Sequence[Role], shape: Columns) -> pa.Schema:
 
 
 def _examples(
-    records: Iterable[Record], roles: Sequence[Role], where: str, decimal_commas: bool
+    records: Iterable[Record],
+    steps: Mapping[str, Callable[[Any], Any]],
+    target: Role,
+    where: str,
+    file: File | None,
 ) -> Iterator[tuple[Any, ...]]:
-    """Each record's values, in the order of `roles`, whose last is the target."""
-    target = roles[-1].kind
-    steps = {role.name: values.converter(role.kind, target) for role in roles}
-    check = values.CHECKS.get(target)
+    """Each record's values. `steps` converts each role's, and ends with the target's."""
+    check = values.CHECKS.get(target.kind)
     for place, record in records:
         if len(record) != len(steps):
             (odd,) = record.keys() ^ steps.keys()
@@ -123,10 +145,14 @@ def _examples(
         except ValueError as error:
             raise InputError(f"{where}, {place}: {name!r} {error}") from None
         yield tuple(example)
-    reader = steps[roles[-1].name]
+    reader = steps[target.name]
     if isinstance(reader, values.TagLists) and reader.tags.doubt:
         raise InputError(f"{where}: {reader.tags.doubt}")
-    if isinstance(reader, values.Numbers) and reader.doubtful and not decimal_commas:
+    if (
+        isinstance(reader, values.Numbers)
+        and reader.doubtful
+        and not (file and file.decimal_commas)
+    ):
         raise InputError(
             f"{where}: the label {reader.doubtful} may have a decimal comma or a thousands "
             "separator, and no other settles it. Use decimal points and no separators."

@@ -20,7 +20,7 @@ from raybench._tasks.roles import Kind
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
-_MISSING = "is missing. Fill it in, or delete the row."
+MISSING = "is missing. Fill it in, or delete the row."
 
 
 def verbatim(value: Any) -> str:
@@ -93,7 +93,7 @@ def _is_interval(value: Any) -> bool:
 def _name(value: Any) -> str:
     # macOS stores an accent apart from its letter, which must not make a second label.
     if not (name := normalize("NFC", verbatim(value).strip())):
-        raise ValueError(_MISSING)
+        raise ValueError(MISSING)
     whole = name[-1] == "0" and _WHOLE.fullmatch(name)
     return whole[1] if whole else name
 
@@ -111,7 +111,7 @@ class Numbers:
         if isinstance(value, list) and len(value) == 1:
             (value,) = value
         if not (written := verbatim(value).strip().replace("−", "-")):
-            raise ValueError(_MISSING)
+            raise ValueError(MISSING)
         number = float(written.replace(",", ".")) if _NUMBER.fullmatch(written) else math.nan
         if not math.isfinite(number):
             raise ValueError(
@@ -172,14 +172,8 @@ def references(value: Any) -> list[str]:
     value = texts_in(value)
     texts = [text(item) for item in (value if isinstance(value, list) else [value])]
     if not (texts := [reference for reference in texts if reference.strip()]):
-        raise ValueError(_MISSING)
+        raise ValueError(MISSING)
     return texts
-
-
-def solution(value: Any) -> str:
-    if not (written := text(value)).strip():
-        raise ValueError(_MISSING)
-    return written
 
 
 def identifier(value: Any) -> str:
@@ -207,7 +201,6 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         # `choices.questions` has checked these two.
         "choices": list,
         "choice": int,
-        "solution": solution,
         "judgements": dict,  # `queries.judged_queries` has checked these.
     }
     return table[kind]

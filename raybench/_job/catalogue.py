@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from raybench._tasks.generation import NUMBER
-
 
 @dataclass(frozen=True)
 class NamedDataset:
@@ -19,7 +17,6 @@ class NamedDataset:
     #: What a role's column is called on the Hub and in the publisher's own files.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     columns: Mapping[str, list[str]] = field(default_factory=dict)
-    extract: str | None = None
     training: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -92,6 +89,5 @@ DATASETS = {
         "main",
         size=(7_473, 1_319, 240),
         aliases={"text": ("question",)},
-        extract=NUMBER,
     ),
 }

@@ -138,7 +138,7 @@ class DatasetSpec(Section):
             train_split=self.splits.train or "train",
             test_split=test_split or "test",
             columns={**(self.named.columns if self.named else {}), **self.columns},
-            extract=self.extract or (self.named.extract if self.named else None),
+            extract=self.extract,
             aliases=self.named.aliases if self.named else {},
             encoding=self.encoding,
             format=self.format.load() if self.format else None,

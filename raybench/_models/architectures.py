@@ -11,7 +11,7 @@ class Architecture:
     segments: int = 1
     #: RoBERTa counts positions from 2, which also shortens its longest input.
     first_position: int = 0
-    #: T5 was pretrained in bf16, and its activations overflow fp16.
+    #: T5 and Gemma 3 were pretrained in bf16, and their activations overflow fp16.
     overflows_fp16: bool = False
     summary_prefix: str = ""
     #: Whether the model adds a mask of four dimensions to its attention scores as it is.
@@ -37,6 +37,8 @@ ARCHITECTURES = {
     "distilbert": Architecture(
         takes_4d_mask=True, packs_through="transformer.layer.{last}.sa_layer_norm"
     ),
+    "gemma3": Architecture(overflows_fp16=True),
+    "gemma3_text": Architecture(overflows_fp16=True),
     "longformer": Architecture(first_position=2),
     "mpnet": Architecture(first_position=2),
     "mt5": _T5,

@@ -1,5 +1,6 @@
 """What planning needs to know about a model, read from its config."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,11 @@ _RULED_OUT = {
     "single_label_classification": ("multilabel",),
     "regression": ("multilabel",),
 }
+SPLADE = "a sparse model such as SPLADE"
+_OTHER_RETRIEVERS = {
+    SPLADE: "(?i)splade|sparse_?encoder",
+    "a late-interaction model such as ColBERT": "(?i)colbert|pylate|multi_?vector|ForRetrieval",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,11 @@ class ModelFacts:
     matrix_weights: int = 0
     #: Whether it was saved with the layer that writes text.
     is_language_model: bool = False
+    has_long_rope: bool = False
+    #: What it is, if it searches by something other than one vector for each text.
+    other_retriever: str | None = None
+    #: Whether it was saved with a prompt of its own for queries or documents.
+    has_prompts: bool = False
 
 
 def head_classes(model_type: str) -> dict[str, str]:
@@ -55,9 +66,10 @@ def head_classes(model_type: str) -> dict[str, str]:
 def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     """Read a model's config, and refuse one that no trial could load."""
     size = sum((folder / name).stat().st_size for name in names) if files.has_weights(names) else 0
+    retriever = _as_a_retriever(folder, names) if size else {}
     if size and "modules.json" in names and "config.json" not in names:
         # A sentence-transformers model with no transformer at its top, such as a static one.
-        return ModelFacts(revision, model_type="", heads=(), files=tuple(names), size=size)
+        return ModelFacts(revision, "", (), files=tuple(names), size=size, **retriever)
     if "config.json" not in names or not files.has_weights(names):
         raise InputError(
             "it lacks config.json or the weights. Give a model as `save_pretrained` writes it. "
@@ -67,6 +79,9 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     config = soundness.read_json(folder / "config.json")
     model_type = config.get("model_type", "")
     writers = {auto_table(table).get(model_type) for table in ("CAUSAL_LM", "SEQ_TO_SEQ_CAUSAL_LM")}
+    if any(writers):
+        # Qwen3.5 and Llama 4 are saved with their vision models, which loading leaves out.
+        writers.add(auto_table("IMAGE_TEXT_TO_TEXT").get(model_type))
     if not (classes := head_classes(model_type)) and not any(writers):
         raise InputError(
             f"transformers has no text model of type {model_type!r}, and raybench never runs "
@@ -86,9 +101,25 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
         outputs=tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
         files=tuple(names),
         size=size,
-        matrix_weights=_matrix_weights(config),
+        matrix_weights=_matrix_weights(config.get("text_config") or config),
         is_language_model=not writers.isdisjoint(saved_as),
+        has_long_rope="long_factor" in str(config),
+        **retriever,
     )
+
+
+def _as_a_retriever(folder: Path, names: list[str]) -> dict[str, Any]:
+    """sentence-transformers would load SPLADE or ColBERT as a dense model, with mean pooling."""
+
+    def read(name: str) -> Any:
+        return soundness.read_json(folder / name) if name in names else {}
+
+    config, own = read("config.json"), read("config_sentence_transformers.json")
+    classes = [*(config.get("architectures") or []), own.get("model_type")]
+    classes += [module.get("type") for module in read("modules.json")]
+    kinds = [kind for kind, marks in _OTHER_RETRIEVERS.items() if re.search(marks, str(classes))]
+    prompts = (own.get("prompts") or {}).values()
+    return {"other_retriever": next(iter(kinds), None), "has_prompts": any(prompts)}
 
 
 def _matrix_weights(config: dict[str, Any]) -> int:

@@ -9,15 +9,21 @@ from raybench._errors import InputError
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
 _SAFETENSORS, _PICKLES = "model*.safetensors", "pytorch_model*.bin"
-#: Only a prompted model reads these, so they are no part of any other model's digest.
+_OWN = (*_SETTINGS, _SAFETENSORS, _PICKLES)
+#: A model with a head never reads these, so they are no part of its digest.
 CHAT_TEMPLATES = ("*.jinja",)
 #: The folders of a sentence-transformers model's modules, such as 1_Pooling.
-MODULES = tuple(f"[0-9]*_*/{name}" for name in (*_SETTINGS, _SAFETENSORS, _PICKLES))
+MODULES = tuple(f"[0-9]*_*/{name}" for name in _OWN)
+#: What some of them have besides: a router's modules, such as query_0_Dense, and a chat template.
+_RARER_MODULES = (
+    *(f"{parent}*_[0-9]*_*/{name}" for parent in ("", "[0-9]*_*/") for name in ("*.jinja", *_OWN)),
+    *CHAT_TEMPLATES,
+)
 
 
 def needed(names: Iterable[str], also: Sequence[str] = ()) -> list[str]:
     """The files that loading reads: config, tokenizer and one copy of the weights."""
-    names = list(names)
+    names, also = list(names), (*also, *_RARER_MODULES) if also == MODULES else also
     weights = _SAFETENSORS if any(_matches(name, _SAFETENSORS) for name in names) else _PICKLES
     return sorted(
         name for name in names if any(_matches(name, p) for p in (*_SETTINGS, *also, weights))
@@ -33,7 +39,9 @@ def has_weights(names: Iterable[str]) -> bool:
 
 
 def in_folder(folder: Path, also: Sequence[str] = ()) -> list[str]:
-    paths = (path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.is_file())
+    paths = (
+        path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth) if path.is_file()
+    )
     return needed((path.relative_to(folder).as_posix() for path in paths), also)
 
 
@@ -93,7 +101,7 @@ def _cached(repository: str, revision: str | None, reason: str) -> Path:
         )
     noted = cache / "refs" / (revision or "main")
     commit = noted.read_text().strip() if noted.is_file() else revision
-    if commit is None and len(usable) == 1:
+    if revision is None and len(usable) == 1:
         [commit] = usable
     if commit not in usable:
         raise InputError(

@@ -37,7 +37,12 @@ def check_weights(folder: Path, names: list[str], config: Mapping[str, Any]) -> 
             f"its weights have names such as {wrapped[0]!r}, so none of them would load. "
             "Save it again with `save_pretrained`, from the model itself and not a wrapper."
         )
-    if shapes and config["model_type"] in ARCHITECTURES:
+    # Rotary positions have no weights.
+    if (
+        shapes
+        and config["model_type"] in ARCHITECTURES
+        and not any("rope" in key for key in config)
+    ):
         sizes = {size for shape in shapes.values() for size in shape}
         if unfit := [key for key in _SIZES if config.get(key) and config[key] not in sizes]:
             raise InputError(

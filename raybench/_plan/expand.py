@@ -163,7 +163,7 @@ class _Expansion:
             task=task.name,
             fit=_add(self._plan.fits, fit),
             prediction=_add(
-                self._plan.predictions, Prediction(test, system.answer_options, search)
+                self._plan.predictions, Prediction(test, system.answer_options(task), search)
             ),
         )
 

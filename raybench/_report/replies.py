@@ -1,19 +1,24 @@
-"""The row and the sentence that tables add for a system's replies."""
+"""The rows and the sentence that tables add for a system's replies."""
 
 from raybench._analysis.curves import Curve
-from raybench._analysis.replies import Usage, unusable_shares
+from raybench._analysis.replies import Usage, faults
 from raybench._analysis.wording import counted
+from raybench._reading.reader import FAULTS
 from raybench._report.table import Entry, Row
 
 
 def unusable_rows(curve: Curve, spare_columns: int = 0) -> list[Row]:
-    """The row under a curve's scores, if any reply was unreadable, refused or cut short."""
-    entries = [
-        Entry(f"{share:.1%}" if curve.state(level) == "done" else "")
-        for level, share in unusable_shares(curve).items()
-    ]
-    padding = [Entry("")] * spare_columns
-    return [Row("unusable replies", [*entries, *padding], aside=True)] if entries else []
+    """The rows under a curve's scores: one for each fault that any of its replies had."""
+    shares = {level: faults(results) for level, results in curve.points.items()}
+
+    def row(fault: str) -> Row:
+        entries = [
+            Entry(f"{own.get(fault, 0):.1%}" if curve.state(level) == "done" else "")
+            for level, own in shares.items()
+        ]
+        return Row(f"replies {fault}", [*entries, *[Entry("")] * spare_columns], aside=True)
+
+    return [row(fault) for fault in FAULTS if any(fault in own for own in shares.values())]
 
 
 def usage_note(usage: Usage) -> str:

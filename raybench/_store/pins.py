@@ -41,6 +41,11 @@ class Pins:
         outdated = fingerprint and pin["version"] != __version__
         return None if outdated and self.purpose is not Purpose.READ else pin["facts"]
 
+    def is_from_an_earlier_version(self, key: str) -> bool:
+        """Whether what a Hub name stands for should be read again, at the commit that is pinned."""
+        pin = self._new.get(key) or self._store.pin(key)
+        return self.purpose is Purpose.RUN and pin["version"] != __version__
+
     def add(self, key: str, facts: Any, fingerprint: str | None = None) -> None:
         self._new[key] = {"fingerprint": fingerprint, "version": __version__, "facts": facts}
 

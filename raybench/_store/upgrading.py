@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 
+from raybench._reading.reader import CUT_SHORT
+from raybench._reading.thinking import has_thinking
 from raybench._store.answer_log import Reply
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
@@ -34,5 +36,10 @@ def _checked(reply: Reply) -> Reply | None:
     if isinstance(text := reply["text"], list):
         parts = (part.get("text") for part in text if isinstance(part, dict))
         text = "".join(part for part in parts if isinstance(part, str))
+    if not isinstance(text, str):
+        return None
+    # A reasoning model then had no room to think.
+    if reply["fault"] == CUT_SHORT and (not text.strip() or has_thinking(text)):
+        return None
     is_answer = text or reply["fault"] or reply["log_likelihood"] is not None
-    return reply | {"text": text} if is_answer and isinstance(text, str) else None
+    return reply | {"text": text} if is_answer else None

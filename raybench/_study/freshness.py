@@ -27,6 +27,10 @@ from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
 from raybench._trials.asking_again import Stored, ask_again
 
+_OUTDATED = (
+    "an earlier version of raybench may have spoiled this outdated score. Run the job again."
+)
+
 
 @dataclass(frozen=True)
 class Doubt:
@@ -77,13 +81,17 @@ def doubts(plan: Plan, store: Store, models: Collection[tuple[str, str]]) -> lis
 
 
 def withheld(results: Results, found: list[Doubt]) -> Results:
-    """The results, with each one that is in doubt counted as failed."""
-    causes = {_name(cell): f"{doubt} {doubt.advice}" for doubt in found for cell in doubt.cells}
+    """The results, with each one that is in doubt or outdated counted as failed."""
+    by_model = {_name(cell): f"{doubt} {doubt.advice}" for doubt in found for cell in doubt.cells}
+    causes = dict.fromkeys(results.outdated, _OUTDATED)
+    causes |= {
+        cell: by_model[_name(cell)] for cell in results.plan.cells if _name(cell) in by_model
+    }
     kept = [
-        Result(one.cell, failure=causes[_name(one.cell)]) if _name(one.cell) in causes else one
+        Result(one.cell, failure=causes[one.cell]) if one.cell in causes else one
         for one in results.all
     ]
-    return replace(results, all=kept)
+    return replace(results, all=kept, outdated=frozenset())
 
 
 def _doubt(plan: Plan, cells: list[Cell], store: Store) -> Doubt | None:

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from raybench._analysis.results import Results
-from raybench._analysis.wording import listing
 from raybench._job import Job, file_of
 from raybench._plan import Plan, make_plan
 from raybench._store import Store
 from raybench._store.pins import Purpose
+from raybench._study.outdated import outdated_cells
 from raybench._study.resolving import Resolver
 
 Location = str | os.PathLike[str]
@@ -41,24 +41,8 @@ def results_of(job: Job, plan: Plan, store: Store, purpose: Purpose = Purpose.RE
         return replace(Results.read(plan, store), job_file=file_of(job))
     # The saved plan has the keys of the version that ran the job, which this one may have moved.
     results = Results.read(Plan.from_json(saved), store)
-    return replace(results, notes=_corrected_since(results, plan), job_file=file_of(job))
+    return replace(results, outdated=outdated_cells(results, plan), job_file=file_of(job))
 
 
 def as_job(job: Job | Location) -> Job:
     return job if isinstance(job, Job) else Job.from_yaml(job)
-
-
-def _corrected_since(results: Results, today: Plan) -> tuple[str, ...]:
-    """A key moves only where a later version has corrected the result under it."""
-    outdated = [
-        f"{one.cell.model} on {one.cell.dataset}"
-        for one in results.all
-        if one.score
-        and not (one.cell.fit in today.fits and one.cell.prediction in today.predictions)
-    ]
-    if not outdated:
-        return ()
-    return (
-        f"The scores of {listing(outdated)} come from an earlier version of raybench, which had a "
-        "fault that may have spoiled them. Run the job to compute them again.",
-    )

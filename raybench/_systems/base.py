@@ -18,6 +18,7 @@ from raybench._data import Dataset
 from raybench._errors import AnswerError, InputError
 from raybench._keys import Unresolved
 from raybench._noise import Noise
+from raybench._reading import READER_VERSION
 from raybench._schema import Name, Section
 from raybench._store import Store
 from raybench._store.answer_log import Facts, Reply, changed_facts
@@ -69,6 +70,8 @@ class Request:
     folder: Path
     #: The key of each clean shard that has been read, by its split.
     shards: Mapping[str, str] = field(default_factory=dict)
+    #: Gives every label of the data set. It may have to read the training data.
+    every_label: Callable[[], tuple[str, ...]] = tuple
 
 
 class ModelSpec(Section):
@@ -139,10 +142,13 @@ class System(ABC):
         """Its settings, as people should see them."""
         return {}
 
-    @property
-    def answer_options(self) -> dict[str, int]:
+    def answer_options(self, task: Task) -> dict[str, int]:
         """Settings that change its answers but not its weights. They are in a prediction's key."""
-        return {}
+        return {"reader": READER_VERSION} if task.columns.target.kind == "solution" else {}
+
+    def reads_alike(self, task: Task, examples: pa.Table, predictions: pa.Table) -> bool:
+        """Whether today's reader is sure to give the answers that an earlier one gave."""
+        return False
 
     @property
     def local_files(self) -> tuple[LocalFiles, ...]:
@@ -269,6 +275,8 @@ class Loaded(ABC):
     log: str | None = None
     #: How many requests it gets at once, or None for all. A batch grows for as long as it is quick.
     first_batch: ClassVar[int | None] = None
+    #: Whether each reply may be paid for. It is then tried on a few examples before all the others.
+    is_paid: bool = False
     #: A system that is slow to give its first reply calls this with the share that it has done.
     on_progress: Callable[[float], None] = staticmethod(lambda done: None)
 

@@ -1,5 +1,6 @@
 """A checkpoint that a job names. A Hub model is resolved once, and then pinned."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -108,7 +109,12 @@ def checkpoint_facts(
         key = local_key
 
     if pinned := pins.get(key, fingerprint):
-        return _with_multilabel(TypeAdapter(ModelFacts).validate_python(pinned))
+        facts = _with_multilabel(TypeAdapter(ModelFacts).validate_python(pinned))
+        # Earlier versions noted less of language models and retrievers. Offline, that must do.
+        if also and pins.is_from_an_earlier_version(key):
+            with suppress(InputError):
+                pins.add(key, asdict(facts := _from_hub(path, facts.revision, also)))
+        return facts
     if not fingerprint and (
         pins.purpose is Purpose.READ or (pins.purpose is Purpose.PLAN and trusted)
     ):

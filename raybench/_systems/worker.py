@@ -55,7 +55,7 @@ class Worker:
                 source = shared and self.store.local_copy(shared, Path(staging))
                 (draft := Path(staging, "draft")).mkdir()
                 for name in local.names:
-                    (draft / name).parent.mkdir(exist_ok=True)
+                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
                     with suppress(FileNotFoundError):
                         shutil.copyfile(Path(source or local.folder, name), draft / name)
                 if not local.are_in(draft):

@@ -1,22 +1,16 @@
-"""Generation with one right answer, such as the result of a word problem."""
+"""Generation with a right answer, such as the result of a word problem."""
 
-import re
 from collections import Counter
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._reading.reader import Reading
+from raybench._reading.solutions import Gold
 from raybench._tasks import resampling, roles
 from raybench._tasks.base import BestConstant, Example, Metrics, Task, each_row
-from raybench._tasks.replies import UNREADABLE
-from raybench._tasks.squad import score_answer
-
-#: A minus sign counts unless it joins two things, as in 16-3.
-NUMBER = r"(?:(?<![\w)])[-−])?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_ONLY_A_NUMBER = re.compile(rf"\s*({NUMBER})[.%]?\s*")
 
 
 class Generation(Task):
@@ -25,31 +19,34 @@ class Generation(Task):
     metrics = ("exact_match", "f1")
     metric_title = "exact match"
 
-    def inputs(self, examples: pa.Table) -> pa.Table:
-        return examples.select(
-            [name for name in ("text", "extract") if name in examples.column_names]
-        )
-
     def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
-        """`gold` and `prediction` hold only the answer that is extracted from each text."""
-        golds, predictions, faults = [], [], []
-        for example, row in zip(each_row(examples), each_row(answers), strict=True):
-            golds.append(gold := _gold(example))
-            # Where a number is wanted, it is by default the last one in the reply.
-            pattern = example.get("extract") or (None if _number(gold) is None else NUMBER)
-            found = extract(pattern, row["prediction"])
-            predictions.append(found or "")
-            faults.append(row.get("fault") or (None if found else UNREADABLE))
+        """The system's `prediction` is its whole reply, which is read here, by the gold's form.
+
+        Of several golds, the table has the one that is nearest to the answer.
+        """
+        read = [
+            _read(example, row["prediction"], row.get("fault"))
+            for example, row in zip(each_row(examples), each_row(answers), strict=True)
+        ]
         table = super().with_gold(examples, answers)
-        columns = {"reply": answers["prediction"]} | {
-            name: table[name] for name in table.column_names
+        columns = {name: table[name] for name in table.column_names} | {
+            "gold": [gold.text for gold, _ in read],
+            "prediction": [reading.answer or "" for _, reading in read],
+            "fault": pa.array([reading.fault for _, reading in read], pa.string()),
+            "reply": answers["prediction"],
         }
-        extracted = {"gold": golds, "prediction": predictions}
-        return pa.table(columns | extracted | {"fault": pa.array(faults, pa.string())})
+        if "decimal_comma" in examples.column_names:
+            columns["decimal_comma"] = examples["decimal_comma"]
+        return pa.table(columns)
 
     def tally(self, predictions: pa.Table) -> pa.Table:
-        scores = (_score(row["prediction"], row["gold"]) for row in each_row(predictions))
-        return pa.Table.from_pylist([dict(zip(self.metrics, one, strict=True)) for one in scores])
+        pairs = (
+            (Gold(row["gold"], "decimal_comma" in row), row["prediction"])
+            for row in each_row(predictions)
+        )
+        return pa.Table.from_pylist(
+            [{"exact_match": float(gold.accepts(one)), "f1": gold.f1(one)} for gold, one in pairs]
+        )
 
     def score(self, tallies: pa.Table) -> Metrics:
         return {metric: pc.mean(tallies[metric]).as_py() for metric in self.metrics}
@@ -67,32 +64,23 @@ class Generation(Task):
         return BestConstant(max(Counter(gold.to_pylist()).values()) / len(gold))
 
     def show_gold(self, example: Example) -> str:
-        return _gold(example)
+        return " or ".join(gold.text for gold in _golds(example))
 
     def show_answer(self, example: Example, answer: Any) -> str:
         return answer or "(no answer)"
 
 
-def extract(pattern: str | None, text: str) -> str | None:
-    """The last match, or its first group that matched. With no pattern, the whole text."""
-    if pattern is None:
-        return text.strip()
-    if not (matches := list(re.finditer(pattern, text))):
-        return None
-    return next(filter(None, matches[-1].groups()), matches[-1][0]).strip()
+def _golds(example: Example) -> list[Gold]:
+    return [
+        Gold.of(written, example.get("extract"), "decimal_comma" in example)
+        for written in example["answer"].split(roles.OR)
+    ]
 
 
-def _gold(example: Example) -> str:
-    return extract(example.get("extract"), example["answer"]) or ""
+def _read(example: Example, reply: str, fault: str | None) -> tuple[Gold, Reading]:
+    def nearness(pair: tuple[Gold, Reading]) -> tuple[bool, float, bool]:
+        gold, answer = pair[0], pair[1].answer or ""
+        return gold.accepts(answer), gold.f1(answer), bool(answer)
 
-
-def _score(answer: str, gold: str) -> tuple[float, float]:
-    if (number := _number(gold)) is None:
-        return score_answer(answer, [gold]) if answer else (0.0, 0.0)
-    is_right = float(_number(answer) == number)
-    return is_right, is_right
-
-
-def _number(text: str) -> Decimal | None:
-    found = _ONLY_A_NUMBER.fullmatch(text)
-    return Decimal(re.sub(r"[$€£,]", "", found[1]).replace("−", "-")) if found else None
+    pattern = example.get("extract")
+    return max(((gold, gold.read(reply, fault, pattern)) for gold in _golds(example)), key=nearness)

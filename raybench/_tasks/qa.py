@@ -72,9 +72,12 @@ class QuestionAnswering(Task):
         tallies = []
         for row in each_row(predictions):
             exact, f1 = score_answer(row["prediction"], golds := row["gold"]["text"])
-            tallies.append({"f1": f1, "exact_match": exact, "has_answer": bool(golds)})
+            scores = {"f1": f1, "exact_match": exact}
             if by_characters:
-                tallies[-1]["f1_characters"] = character_f1(row["prediction"], golds)
+                scores["f1_characters"] = character_f1(row["prediction"], golds)
+            # A reply with a fault has no answer, which is not saying that there is none.
+            scores = dict.fromkeys(scores, 0.0) if row.get("fault") else scores
+            tallies.append(scores | {"has_answer": bool(golds)})
         return pa.Table.from_pylist(tallies)
 
     def score(self, tallies: pa.Table) -> Metrics:

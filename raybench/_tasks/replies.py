@@ -1,4 +1,4 @@
-"""A table of a system's answers, and what may be wrong with a reply."""
+"""A table of a system's answers, and what they cost."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,8 +7,6 @@ import pyarrow as pa
 
 from raybench._tasks.roles import Kind
 
-#: The values of the `fault` column. A server that will not take a request has rejected it.
-UNREADABLE, REFUSED, CUT_SHORT, REJECTED = "unreadable", "refused", "cut short", "rejected"
 #: A language model's columns: a key of an example's requests, their number, and their tokens.
 USAGE = ["queries", "requests", "prompt_tokens", "reply_tokens"]
 

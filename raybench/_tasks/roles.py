@@ -21,6 +21,8 @@ Kind = Literal[
 ]
 #: The kinds of target whose values are names of classes.
 CATEGORICAL: tuple[Kind, ...] = ("label", "labels", "tags")
+#: Joins the accepted answers of a `solution`. It is ASCII's unit separator.
+OR = "\x1f"
 
 ARROW_TYPES: dict[Kind, pa.DataType] = {
     "text": pa.string(),

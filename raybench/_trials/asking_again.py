@@ -13,12 +13,12 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from raybench._reading.reader import REJECTED
 from raybench._store.answer_log import Reply
 from raybench._systems.base import BatchFailed, Loaded
-from raybench._tasks.replies import REJECTED
 
 #: The requests that are sent unless they point to a change, and the most that may settle one.
-USUAL_REQUESTS, _MOST_REQUESTS = 48, 200
+USUAL_REQUESTS, _MOST_REQUESTS = 45, 200
 _BATCH = 8
 #: The sign test's p-values at which to call it a change, and at which to keep on asking.
 _CHANGED, _SUSPECT = 0.005, 0.05

@@ -3,11 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._errors import AnswerError
 from raybench._keys import make_key
 from raybench._plan import Trial
+from raybench._reading.reader import ADVICE
 from raybench._store import Attempt, Store
 from raybench._store.records import PredictionRecord
 from raybench._systems.base import Changeable, Loaded, Tabular
@@ -17,6 +20,8 @@ from raybench._trials.answering import Answerer, Report
 from raybench._trials.editing import conditions
 from raybench._trials.searching import WorstCase
 from raybench._trials.supervisor import Ranks
+
+_TRIED_FIRST = 12
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,12 @@ class Predictor:
         self._trial, self._loaded, self._store = trial, loaded, store
         self._task, system = TASKS[trial.fit.task], trial.fit.system
         # Two attempts at one fit may have other weights, so each has a log of its own.
-        log = loaded.log or make_key("fit", [fit and fit.path, system.answer_options])
+        log = loaded.log or make_key("fit", [fit and fit.path, system.answer_options(self._task)])
         may_cost = isinstance(system, Changeable)
         self._answerer = Answerer(loaded, self._task, store, log, ranks, may_cost=may_cost)
+        self._is_untried = loaded.is_paid and not (
+            fit and any(store.prediction(fit, key) for key in trial.tests)
+        )
 
     def answers(self, key: str, report: Report, share: slice | None = None) -> Answers:
         """For the prediction with this key. Every worker of the trial calls this together."""
@@ -49,6 +57,8 @@ class Predictor:
             pa.concat_tables(self._store.parts(self._store.whole_shard(shard)))
             for shard in (test.prediction.shard, test.shard.clean.key)
         )
+        if self._is_untried and len(examples) >= 2 * _TRIED_FIRST:
+            self._try_a_few(examples)
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
             worst_case = WorstCase(test.shard, noise, search.queries, self._store)
@@ -79,6 +89,19 @@ class Predictor:
             record["reply_tokens"] = pc.sum(used["reply_tokens"]).as_py()
             record["token_ratio"] = _token_ratio(table, self._answerer.logged(clean))
         return table, record
+
+    def _try_a_few(self, examples: pa.Table) -> None:
+        """Stop before the rest are paid for if no reply can be used."""
+        self._is_untried = False
+        few = examples.take(np.linspace(0, len(examples) - 1, _TRIED_FIRST, dtype=int))
+        table = self._task.with_gold(few, self._answerer.answer(self._task.inputs(few)))
+        if not table["fault"].null_count:
+            [(fault, _)] = Counter(faults := table["fault"].to_pylist()).most_common(1)
+            reply = table["reply"][faults.index(fault)].as_py()
+            raise AnswerError(
+                f"none of the first {len(few)} replies could be used, so the rest were not asked "
+                f"for. Most were {fault}, such as {reply[:200]!r}. {ADVICE[fault]}"
+            )
 
     def _search(self, worst_case: WorstCase, clean: pa.Table, report: Report) -> Answers:
         """A search is repeatable, so one that was cut off finds its attempts in the log."""

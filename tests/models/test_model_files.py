@@ -49,7 +49,7 @@ def test_a_digest_follows_the_contents_and_not_the_folder(tmp_path):
 
 
 def test_a_hub_model_loads_and_is_then_found_offline(monkeypatch, tmp_path):
-    # A shared cache may hold another commit of the model, fetched later than this one.
+    # A shared cache may hold another commit of the model.
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     try:
         revision, names = files.latest(MINILM)
@@ -87,7 +87,7 @@ def test_offline_the_commit_is_the_one_that_the_cache_notes_and_never_the_newest
 
 
 def test_each_revision_of_a_model_is_tested_apart_and_its_commit_is_reported(cache, tmp_path):
-    folder, labels = cache / "models--acme--tiny", ["ask_location", "ask_pay", "share_profile"]
+    folder, labels = cache / "models--acme--tiny", ["ask_location", "ask_pay", "not_interested"]
     (folder / "refs").mkdir(parents=True)
     for tag, digit in ("v1", "a"), ("v2", "b"):
         save_tiny_model(folder / "snapshots" / (digit * 40), head="class", labels=labels)

@@ -129,6 +129,7 @@ def test_it_searches_through_the_spell_checker(tmp_path):
 
 
 def test_it_resumes_and_is_cached(tmp_path, monkeypatch):
+    monkeypatch.setattr("raybench._trials.asking_again.USUAL_REQUESTS", 0)
     (tmp_path / "own.py").write_text(LOGGING)
     log, down = tmp_path / "asked.txt", tmp_path / "down"
     model = {"python": f"{tmp_path}/own.py:predict"}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import raybench
+from raybench._study.reading import read_results
 from tests.studies import DATA, run_here
 
 
@@ -29,7 +30,9 @@ def assert_as_released(job, rows):
 
 
 def test_its_results_are_those_that_its_own_release_printed(job):
-    assert_as_released(job, raybench.load_results(job, job.with_name("store")))
+    results = read_results(raybench.Job.from_yaml(job), job.with_name("store"))
+    assert_as_released(job, results.rows())
+    assert not results.outdated
 
 
 def test_running_it_again_only_checks_a_sample(job, server, monkeypatch):
@@ -38,7 +41,8 @@ def test_running_it_again_only_checks_a_sample(job, server, monkeypatch):
     assert_as_released(job, run_here(job, job.with_name("store")).rows())
     assert 0 < len(server.requests) <= 10
     assert 0 < len(job.with_name("asked.log").read_text().splitlines()) <= 10
-    assert set(job.parent.glob("store/fits/*/*/predictions/*")) == before
+    # The server's replies are read again, at both levels.
+    assert len(set(job.parent.glob("store/fits/*/*/predictions/*")) - before) == 2
 
 
 def test_a_new_level_asks_only_for_its_new_texts(job, server, monkeypatch):

@@ -154,6 +154,16 @@ def test_the_cards_code_gives_the_stored_predictions(study, answers, name):
     )
 
 
+@pytest.mark.parametrize("name", ["regression", "as it is"])
+def test_a_regression_gives_the_same_numbers_in_a_pipeline(study, answers, name):
+    from transformers import pipeline
+
+    first = study.examples(study.result(**CASES[name])).to_pylist()[0]
+    predict = pipeline("text-classification", str(study.folder / name))
+    found = predict({role: first[role] for role in ("text", "text_pair")})
+    assert found["score"] == pytest.approx(answers[name][0], abs=1e-4)
+
+
 def test_the_query_encoder_gives_the_stored_rankings_on_the_old_index(study, answers):
     store, result = study.results.store, study.result(**CASES["retrieval"])
     key = study.results.plan.fits[result.cell.fit].system.index.key

@@ -208,7 +208,7 @@ def test_answers_that_vary_by_chance_are_kept_until_they_really_change(project, 
     project.function(
         source,
         **{
-            "weights.bin": f"({RIGHT}) if random.random() < 0.7 else random.choice(['fine', 'late'])"
+            "weights.bin": f"({RIGHT}) if random.random() < .7 else random.choice(['fine', 'late'])"
         },
     )
     with pytest.MonkeyPatch.context() as patch:

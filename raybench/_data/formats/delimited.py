@@ -84,7 +84,7 @@ class _Table:
         self.width = len(rows[0])
         # Some programs end every row but the header with a separator.
         self.padded = max(self.width, min(map(len, rows[1:-1] or rows[1:]), default=0))
-        file.decimal_commas = dialect.separator == ";"
+        file.decimal_commas, file.has_only_text = dialect.separator == ";", True
         if file.format.skip is not None:
             return
         if self.header is None:

@@ -38,7 +38,7 @@ class _Row(NamedTuple):
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
-    previous = None
+    file.has_only_text, previous = True, None
     for row in without_total(file, lambda: _rows(file, columns)):
         if wants_entities(columns) and previous and row.number > previous.number + 1:
             yield row.place, {}

@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
-from raybench._data import Dataset, Source, ingest
+from raybench._data import Dataset, Source, every_label, ingest
+from raybench._data.labels import in_one_spelling
 from raybench._errors import InputError
 from raybench._job import Comparison
 from raybench._keys import make_key
@@ -36,6 +37,10 @@ class DataResolver:
 
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         pinned = self._pinned(key, fingerprint)
+        has_golds = comparison.source.shape.target.kind == "solution"
+        if pinned and has_golds and self._pins.is_from_an_earlier_version(key):
+            # Earlier versions joined a list of accepted answers into one.
+            return self._read(_at_commit(comparison, pinned), key, paths)
         if pinned and (purpose is not Purpose.RUN or self._is_stored(comparison, pinned)):
             return pinned
         if purpose is Purpose.READ and (paths is None or not self._pins.has_store):
@@ -43,6 +48,22 @@ class DataResolver:
         if purpose is Purpose.PLAN and _is_from_catalogue(comparison):
             return None
         return self._read(comparison, key, paths)
+
+    def labels(self, comparison: Comparison, dataset: Dataset) -> tuple[str, ...]:
+        """Every label of the data set, also those that no test row has. It opens `train`."""
+        source, known = _at_commit(comparison, dataset).source, dataset.test.labels
+        if not (source.train or source.hub or source.test_limit):
+            return known
+        paths = _local_files(replace(source, with_train=True))
+        is_here = paths is not None and all(path.is_file() for path in paths)
+        fingerprint = self._pins.fingerprint(paths) if paths and is_here else None
+        key = make_key("labels", [self._pin_key(comparison), dataset.commit])
+        if (found := self._pins.get(key, fingerprint)) is None:
+            if self._pins.purpose is Purpose.READ and not is_here:
+                return known
+            stage(f"Reading the labels of {comparison.spec.name}")
+            self._pins.add(key, found := every_label(source, self._scratch / key), fingerprint)
+        return in_one_spelling([*known, *found])
 
     def save(self) -> None:
         for key, parts in self._clean_shards.items():
@@ -103,6 +124,11 @@ class DataResolver:
                 if now.digest != split.digest:
                     return None
         return known
+
+
+def _at_commit(comparison: Comparison, dataset: Dataset) -> Comparison:
+    revision = dataset.commit or comparison.source.revision
+    return replace(comparison, source=replace(comparison.source, revision=revision))
 
 
 def _is_from_catalogue(comparison: Comparison) -> bool:

@@ -1,5 +1,6 @@
 """Resolving a whole job, and keeping the answers once the job has proved sound."""
 
+from functools import partial
 from pathlib import Path
 
 from raybench._data import Dataset
@@ -66,7 +67,8 @@ class Resolver:
 
     def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
         shards = shard_keys(comparison, dataset) if dataset else {}
-        request = Request(comparison.task, dataset, model.training, self._folder, shards)
+        labels = partial(self._data.labels, comparison, dataset) if dataset else tuple
+        request = Request(comparison.task, dataset, model.training, self._folder, shards, labels)
         try:
             system = resolve(model.spec, request, self._pins)
         except InputError as error:

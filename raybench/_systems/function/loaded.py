@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._errors import AnswerError, LabelMismatch
+from raybench._reading.reader import UNREADABLE
 from raybench._store.answer_log import Facts, Reply
 from raybench._store.records import SystemConditions
 from raybench._systems.base import Arrivals, BatchFailed, Loaded
-from raybench._systems.function.answers import READERS, Labels
+from raybench._systems.function.answers import SHAPES, Labels
 from raybench._systems.function.calling import Caller, CallFailed, Hung
 from raybench._tasks import Task
 from raybench._tasks.base import Example
-from raybench._tasks.replies import UNREADABLE
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 200, 12
@@ -36,7 +36,7 @@ class LoadedFunction(Loaded):
         mapping: Mapping[str, str],
     ) -> None:
         self._caller, self.log, self._task, self._classes = caller, log, task, classes
-        self._reader, self._labels = READERS[task.columns.target.kind], Labels(classes, mapping)
+        self._shape, self._labels = SHAPES[task.columns.target.kind], Labels(classes, mapping)
         self._seconds_each, self._has_hung = 0.0, False
 
     def requests(self, example: Example) -> list[Example]:
@@ -100,11 +100,11 @@ class LoadedFunction(Loaded):
 
     def _checked(self, value: Any, example: Example) -> Reply:
         try:
-            answer, confidence = self._reader.read(value, example, self._labels)
+            answer, confidence = self._shape.convert(value, example, self._labels)
         except ValueError:
             raise AnswerError(
                 f"the function returned {_shown(value)} for {_input(example)}. "
-                f"In {self._task.name}, each answer is {self._reader.expected}."
+                f"In {self._task.name}, each answer is {self._shape.expected}."
             ) from None
         return {"prediction": answer, "confidence": confidence}
 

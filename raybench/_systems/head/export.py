@@ -10,7 +10,7 @@ from raybench._systems.base import Usage
 from raybench._systems.head.by_task import Head
 from raybench._systems.head.by_task.qa import LONGEST_ANSWER
 from raybench._systems.head.codec import load_codec
-from raybench._systems.head.loading import load_network
+from raybench._systems.head.loading import PROBLEM_TYPES, load_network
 from raybench._systems.head.predict import DECODING
 from raybench._systems.head.spec import HeadSystem
 from raybench._systems.hosting import loading_quietly
@@ -23,6 +23,7 @@ def export_head(system: HeadSystem, head: Head, source: Path, folder: Path) -> U
     with loading_quietly():
         codec = load_codec(source, head.name, system.labels, system.settings)
         network = load_network(source, head.name, codec, seed=None, kept=None, attention=None)
+        network.config.problem_type = PROBLEM_TYPES.get(head.name, network.config.problem_type)
         network.save_pretrained(folder)
         codec.save(folder)
 

@@ -13,6 +13,9 @@ from raybench._models.facts import AUTO_CLASSES, HeadName
 from raybench._systems.head.by_task import Codec
 from raybench._systems.head.outputs import NEW
 
+#: Without its own, `pipeline` would put a regression's output through a sigmoid.
+PROBLEM_TYPES = {"multilabel": "multi_label_classification", "value": "regression"}
+
 
 def load_network(
     folder: Path,
@@ -55,7 +58,7 @@ def _name_outputs(config: Any, head: HeadName, labels: tuple[str, ...]) -> None:
     # A span head has two unnamed outputs, whatever the checkpoint was trained for before.
     config.id2label = dict(enumerate(labels or ("LABEL_0", "LABEL_1")))
     config.label2id = {label: index for index, label in config.id2label.items()}
-    config.problem_type = "multi_label_classification" if head == "multilabel" else None
+    config.problem_type = PROBLEM_TYPES.get(head)
 
 
 def _check_weights(network: Any, report: dict[str, Any], *, head_may_be_new: bool) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from raybench._errors import InputError
 from raybench._models.facts import ModelFacts
+from raybench._reading.labels import LabelNames
 from raybench._systems.head.by_task import Head
 
 #: In place of an output's index: an output that starts from random weights.
@@ -52,5 +53,4 @@ def _names(head: Head, outputs: Sequence[str], labels: tuple[str, ...]) -> Seque
     """The data's name for each output, as when the model is only tested, or else by name alone."""
     with suppress(InputError):
         return head.match_labels(outputs, labels, {})
-    spelling = {label.casefold(): label for label in labels}
-    return [spelling.get(output.strip().casefold(), output) for output in outputs]
+    return list(map(LabelNames(labels), outputs))

@@ -145,8 +145,7 @@ class HeadSystem(FromCheckpoint, Trainable):
         assert self.recipe, "a model that is only tested has none"
         return self.recipe
 
-    @property
-    def answer_options(self) -> dict[str, int]:
+    def answer_options(self, task: Task) -> dict[str, int]:
         options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
         return {name: value for name, value in options.items() if value}
 

@@ -1,34 +1,38 @@
 """Asking a language model behind an OpenAI-compatible server."""
 
+import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
-from raybench._errors import InputError
+from raybench._reading.reader import CUT_SHORT, REFUSED, REJECTED
 from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware
-from raybench._systems.prompted.exchange import (
-    Conversation,
-    Query,
-    Replies,
-    Reply,
-    continuing,
-    up_to_separator,
-)
+from raybench._systems.prompted import responses
+from raybench._systems.prompted.exchange import Conversation, Query, Replies, Reply
 from raybench._systems.prompted.server import NoAnswer, Rejected, Server
-from raybench._tasks.replies import CUT_SHORT, REFUSED, REJECTED
 
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
+Read = Callable[[Any], tuple[Reply, bool]]
 #: The keys of a model's listing that say which it is. Others, such as `created`, vary by the call.
 _IDENTITY = ("id", "root", "parent", "owned_by", "meta", "digest", "revision", "version")
+#: The limit on tokens for a model that thinks, and how far it is lowered for a small context.
+_THINKING_ROOM, _LEAST_THINKING_ROOM = 8192, 1024
+_ABOUT_THE_LIMIT = re.compile(r"max_\w*tokens|context")
 
 
 class ServerBackend:
-    def __init__(self, server: Server, model: str, chat: bool) -> None:
-        self._server, self._model, self._chat = server, model, chat
-        self._limit_name = "max_tokens"
+    """It learns from the first replies which settings the server takes, and if the model thinks."""
+
+    is_paid = True
+
+    def __init__(self, server: Server, model: str, chat: bool, options: Mapping[str, Any]) -> None:
+        self._server, self._model, self._chat, self._options = server, model, chat, options
+        self._limit_name, self._thinking_room = "max_tokens", _THINKING_ROOM
+        self._temperature: int | None = 0
+        self._thinks: bool | None = None
+        self._finding_out = asyncio.Lock()
 
     def ask(self, queries: Sequence[Query]) -> Replies:
         return self._server.each(queries, self._reply)
@@ -60,102 +64,67 @@ class ServerBackend:
                     return json.dumps({key: named[0].get(key) for key in _IDENTITY}, sort_keys=True)
         return None
 
-    async def _reply(self, query: Query, tries: int = 2) -> Reply:
-        """A rejection counts only if it comes twice."""
-        try:
-            return await self._server.post(*self._request(query))
-        except NoAnswer as failure:
-            raise NoAnswer(f"{failure}, for {query.conversation.prompt[:200]!r}") from None
-        except Rejected as rejection:
-            cause = str(rejection)
-        if _FILTERED.search(cause) and query.max_new_tokens:
-            return Reply(fault=REFUSED)
-        if "max_completion_tokens" in cause:
+    async def _reply(self, query: Query) -> Reply:
+        has_room = query.may_think and bool(self._thinks)
+        reply, has_thought = await self._send(query, has_room=has_room)
+        if reply.fault != CUT_SHORT or has_room or not (query.may_think and self._chat):
+            return reply
+        # Thinking that the server's template opened shows only at its end, so one reply is let run.
+        async with self._finding_out:
+            if self._thinks is None and not has_thought:
+                longer, self._thinks = await self._send(query, has_room=True)
+                return longer if self._thinks else reply
+        self._thinks = self._thinks or has_thought
+        return (await self._send(query, has_room=True))[0] if self._thinks else reply
+
+    async def _send(self, query: Query, *, has_room: bool) -> tuple[Reply, bool]:
+        """The reply, and whether the model thought. A rejection counts only if it comes twice."""
+        bodies: list[dict[str, Any]] = []
+        while True:
+            path, body, read = self._request(query, has_room)
+            try:
+                reply, has_thought = await self._server.post(path, body, read)
+            except NoAnswer as failure:
+                raise NoAnswer(f"{failure}, for {query.conversation.prompt[:200]!r}") from None
+            except Rejected as rejection:
+                cause = str(rejection)
+            else:
+                return responses.unless_cut(reply, query.conversation.as_text()), has_thought
+            if responses.FILTERED.search(cause) and query.max_new_tokens:
+                return Reply(fault=REFUSED), False
+            if body in bodies:
+                return Reply(cause, fault=REJECTED), False
+            bodies.append(body)
+            self._adapt(cause, body, has_room)
+
+    def _adapt(self, cause: str, body: dict[str, Any], has_room: bool) -> None:
+        """Change whichever of our own settings the server has rejected."""
+        if "max_completion_tokens" in cause and "max_tokens" in body and "messages" in body:
             # OpenAI's newer models take only this name, which many other servers do not know.
             self._limit_name = "max_completion_tokens"
-        return await self._reply(query, tries - 1) if tries > 1 else Reply(cause, fault=REJECTED)
+        elif "temperature" in cause:
+            self._temperature = None
+        elif has_room and _ABOUT_THE_LIMIT.search(cause):
+            halved = body.get(self._limit_name, 0) // 2
+            self._thinking_room = min(self._thinking_room, max(halved, _LEAST_THINKING_ROOM))
 
-    def _request(self, query: Query) -> tuple[str, dict[str, Any], Any]:
+    def _request(self, query: Query, has_room: bool) -> tuple[str, dict[str, Any], Read]:
         """The path, the body, and the function that reads the response."""
-        body: dict[str, Any] = {"model": self._model, "temperature": 0}
-        prompt = query.conversation.as_text()
+        prompt, limit = query.conversation.as_text(), query.max_new_tokens
+        path, read = "completions", cast(Read, responses.read_completion)
+        body: dict[str, Any] = {"prompt": prompt, "max_tokens": limit}
         if query.candidate is not None:
-            whole = prompt + continuing(prompt, query.candidate)
-            body |= {"prompt": whole, "max_tokens": 1, "echo": True, "logprobs": 1}
-            return "completions", body, partial(_read_likelihood, len(prompt), len(whole))
-        if not self._chat:
-            body |= {"prompt": prompt, "max_tokens": query.max_new_tokens}
-            return "completions", body, _read_completion
-        messages = query.conversation.as_messages()
-        body |= {"messages": messages, self._limit_name: query.max_new_tokens}
-        return "chat/completions", body, _read_chat
-
-
-def _choice(response: Any) -> Any:
-    """A provider that fails after its gateway has sent the status 200 says so in the body."""
-    if error := response.get("error"):
-        raise NoAnswer(f"200 with the error {error}")
-    choice = response["choices"][0]
-    if (reason := choice.get("finish_reason")) in ("error", "abort") or choice.get("error"):
-        raise NoAnswer(f"200 with the finish_reason {reason} {choice.get('error') or ''}")
-    return choice
-
-
-def _fault(choice: Any) -> str | None:
-    reason = choice.get("finish_reason") or ""
-    return REFUSED if _FILTERED.match(reason) else CUT_SHORT if reason == "length" else None
-
-
-def _read_chat(response: Any) -> Reply:
-    choice = _choice(response)
-    fault = _fault(choice)
-    # Gemini gives no message where its filter has stepped in.
-    message = choice.get("message") or {} if fault else choice["message"]
-    if refusal := message.get("refusal"):
-        return Reply(_text(refusal), fault=REFUSED, **_details(response))
-    return Reply(_text(message.get("content")), fault=fault, **_details(response))
-
-
-def _read_completion(response: Any) -> Reply:
-    whole = _text((choice := _choice(response))["text"])
-    text = up_to_separator(whole)
-    return Reply(
-        text, fault=_fault(choice) if text == whole.lstrip() else None, **_details(response)
-    )
-
-
-def _text(content: Any) -> str:
-    """Content may be a list of parts, of which only those of the type `text` are the answer."""
-    if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
-    if not isinstance(content, str | None):
-        raise NoAnswer(f"content that is no text: {content!r}")
-    # JSON can hold half of a surrogate pair, which Arrow cannot.
-    return (content or "").encode(errors="replace").decode()
-
-
-def _details(response: Any) -> dict[str, Any]:
-    usage = response.get("usage") or {}
-    prompt, reply = (usage.get(name) for name in ("prompt_tokens", "completion_tokens"))
-    names = (response.get(name) for name in ("model", "system_fingerprint"))
-    return {
-        "prompt_tokens": prompt if isinstance(prompt, int) else None,
-        "reply_tokens": reply if isinstance(reply, int) else None,
-        "source": " ".join(str(name) for name in names if name) or None,
-    }
-
-
-def _read_likelihood(start: int, end: int, response: Any) -> Reply:
-    """The sum over the tokens of the echoed prompt that lie between two of its characters."""
-    choice = _choice(response)
-    scores = choice.get("logprobs") or {}
-    offsets, values = scores.get("text_offset") or [], scores.get("token_logprobs") or []
-    stops = [*offsets[1:], len(choice["text"])]
-    answer = [v for v, a, b in zip(values, offsets, stops, strict=False) if b > start and a < end]
-    # llama.cpp accepts `echo`, and returns only the new token. Every answer would then score alike.
-    if len(choice["text"]) < end or not answer or None in answer or offsets[0] >= start:
-        raise InputError(
-            "the server returns no log-probabilities for the prompt, which `answer: likelihood` "
-            "needs. Use `answer: text`."
-        )
-    return Reply(log_likelihood=sum(answer), **_details(response))
+            body = {
+                "prompt": prompt + query.continuation,
+                "max_tokens": 1,
+                "echo": True,
+                "logprobs": 1,
+            }
+            read = partial(responses.read_likelihood, prompt, query.continuation)
+        elif self._chat:
+            path, read = "chat/completions", responses.read_chat
+            body = {"messages": query.conversation.as_messages()}
+            if not any(self._options.get(name) for name in ("max_tokens", "max_completion_tokens")):
+                body[self._limit_name] = self._thinking_room if has_room else limit
+        body = {"model": self._model, "temperature": self._temperature, **body, **self._options}
+        return path, {name: value for name, value in body.items() if value is not None}, read

@@ -48,6 +48,16 @@ class Query:
     conversation: Conversation
     candidate: str | None = None
     max_new_tokens: int | None = None
+    #: Set where the likelihood is that of the candidate and then the end of the answer.
+    ends: bool | None = None
+    #: Whether a model that meets the limit after thinking is asked again with more room.
+    may_think: bool = field(default=False, metadata=NOT_HASHED)
+
+    @property
+    def continuation(self) -> str:
+        """The candidate as it follows the prompt outside a chat, where a new line ends it."""
+        answer = continuing(self.conversation.as_text(), str(self.candidate))
+        return f"{answer}\n" if self.ends else answer
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,8 @@ Replies = Generator[dict[int, Reply], None, None]
 
 
 class Backend(Protocol):
+    is_paid: bool
+
     def ask(self, queries: Sequence[Query]) -> Replies:
         """A local model takes queries of one sort only."""
 

@@ -2,25 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from string import ascii_uppercase
 from typing import Any, ClassVar
 
 import numpy as np
-import pyarrow as pa
 
-from raybench._systems.prompted import reading
+from raybench._reading.choices import ChoiceReader, choices_by_text
+from raybench._reading.labels import LabelReader
+from raybench._reading.reader import Reading
+from raybench._reading.texts import NO_ANSWER, SpanReader, WholeTextReader
 from raybench._tasks.base import Example
 from raybench._tasks.multiple_choice import NO_CHOICE
-from raybench._tasks.roles import Kind
-
-_NO_ANSWER = "unanswerable"
+from raybench._tasks.roles import OR, Kind
 
 
 class Format(ABC):
     """`words` maps each word that the model answers with to the data's label."""
 
-    #: The Arrow type of a prediction, and the prediction for a reply that has no answer.
-    type: ClassVar[pa.DataType] = pa.string()
+    #: The prediction for a reply that has no answer.
     no_answer: ClassVar[Any] = ""
     max_new_tokens: ClassVar[int]
     has_fixed_answers: ClassVar[bool] = False
@@ -45,8 +45,7 @@ class Format(ABC):
         """A training example's answer, as the model should give it."""
 
     @abstractmethod
-    def read(self, reply: str, example: Example) -> Any:
-        """The prediction, or None if the reply is unreadable."""
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading: ...
 
     def candidates(self, example: Example) -> list[str]:
         raise NotImplementedError
@@ -69,9 +68,12 @@ class LabelFormat(Format):
     def gold(self, example: Example) -> str:
         return next(word for word, label in self._words.items() if label == example["label"])
 
-    def read(self, reply: str, example: Example) -> str | None:
-        index = reading.which_word(reply, self.candidates(example))
-        return None if index is None else list(self._words.values())[index]
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
+        return self._reader.read(reply, fault)
+
+    @cached_property
+    def _reader(self) -> LabelReader:
+        return LabelReader(self._words)
 
     def candidates(self, example: Example) -> list[str]:
         return list(self._words)
@@ -84,7 +86,7 @@ class LabelFormat(Format):
 class ChoiceFormat(Format):
     """A prompt that lists the choices is answered by letter, and any other by a choice's text."""
 
-    type, no_answer = pa.int32(), NO_CHOICE
+    no_answer = NO_CHOICE
     max_new_tokens, has_fixed_answers = 32, True
 
     def default_template(self, example: Example) -> str:
@@ -101,10 +103,9 @@ class ChoiceFormat(Format):
     def gold(self, example: Example) -> str:
         return self.candidates(example)[int(example["label"])]
 
-    def read(self, reply: str, example: Example) -> int | None:
-        if self._is_by_letter(example):
-            return reading.which_choice(reply, example["choices"])
-        return reading.which_word(reply, example["choices"])
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
+        reader = ChoiceReader if self._is_by_letter(example) else choices_by_text
+        return reader(example["choices"]).read(reply, fault)
 
     def candidates(self, example: Example) -> list[str]:
         choices = example["choices"]
@@ -129,15 +130,14 @@ class SpanFormat(Format):
     def default_template(self, example: Example) -> str:
         task = "Answer the question with a few words from the text."
         if example["may_abstain"]:
-            task += f' If the text does not say, answer "{_NO_ANSWER}".'
+            task += f' If the text does not say, answer "{NO_ANSWER}".'
         return task + "\nText: {context}\nQuestion: {question}\nAnswer:"
 
     def gold(self, example: Example) -> str:
-        return str(next(iter(example["answers"]["text"]), _NO_ANSWER))
+        return str(next(iter(example["answers"]["text"]), NO_ANSWER))
 
-    def read(self, reply: str, example: Example) -> str | None:
-        answer = reading.short_answer(reply).partition("\n")[0]
-        return "" if reading.which_word(answer, [_NO_ANSWER]) == 0 else answer or None
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
+        return SpanReader(example["context"]).read(reply, fault)
 
 
 class SummaryFormat(Format):
@@ -149,8 +149,8 @@ class SummaryFormat(Format):
     def gold(self, example: Example) -> str:
         return str(example["summary"][0])
 
-    def read(self, reply: str, example: Example) -> str | None:
-        return reading.without_reasoning(reply) or None
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
+        return WholeTextReader().read(reply, fault)
 
 
 class SolutionFormat(Format):
@@ -160,12 +160,11 @@ class SolutionFormat(Format):
         return "Question: {text}\nAnswer:"
 
     def gold(self, example: Example) -> str:
-        return str(example["answer"])
+        return str(example["answer"]).split(OR)[0]
 
-    def read(self, reply: str, example: Example) -> str | None:
-        # A data set's own pattern may look for the very words that announce the answer.
-        shorten = reading.without_reasoning if "extract" in example else reading.short_answer
-        return shorten(reply) or None
+    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
+        """The task reads it, since that takes the gold."""
+        return Reading(reply, fault)
 
 
 def _greatest_probability(log_likelihoods: np.ndarray) -> float:

@@ -9,8 +9,15 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from raybench._reading import thinking
 from raybench._systems.prompted.exchange import SEPARATOR, up_to_separator
-from raybench._systems.prompted.scoring import cache_of, can_share, shared_start
+from raybench._systems.prompted.scoring import (
+    NOT_FINITE,
+    cache_of,
+    can_share,
+    shared_start,
+    short_positions,
+)
 
 #: The most prompts in a batch, and the most tokens that they and their replies may reach.
 _BATCH, _BATCH_TOKENS = 64, 16_384
@@ -42,7 +49,7 @@ def generate(
     is_decoder, longest = not network.config.is_encoder_decoder, max(map(len, prompts)) + most
     start = shared_start(prompts) if is_decoder and can_share(network, longest) else []
     cache = cache_of(network, start) if start else None
-    ends = _end_tokens(network, tokenizer)
+    ends, hidden = _end_tokens(network, tokenizer), _hidden_tokens(tokenizer)
 
     def has_separator(tokens: Sequence[int]) -> bool:
         return stops_at_separator and SEPARATOR in tokenizer.decode(tokens).lstrip()
@@ -66,19 +73,21 @@ def generate(
             max_new_tokens=most,
             eos_token_id=ends,
             pad_token_id=ends[0],
+            logits_processor=[_refuse_overflow],
             stopping_criteria=[is_done] if stops_at_separator else None,
         )[:, first_new:].tolist()
 
     def read(tokens: list[int]) -> Written:
         length = next((at for at, token in enumerate(tokens) if token in ends), len(tokens))
-        text = tokenizer.decode(tokens[:length], skip_special_tokens=True)
+        text = tokenizer.decode([token for token in tokens[:length] if token not in hidden])
         is_finished = length < len(tokens) or has_separator(tokens)
         return Written(up_to_separator(text) if stops_at_separator else text, length, is_finished)
 
     waiting, size = sorted(range(len(prompts)), key=lambda at: -len(prompts[at])), _BATCH
     while waiting:
         lengths = [len(prompts[at]) for at in waiting[:size]]
-        batch = waiting[: _batch_size(lengths, most, network.device.type)]
+        is_long = lengths[0] + most > short_positions(network)
+        batch = waiting[: 1 if is_long else _batch_size(lengths, most, network.device.type)]
         try:
             replies = write(batch)
         except torch.OutOfMemoryError:
@@ -94,6 +103,20 @@ def _batch_size(lengths: list[int], most: int, device: str) -> int:
     paddings = accumulate(lengths[0] - length for length in lengths)
     worthwhile = sum(padding <= most * _STEP_IN_TOKENS[device] for padding in paddings)
     return min(worthwhile, max(_BATCH_TOKENS // (lengths[0] + most), 1))
+
+
+def _refuse_overflow(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    """The likeliest token of a row of NaN is the first, which would pass for a reply."""
+    if not scores.amax(-1).isfinite().all():
+        raise FloatingPointError(NOT_FINITE)
+    return scores
+
+
+def _hidden_tokens(tokenizer: Any) -> set[int]:
+    """The special tokens, except those that mark where the model's thinking ends."""
+    added = tokenizer.added_tokens_decoder
+    special = {at for at, one in added.items() if one.special} | set(tokenizer.all_special_ids)
+    return special - {at for at, one in added.items() if thinking.MARK.fullmatch(one.content)}
 
 
 def _end_tokens(network: Any, tokenizer: Any) -> list[int]:

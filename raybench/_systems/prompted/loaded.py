@@ -10,16 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._keys import make_key, request_key
+from raybench._reading.reader import REJECTED
 from raybench._store import Store
 from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
-from raybench._systems.prompted import reading
 from raybench._systems.prompted.exchange import Backend, Conversation, Query, Reply
 from raybench._systems.prompted.prompt import Prompt, conversation
 from raybench._tasks import Task
 from raybench._tasks.base import Example
-from raybench._tasks.replies import REFUSED, REJECTED, UNREADABLE
 
 
 class LoadedPrompted(Loaded):
@@ -27,15 +26,17 @@ class LoadedPrompted(Loaded):
         self, backend: Backend, log: str, prompt: Prompt, task: Task, store: Store
     ) -> None:
         """`log` is a key of all that a reply depends on, besides its query."""
-        self._backend, self.log = backend, log
+        self._backend, self.log, self.is_paid = backend, log, backend.is_paid
         self._prompt, self._format = prompt, prompt.format(task)
         self._shots = self._draw_shots(task, store)
 
     def requests(self, example: Example) -> list[Query]:
-        asked = self._conversation(example)
-        if self._prompt.max_new_tokens:
-            return [Query(asked, max_new_tokens=self._prompt.max_new_tokens)]
-        return [Query(asked, candidate) for candidate in self._format.candidates(example)]
+        asked, prompt = self._conversation(example), self._prompt
+        if prompt.max_new_tokens:
+            return [Query(asked, max_new_tokens=prompt.max_new_tokens, may_think=prompt.may_think)]
+        return [
+            Query(asked, one, ends=prompt.ends_labels) for one in self._format.candidates(example)
+        ]
 
     def ask(self, requests: Sequence[Query]) -> Arrivals:
         with closing(self._backend.ask(requests)) as arrivals:
@@ -91,21 +92,12 @@ class LoadedPrompted(Loaded):
 
     def _choose(self, replies: list[Reply], example: Example) -> dict[str, Any]:
         row = self._format.choose(np.array([one.log_likelihood or 0 for one in replies]), example)
-        if any(reply.fault == REJECTED for reply in replies):
+        if causes := [reply.text for reply in replies if reply.fault == REJECTED]:
             unanswered = dict.fromkeys(row, self._format.no_answer)
-            return unanswered | {"confidence": None, "fault": REJECTED}
-        return row | {"fault": None}
+            return unanswered | {"confidence": None, "reply": causes[0], "fault": REJECTED}
+        return row | {"reply": None, "fault": None}
 
     def _read_text(self, reply: Reply, example: Example) -> dict[str, Any]:
-        answer, fault = self._format.read(reply.text, example), reply.fault
-        if fault == REJECTED:
-            answer = None
-        elif answer is not None and self._format.has_fixed_answers:
-            # The answer is whole, whatever the model went on to say.
-            fault = None
-        elif reading.is_refusal(reply.text):
-            fault = REFUSED
-        elif answer is None:
-            fault = fault or UNREADABLE
+        answer, fault = self._format.read(reply.text, reply.fault, example)
         prediction = self._format.no_answer if answer is None else answer
         return {"prediction": prediction, "reply": reply.text, "fault": fault}

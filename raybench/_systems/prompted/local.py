@@ -1,5 +1,6 @@
 """A language model that runs here: its entry in a job, and the system that it resolves to."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,7 @@ from raybench._systems.checkpoints import (
     with_name_and_path,
 )
 from raybench._systems.prompted.loaded import LoadedPrompted
-from raybench._systems.prompted.prompt import Prompt, PromptedSpec
+from raybench._systems.prompted.prompt import Prompt, Prompted, PromptedSpec
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -27,7 +28,7 @@ from raybench._training.recipe import Precision
 
 #: No head does these, so any model that is given one is prompted.
 _PROMPT_ONLY_TASKS = ("multiple_choice", "generation")
-_PROMPT_KEYS = {"prompt", "system", "shots", "max_new_tokens", "chat", "answer"}
+_PROMPT_KEYS = {"prompt", "system", "shots", "max_new_tokens", "chat", "answer", "options"}
 #: For a forecast: the replies that are written together, and how much of their limit they use.
 _WRITTEN_AT_ONCE, _USUAL_SHARE = 16, 0.5
 
@@ -59,7 +60,11 @@ class LocalSpec(PromptedSpec):
                 "Give a decoder such as gpt2, or an encoder-decoder such as flan-t5."
             )
         precision = request.training.get("precision", "auto")
-        return LocalModel(Checkpoint.of(path, folder, facts, None), prompt, self.chat, precision)
+        model, has_long_rope = (
+            Checkpoint.of(path, folder, facts, None),
+            facts and facts.has_long_rope,
+        )
+        return LocalModel(model, prompt, self.chat, precision, has_long_rope or None)
 
     @model_validator(mode="before")
     @classmethod
@@ -68,7 +73,7 @@ class LocalSpec(PromptedSpec):
 
 
 @dataclass(frozen=True)
-class LocalModel(FromCheckpoint, System):
+class LocalModel(Prompted, FromCheckpoint, System):
     kind = "prompted"
     spec = LocalSpec
     needs = Needs.INFERENCE
@@ -79,21 +84,22 @@ class LocalModel(FromCheckpoint, System):
     #: None uses the chat template if there is one.
     chat: bool | None
     precision: Precision
+    #: Set for a model such as Phi-3, whose long prompts earlier versions batched with others.
+    has_long_rope: bool | None = None
 
     @property
     def parameters(self) -> dict[str, Any]:
         return self.prompt.parameters | {"chat": self.chat, "precision": self.precision}
 
-    @property
-    def class_names(self) -> dict[str, str]:
-        return self.prompt.class_names
-
     def load(self, task: Task, worker: Worker) -> Loaded:
         from raybench._systems.prompted.network import LocalBackend
+        from raybench._systems.prompted.template import Template
 
-        backend = LocalBackend(self.model.fetch(worker), self.chat, self.precision, worker)
-        dates = [backend.date] if backend.date else []
-        log = make_key("local", [self.model, backend.is_chat, self.precision, *dates])
+        folder, options = self.model.fetch(worker), self.prompt.options
+        template = Template(folder, self.chat, json.loads(options or "{}"))
+        backend = LocalBackend(folder, template, self.precision, worker)
+        special = filter(None, [options, self.has_long_rope, template.date, template.thinking_tag])
+        log = make_key("local", [self.model, template.is_chat, self.precision, *special])
         return LoadedPrompted(backend, log, self.prompt, task, worker.store)
 
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work:

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
+import torch
 import transformers
 
 from raybench._errors import InputError
 from raybench._models.architectures import architecture
+from raybench._reading.reader import CUT_SHORT
+from raybench._reading.thinking import has_thinking
 from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware
 from raybench._systems.hosting import (
@@ -22,49 +25,32 @@ from raybench._systems.hosting import (
     refuse_missing_weights,
 )
 from raybench._systems.prompted import generating, scoring
-from raybench._systems.prompted.exchange import Conversation, Query, Replies, Reply, continuing
+from raybench._systems.prompted.exchange import Conversation, Query, Replies, Reply
+from raybench._systems.prompted.template import Template
 from raybench._systems.worker import Worker
-from raybench._tasks.replies import CUT_SHORT
 from raybench._training.device import choose_precision
 from raybench._training.recipe import Precision
 
 #: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
 _ANSWER_ROOM = 32
-#: Some chat templates insert the date. A job must give the same prompts on every day.
-_TODAY = datetime(2025, 1, 1)
+#: The tokens that a model that thinks gets beyond the default limit, if it has the positions.
+THINKING_ROOM = 4096
 
 
 class LocalBackend:
+    """The weights are loaded only once there is a query, so stored replies are quick to read."""
+
+    is_paid = False
+
     def __init__(
-        self, folder: Path, chat: bool | None, precision: Precision, worker: Worker
+        self, folder: Path, template: Template, precision: Precision, worker: Worker
     ) -> None:
-        gpu = claim_device(worker)
+        self._folder, self._template, self._gpu = folder, template, claim_device(worker)
         with loading_quietly():
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                folder, trust_remote_code=False
-            )
-            if chat and not self._tokenizer.chat_template:
-                raise InputError(
-                    "`chat` is true, but the model has no chat template. Remove `chat`."
-                )
-            self._precision = choose_precision(precision, architecture(config.model_type), gpu=gpu)
-            loader = (
-                "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
-            )
-            self._network, report = getattr(transformers, loader).from_pretrained(
-                folder,
-                dtype=DTYPES[self._precision],
-                # The layers are spread over all the GPUs that the worker has.
-                device_map="auto" if gpu else None,
-                output_loading_info=True,
-                trust_remote_code=False,
-            )
-        refuse_missing_weights(report["missing_keys"])
-        self.is_chat = bool(self._tokenizer.chat_template) if chat is None else chat
-        is_dated = self.is_chat and "strftime_now" in str(self._tokenizer.chat_template)
-        #: The date that its prompts state, if they state one.
-        self.date = _TODAY.isoformat() if is_dated else None
+        self._precision = choose_precision(
+            precision, architecture(config.model_type), gpu=self._gpu
+        )
         self._is_decoder = not config.is_encoder_decoder
         # T5 has relative positions, and no limit.
         self._positions = getattr(config.get_text_config(), "max_position_embeddings", None)
@@ -76,41 +62,70 @@ class LocalBackend:
         return {}
 
     def shown(self, conversation: Conversation) -> str:
-        if not self.is_chat:
-            return conversation.as_text()
-        messages = conversation.as_messages()
-        return str(
-            self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, strftime_now=_TODAY.strftime
-            )
-        )
+        return self._template.prompt(conversation)
 
     def hardware(self) -> Hardware:
-        return describe_hardware(self._network.device, self._precision)
+        return describe_hardware(torch.device("cuda" if self._gpu else "cpu"), self._precision)
 
     def close(self) -> None:
-        del self._network
+        vars(self).pop("_network", None)
         free_memory()
 
+    @cached_property
+    def _network(self) -> Any:
+        loader = "AutoModelForCausalLM" if self._is_decoder else "AutoModelForSeq2SeqLM"
+        with loading_quietly():
+            network, report = getattr(transformers, loader).from_pretrained(
+                self._folder,
+                dtype=DTYPES[self._precision],
+                # The layers are spread over all the GPUs that the worker has.
+                device_map="auto" if self._gpu else None,
+                output_loading_info=True,
+                trust_remote_code=False,
+            )
+        refuse_missing_weights(report["missing_keys"])
+        # A static cache cannot start from the prompts' shared beginning.
+        network.generation_config.cache_implementation = None
+        return network
+
     def _generate(self, queries: Sequence[Query]) -> Replies:
-        most = queries[0].max_new_tokens or 0
+        most, may_think = queries[0].max_new_tokens or 0, queries[0].may_think
         _, prompts, truncated = zip(
             *(self._fit(query.conversation, most) for query in queries), strict=True
         )
-        stops_at_separator = self._is_decoder and not self.is_chat
-        for written in generating.generate(
-            self._network, self._tokenizer, prompts, most, stops_at_separator
-        ):
-            yield {
-                at: Reply(
-                    text=one.text,
-                    prompt_tokens=len(prompts[at]),
-                    reply_tokens=one.tokens,
-                    fault=None if one.is_finished else CUT_SHORT,
-                    truncated=truncated[at],
-                )
-                for at, one in written.items()
-            }
+
+        def reply(at: int, written: generating.Written) -> Reply:
+            return Reply(
+                text=self._template.thinking_tag + written.text,
+                prompt_tokens=len(prompts[at]),
+                reply_tokens=written.tokens,
+                fault=None if written.is_finished else CUT_SHORT,
+                truncated=truncated[at],
+            )
+
+        def write(indexes: Sequence[int], limit: int) -> Replies:
+            stops_at_separator = self._is_decoder and not self._template.is_chat
+            some, tokenizer = [prompts[at] for at in indexes], self._template.tokenizer
+            for batch in generating.generate(
+                self._network, tokenizer, some, limit, stops_at_separator
+            ):
+                yield {indexes[at]: reply(indexes[at], one) for at, one in batch.items()}
+
+        # Those that met the limit after thinking, by the limit that they get in its place.
+        again: dict[int, list[int]] = {}
+        for replies in write(range(len(prompts)), most):
+            for at, one in list(replies.items()):
+                if may_think and one.fault and has_thinking(one.text):
+                    again.setdefault(self._room_to_think(len(prompts[at]), most), []).append(at)
+                    del replies[at]
+            yield replies
+        for limit, indexes in again.items():
+            yield from write(indexes, limit)
+
+    def _room_to_think(self, prompt_tokens: int, most: int) -> int:
+        """Near the last position it goes by steps, so that many prompts get the same limit."""
+        left = (self._positions or math.inf) - prompt_tokens - most
+        return most + int(min(THINKING_ROOM, left) // _ANSWER_ROOM * _ANSWER_ROOM)
 
     def _score(self, queries: Sequence[Query]) -> Replies:
         # The answers to one question come one after another, and share its prompt.
@@ -118,7 +133,7 @@ class LocalBackend:
         pairs, truncated = [], []
         for query in queries:
             text, prompt, was_cut = fit(query.conversation)
-            pairs.append(self._with_answer(text, prompt, str(query.candidate)))
+            pairs.append(self._with_answer(text, prompt, query))
             truncated.append(was_cut)
         score = scoring.with_decoder if self._is_decoder else scoring.with_encoder_decoder
         for scores in score(self._network, pairs):
@@ -132,13 +147,18 @@ class LocalBackend:
                 for at, value in scores.items()
             }
 
-    def _with_answer(self, text: str, prompt: list[int], answer: str) -> scoring.Pair:
+    def _with_answer(self, text: str, prompt: list[int], query: Query) -> scoring.Pair:
+        template, answer = self._template, str(query.candidate)
         if not self._is_decoder:
+            tokens = template.tokenizer(answer, add_special_tokens=False)["input_ids"]
             return scoring.Pair(
-                prompt, self._tokenizer(answer, add_special_tokens=False)["input_ids"]
+                prompt, tokens + [template.tokenizer.eos_token_id] * bool(query.ends)
             )
         # An answer's tokens are those that it has in running text, as in lm-evaluation-harness.
-        whole = self._encode(text + (answer if self.is_chat else continuing(text, answer)))
+        if template.is_chat:
+            whole = template.encode(text + answer) + ([template.end_of_turn] if query.ends else [])
+        else:
+            whole = template.encode(text + query.continuation)
         if self._positions and len(whole) > self._positions:
             raise self._too_long(text, len(whole))
         # The answer's first token may swallow the prompt's last, such as a line break.
@@ -150,7 +170,7 @@ class LocalBackend:
         limit = self._positions and self._positions - (room if self._is_decoder else 0)
         was_cut = False
         while True:
-            tokens = self._encode(text := self.shown(conversation))
+            tokens = self._template.encode(text := self.shown(conversation))
             if limit is None or len(tokens) <= limit:
                 return text, tokens, was_cut
             start, end = conversation.cuttable or (0, 0)
@@ -162,11 +182,6 @@ class LocalBackend:
                 replace(conversation, prompt=prompt, cuttable=(start, cut)),
                 True,
             )
-
-    def _encode(self, text: str) -> list[int]:
-        # A chat template writes the special tokens itself.
-        encoded = self._tokenizer(text, add_special_tokens=not self.is_chat, verbose=False)
-        return list(encoded["input_ids"]) or [self._tokenizer.eos_token_id]
 
     def _too_long(self, prompt: str, tokens: int) -> InputError:
         return InputError(

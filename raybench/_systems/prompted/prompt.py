@@ -1,21 +1,28 @@
 """The keys that every prompted model has in a job, and the prompt that they resolve to."""
 
+import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+import pyarrow as pa
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
 
 from raybench._errors import InputError, LabelMismatch, suggest
+from raybench._keys import NOT_HASHED
+from raybench._reading import READER_VERSION
+from raybench._reading.labels import LabelNames
+from raybench._reading.reader import CUT_SHORT
 from raybench._schema import one_of
 from raybench._systems.base import ModelSpec, Request
 from raybench._systems.prompted.exchange import Conversation
 from raybench._systems.prompted.formats import FORMATS, Format
 from raybench._systems.work import TextSize, tokens_in
 from raybench._tasks import Task
-from raybench._tasks.base import Example
+from raybench._tasks.base import Example, each_row
 
-#: Raise this when a change to this package alters a default prompt or the reading of a reply.
+#: Raise this when a change to this package alters a default prompt.
 PROMPT_VERSION = 1
 #: Other braces, as in an example of JSON, stay as they are.
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -38,11 +45,12 @@ class Prompt:
     max_new_tokens: int | None
     #: Each word that the model answers with, and the data's label for it, in the order offered.
     words: tuple[tuple[str, str], ...]
-
-    @property
-    def class_names(self) -> dict[str, str]:
-        """The first word for each label."""
-        return {label: word for word, label in reversed(self.words)}
+    #: Set where one word begins another, and so would always be the more likely of the two.
+    ends_labels: bool | None = None
+    #: The job's `options` as JSON, since a key would leave out their nulls.
+    options: str | None = None
+    #: False where the job sets `max_new_tokens`, which then limits the thinking too.
+    may_think: bool = field(default=False, metadata=NOT_HASHED)
 
     def format(self, task: Task) -> Format:
         by_likelihood = self.max_new_tokens is None
@@ -51,7 +59,8 @@ class Prompt:
     @property
     def parameters(self) -> dict[str, Any]:
         answer = "likelihood" if self.max_new_tokens is None else "text"
-        return {"shots": self.shots, "answer": answer, "max_new_tokens": self.max_new_tokens}
+        own = {"shots": self.shots, "answer": answer, "max_new_tokens": self.max_new_tokens}
+        return own | ({"options": self.options} if self.options else {})
 
     def sizes(self, text: TextSize) -> tuple[int, float, float]:
         """For one example, roughly: its queries, and the tokens of a prompt and an answer."""
@@ -62,6 +71,34 @@ class Prompt:
         if self.max_new_tokens:
             return 1, prompt, self.max_new_tokens
         return len(self.words) or _USUAL_CHOICES, prompt, tokens_in(_USUAL_ANSWER)
+
+
+class Prompted:
+    """The members of a `System` that has a prompt."""
+
+    prompt: Prompt
+
+    @property
+    def class_names(self) -> dict[str, str]:
+        """The first word for each label."""
+        return {label: word for word, label in reversed(self.prompt.words)}
+
+    def answer_options(self, task: Task) -> dict[str, int]:
+        return {"reader": READER_VERSION} if self.prompt.max_new_tokens else {}
+
+    def reads_alike(self, task: Task, examples: pa.Table, predictions: pa.Table) -> bool:
+        format, limit = self.prompt.format(task), self.prompt.max_new_tokens
+        for example, row in zip(each_row(examples), each_row(predictions), strict=True):
+            # The first reader dropped the fault of a reply that it found a label in.
+            is_cut = row["reply_tokens"] >= limit
+            said = [CUT_SHORT] if is_cut else [None] if row["reply_tokens"] else [None, CUT_SHORT]
+            for fault in said:
+                if row["fault"] or format.read(row["reply"], fault, example) != (
+                    row["prediction"],
+                    None,
+                ):
+                    return False
+        return task.columns.target.kind != "solution"
 
 
 def conversation(
@@ -89,11 +126,13 @@ class PromptedSpec(ModelSpec):
     shots: NonNegativeInt = 0
     """How many clean examples from `train` come before each test example."""
     max_new_tokens: PositiveInt | None = None
-    """The longest reply, for `answer: text`. The default depends on the task."""
+    """The longest reply, with any thinking. By default the task's own, and more for thinking."""
     chat: bool | None = None
     """Whether to ask in a chat. By default, wherever the model or the server has one."""
     answer: Annotated[str, one_of(("likelihood", "text"))] | None = None
     """`likelihood` compares a fixed set of answers, and `text` reads what the model writes."""
+    options: dict[str, JsonValue] | None = None
+    """More fields for a server's requests, where null removes one, or for a chat template."""
     labels: dict[str, str] = Field(default={})
     """The data's label for each word that the model answers with, where they differ."""
 
@@ -114,8 +153,7 @@ class PromptedSpec(ModelSpec):
         by_likelihood = self.answer == "likelihood" or by_default
         words: dict[str, str] = {}
         if dataset:
-            shown = dataset.train.labels if dataset.train and self.shots else ()
-            words = self._words(list(dict.fromkeys([*dataset.test.labels, *shown])))
+            words = self._words(list(request.every_label()) if dataset.test.labels else [])
             self._check_template(task, dataset.inputs, has_labels=bool(words))
             if dataset.train and self.shots > dataset.train.rows:
                 raise InputError(
@@ -129,12 +167,15 @@ class PromptedSpec(ModelSpec):
             shots_from=request.shards.get("train") if self.shots else None,
             max_new_tokens=None if by_likelihood else self.max_new_tokens or format.max_new_tokens,
             words=tuple(words.items()),
+            ends_labels=(by_likelihood and _one_begins_another(list(words))) or None,
+            options=json.dumps(self.options, sort_keys=True) if self.options else None,
+            may_think=self.max_new_tokens is None,
         )
 
     def _words(self, labels: list[str]) -> dict[str, str]:
-        spelling = {label.casefold(): label for label in labels}
-        words = {word: spelling.get(label.casefold(), label) for word, label in self.labels.items()}
-        if words and spelling.keys().isdisjoint(label.casefold() for label in words.values()):
+        names = LabelNames(labels)
+        words = {word: names(label) for word, label in self.labels.items()}
+        if words and not any(label in names for label in words.values()):
             raise InputError(f"`labels` maps no word to one of the data's labels, {labels}.")
         unnamed = [label for label in labels if label not in words.values()]
         if not self.prompt and unnamed and all(label.lstrip("-").isdigit() for label in unnamed):
@@ -159,3 +200,7 @@ class PromptedSpec(ModelSpec):
             raise InputError(
                 f"`prompt` lacks {{{unused[0]}}}, so the model would never see that text."
             )
+
+
+def _one_begins_another(words: list[str]) -> bool:
+    return any(longer.startswith(word) for word, longer in pairwise(sorted(words)))

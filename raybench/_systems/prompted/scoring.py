@@ -19,6 +19,7 @@ from transformers import DynamicCache
 _CPU_TOKENS, _GPU_TOKENS = 256, 2048
 #: Under these names, configs limit how far back a token attends. A row's mask ignores that.
 _WINDOWS = ("sliding_window", "window_size", "attention_chunk_size")
+NOT_FINITE = "the model's outputs are not finite. Set `precision: fp32`."
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ def can_share(network: Any, longest: int) -> bool:
     reach = longest + 2 * _tokens_a_pass(network)
     if any((getattr(config, name, None) or math.inf) < reach for name in _WINDOWS):
         return False
+    if longest > short_positions(network):
+        return False
     tokens = np.random.RandomState(0).randint(config.vocab_size // 2, size=(3, 12)).tolist()
     start, pairs = tokens[0][:4], [Pair(tokens[0][:8], answer) for answer in tokens[1:]]
     row = _Row(len(start))
@@ -105,6 +108,13 @@ def can_share(network: Any, longest: int) -> bool:
         return False
     tolerance = 1e-5 if network.dtype == torch.float32 else 5e-3
     return math.isclose(packed, _alone(network, pairs[1]), rel_tol=tolerance)
+
+
+def short_positions(network: Any) -> float:
+    """Under longrope, as in Phi-3, one text longer than this changes all that are run with it."""
+    rope = getattr(network.config.get_text_config(), "rope_parameters", None) or {}
+    is_longrope = rope.get("rope_type") == "longrope"
+    return float(rope["original_max_position_embeddings"]) if is_longrope else math.inf
 
 
 @torch.no_grad()
@@ -185,7 +195,7 @@ def _sums(logits: torch.Tensor, places: list[list[int]], answers: list[list[int]
     rows, tokens = ([item for one in lists for item in one] for lists in (places, answers))
     picked = logits.log_softmax(-1, dtype=torch.float32)[rows, tokens].cpu()
     if not picked.isfinite().all():
-        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+        raise FloatingPointError(NOT_FINITE)
     return [float(part.sum()) for part in picked.split([len(answer) for answer in answers])]
 
 

@@ -1,5 +1,6 @@
 """A language model behind an OpenAI-compatible server: its entry in a job, and its system."""
 
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from raybench._store.pins import Pins
 from raybench._systems.base import Changeable, Loaded, Needs, Request
 from raybench._systems.prompted.client import ServerBackend
 from raybench._systems.prompted.loaded import LoadedPrompted
-from raybench._systems.prompted.prompt import Prompt, PromptedSpec
+from raybench._systems.prompted.prompt import Prompt, Prompted, PromptedSpec
 from raybench._systems.prompted.server import Limits, Server
 from raybench._systems.work import TextSize, Work
 from raybench._systems.worker import Worker
@@ -91,7 +92,7 @@ class ServedSpec(PromptedSpec):
 
 
 @dataclass(frozen=True)
-class ServedModel(Changeable):
+class ServedModel(Prompted, Changeable):
     kind = "served"
     spec = ServedSpec
     needs = Needs.CONNECTION
@@ -116,12 +117,9 @@ class ServedModel(Changeable):
     def parameters(self) -> dict[str, Any]:
         return self.prompt.parameters | {"chat": self.chat}
 
-    @property
-    def class_names(self) -> dict[str, str]:
-        return self.prompt.class_names
-
     def answers_key(self, task: Task) -> str:
-        return make_key("served", [self.url, self.model, self.version, self.chat])
+        options = [self.prompt.options] if self.prompt.options else []
+        return make_key("served", [self.url, self.model, self.version, self.chat, *options])
 
     def load(self, task: Task, worker: Worker) -> Loaded:
         key = os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
@@ -130,7 +128,9 @@ class ServedModel(Changeable):
         if key and not (key.isascii() and key.isprintable()):
             raise InputError(f"the variable {self.api_key_env} holds characters that no key has.")
         server = Server(self.url, key, self.limits.shared_among(worker.sharers))
-        backend = ServerBackend(server, self.model, self.chat)
+        backend = ServerBackend(
+            server, self.model, self.chat, json.loads(self.prompt.options or "{}")
+        )
         return LoadedPrompted(backend, self.log(task), self.prompt, task, worker.store)
 
     def work(self, task: Task, text: TextSize, *, training: bool) -> Work:

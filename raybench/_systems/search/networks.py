@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.base.modules import Transformer
 
 from raybench._errors import InputError
 from raybench._models.architectures import architecture
@@ -32,14 +33,18 @@ def vector_column(vectors: torch.Tensor) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(vectors.numpy().ravel(), vectors.shape[1])
 
 
-def _check_weights(model: Any) -> None:
+def _check_weights(network: Any, folder: Path) -> None:
     """sentence-transformers does not say which weights it left random, so transformers is asked."""
-    if model is not None:
-        _, report = type(model).from_pretrained(model.name_or_path, output_loading_info=True)
-        # An embedding model never uses BERT's pooler, and many are saved without it.
-        refuse_missing_weights(
-            key for key in report["missing_keys"] if not key.startswith("pooler")
-        )
+    models = (one.auto_model for one in network.modules() if isinstance(one, Transformer))
+    classes = {model.config.model_type: type(model) for model in models}
+    # A router keeps each of its transformers in a folder of its own.
+    for config in folder.rglob("config.json"):
+        if loader := classes.get(read_json(config).get("model_type")):
+            _, report = loader.from_pretrained(config.parent, output_loading_info=True)
+            # An embedding model never uses BERT's pooler, and many are saved without it.
+            refuse_missing_weights(
+                key for key in report["missing_keys"] if not key.startswith("pooler")
+            )
 
 
 class _Network:
@@ -58,7 +63,7 @@ class _Network:
                 trust_remote_code=False,
                 model_kwargs={"dtype": DTYPES[self.precision]},
             )
-            _check_weights(self.network.transformers_model)
+            _check_weights(self.network, folder)
 
     def hardware(self) -> Hardware:
         hardware = describe_hardware(self.network.device, self.precision)

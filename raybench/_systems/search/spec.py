@@ -1,7 +1,9 @@
 """A search system's entry in a job."""
 
+import re
 from collections.abc import Mapping
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,8 +11,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from raybench._errors import InputError
 from raybench._keys import Unresolved
 from raybench._models import files
+from raybench._models.advice import CALL_IT
 from raybench._models.catalogue import repository
-from raybench._models.facts import ModelFacts
+from raybench._models.facts import SPLADE, ModelFacts
 from raybench._schema import Name, Section, locate
 from raybench._store.pins import Pins, Purpose
 from raybench._systems.base import ModelSpec, Request, System
@@ -20,6 +23,8 @@ from raybench._tasks import Task
 from raybench._training.recipe import Recipe, pick
 
 BM25 = "bm25"
+#: Its instruction-tuned kin take an instruction that depends on the task.
+_E5 = re.compile(r"(?i)(?<![a-z0-9])e5(?:[-_](?:small|base|large)|$)(?!.*instruct)")
 
 
 class RerankSpec(Section):
@@ -43,7 +48,7 @@ class SearchSpec(ModelSpec):
     revision: Name | None = None
     """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
     query_prefix: str | None = None
-    """Put before each query, with no typos. By default, the model's own prompt for queries."""
+    """Put before each query, with no typos. By default the model's own, as e5's `query: `."""
     document_prefix: str | None = None
     """The same for documents."""
     rerank: Annotated[RerankSpec | None, BeforeValidator(_by_path)] = None
@@ -78,12 +83,14 @@ class SearchSpec(ModelSpec):
             first: Bm25 | Embedding = Bm25(corpus)
         else:
             model, facts = _checkpoint(self, request, pins)
+            if facts:
+                _refuse_other_retrievers(self.path, facts)
             if facts and facts.trained_heads:
                 raise InputError(
                     "it has a head that scores texts, so it is no embedding model. Give a "
                     "cross-encoder as another model's `rerank`."
                 )
-            prefixes = self.query_prefix, self.document_prefix
+            prefixes = self._prefixes(facts, has_corpus=corpus is not None)
             recipe = pick(Recipe, {**request.task.defaults, **request.training})
             first = Embedding(corpus, model, precision, *prefixes, recipe)
         if not self.rerank:
@@ -95,6 +102,18 @@ class SearchSpec(ModelSpec):
                 "at random. Give a cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2."
             )
         return Reranked(first, model, self.rerank.depth, precision)
+
+    def _prefixes(
+        self, facts: ModelFacts | None, *, has_corpus: bool
+    ) -> tuple[str | None, str | None]:
+        """e5 was trained with prefixes that its files do not state."""
+        if not _E5.search(Path(self.path).name) or (facts and facts.has_prompts):
+            return self.query_prefix, self.document_prefix
+        query, document = self.query_prefix, self.document_prefix
+        return (
+            "query: " if query is None else query,
+            "passage: " if document is None and has_corpus else document,
+        )
 
     def _corpus(self, request: Request) -> Corpus | None:
         """None for pairs of texts, which an embedding model compares by cosine."""
@@ -122,6 +141,16 @@ class SearchSpec(ModelSpec):
         if self.path == BM25 and (self.query_prefix or self.document_prefix or self.revision):
             raise InputError("`bm25` takes no prefix or `revision`. Remove it.")
         return self
+
+
+def _refuse_other_retrievers(path: str, facts: ModelFacts) -> None:
+    # Without its modules, only its name tells SPLADE from the masked language model that it was.
+    is_named_splade = "splade" in Path(path).name.lower() and "modules.json" not in facts.files
+    if kind := facts.other_retriever or (SPLADE if is_named_splade else None):
+        raise InputError(
+            f"it is {kind}, and raybench itself searches only with one dense vector for each text. "
+            f"To test it, {CALL_IT}"
+        )
 
 
 def _checkpoint(

@@ -19,6 +19,8 @@ class StandIn(ThreadingHTTPServer):
         #: Takes a request's number and prompt. It may return "stall", "trickle", "garbage",
         #: "empty", or a status with its headers and body.
         self.fault = lambda number, prompt: None
+        #: Takes a request's body. It may return the response's JSON, or a status with that.
+        self.respond = lambda body: None
         self.echoes = True
         #: The model: from a prompt to its answer.
         self.word = lambda prompt: "late" if "is late" in prompt else "fine"
@@ -45,6 +47,9 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.requests.append((time.monotonic(), prompt, self.headers))
             number = len(server.requests)
+        if response := server.respond(body):
+            status, response = response if isinstance(response, tuple) else (200, response)
+            return self._send(status, {}, json.dumps(response))
         match server.fault(number, prompt):
             case None:
                 server.answered.append(prompt)
@@ -62,6 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(200, {}, "{}")
             case response:
                 self._send(*response)
+        return None
 
     def _reply(self, body, prompt):
         word = self.server.word(prompt)
@@ -69,11 +75,13 @@ class _Handler(BaseHTTPRequestHandler):
         if body.get("echo") and self.server.echoes:
             tokens = list(re.finditer(r"\s*\S+", prompt + " ."))
             values = [-1.0 if token[0] == f" {word}" else -3.0 for token in tokens]
-            offsets = [token.start() for token in tokens]
-            scores = {"text_offset": offsets, "token_logprobs": [None, *values[1:]]}
+            scores = {
+                "tokens": [token[0] for token in tokens],
+                "token_logprobs": [None, *values[1:]],
+            }
             choice = {"text": prompt + " .", "logprobs": scores}
         elif body.get("echo"):
-            choice = {"text": " .", "logprobs": {"text_offset": [0], "token_logprobs": [-1.0]}}
+            choice = {"text": " .", "logprobs": {"tokens": [" ."], "token_logprobs": [-1.0]}}
         usage = {"prompt_tokens": len(prompt), "completion_tokens": 2}
         return {"choices": [choice | {"finish_reason": "stop"}], "usage": usage} | self.server.says
 

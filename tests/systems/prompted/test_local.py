@@ -188,5 +188,5 @@ def test_a_template_that_states_the_date_states_the_same_one_every_day(tmp_path)
     folder = save_tiny_decoder(tmp_path / "model", chat=True)
     template = folder / "chat_template.jinja"
     template.write_text("Today is {{ strftime_now('%d %b %Y') }}. " + template.read_text())
-    [result] = run_here(job_of(folder), tmp_path / "store").all
+    [result] = run_here(job_of(folder, chat=True), tmp_path / "store").all
     assert result.prediction.record["prompt"].startswith("Today is 01 Jan 2025. ")

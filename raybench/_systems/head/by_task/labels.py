@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from raybench._errors import InputError, LabelMismatch, suggest
+from raybench._reading.labels import LabelNames
 
 
 def match_classes(
     outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
 ) -> tuple[str, ...]:
     """The data's name for each output: by name in any letter case, or else by id."""
-    spelling = {label.casefold(): label for label in seen}
-    names = [spelling.get(name.casefold(), name) for name in rename(outputs, mapping)]
+    names = list(map(LabelNames(seen), rename(outputs, mapping)))
     if not (missing := [label for label in seen if label not in names]):
         return tuple(names)
     if not mapping and _are_ids(seen, outputs):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from raybench._errors import InputError
+from raybench._reading.labels import LabelNames
 from raybench._systems.head.by_task import labels
 from raybench._tasks.tags import TAG, type_of, types_of
 
@@ -11,7 +12,7 @@ def match_tags(
     outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
 ) -> tuple[str, ...]:
     """The IOB2 tag for each output, with its type spelt as in the data."""
-    spelling = {name.casefold(): name for name in types_of(seen)}
+    spelling = LabelNames(types_of(seen))
     names = tuple(_as_iob2(name, spelling) for name in labels.rename(outputs, mapping))
     _check_renamed_together(outputs, names)
     # A model trained on IOB1 may lack a type's B- tag, and starts those entities with I-.
@@ -27,14 +28,14 @@ def match_tags(
     return names
 
 
-def _as_iob2(name: str, spelling: Mapping[str, str]) -> str:
+def _as_iob2(name: str, spelling: LabelNames) -> str:
     if name.upper() == "O":
         return "O"
     if tag := TAG.fullmatch(name):
         prefix = "B-" if tag["first"] else "I-"
-        return prefix + spelling.get(tag["type"].casefold(), tag["type"])
+        return prefix + spelling(tag["type"])
     # Some models give only the type, and never mark where an entity begins.
-    return f"I-{spelling[name.casefold()]}" if name.casefold() in spelling else name
+    return f"I-{spelling(name)}" if name in spelling else name
 
 
 def _check_renamed_together(outputs: Sequence[str], names: Sequence[str]) -> None:

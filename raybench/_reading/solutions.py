@@ -1,0 +1,98 @@
+"""A free answer and its gold. The gold's form says how the reply is read and compared."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from raybench._reading import prose
+from raybench._reading.choices import ChoiceReader
+from raybench._reading.json_values import JsonReader, json_value
+from raybench._reading.labels import LabelReader
+from raybench._reading.numbers import NumberReader, number
+from raybench._reading.reader import UNREADABLE, Reader, Reading
+from raybench._reading.texts import TextReader, WholeTextReader, is_same_text, plain
+from raybench._reading.thinking import without_thinking
+
+_LETTER = re.compile(r"\(([A-Z])\)|([A-Z])")
+_VERDICTS = [("yes", "no"), ("true", "false"), ("valid", "invalid")]
+
+
+def extract(pattern: str, text: str) -> str | None:
+    """The last match, or its first group that matched."""
+    if not (matches := list(re.finditer(pattern, text))):
+        return None
+    return next(filter(None, matches[-1].groups()), matches[-1][0]).strip()
+
+
+@dataclass(frozen=True)
+class Gold:
+    """One answer that is accepted."""
+
+    text: str
+    decimal_comma: bool = False
+
+    @classmethod
+    def of(cls, written: str, pattern: str | None, decimal_comma: bool) -> "Gold":
+        """A worked solution stands for its result."""
+        if pattern:
+            return cls(extract(pattern, written) or "", decimal_comma)
+        result = None if json_value(written) else prose.marked(written)
+        return cls((result or written).strip(), decimal_comma)
+
+    def read(self, reply: str, fault: str | None, pattern: str | None) -> Reading:
+        """`pattern` is the data set's own way to find an answer."""
+        if pattern:
+            return _by_pattern(pattern, reply, fault)
+        if not fault and (text := without_thinking(reply)) == self.text:
+            return Reading(text)
+        reading = self._reader().read(reply, fault)
+        if _LETTER.fullmatch(self.text) and isinstance(reading.answer, int):
+            return Reading(ascii_uppercase[reading.answer])
+        # Such as 1, 2 for the gold 1,2.
+        if not fault and not self.accepts(reading.answer or ""):
+            as_text = TextReader(self.text).read(reply)
+            return as_text if self.accepts(as_text.answer or "") else reading
+        return reading
+
+    def accepts(self, answer: str) -> bool:
+        if (value := json_value(self.text)) is not None:
+            return bool(json_value(answer) == value)
+        wanted, given = (
+            number(one, decimal_comma=self.decimal_comma) for one in (self.text, answer)
+        )
+        if wanted and given:
+            return wanted.is_same(given)
+        if letter := _LETTER.fullmatch(self.text):
+            return answer.upper() in (self.text, letter[1] or f"({letter[2]})")
+        return bool(answer) and is_same_text(answer, self.text)
+
+    def f1(self, answer: str) -> float:
+        """The overlap of their words. A number or a JSON value is either right or wrong."""
+        if (is_right := self.accepts(answer)) or not isinstance(self._reader(), TextReader):
+            return float(is_right)
+        given, wanted = (Counter(_words(text)) for text in (answer, self.text))
+        return 2 * (given & wanted).total() / (given.total() + wanted.total() or 1)
+
+    def _reader(self) -> Reader:
+        if json_value(self.text) is not None:
+            return JsonReader()
+        if number(self.text):
+            return NumberReader()
+        if _LETTER.fullmatch(self.text):
+            return ChoiceReader(ascii_uppercase)
+        for words in _VERDICTS:
+            if plain(self.text) in words:
+                return LabelReader({word: word for word in words})
+        return TextReader(self.text)
+
+
+def _by_pattern(pattern: str, reply: str, fault: str | None) -> Reading:
+    """The pattern may look for the very words that announce the answer, so it gets them all."""
+    whole = WholeTextReader().read(reply, fault)
+    answer = None if whole.fault else extract(pattern, whole.answer)
+    return Reading(answer, whole.fault or (None if answer else UNREADABLE))
+
+
+def _words(text: str) -> list[str]:
+    return [re.sub(r"(?<=\w)[,;:.]\Z", "", word) for word in plain(text).split()]
