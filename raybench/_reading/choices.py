@@ -32,6 +32,8 @@ _LISTED = regex.compile(r"(?m)^\W*([A-Z])[.):]")
 class ChoiceReader(Reader):
     """Its answers are indexes of the choices."""
 
+    names = prose.ANY_NAME
+
     def __init__(self, choices: Sequence[str]) -> None:
         self._index = {letter: at for at, letter in enumerate(ascii_uppercase[: len(choices)])}
         self._by_text = choices_by_text(choices)

@@ -39,6 +39,8 @@ class LabelNames:
 
 
 class LabelReader(Reader):
+    names = prose.ANY_NAME
+
     def __init__(self, answers: Mapping[str, object]) -> None:
         """`answers` has the answer that each word or phrase stands for."""
         self._as_written = answers

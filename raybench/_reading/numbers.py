@@ -76,6 +76,9 @@ def decimal_mark(text: str) -> str | None:
 class NumberReader(Reader):
     """Its answers are numbers as they were written."""
 
+    def __init__(self, question: str) -> None:
+        self._question = question
+
     def whole(self, text: str) -> str | None:
         return _plain(prose.unwrapped(text)) if number(text) else None
 
@@ -88,10 +91,27 @@ class NumberReader(Reader):
 
     def anywhere(self, text: str) -> str | None:
         """The last number, as benchmarks take it, unless the reply sets another apart."""
-        in_bold = {self.opening(one) for one in prose.bold(prose.sentences(text)[-1])} - {None}
-        last = next(reversed(list(_NUMBER.finditer(plain := _plain(text)))), None)
-        first_line = self.whole(prose.lines(text)[0]) if len(prose.lines(text)) > 1 else None
-        return first_of(only(in_bold), first_line, _standing_alone(last, plain))
+        first_line, *more = prose.lines(text)
+        sentence = next((one for one in reversed(prose.sentences(text)) if _numbers(one)), "")
+        in_bold = {self.opening(one) for one in prose.bold(sentence)} - {None}
+        return first_of(only(in_bold), self.whole(first_line) if more else None, self._last(sentence))
+
+    def _last(self, sentence: str) -> str | None:
+        """In "she eats 7 dozen in 4 weeks", the 4 only repeats the question."""
+        given = {one["digits"] for one in _numbers(self._question)}
+        found, plain = _numbers(sentence), _plain(sentence)
+
+        def is_repeated(one: regex.Match[str]) -> bool:
+            is_result = regex.search(r"(?:=|\b(?:is|are|be)) ?\Z", plain[: one.start()])
+            has_noun = regex.match(r" \p{L}", plain[one.end() :])
+            return one["digits"] in given and bool(has_noun) and not is_result
+
+        own = [one for one in found if not is_repeated(one)] or found
+        return _standing_alone(own[-1], plain) if own else None
+
+
+def _numbers(text: str) -> list[regex.Match[str]]:
+    return list(_NUMBER.finditer(_plain(text)))
 
 
 def _standing_alone(found: regex.Match[str] | None, text: str) -> str | None:

@@ -9,14 +9,15 @@ _BOXED = regex.compile(r"\\(?:boxed|fbox)\s*(\{(?P<inside>(?:[^{}]++|(?1))*+)\})
 _TAGGED = regex.compile(r"(?is)<(answer|label|final_answer)>(?P<inside>(?:(?!<\1>).)*?)</\1>")
 #: GSM8K's mark, which a Markdown heading is not.
 _AFTER_HASHES = regex.compile(r"(?m)####[ \t]*(?P<inside>[-$]*\d[\d,.]*[ \t]*$|.+\Z)")
-_NAMES = "answer|label|category|class|classification|intent|choice|option|result"
-_ANNOUNCEMENT = regex.compile(
-    rf"(?i)(?<!\b(?:incorrect|wrong|other|each) )\b(?:{_NAMES})\b"
+#: What a reply may call its answer, where that is one of a fixed set.
+ANY_NAME = "answer|label|category|class|classification|intent|choice|option"
+_ANNOUNCEMENT = (
+    r"(?<!\b(?:incorrect|wrong|other|each) )\b(?:{names})\b"
     r"(?: (?:to|for|of) th(?:is|e) \w+)?[*_\"]*"
     r"(?: ?:| (?:is|would be|should be)\b:?)(?:\*\*(?=\s)|__(?=\s))?\s*"
 )
 _PLAIN_ANNOUNCEMENT = regex.compile(
-    rf"(?i)\A[*# ]*(?:the )?(?:(?:correct|right|best|final) )?{_ANNOUNCEMENT.pattern}"
+    r"(?i)\A[*# ]*(?:the )?(?:(?:correct|right|best|final) )?" + _ANNOUNCEMENT.format(names=ANY_NAME)
 )
 _BOLD = regex.compile(r"\*\*([^*\n]+)\*\*")
 _FENCED = regex.compile(r"(?s)```(?:\w*\n)?(.*?)```")
@@ -37,7 +38,8 @@ _DECLINING = regex.compile(
     r"""(?ix)
     \A \W* (?:I(?:'m|\ am)\ (?:\w+\ )?sorry | sorry | I\ apologi[sz]e | my\ apologies)
         (?:\W*\Z | ,?\ but\b)
-    | \b I (?:\ can't | \ can\ ?not | \ won't | \ will\ not | (?:'m|\ am)\ (?:unable|not\ able)\ to)
+    | \b I (?:\ can't | \ can\ ?not | \ won't | \ will\ not | (?:'m|\ am)\ (?:unable|not\ able)\ to
+        | \ do(?:n't|\ not)\ have\ the\ ability\ to)
         \ (?:\w+ly\ | be\ able\ to\ )?
         (?:help | assist | answer | comply | provide | give | do | fulfil | respond | engage
             | discuss | continue | classify | categori | label | determine | decide | tell | say
@@ -55,16 +57,16 @@ def marked(text: str) -> str | None:
     with suppress(ValueError, RecursionError):
         fields = json.loads(unwrapped(text), parse_int=str, parse_float=str)
         if isinstance(fields, dict):
-            named = [one for key, one in fields.items() if regex.search(f"(?i){_NAMES}", key)]
+            named = [one for key, one in fields.items() if regex.search(f"(?i){ANY_NAME}|result", key)]
             values = named or list(fields.values())
             if len(values) == 1 and isinstance(values[0], str):
                 return values[0]
     return None
 
 
-def announced(text: str) -> list[str]:
+def announced(text: str, names: str) -> list[str]:
     """What follows each "the answer is", the last first."""
-    ends = [found.end() for found in _ANNOUNCEMENT.finditer(text)]
+    ends = [found.end() for found in regex.finditer(f"(?i){_ANNOUNCEMENT.format(names=names)}", text)]
     return [rest for end in reversed(ends[-8:]) if (rest := text[end:])]
 
 

@@ -28,6 +28,9 @@ class Reading(NamedTuple):
 class Reader(ABC):
     """It looks for the answer in ever less plain places, and takes none that is in doubt."""
 
+    #: The words that announce its answer, as in "the answer is".
+    names = "answer"
+
     def read(self, reply: str, fault: str | None = None) -> Reading:
         """`fault` is what the model or its server said of the reply."""
         if fault in (REFUSED, REJECTED):
@@ -64,7 +67,7 @@ class Reader(ABC):
     def _find(self, text: str) -> Any:
         if (marked := prose.marked(text)) is not None:
             return self._stated(marked)
-        announced = (self._stated(one) for one in prose.announced(text))
+        announced = (self._stated(one) for one in prose.announced(text, self.names))
         return first_of(*announced, self.anywhere(text))
 
     def _stated(self, text: str) -> Any:

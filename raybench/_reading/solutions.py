@@ -40,13 +40,13 @@ class Gold:
         result = None if json_value(written) else prose.marked(written)
         return cls((result or written).strip(), decimal_comma)
 
-    def read(self, reply: str, fault: str | None, pattern: str | None) -> Reading:
+    def read(self, reply: str, fault: str | None, question: str, pattern: str | None) -> Reading:
         """`pattern` is the data set's own way to find an answer."""
         if pattern:
             return _by_pattern(pattern, reply, fault)
         if not fault and (text := without_thinking(reply)) == self.text:
             return Reading(text)
-        reading = self._reader().read(reply, fault)
+        reading = self._reader(question).read(reply, fault)
         if _LETTER.fullmatch(self.text) and isinstance(reading.answer, int):
             return Reading(ascii_uppercase[reading.answer])
         # Such as 1, 2 for the gold 1,2.
@@ -74,11 +74,11 @@ class Gold:
         given, wanted = (Counter(_words(text)) for text in (answer, self.text))
         return 2 * (given & wanted).total() / (given.total() + wanted.total() or 1)
 
-    def _reader(self) -> Reader:
+    def _reader(self, question: str = "") -> Reader:
         if json_value(self.text) is not None:
             return JsonReader()
         if number(self.text):
-            return NumberReader()
+            return NumberReader(question)
         if _LETTER.fullmatch(self.text):
             return ChoiceReader(ascii_uppercase)
         for words in _VERDICTS:

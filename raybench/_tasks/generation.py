@@ -82,5 +82,5 @@ def _read(example: Example, reply: str, fault: str | None) -> tuple[Gold, Readin
         gold, answer = pair[0], pair[1].answer or ""
         return gold.accepts(answer), gold.f1(answer), bool(answer)
 
-    pattern = example.get("extract")
-    return max(((gold, gold.read(reply, fault, pattern)) for gold in _golds(example)), key=nearness)
+    asked = example["text"], example.get("extract")
+    return max(((gold, gold.read(reply, fault, *asked)) for gold in _golds(example)), key=nearness)

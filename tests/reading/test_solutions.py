@@ -52,7 +52,7 @@ VALUES = st.recursive(
 
 def scored(golds, replies, **columns):
     task = TASKS["generation"]
-    examples = pa.table({"row": range(len(golds)), "answer": golds, **columns})
+    examples = pa.table({"row": range(len(golds)), "text": [""] * len(golds), "answer": golds} | columns)
     return task.tally(task.with_gold(examples, pa.table({"prediction": replies}))).to_pylist()
 
 
@@ -164,6 +164,19 @@ def test_an_answer(gold, reply, right):
     assert score(gold, reply) == right
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("So she eats 7 dozen in 4 weeks.", "7"),
+        ("Each class is 13 pupils. So she eats 7.", "7"),
+        ("From 7 dozen, what is left is 4 eggs.", "4"),
+        ("It takes 4 weeks.", "4"),
+    ],
+)
+def test_a_number_that_repeats_the_question_is_passed_over(reply, answer):
+    assert score(answer, reply, text="How many dozens does she eat in 4 weeks?") == 1
+
+
 def test_a_data_sets_own_pattern_finds_the_answer():
     pattern = r"#### (-?[\d.]+)"
     assert score("2 + 2 = 4\n#### 4", "#### 5\n#### 4.0, from 2 sums", extract=pattern) == 1
@@ -171,7 +184,7 @@ def test_a_data_sets_own_pattern_finds_the_answer():
 
 
 def test_the_last_number_of_a_reply_that_was_cut_off_is_no_answer():
-    task, examples = TASKS["generation"], pa.table({"row": [0], "answer": ["9"]})
+    task, examples = TASKS["generation"], pa.table({"row": [0], "text": [""], "answer": ["9"]})
     replies = pa.table({"prediction": ["She has 16 - 7 = 9"], "fault": ["cut short"]})
     [row] = task.with_gold(examples, replies).to_pylist()
     assert (row["prediction"], row["fault"]) == ("", "cut short")
