@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 import raybench
 from raybench._cli import app
+from raybench._defenses.spec import DefenseSpec
 from raybench._job import catalogue, datasets, document, job, noises, sections
 from raybench._models.catalogue import MODELS
 from raybench._systems.base import ModelSpec
@@ -33,6 +34,7 @@ SECTIONS = {
     "A model behind a server": ServedSpec,
     "A model that searches": SearchSpec,
     "A model's `rerank`": RerankSpec,
+    "`defenses`": DefenseSpec,
     "`noise`": noises.NoiseSpec,
     "`training`": sections.TrainingSpec,
     "`resources`": sections.Resources,
@@ -134,6 +136,8 @@ def default_of(name: str, field: FieldInfo, section: type[BaseModel]) -> str:
     if field.is_required():
         return "required"
     value = field.default
+    if section is job.Job and name == "defenses":
+        value = [defense.name for defense in value]
     if (section is job.Job and name in ("name", "noise")) or isinstance(value, BaseModel):
         return ""
     return f"`{str(value).replace(chr(39), '').lower()}`" if value else ""

@@ -50,5 +50,5 @@ def _hashed_fields(instance: Any) -> dict[str, Any]:
         if field.metadata.get("inline"):
             hashed |= _canonical(getattr(instance, field.name))
         elif field.metadata.get("hashed", True):
-            hashed[field.name] = getattr(instance, field.name)
+            hashed[field.metadata.get("hashed as", field.name)] = getattr(instance, field.name)
     return hashed

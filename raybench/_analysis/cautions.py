@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from raybench._analysis.curves import Curve, curves, grouped
 from raybench._analysis.replies import faults, unusable_shares
 from raybench._analysis.results import Result, Results
+from raybench._analysis.rewrites import MOST_REWRITTEN, rewrites
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._analysis.wording import counted, listing, one_line
+from raybench._job import NO_DEFENSE
 from raybench._reading.reader import ADVICE, REJECTED
 from raybench._store import Attempt
 from raybench._tasks.base import each_row
@@ -17,7 +19,6 @@ TRUNCATION_RISE = 0.05
 LEAST_DELIVERED = 0.95
 LEAST_COVERAGE = 0.5
 MOST_UNUSABLE = 0.05
-MOST_REWRITTEN = 0.05
 #: From here up, a fine-tune that fails has more likely diverged than stopped too soon.
 HIGH_LEARNING_RATE = 1e-3
 
@@ -29,7 +30,7 @@ def cautions(results: Results) -> list[str]:
         *_truncation(found),
         *_cut_prompts(found),
         *_thin_noise(found),
-        *_rewriting(found),
+        *_rewriting(results, found),
         *_other_fields(results),
         *_rejections(results, found),
         *_unusable_replies(found),
@@ -62,11 +63,15 @@ def unfinished(results: Results) -> list[str]:
 
 def _outdated(results: Results) -> Iterator[str]:
     cells = [cell for cell in results.plan.cells if cell in results.outdated]
+    names = (
+        f"{cell.model}{f' with {cell.defense}' * (cell.defense != NO_DEFENSE)} on {cell.dataset}"
+        for cell in cells
+    )
     if cells:
         yield (
-            f"The scores of {listing(f'{cell.model} on {cell.dataset}' for cell in cells)} are "
-            "outdated. They come from an earlier version of raybench, which had a fault that may "
-            "have spoiled them. Run the job to compute them again."
+            f"The scores of {listing(names)} are outdated. They come from an earlier version of "
+            "raybench, which had a fault that may have spoiled them. Run the job to compute them "
+            "again."
         )
 
 
@@ -112,14 +117,12 @@ def _thin_noise(found: list[Curve]) -> Iterator[str]:
             )
 
 
-def _rewriting(found: list[Curve]) -> Iterator[str]:
-    for group in grouped(found, "dataset", "defense"):
-        shares = (share for c in group for share in _by_level(c, "rewritten_share").values())
-        if (share := max(shares, default=0)) > MOST_REWRITTEN:
+def _rewriting(results: Results, found: list[Curve]) -> Iterator[str]:
+    for first, *_ in grouped(found, "dataset", "defense"):
+        if (seen := rewrites(results, first)) and seen.word_share > MOST_REWRITTEN:
             yield (
-                f"On {group[0].name.dataset}, {group[0].name.defense} rewrites {share:.0%} of the "
-                "words of the clean text. If that is not English, give the data set's `language`. "
-                "If it has many names or terms, give `train` text or a `dictionary` that has them."
+                f"On {first.name.dataset}, {first.name.defense} rewrites {seen.word_share:.0%} of "
+                "the words of the clean text. `raybench examples --at 0` lists the changes."
             )
 
 

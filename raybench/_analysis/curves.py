@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -27,6 +27,10 @@ class CurveName:
     @property
     def is_defended(self) -> bool:
         return self.defense != NO_DEFENSE
+
+    @property
+    def undefended(self) -> "CurveName":
+        return replace(self, defense=NO_DEFENSE)
 
     @property
     def is_real(self) -> bool:

@@ -1,15 +1,17 @@
-"""The examples that typos broke, each with its text and its answer before and after."""
+"""The examples that typos broke or a defence rewrote, before and after."""
 
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._analysis.curves import curves
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import IDENTITY, Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._errors import InputError
+from raybench._job import NO_DEFENSE
 from raybench._plan import Cell
 from raybench._search import EDITS, QUERIES
 
@@ -22,7 +24,7 @@ SEARCH = {"edits": EDITS, "queries": QUERIES}
 def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     """One model on one data set at one level, under each of the set-ups that the options leave."""
     if wanted["at"] == 0 or not (noisy := [one for one in results.all if one.cell.test_level]):
-        raise InputError("nothing breaks at level 0. Give --at a level of the job that has typos.")
+        return _defended_pairs(results, wanted)
     chosen = matching(noisy, wanted)
     for option in "dataset", "model", "at":
         require(chosen, option)
@@ -38,6 +40,27 @@ def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     if not pairs:
         raise InputError("answers are compared with those at level 0. Add 0 to `noise.levels`.")
     return [pair for pair in pairs if pair.clean.score and pair.noisy.score]
+
+
+def _defended_pairs(results: Results, wanted: Wanted) -> list[Pair]:
+    """Clean text behind each defence, beside the same with none. Noises and seeds all share it."""
+    found = {curve.name: curve.points[0] for curve in curves(results) if 0 in curve.points}
+    pairs = {
+        defended.cell: Pair(results, plain, defended)
+        for name, point in found.items()
+        if name.is_defended
+        for plain, defended in zip(found.get(name.undefended, point), point, strict=True)
+    }
+    if not pairs or wanted["defense"] == NO_DEFENSE:
+        raise InputError(
+            "nothing breaks at level 0, where only a defence changes the text. Give --at a level "
+            "of the job that has typos."
+        )
+    chosen = matching([pair.noisy for pair in pairs.values()], wanted)
+    for option in "dataset", "model":
+        require(chosen, option)
+    distinct = {(one.cell.fit, one.cell.prediction): pairs[one.cell] for one in reversed(chosen)}
+    return [pair for pair in reversed(distinct.values()) if pair.clean.score and pair.noisy.score]
 
 
 def examples_command(results: Results, cell: Cell) -> str | None:
@@ -56,13 +79,13 @@ def listed(pair: Pair, *, everything: bool) -> np.ndarray:
     """The indices of the examples."""
     if pair.examples is None:
         raise InputError(f"The store {pair.results.store} no longer holds the texts of this test.")
-    return np.flatnonzero(pair.broken | everything)
+    wanted = np.asarray(pc.not_equal(*pair.texts)) if pair.is_of_a_defense else pair.broken
+    return np.flatnonzero(wanted | everything)
 
 
 def example_rows(pair: Pair, *, everything: bool) -> list[dict[str, Any]]:
     indices, before, after = listed(pair, everything=everything), pair.before, pair.after
-    assert pair.examples
-    written, typed = (pair.task.texts(examples, pair.field) for examples in pair.examples)
+    written, typed = pair.texts
     columns = {
         "row": after["row"],
         "clean_text": written,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._analysis.curves import Curve
 from raybench._analysis.results import Result, Results
@@ -70,6 +71,21 @@ class Pair:
         if self.results.plan.is_searched(self.noisy.cell):
             return written, with_typos_found(written, self.after)
         return None if (typed := store.examples(self.shard.key)) is None else (written, typed)
+
+    @property
+    def is_of_a_defense(self) -> bool:
+        """Whether its second text is not one with typos, but the clean one behind a defence."""
+        return not self.noisy.cell.test_level
+
+    @cached_property
+    def texts(self) -> list[pa.Array]:
+        """As written and as read: the first input with typos, or all that a defence may change."""
+        assert self.examples
+        fields = self.shard.inputs if self.is_of_a_defense else [self.field]
+        return [
+            pc.binary_join_element_wise(*(self.task.texts(table, one) for one in fields), "\n")
+            for table in self.examples
+        ]
 
     @cached_property
     def field(self) -> str:

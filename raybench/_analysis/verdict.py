@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from raybench._analysis.agreement import agreements
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import has_collapsed
-from raybench._analysis.curves import Curve, curves, grouped, rivals
+from raybench._analysis.curves import Curve, CurveName, curves, grouped, rivals
 from raybench._analysis.findings import findings
 from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking, baseline, check_reach, lead, loss, rank
 from raybench._analysis.results import Results
+from raybench._analysis.rewrites import harm
 from raybench._analysis.setups import export_command
 from raybench._analysis.summary import summarise
 from raybench._analysis.wording import clean_score, defense_time, listing, treatment
@@ -69,7 +70,10 @@ def _verdict(
         level = at
     elif at is not None:
         reasons.append(f"This noise does not reach level {at:g}, so this is for level {level:g}.")
-    every = [rank(alike, level, bootstrap) for alike in rivals(group)]
+    harms = {curve.name: how for curve in group if (how := harm(results, curve, group, bootstrap))}
+    # Where every set-up does harm, the best is still described, but is not recommended.
+    sound = [curve for curve in group if curve.name not in harms] or group
+    every = [rank(alike, level, bootstrap) for alike in rivals(sound)]
     if not (scored := [one for one in every if one.standings]):
         states = listing(state for one in every for _, state in one.unranked)
         reasons.append(f"Every score at level {level:g} is {states.replace(' and ', ' or ')}.")
@@ -79,11 +83,12 @@ def _verdict(
     leader = best.standings[0].curve
     absent = [f"{c.name.model} ({state})" for one in every for c, state in one.unranked]
     collapsed = any(has_collapsed(results, r) for r in leader.points[nearest_level(leader, level)])
-    options = [curve for curve in group if curve.name.model == leader.name.model]
+    options = [curve for curve in sound if curve.name.model == leader.name.model]
     gain = _gain(leader, options, level, bootstrap)
     remedy_pays = gain is not None and gain.over is not leader and not gain.size.includes_zero
     shortfall = leader.shortfall(level)
-    in_doubt = collapsed or shortfall or absent or _too_close(best)
+    does_harm = leader.name in harms
+    in_doubt = does_harm or collapsed or shortfall or absent or _too_close(best)
     has_choice = len(best.standings) > 1 or remedy_pays
     decided = has_choice and not in_doubt
 
@@ -101,6 +106,7 @@ def _verdict(
     reasons += [*_score(best, bootstrap), *_gaps(best), *_remedy(leader, gain, level)]
     if remedy_pays:
         reasons += _remedy_caveats(leader, options, level, bootstrap)
+    reasons += _harms(harms, leader)
     if leader.name.is_real:
         reasons += _predictions(leader, found, level, bootstrap)
     elif not shortfall:
@@ -112,11 +118,19 @@ def _verdict(
         reasons.append(f"Some scores of {listing(absent)} are not in this comparison.")
     if decided and leader.seeds == 1 and any(curve.trained for curve in best.curves):
         reasons.append("This rests on one seed. Add seeds to the job before acting on a small gap.")
-    if collapsed or shortfall:
+    if collapsed or shortfall or does_harm:
         return Verdict(group, best, decided, headline, reasons)
     choice = gain.over if gain and not remedy_pays else leader
     reasons += filter(None, [defense_time(choice, nearest_level(choice, level))])
     return Verdict(group, best, decided, headline, reasons, _export(results, choice, level))
+
+
+def _harms(harms: dict[CurveName, str], leader: Curve) -> Iterator[str]:
+    own = {name.defense: how for name, how in harms.items() if name.model == leader.name.model}
+    for defense, how in own.items():
+        yield f"The defence {defense} is not recommended, because {how}."
+    if leader.name.is_defended and 0 not in leader.points:
+        yield f"Add level 0 to the job, to see whether {leader.name.defense} harms clean text."
 
 
 def _export(results: Results, choice: Curve, level: float) -> tuple[str, str] | None:

@@ -40,9 +40,11 @@ def check(
         raise InputError(f"{job}: {error}") from None
     in_doubt = []
     if not as_stored:
-        curves = (one.curve for outcome in outcomes for one in outcome.readings)
+        names = (one.curve.name for outcome in outcomes for one in outcome.readings)
         with showing_activity("Checking the models"):
-            in_doubt = doubts(plan, opened, {(one.name.dataset, one.name.model) for one in curves})
+            in_doubt = doubts(
+                plan, opened, {(one.dataset, one.model, one.defense) for one in names}
+            )
     found = withheld(found, in_doubt)
     outcomes = run_checks(parsed.checks, found)
     for outcome in outcomes:

@@ -29,7 +29,10 @@ def examples(
     ] = "table",
     store: options.StoreOption = None,
 ) -> None:
-    """List the examples that were right without typos, and wrong with them."""
+    """List the examples that were right without typos, and wrong with them.
+
+    With `--at 0`, it lists the clean texts that a defence rewrites.
+    """
     from raybench._analysis.examples import choose_pairs
     from raybench._job import Job
     from raybench._report import formats

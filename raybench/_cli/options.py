@@ -20,6 +20,6 @@ StoreOption = Annotated[
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="The data set.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model.")]
 Protocol = Annotated[str | None, typer.Option(metavar="NAME", help="How it was trained.")]
-Defense = Annotated[str | None, typer.Option(metavar="NAME", help="`none` or `spellcheck`.")]
+Defense = Annotated[str | None, typer.Option(metavar="NAME", help="One of the job's defences.")]
 Noise = Annotated[str | None, typer.Option(metavar="NAME", help="The noise, as results name it.")]
 Seed = Annotated[int | None, typer.Option(metavar="S", help="The seed.")]

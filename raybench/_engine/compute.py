@@ -74,7 +74,7 @@ def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:
 def _copy_local_files(trials: list[Trial], context: SweepContext, *, share: bool) -> None:
     """From here on, the user may replace the originals. Other nodes get them from the store."""
     store = context.store
-    for local in {local for trial in trials for local in trial.fit.system.local_files}:
+    for local in {local for trial in trials for local in trial.local_files}:
         stage(f"Copying {local.folder}")
         copy = Worker(store, context.scratch()).copy_of(local)
         if share and not store.model(local.digest):

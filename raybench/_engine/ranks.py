@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import torch.distributed as distributed
 
-from raybench._trials.supervisor import Ranks
+from raybench._systems.worker import Ranks
 
 T = TypeVar("T")
 

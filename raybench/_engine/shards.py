@@ -10,7 +10,7 @@ from raybench._engine.context import SweepContext
 from raybench._engine.failures import describe
 from raybench._engine.preflight import require_store
 from raybench._engine.quiet import quiet
-from raybench._errors import InputError
+from raybench._errors import AnswerError, InputError
 from raybench._plan import Plan, Trial, make_key
 from raybench._store import Store
 from raybench._systems.worker import Worker
@@ -38,7 +38,7 @@ def ray_data(store: Store, plan: Plan, shards: Iterable[str]) -> Mapper:
                 work.context.enable_progress_bars = False
                 work.context.raise_original_map_exception = True
                 yield from work.map(task).iter_rows()
-        except (InputError, OSError) as error:
+        except (AnswerError, InputError, OSError) as error:
             raise getattr(error, "cause", error) from None
 
     return mapper

@@ -13,9 +13,9 @@ from raybench._engine.context import SweepContext
 from raybench._engine.preflight import gpu_fault, require_store
 from raybench._plan import Trial
 from raybench._secrets import redact
-from raybench._systems.worker import Worker
+from raybench._systems.worker import Ranks, Worker
 from raybench._trials.runner import run_trial
-from raybench._trials.supervisor import Ranks, Supervisor
+from raybench._trials.supervisor import Supervisor
 
 
 def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: SweepContext) -> None:

@@ -1,7 +1,7 @@
 """The job file: its schema, and the catalogue of data sets that it can name."""
 
+from raybench._defenses.spec import NO_DEFENSE
 from raybench._job.benchmarks import Candidate, Comparison, comparisons
-from raybench._job.defenses import DEFENSES, NO_DEFENSE
 from raybench._job.job import Job, file_of, folder_of
 from raybench._job.noises import REAL, NoiseSpec, named_noises
 from raybench._job.protocols import CLEAN, PROTOCOLS
@@ -9,7 +9,6 @@ from raybench._job.sections import Check, Resources
 
 __all__ = [
     "CLEAN",
-    "DEFENSES",
     "NO_DEFENSE",
     "PROTOCOLS",
     "REAL",

@@ -6,7 +6,6 @@ from typing import Any
 from raybench._data import Source
 from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
-from raybench._job.defenses import DEFENSES
 from raybench._job.job import Job, folder_of
 from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._systems.base import ModelSpec
@@ -71,7 +70,7 @@ def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
     readers = [model.spec.name for model in models if model.spec.reads_training_data]
     if readers and not spec.has_train:
         raise InputError(f"{spec.name}: {readers[0]!r} takes its `shots` from `train`. Give one.")
-    learns_words = any(DEFENSES[name].spelling_version for name in job.defenses)
+    learns_words = any(defense.learns_from_text for defense in job.defenses)
     # Where there is a corpus, the spell-checker learns its words from that.
     learns_words = learns_words and not spec.corpus
     hardens = any(PROTOCOLS[name].hardens for model in models for name in model.protocols)

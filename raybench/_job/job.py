@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
+from raybench._defenses.spec import NO_DEFENSE, DefenseSpec
 from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
 from raybench._job.document import read_document
@@ -14,7 +15,6 @@ from raybench._job.protocols import PROTOCOLS
 from raybench._job.sections import (
     Benchmark,
     Check,
-    DefenseName,
     ProtocolName,
     Resources,
     TrainingSpec,
@@ -41,8 +41,8 @@ class Job(Section):
     """One noise, or a list of them."""
     protocols: Distinct[ProtocolName] = Field(default=["matched"])
     """What to train on: `matched`, `clean`, `mixed`, `matrix` or `hardened`."""
-    defenses: Distinct[DefenseName] = Field(default=["none"])
-    """What is done to the test text: `none` or `spellcheck`."""
+    defenses: Distinct[DefenseSpec] = Field(default=[DefenseSpec(name=NO_DEFENSE)])
+    """What is done to the test text: `none`, `spellcheck`, or a function of your own."""
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0])
     """Each seed draws its own typos, new head and order of batches."""
     training: TrainingSpec = TrainingSpec()
@@ -126,6 +126,13 @@ class Job(Section):
                 pairs.add((dataset.name, model.name))
         if len(named_noises(self.noise)) < len(self.noise):
             raise InputError("noise: two entries differ only in their levels. Make them one.")
+        return self
+
+    @model_validator(mode="after")
+    def _defenses_have_their_own_names(self) -> Self:
+        names = [defense.name for defense in self.defenses]
+        if len(set(names)) < len(names):
+            raise InputError("defenses: two have the same name. Give each its own `name`.")
         return self
 
 

@@ -15,7 +15,6 @@ from pydantic import (
 
 from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
-from raybench._job.defenses import DEFENSES
 from raybench._job.noises import Level
 from raybench._job.protocols import PROTOCOLS
 from raybench._schema import Name, Section, Several, one_of
@@ -24,7 +23,6 @@ from raybench._systems.kinds import spec_for
 from raybench._training.recipe import Precision
 
 ProtocolName = Annotated[str, one_of(PROTOCOLS)]
-DefenseName = Annotated[str, one_of(DEFENSES)]
 
 
 class TrainingSpec(Section):
@@ -88,7 +86,7 @@ class Check(Section):
     """The noise to check, as the results name it."""
     protocol: ProtocolName | None = None
     """The protocol to check."""
-    defense: DefenseName | None = None
+    defense: Name | None = None
     """The defence to check."""
     level: Level
     """The test level, which must be one of the job's."""

@@ -10,6 +10,8 @@ from raybench._errors import InputError
 from raybench._noise.files import read_lines
 from raybench._noise.lookup import LookupTable
 
+_BUILT_IN = Path(__file__).with_name("wordlists") / "english.txt.xz"
+
 
 def load_words(words: str | Path | None, folder: Path) -> LookupTable:
     """Each word's misspellings, from a file relative to `folder` or else from the built-in list."""
@@ -18,10 +20,13 @@ def load_words(words: str | Path | None, folder: Path) -> LookupTable:
     return _parse(read_lines(folder / words), folder / words)
 
 
+def built_in_lines() -> list[str]:
+    return lzma.decompress(_BUILT_IN.read_bytes()).decode().split("\n")
+
+
 @cache
 def _built_in() -> LookupTable:
-    path = Path(__file__).with_name("wordlists") / "english.txt.xz"
-    return _parse(lzma.decompress(path.read_bytes()).decode().split("\n"), path)
+    return _parse(built_in_lines(), _BUILT_IN)
 
 
 def _parse(lines: list[str], path: Path) -> LookupTable:

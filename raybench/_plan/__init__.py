@@ -10,7 +10,6 @@ from raybench._plan.plan import (
     Prediction,
     Search,
     Shard,
-    Spelling,
     Typos,
 )
 from raybench._plan.trials import Trial, trials
@@ -24,7 +23,6 @@ __all__ = [
     "Prediction",
     "Search",
     "Shard",
-    "Spelling",
     "Trial",
     "Typos",
     "make_key",

@@ -1,15 +1,15 @@
 """Expanding a job into its cells. Cells that need the same shard, fit or prediction share it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
 from raybench._data import Dataset
+from raybench._defenses.base import Defense
 from raybench._errors import InputError, suggest
 from raybench._job import (
     CLEAN,
-    DEFENSES,
     NO_DEFENSE,
     PROTOCOLS,
     REAL,
@@ -31,11 +31,9 @@ from raybench._plan.plan import (
     Prediction,
     Search,
     Shard,
-    Spelling,
     Typos,
 )
 from raybench._search import SEARCH_VERSION
-from raybench._spelling import ENGLISH
 from raybench._systems.base import Changeable, System, Trainable
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
@@ -52,6 +50,8 @@ class Inputs:
     noises: dict[str, dict[str, str | int]]
     #: By the names of the data set and the model.
     systems: dict[tuple[str, str], System]
+    #: By the names of the data set and the defence. `none` has no entry.
+    defenses: dict[tuple[str, str], Defense] = field(default_factory=dict)
 
 
 def plan_key(job: Job, inputs: Inputs) -> str:
@@ -67,7 +67,12 @@ def plan_key(job: Job, inputs: Inputs) -> str:
     }
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True)
     later = {" ".join(names): one.edition for names, one in _changeable(inputs) if one.edition}
-    return make_key("plan", [keys, data, models | later, inputs.noises])
+    functions = {
+        f"the defence {name}": [one.changeable.revision, one.changeable.edition]
+        for (_, name), one in inputs.defenses.items()
+        if one.changeable
+    }
+    return make_key("plan", [keys, data, models | later | functions, inputs.noises])
 
 
 def _changeable(inputs: Inputs) -> Iterator[tuple[tuple[str, str], Changeable]]:
@@ -101,11 +106,14 @@ class _Expansion:
         self._comparison, self._model, self._task = comparison, model.spec, comparison.task
         self._name, self._protocols = comparison.spec.name, model.protocols
         self._system = inputs.systems[self._name, model.spec.name]
+        self._defenses = [defense.name for defense in job.defenses]
 
     def synthetic_cells(self) -> Iterator[Cell]:
         job, spec = self._job, self._comparison.spec
         known_as = model_name(self._model.reference(self._task), self._task.name)
-        choices = product(named_noises(job.noise).items(), self._protocols, job.defenses, job.seeds)
+        choices = product(
+            named_noises(job.noise).items(), self._protocols, self._defenses, job.seeds
+        )
         for (name, noise), protocol, defense, seed in choices:
             typos = self._typos(name, noise, seed)
             as_in_paper = spec.named and PROTOCOLS[protocol].tests_own_level
@@ -127,7 +135,7 @@ class _Expansion:
         level = dataset.typing.level if dataset and dataset.typing else _UNREAD_LEVEL
         name, noise = next(iter(named_noises(job.noise).items()))
         protocols = (one if PROTOCOLS[one].has_one_fit else CLEAN for one in self._protocols)
-        for protocol, defense, seed in product(dict.fromkeys(protocols), job.defenses, job.seeds):
+        for protocol, defense, seed in product(dict.fromkeys(protocols), self._defenses, job.seeds):
             [trained] = PROTOCOLS[protocol].fits(sorted(noise.levels))
             train = replace(self._typos(name, noise, seed), levels=trained)
             yield self._cell(REAL, protocol, defense, 0, train)
@@ -149,8 +157,8 @@ class _Expansion:
     ) -> Cell:
         """`edits` are the fields of the test shard that give it its typos."""
         system, task = self._system, self._task
-        spelling, fit = self._spelling(defense), self._fit(protocol, train)
-        test = self._shard("test", spelling=spelling, **edits)
+        defended, fit = self._defense(defense), self._fit(protocol, train)
+        test = self._shard("test", defense=defended, **edits)
         return Cell(
             dataset=self._name,
             model=self._model.name,
@@ -179,17 +187,19 @@ class _Expansion:
             return replace(fit, train=self._shard("train", typos), seed=typos.seed)
         return fit
 
-    def _spelling(self, defense: str) -> Spelling | None:
-        if not (version := DEFENSES[defense].spelling_version):
-            return None
-        source, language = self._comparison.source, self._comparison.spec.language
-        vocabulary = "corpus" if source.corpus else "train" if source.with_train else None
-        return Spelling(
-            version,
-            vocabulary and self._shard(vocabulary),
-            language=None if language == ENGLISH else language,
-            dictionary=self._shard("dictionary") if source.dictionary else None,
+    def _defense(self, name: str) -> Defense | None:
+        """The shards that it learns from become part of the plan."""
+        defense, dataset = (
+            self._inputs.defenses.get((self._name, name)),
+            self._inputs.datasets.get(self._name),
         )
+        for split in dataset.splits if defense and dataset else ():
+            if (
+                defense
+                and _clean_shard(self._comparison, self._inputs, split).key in defense.sources
+            ):
+                self._shard(split)
+        return defense
 
     def _shard(self, split: str, typos: Typos | None = None, **edits: Any) -> str:
         clean = _clean_shard(self._comparison, self._inputs, split)
@@ -237,7 +247,7 @@ def _names(comparison: Comparison, inputs: Inputs) -> dict[str, str]:
 
 def _fields(noise: NoiseSpec, comparison: Comparison, inputs: Inputs) -> tuple[str, ...]:
     names, roles = _names(comparison, inputs), _roles(comparison, inputs)
-    wanted = {names.get(field) for field in noise.fields or roles}
+    wanted = {names.get(name) for name in noise.fields or roles}
     if not (fields := tuple(role for role in roles if role in wanted)):
         raise InputError(
             f"noise.fields: {comparison.spec.name!r} has none of {noise.fields}, so it would get "
@@ -248,8 +258,8 @@ def _fields(noise: NoiseSpec, comparison: Comparison, inputs: Inputs) -> tuple[s
 
 def _check_fields(job: Job, inputs: Inputs) -> None:
     known = {name: None for one in comparisons(job) for name in _names(one, inputs)}
-    for field in (field for noise in job.noise for field in noise.fields or ()):
-        if field not in known:
+    for name in (name for noise in job.noise for name in noise.fields or ()):
+        if name not in known:
             raise InputError(
-                f"noise.fields: no data set has the input {field!r}. {suggest(field, known)}"
+                f"noise.fields: no data set has the input {name!r}. {suggest(name, known)}"
             )

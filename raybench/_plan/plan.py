@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import InstanceOf
 
 from raybench._data import Dataset
+from raybench._defenses.base import Defense
 from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
 from raybench._systems.base import Needs, System
@@ -32,16 +33,6 @@ class Typos:
 
 
 @dataclass(frozen=True)
-class Spelling:
-    version: int
-    #: The corpus or else the clean training shard, whose words join the dictionary.
-    vocabulary: str | None
-    #: In place of English: a language's code, or the shard of the user's own words.
-    language: str | None = None
-    dictionary: str | None = None
-
-
-@dataclass(frozen=True)
 class Shard:
     """One split's examples as a model gets them: clean, or made from the `clean` shard."""
 
@@ -51,7 +42,8 @@ class Shard:
     data: str | Unresolved
     task_version: int | None = None
     typos: Typos | None = None
-    spelling: Spelling | None = None
+    #: Stored keys have it under the name that it had when there was only one kind.
+    defense: InstanceOf[Defense] | None = field(default=None, metadata={"hashed as": "spelling"})
     #: In place of `typos`: the digest of the same examples as people really typed them.
     typed: str | Unresolved | None = None
     #: The inputs that the data has, the length of their text, and the number of examples.
@@ -61,7 +53,7 @@ class Shard:
 
     @property
     def clean(self) -> "Shard":
-        return replace(self, task_version=None, typos=None, spelling=None, typed=None)
+        return replace(self, task_version=None, typos=None, defense=None, typed=None)
 
     @property
     def source(self) -> "Shard":

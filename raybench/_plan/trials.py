@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from raybench._noise import Noise
 from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard
 from raybench._systems.work import Work
+from raybench._systems.worker import LocalFiles
 from raybench._tasks import TASKS
 
 #: Where a system cannot foresee its work, take that of a small transformer, for each character.
@@ -44,6 +45,13 @@ class Trial:
     @property
     def cost(self) -> float:
         return self.training.cost + self.testing.cost
+
+    @property
+    def local_files(self) -> list[LocalFiles]:
+        """Those of its system and of its defences."""
+        defenses = filter(None, (test.shard.defense for test in self.tests.values()))
+        systems = filter(None, (self.fit.system, *(one.changeable for one in defenses)))
+        return [files for system in systems for files in system.local_files]
 
     @property
     def shards(self) -> list[str]:

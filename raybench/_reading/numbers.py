@@ -94,7 +94,9 @@ class NumberReader(Reader):
         first_line, *more = prose.lines(text)
         sentence = next((one for one in reversed(prose.sentences(text)) if _numbers(one)), "")
         in_bold = {self.opening(one) for one in prose.bold(sentence)} - {None}
-        return first_of(only(in_bold), self.whole(first_line) if more else None, self._last(sentence))
+        return first_of(
+            only(in_bold), self.whole(first_line) if more else None, self._last(sentence)
+        )
 
     def _last(self, sentence: str) -> str | None:
         """In "she eats 7 dozen in 4 weeks", the 4 only repeats the question."""

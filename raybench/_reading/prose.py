@@ -17,7 +17,8 @@ _ANNOUNCEMENT = (
     r"(?: ?:| (?:is|would be|should be)\b:?)(?:\*\*(?=\s)|__(?=\s))?\s*"
 )
 _PLAIN_ANNOUNCEMENT = regex.compile(
-    r"(?i)\A[*# ]*(?:the )?(?:(?:correct|right|best|final) )?" + _ANNOUNCEMENT.format(names=ANY_NAME)
+    r"(?i)\A[*# ]*(?:the )?(?:(?:correct|right|best|final) )?"
+    + _ANNOUNCEMENT.format(names=ANY_NAME)
 )
 _BOLD = regex.compile(r"\*\*([^*\n]+)\*\*")
 _FENCED = regex.compile(r"(?s)```(?:\w*\n)?(.*?)```")
@@ -57,7 +58,9 @@ def marked(text: str) -> str | None:
     with suppress(ValueError, RecursionError):
         fields = json.loads(unwrapped(text), parse_int=str, parse_float=str)
         if isinstance(fields, dict):
-            named = [one for key, one in fields.items() if regex.search(f"(?i){ANY_NAME}|result", key)]
+            named = [
+                one for key, one in fields.items() if regex.search(f"(?i){ANY_NAME}|result", key)
+            ]
             values = named or list(fields.values())
             if len(values) == 1 and isinstance(values[0], str):
                 return values[0]
@@ -66,7 +69,9 @@ def marked(text: str) -> str | None:
 
 def announced(text: str, names: str) -> list[str]:
     """What follows each "the answer is", the last first."""
-    ends = [found.end() for found in regex.finditer(f"(?i){_ANNOUNCEMENT.format(names=names)}", text)]
+    ends = [
+        found.end() for found in regex.finditer(f"(?i){_ANNOUNCEMENT.format(names=names)}", text)
+    ]
     return [rest for end in reversed(ends[-8:]) if (rest := text[end:])]
 
 

@@ -19,7 +19,7 @@ from raybench._systems.base import Usage
 _SAMPLE = "An exampel with a typo"
 
 
-def model_card(results: Results, shard: Shard, usage: Usage | None) -> str:
+def model_card(results: Results, shard: Shard, usage: Usage | None, defense: Usage | None) -> str:
     """`results` are those of one fit and defence, and `shard` is one that it was tested on."""
     found, cell, bootstrap = curves(results), results.all[0].cell, Bootstrap(results.store)
     plan = replace(results.plan, cells=[result.cell for result in results.all])
@@ -38,9 +38,8 @@ def model_card(results: Results, shard: Shard, usage: Usage | None) -> str:
         fit=fit,
         treatment=treatment(found[0], cell.train_level),
         usage=usage,
-        spelling=shard.spelling,
-        words_from="corpus" if plan.datasets[cell.dataset].corpus else "training text",
-        packages=[*(usage.packages if usage else ()), *(["symspellpy"] if shard.spelling else [])],
+        defense=defense,
+        corrects=bool(defense and defense.code),
         texts=[_SAMPLE] * len(shard.inputs),
         timing=defense_time(found[0], max(found[0].points)),
         tables=as_markdown(wide_table([summarise(curve, bootstrap)]) for curve in found),

@@ -36,18 +36,20 @@ def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
     seed = f", seed {cell.seed}" if curve.seeds > 1 else ""
     console.print(Text(one_line(title + seed), "bold"), soft_wrap=True)
     total = counted(len(pair.broken), "example")
+    if pair.is_of_a_defense:
+        console.print(f"It rewrites {len(listed(pair, everything=False)):,} of {total}.")
     console.print(f"{pair.broken.sum():,} of {total} {task.breakage}.", soft_wrap=True)
     if not len(indices):
         return
-    assert pair.examples
     width = None if console.is_terminal else _WIDTH_IN_A_PIPE
     table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1, width=width)
     headings = ["row", "text, clean and as typed", "expected", "no typos", "with typos"]
+    if pair.is_of_a_defense:
+        headings = ["row", "text, clean and rewritten", "expected", "no defence", "with it"]
     for heading in headings if pair.confidence is None else [*headings, "confidence"]:
         table.add_column(heading, overflow="fold")
-    texts = [task.texts(examples, pair.field) for examples in pair.examples]
     for at in indices.tolist():
-        shown = excerpt(*(column[at].as_py() for column in texts))
+        shown = excerpt(*(column[at].as_py() for column in pair.texts))
         both = Text("\n").join([_marked(shown.written, "dim"), _marked(shown.typed, "")])
         answers = [Text(one_line(answer[:_LONGEST_ANSWER])) for answer in pair.shown(at)]
         sure = [] if pair.confidence is None else [f"{pair.confidence[at]:.3f}"]

@@ -1,7 +1,7 @@
 """The report: one HTML file that needs no script, font or network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -16,12 +16,11 @@ from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
 from raybench._analysis.summary import summarise
 from raybench._analysis.verdict import Verdict, nearest_level, verdicts
-from raybench._job import NO_DEFENSE
 from raybench._report import provenance, sections
 from raybench._report.agreement import agreement_tables
 from raybench._report.charts import charts, model_styles
 from raybench._report.patterns import pattern_tables
-from raybench._report.remedies import remedy_tables
+from raybench._report.remedies import remedy_tables, rewrite_tables
 from raybench._report.replies import usage_note
 from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg, themed
@@ -64,6 +63,7 @@ def html_report(results: Results, at: float | None = None) -> str:
             for one in answers
             for table in remedy_tables(one.curves, one.ranking.level, bootstrap)
         ],
+        rewrites=list(rewrite_tables(results, found)),
         agreements=list(agreement_tables(found, bootstrap)),
         heat_maps=list(sections.heat_maps(found)),
         paper=list(sections.paper_tables(found)),
@@ -89,7 +89,7 @@ def _damages(results: Results, verdict: Verdict, bootstrap: Bootstrap) -> Iterat
     subjects = ranked[:1] + [curve for curve in ranked if not curve.trained][:1]
     by_name = {curve.name: curve for curve in verdict.curves}
     for name in dict.fromkeys(subject.name for subject in subjects):
-        curve = by_name.get(replace(name, defense=NO_DEFENSE), by_name[name])
+        curve = by_name.get(name.undefended, by_name[name])
         level = nearest_level(curve, verdict.ranking.level)
         if pair := Pair.of(results, curve, level):
             yield Damage(

@@ -7,7 +7,7 @@ Each writer adds lines of JSON to a file of its own, so writers need no locks. A
 import json
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import ItemsView, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -41,6 +41,9 @@ class AnswerLog:
 
     def __getitem__(self, key: str) -> Reply:
         return self._replies[key]
+
+    def items(self) -> ItemsView[str, Reply]:
+        return self._replies.items()
 
     def refresh(self) -> None:
         """Read what other writers have added. A line that is damaged or unfinished is skipped."""

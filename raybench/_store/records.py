@@ -35,8 +35,6 @@ class NoiseConditions(TypedDict):
     delivered: float
     #: The share of the letters that the layout has.
     coverage: float
-    #: The share of the clean text's words that the defence would change.
-    rewritten_share: NotRequired[float | None]
     #: The defence's CPU time for one example.
     defense_seconds: NotRequired[float | None]
 

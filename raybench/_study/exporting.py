@@ -1,4 +1,4 @@
-"""Writing one set-up into a folder: its model, its spell-checker and its model card."""
+"""Writing one set-up into a folder: its model, its defence and its model card."""
 
 import shutil
 from dataclasses import replace
@@ -13,7 +13,6 @@ from raybench._plan import Shard
 from raybench._report.card import model_card
 from raybench._store import Store
 from raybench._systems.worker import Worker
-from raybench._trials.editing import spellchecker
 
 #: The files are written into a folder with this prefix, which a killed export leaves behind.
 _DRAFT = ".raybench-draft-"
@@ -40,9 +39,11 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
             shutil.rmtree(leftover)
         with TemporaryDirectory(dir=folder, prefix=_DRAFT) as staging:
             usage = system.export(done.task, worker, weights, draft := Path(staging))
-            if shard.spelling:
-                spellchecker(store, shard).export(draft)
-            (draft / "README.md").write_text(model_card(measured, shard, usage), encoding="utf-8")
+            defense = None
+            if shard.defense:
+                defense = shard.defense.export(done.task, shard.inputs, worker, draft)
+            card = model_card(measured, shard, usage, defense)
+            (draft / "README.md").write_text(card, encoding="utf-8")
             # Only its owner can read what safetensors writes, and a service may be another user.
             for path in draft.rglob("*.safetensors"):
                 shutil.copymode(draft / "README.md", path)
@@ -65,8 +66,7 @@ def _weights(results: Results, result: Result, scratch: str) -> Path | None:
 
 
 def _check_words(store: Store, shard: Shard) -> None:
-    sources = (shard.spelling.vocabulary, shard.spelling.dictionary) if shard.spelling else ()
-    if not all(map(store.shard, filter(None, sources))):
+    if shard.defense and not all(map(store.shard, shard.defense.sources)):
         raise InputError(
             f"{store} has lost the spell-checker's words. Run the job to restore them."
         )

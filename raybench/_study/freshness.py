@@ -9,33 +9,68 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from raybench._activity import stage
 from raybench._analysis.results import Result, Results, read_fit
 from raybench._analysis.wording import counted, listing
 from raybench._console import say
+from raybench._defenses.function import REWRITING
 from raybench._errors import AnswerError, InputError
 from raybench._job import Job
 from raybench._plan import Cell, Inputs, Plan, make_plan
 from raybench._store import Store
 from raybench._store.answer_log import AnswerLog
 from raybench._study.resolving.earlier import latest_edition
-from raybench._study.sampling import sample_of
+from raybench._study.sampling import sample_of, sample_of_rewrites
 from raybench._study.upgrading import log_earlier_answers
-from raybench._systems.base import Changeable, Loaded
+from raybench._systems.base import Changeable, Loaded, System
 from raybench._systems.worker import Worker
-from raybench._tasks import TASKS
+from raybench._tasks import TASKS, Task
 from raybench._trials.asking_again import Stored, ask_again
 
+#: The names of a data set, a model and a defence.
+Setup = tuple[str, str, str]
 _OUTDATED = (
     "an earlier version of raybench may have spoiled this outdated score. Run the job again."
 )
 
 
 @dataclass(frozen=True)
+class _Subject:
+    """A model or a defence that can change, with the cells that rest on its answer log."""
+
+    system: Changeable
+    task: Task
+    cells: list[Cell]
+
+    @property
+    def is_a_defense(self) -> bool:
+        return self.task is REWRITING
+
+    @property
+    def name(self) -> str:
+        if self.is_a_defense:
+            return f"The defence {listing(cell.defense for cell in self.cells)}"
+        return listing(cell.model for cell in self.cells)
+
+    def as_edition(self, inputs: Inputs, number: int) -> Inputs:
+        if self.is_a_defense:
+            names = {(cell.dataset, cell.defense) for cell in self.cells}
+            defenses = {name: inputs.defenses[name].as_edition(number) for name in names}
+            return replace(inputs, defenses=inputs.defenses | defenses)
+        models = {(cell.dataset, cell.model) for cell in self.cells}
+        systems = {
+            name: cast(Changeable, inputs.systems[name]).as_edition(number) for name in models
+        }
+        return replace(inputs, systems=inputs.systems | systems)
+
+
+@dataclass(frozen=True)
 class Doubt:
     """Why the stored results of some cells cannot be relied on."""
 
+    name: str
     cells: list[Cell]
     cause: str
     #: False where the system could not be asked, so that nothing is known.
@@ -48,80 +83,79 @@ class Doubt:
         return "`raybench results` and `raybench check --as-stored` read what is stored."
 
     def __str__(self) -> str:
-        names = listing(cell.model for cell in self.cells)
         if self.has_changed:
-            return f"{names} has changed since its answers were stored: {self.cause}."
-        return f"{names} could not be asked whether it has changed: {self.cause.rstrip('.')}."
+            return f"{self.name} has changed since its answers were stored: {self.cause}."
+        return f"{self.name} could not be asked whether it has changed: {self.cause.rstrip('.')}."
 
 
 def fresh_plan(job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
     """The plan to run, and the systems that could not be asked."""
     plan, unknown = make_plan(job, inputs), []
-    for key, cells in _changeable(plan).items():
-        changes = []
-        while (doubt := _doubt(plan, cells, store)) and doubt.has_changed:
+    for key in _subjects(plan):
+        subject, changes = _subjects(plan)[key], []
+        while (doubt := _doubt(plan, subject, store)) and doubt.has_changed:
             changes.append(doubt)
             # Another job may already have met the system as it is now.
-            edition = max((_system(plan, cells[0]).edition or 1) + 1, latest_edition(store, key))
-            systems = {_name(cell): _system(plan, cell).as_edition(edition) for cell in cells}
-            inputs = replace(inputs, systems=inputs.systems | systems)
-            plan = make_plan(job, inputs)
-            cells = _changeable(plan)[key]
+            edition = max((subject.system.edition or 1) + 1, latest_edition(store, key))
+            plan = make_plan(job, inputs := subject.as_edition(inputs, edition))
+            subject = _subjects(plan)[key]
         if changes:
-            datasets = listing(cell.dataset for cell in cells)
+            datasets = listing(cell.dataset for cell in subject.cells)
             say(f"{changes[0]} Its results on {datasets} are computed again, at every level.")
         unknown += [doubt] if doubt else []
     return plan, unknown
 
 
-def doubts(plan: Plan, store: Store, models: Collection[tuple[str, str]]) -> list[Doubt]:
-    """About some models, each given by its data set's name and its own. It writes nothing."""
-    groups = (cells for cells in _changeable(plan).values() if {*map(_name, cells)} & {*models})
-    return list(filter(None, (_doubt(plan, cells, store) for cells in groups)))
+def doubts(plan: Plan, store: Store, wanted: Collection[Setup]) -> list[Doubt]:
+    """About whatever some results rest on. It writes nothing."""
+    subjects = (one for one in _subjects(plan).values() if {*map(_setup, one.cells)} & {*wanted})
+    return list(filter(None, (_doubt(plan, subject, store) for subject in subjects)))
 
 
 def withheld(results: Results, found: list[Doubt]) -> Results:
     """The results, with each one that is in doubt or outdated counted as failed."""
-    by_model = {_name(cell): f"{doubt} {doubt.advice}" for doubt in found for cell in doubt.cells}
-    causes = dict.fromkeys(results.outdated, _OUTDATED)
-    causes |= {
-        cell: by_model[_name(cell)] for cell in results.plan.cells if _name(cell) in by_model
-    }
-    kept = [
-        Result(one.cell, failure=causes[one.cell]) if one.cell in causes else one
-        for one in results.all
-    ]
-    return replace(results, all=kept, outdated=frozenset())
+    doubted = {_setup(cell): f"{doubt} {doubt.advice}" for doubt in found for cell in doubt.cells}
+
+    def checked(one: Result) -> Result:
+        cause = doubted.get(_setup(one.cell), _OUTDATED if one.cell in results.outdated else None)
+        return Result(one.cell, failure=cause) if cause else one
+
+    return replace(results, all=list(map(checked, results.all)), outdated=frozenset())
 
 
-def _doubt(plan: Plan, cells: list[Cell], store: Store) -> Doubt | None:
-    """`cells` share an answer log."""
-    name = _system(plan, cells[0]).log(TASKS[cells[0].task])
+def _doubt(plan: Plan, subject: _Subject, store: Store) -> Doubt | None:
+    name = subject.system.log(subject.task)
     log, by_fit = store.answer_log(name), plan.cells_by_fit()
     if not log:
         log_earlier_answers(store, name, log)
-    fits = dict.fromkeys(cell.fit for cell in cells)
-    has_results = any(one.score for fit in fits for one in read_fit(store, by_fit[fit]))
+    fits = dict.fromkeys(cell.fit for cell in subject.cells)
+    stored = (one for fit in fits for one in read_fit(store, by_fit[fit]))
+    has_results = any(one.score and one.cell in subject.cells for one in stored)
     if not log and not log.facts and not has_results:
         return None
 
-    stage(f"Checking whether {cells[0].model} has changed")
+    stage(f"Checking for changes: {subject.name}")
     try:
         with TemporaryDirectory(prefix="raybench-") as scratch, ExitStack() as cleanup:
-            worker = Worker(store, Path(scratch))
-            loaded = {
-                key: cleanup.enter_context(closing(fit.system.load(TASKS[fit.task], worker)))
-                for key, fit in plan.fits.items()
-                if key in fits
-            }
-            first, sample = next(iter(loaded.values())), sample_of(plan, loaded, log, store)
+
+            def load(system: System, task: Task) -> Loaded:
+                worker = Worker(store, Path(scratch))
+                return cleanup.enter_context(closing(system.load(task, worker)))
+
+            if subject.is_a_defense:
+                first, sample = load(subject.system, subject.task), sample_of_rewrites(log)
+            else:
+                loaded = {
+                    key: load(plan.fits[key].system, TASKS[plan.fits[key].task]) for key in fits
+                }
+                first, sample = next(iter(loaded.values())), sample_of(plan, loaded, log, store)
             if has_results and not sample:
                 change: str | None = "the store has lost the answers to compare with"
             else:
-                change = _change(cells[0].model, first, sample, log)
+                change = _change(subject.name, first, sample, log)
     except (AnswerError, InputError) as error:
-        return Doubt(cells, str(error), has_changed=False)
-    return Doubt(cells, change, has_changed=True) if change else None
+        return Doubt(subject.name, subject.cells, str(error), has_changed=False)
+    return Doubt(subject.name, subject.cells, change, has_changed=True) if change else None
 
 
 def _change(name: str, loaded: Loaded, sample: list[Stored], log: AnswerLog) -> str | None:
@@ -144,20 +178,21 @@ def _change(name: str, loaded: Loaded, sample: list[Stored], log: AnswerLog) -> 
     return None
 
 
-def _changeable(plan: Plan) -> dict[str, list[Cell]]:
-    """The cells of each system that can change, by the key of its answers."""
-    found: dict[str, list[Cell]] = {}
-    for cell in plan.cells:
-        if isinstance(system := plan.fits[cell.fit].system, Changeable):
-            found.setdefault(system.answers_key(TASKS[cell.task]), []).append(cell)
+def _subjects(plan: Plan) -> dict[str, _Subject]:
+    """By the key of their answers. Defences come first, as a model's sample is of their texts."""
+    defenses = [(plan.test_shard(cell).defense, cell) for cell in plan.cells]
+    every: list[tuple[System | None, Task, Cell]] = [
+        *((defense.changeable, REWRITING, cell) for defense, cell in defenses if defense),
+        *((plan.fits[cell.fit].system, TASKS[cell.task], cell) for cell in plan.cells),
+    ]
+    found: dict[str, _Subject] = {}
+    for system, task, cell in every:
+        if isinstance(system, Changeable):
+            found.setdefault(system.answers_key(task), _Subject(system, task, [])).cells.append(
+                cell
+            )
     return found
 
 
-def _system(plan: Plan, cell: Cell) -> Changeable:
-    system = plan.fits[cell.fit].system
-    assert isinstance(system, Changeable)
-    return system
-
-
-def _name(cell: Cell) -> tuple[str, str]:
-    return cell.dataset, cell.model
+def _setup(cell: Cell) -> Setup:
+    return cell.dataset, cell.model, cell.defense

@@ -44,6 +44,16 @@ def sample_of(
     return list({one.key: one for one in _in_turn(pools)}.values())
 
 
+def sample_of_rewrites(log: AnswerLog) -> list[Stored]:
+    """For a defence: the texts that it changed take turns with those that it left."""
+    groups: dict[bool, list[Stored]] = {}
+    # Keys are hashes, so their order mixes the levels.
+    for key, reply in sorted(log.items())[:_POOL]:
+        is_changed = reply["prediction"] != reply["asked"]["text"]
+        groups.setdefault(is_changed, []).append(Stored(key, reply["asked"], reply))
+    return list(_in_turn(groups.values()))
+
+
 def _tested(
     plan: Plan, cells: list[Cell], store: Store
 ) -> Iterator[tuple[str, tuple[pa.Table, pa.Table]]]:

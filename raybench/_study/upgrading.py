@@ -36,7 +36,7 @@ def _replies(store: Store, plan: Plan, cell: Cell) -> Iterator[tuple[str, Reply]
     else:
         parts = list(earlier_parts(store.files, fit, cell.prediction))
     # The texts of a search are stored as they were before the defence.
-    if not parts or (plan.is_searched(cell) and shard.spelling):
+    if not parts or (plan.is_searched(cell) and shard.defense):
         return
     answers = pa.concat_tables(parts)
     examples = with_typos_found(examples[: len(answers)], answers)

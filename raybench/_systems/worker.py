@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from raybench._errors import InputError
 from raybench._models import files
 from raybench._store import Store
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,18 @@ class LocalFiles:
         return InputError(
             f"{where} has changed since this run began. Run the job again to test it as it is now."
         )
+
+
+class Ranks:
+    """The workers of one trial. This is a single worker; the engine has a subclass for several."""
+
+    is_leader = True
+    #: How many steps pass between two questions to the leader, each of which stalls a GPU.
+    steps_between_questions = 1
+
+    def by_leader(self, work: Callable[[], T]) -> T:
+        """Only the first worker does the work. All get its answer, and so take the same path."""
+        return work()
 
 
 @dataclass(frozen=True)

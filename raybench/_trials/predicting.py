@@ -11,15 +11,15 @@ from raybench._errors import AnswerError
 from raybench._keys import make_key
 from raybench._plan import Trial
 from raybench._reading.reader import ADVICE
-from raybench._store import Attempt, Store
+from raybench._store import Attempt
 from raybench._store.records import PredictionRecord
+from raybench._systems.answering import Answerer, Report
 from raybench._systems.base import Changeable, Loaded, Tabular
+from raybench._systems.worker import Ranks, Worker
 from raybench._tasks import TASKS
 from raybench._tasks.replies import USAGE, distinct_requests
-from raybench._trials.answering import Answerer, Report
-from raybench._trials.editing import conditions
+from raybench._trials.editing import conditions, rewriter
 from raybench._trials.searching import WorstCase
-from raybench._trials.supervisor import Ranks
 
 _TRIED_FIRST = 12
 
@@ -37,10 +37,11 @@ class Answers:
 
 class Predictor:
     def __init__(
-        self, trial: Trial, loaded: Loaded, fit: Attempt | None, store: Store, ranks: Ranks
+        self, trial: Trial, loaded: Loaded, fit: Attempt | None, worker: Worker, ranks: Ranks
     ) -> None:
         """`fit` may be None only for a system that names its own log."""
-        self._trial, self._loaded, self._store = trial, loaded, store
+        self._trial, self._loaded, self._worker = trial, loaded, worker
+        self._store = store = worker.store
         self._task, system = TASKS[trial.fit.task], trial.fit.system
         # Two attempts at one fit may have other weights, so each has a log of its own.
         log = loaded.log or make_key("fit", [fit and fit.path, system.answer_options(self._task)])
@@ -61,8 +62,9 @@ class Predictor:
             self._try_a_few(examples)
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
-            worst_case = WorstCase(test.shard, noise, search.queries, self._store)
-            return self._search(worst_case, clean[share] if share else clean, report)
+            with rewriter(test.shard, self._worker) as rewrite:
+                worst_case = WorstCase(test.shard, noise, search.queries, rewrite)
+                return self._search(worst_case, clean[share] if share else clean, report)
         inputs, loaded.on_progress = self._task.inputs(examples), report
         if isinstance(loaded, Tabular) and loaded.takes_whole_shards:
             return Answers(loaded.answer(inputs), examples, clean)

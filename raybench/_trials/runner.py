@@ -64,7 +64,7 @@ class _Runner:
         missing = self.ranks.by_leader(partial(self._missing, fit))
         if missing:
             predictor = Predictor(
-                self.trial, loaded or self._load(fit), fit, self.store, self.ranks
+                self.trial, loaded or self._load(fit), fit, self.worker, self.ranks
             )
             for key, report in self._with_reports(missing):
                 self._test(predictor, fit, key, report)
@@ -73,7 +73,7 @@ class _Runner:
     def answer_ahead(self, share: slice) -> None:
         """The answers only go into the log. The whole trial publishes them later."""
         loaded, fit = self._load_untrained()[0], self.store.fit(self.trial.key)
-        predictor = Predictor(self.trial, loaded, fit, self.store, self.ranks)
+        predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
         for key, report in self._with_reports(self._missing(fit) if fit else [*self.trial.tests]):
             predictor.answers(key, report, share)
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._defenses.base import Rewriter
 from raybench._noise import Noise
 from raybench._plan import Shard
 from raybench._search import EDITS, QUERIES, Space, Text, search, with_typos_found
 from raybench._spelling import english
-from raybench._store import Store
 from raybench._store.records import SearchRecord
 from raybench._tasks import TASKS
 from raybench._trials.editing import add_typos, defend
@@ -28,7 +28,7 @@ class WorstCase:
     shard: Shard
     noise: Noise
     queries: int
-    store: Store
+    rewrite: Rewriter | None
     #: The share of the examples that have been searched.
     done: float = 0
 
@@ -41,7 +41,7 @@ class WorstCase:
 
     def as_read(self, clean: pa.Table, answers: pa.Table) -> pa.Table:
         """The examples that the system gave these answers to."""
-        return defend(with_typos_found(clean, answers), self.shard, self.store)
+        return defend(with_typos_found(clean, answers), self.shard, self.rewrite)
 
     def record(self, clean: pa.Table, predictions: pa.Table) -> SearchRecord:
         task, typos = TASKS[self.shard.task], self.shard.typos
@@ -65,7 +65,7 @@ class WorstCase:
         assert typos
 
         def answer(examples: pa.Table) -> pa.Table:
-            return ask(task.inputs(defend(examples, self.shard, self.store)))
+            return ask(task.inputs(defend(examples, self.shard, self.rewrite)))
 
         by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
         spaces = [

@@ -3,13 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from raybench._activity import advance, stage
+from raybench._console import warn
 from raybench._noise import Noise
 from raybench._plan import Plan, Shard, Trial
 from raybench._store import Attempt, Store
 from raybench._store.retries import with_retries
+from raybench._systems.worker import Worker
 from raybench._trials.editing import edit_part
 
 Row = dict[str, Any]
@@ -44,9 +48,13 @@ def write_shards(
         return
 
     def write_part(item: Row) -> Row:
+        # This may run in another process, which must be able to add to a defence's answer log.
+        store.allow_repairs(warn)
         target = targets[item["key"]]
         examples = with_retries(lambda: store.part(target.source, item["part"]))
-        examples, counts = edit_part(examples, target.shard, noises, store)
+        with TemporaryDirectory(prefix="raybench-") as scratch:
+            worker = Worker(store, Path(scratch))
+            examples, counts = edit_part(examples, target.shard, noises, worker)
         with_retries(lambda: store.save_part(target.path, item["part"], examples))
         return {"key": item["key"], **counts}
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from raybench import Job
+from raybench._defenses.spec import DEFENSES
 from raybench._keys import make_key
 from raybench._models import files
 from raybench._noise import load_noise
-from raybench._plan import Fit, Hardening, Prediction, Search, Shard, Spelling, Typos, make_plan
+from raybench._plan import Fit, Hardening, Prediction, Search, Shard, Typos, make_plan
 from raybench._store import Store
 from raybench._store.pins import Purpose
 from raybench._study.resolving import Resolver
@@ -33,8 +34,9 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 #: here. If it is hashed, it needs the default None, which keeps the keys that were released.
 FIELDS = {
     "Typos": ("noise levels fields seed epoch", "name"),
-    "Spelling": ("version vocabulary language dictionary", ""),
-    "Shard": ("split task data task_version typos spelling typed", "inputs characters rows"),
+    "Spellcheck": ("version vocabulary language dictionary keep", ""),
+    "OwnDefense": ("function", ""),
+    "Shard": ("split task data task_version typos defense typed", "inputs characters rows"),
     "Fit": ("task task_version system train seed hardening", ""),
     "Hardening": ("version recipe shards", ""),
     "Prediction": ("shard options search", ""),
@@ -64,8 +66,8 @@ FIELDS = {
         "file folder working_folder timeout live",
     ),
 }
-CLASSES = [Typos, Search, Hardening, Spelling, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
-CLASSES += [*SYSTEMS.values(), Prompt, Query, Conversation, Corpus, Vectors]
+CLASSES = [Typos, Search, Hardening, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
+CLASSES += [*SYSTEMS.values(), *DEFENSES.values(), Prompt, Query, Conversation, Corpus, Vectors]
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,10 @@ def resolved(tmp_path_factory):
         pin = {"fingerprint": None, "version": "0.1.0", "facts": facts}
         store.save_pin(make_key("model", path), pin)
     resolver = Resolver(job, store, Purpose.RUN, folder / "scratch")
-    plan = make_plan(job, resolver.inputs())
+    with pytest.MonkeyPatch.context() as patch:
+        # Only the version of the spell-checker has moved, which this takes back.
+        patch.setattr("raybench._defenses.spellcheck.defense.SPELLCHECK_VERSION", 1)
+        plan = make_plan(job, resolver.inputs())
     resolver.save()
     return plan, store
 

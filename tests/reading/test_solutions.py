@@ -52,7 +52,9 @@ VALUES = st.recursive(
 
 def scored(golds, replies, **columns):
     task = TASKS["generation"]
-    examples = pa.table({"row": range(len(golds)), "text": [""] * len(golds), "answer": golds} | columns)
+    examples = pa.table(
+        {"row": range(len(golds)), "text": [""] * len(golds), "answer": golds} | columns
+    )
     return task.tally(task.with_gold(examples, pa.table({"prediction": replies}))).to_pylist()
 
 

@@ -24,7 +24,8 @@ from tests.tiny_models import save_tiny_model
 #: Runs each card's code where only its own libraries can be imported, and prints its answers.
 USER = """
 import json, os, re, sys
-sys.modules.update(dict.fromkeys(["raybench", "ray", "mlflow", "rapidfuzz", "wordfreq"]))
+for absent in "raybench", "ray", "mlflow", "rapidfuzz", "wordfreq", "symspellpy":
+    sys.modules[absent] = None
 answers = {}
 for folder, examples in json.load(sys.stdin).items():
     os.chdir(folder)
@@ -194,7 +195,7 @@ def test_no_example_comes_with_it_and_the_card_says_what_does(study):
     assert not (study.folder / "as it is" / "train.json").exists()
     assert len({path.stat().st_mode for path in folder.iterdir() if path.is_file()}) == 1
     card = (folder / "README.md").read_text()
-    assert "holds every word of the training text" in card
+    assert "no rarer word of theirs" in card
     assert f"{result.value:.3f}" in card
     assert "epochs 1" in card
     assert " ms a text at level 20" in card

@@ -7,7 +7,6 @@ from rapidfuzz.distance import OSA
 
 import raybench
 from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions
 from raybench._analysis.verdict import verdicts
 from raybench._study.pages import Pages
 from tests.studies import INTENTS, job_keys, run_here
@@ -111,9 +110,11 @@ def test_other_examples_are_refused(tmp_path, typed, message):
 
 
 @pytest.mark.parametrize(
-    ("keys", "warns"), [({}, True), ({"language": "de"}, False), ({"dictionary": "words"}, False)]
+    ("keys", "mends"), [({}, False), ({"language": "de"}, True), ({"dictionary": "words"}, True)]
 )
-def test_a_spell_checker_for_the_wrong_language_gets_a_warning(tmp_path, monkeypatch, keys, warns):
+def test_the_spell_checker_mends_only_the_language_that_it_knows(
+    tmp_path, monkeypatch, keys, mends
+):
     monkeypatch.chdir(tmp_path)
     text = "Die Lieferung kommt heute nicht in unsere Straße"
     (tmp_path / "words").write_text("\ufeff" + " 5\r\n".join(text.split()))
@@ -123,7 +124,5 @@ def test_a_spell_checker_for_the_wrong_language_gets_a_warning(tmp_path, monkeyp
     dataset |= {"typed": write(tmp_path / "b.csv", typed)} | keys
     study = job_keys([{"python": "f.py:f"}], [0], dataset, defenses=["spellcheck"])
     results = run_here(raybench.Job(**study), tmp_path / "store")
-    assert any("spellcheck rewrites" in one for one in cautions(results)) == warns
-    assert {row["value"] for row in results.rows() if row["metric"] == "accuracy"} == {
-        0.5 if warns else 1
-    }
+    accuracies = [row["value"] for row in results.rows() if row["metric"] == "accuracy"]
+    assert accuracies == [1, 1 if mends else 0.5]

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from raybench._defenses.changes import as_edited
 from raybench._noise import KINDS, load_noise
-from raybench._spelling import Spellchecker
 from raybench._systems.head.by_task import HEADS
 from raybench._tasks import TASKS
+from tests.defenses.test_corrector import corrector
 
 NER, QA = TASKS["ner"], TASKS["qa"]
 LEAST_F1 = {NER: 1.0, QA: 0.98}
@@ -75,7 +76,9 @@ def test_labels_survive_every_kind_of_noise(task, data, family, round_trip, kind
 @pytest.mark.parametrize("level", [0, 25])
 def test_labels_survive_spellcheck(task, data, family, round_trip, level):
     noisy = with_noise(task, data[0], "typing", level)
-    corrected = edit(task, noisy, lambda texts, _: Spellchecker({}).correct(texts))
+    corrected = edit(
+        task, noisy, lambda texts, _: as_edited(texts, list(map(corrector(), texts.to_pylist())))
+    )
     assert corrected != noisy or level == 0
     assert round_trip(corrected, family) >= LEAST_F1[task]
 

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from raybench._data import Dataset
+from raybench._defenses.base import Defense
+from raybench._defenses.spec import DefenseSpec
 from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
 from raybench._plan import Plan
 from raybench._store import Store
@@ -28,6 +30,13 @@ class EarlierRuns:
             if model in comparison.models:
                 cell = next(cell for cell in plan.cells if (cell.dataset, cell.model) == names)
                 return plan.fits[cell.fit].system
+        return None
+
+    def defense(self, wanted: Comparison, spec: DefenseSpec) -> Defense | None:
+        for plan, job in self._runs:
+            for cell in plan.cells if spec in job.defenses else ():
+                if (cell.dataset, cell.defense) == (wanted.spec.name, spec.name):
+                    return plan.test_shard(cell).defense
         return None
 
     def edition(self, answers_key: str) -> int:

@@ -4,6 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from raybench._data import Dataset
+from raybench._defenses.base import Defense, DefenseRequest
+from raybench._defenses.function import REWRITING
+from raybench._defenses.spec import DefenseSpec
 from raybench._errors import InputError
 from raybench._job import (
     Candidate,
@@ -47,6 +50,9 @@ class Resolver:
             for model in comparison.models:
                 system = self._system(comparison, model, inputs.datasets.get(name))
                 inputs.systems[name, model.spec.name] = system
+            for entry in self._job.defenses:
+                if defense := self._defense(comparison, entry, inputs.datasets.get(name)):
+                    inputs.defenses[name, entry.name] = defense
         return inputs
 
     def save(self) -> None:
@@ -64,6 +70,22 @@ class Resolver:
             raise InputError(f"noise {name!r}: {error}") from None
         self._pins.add(key, noise.identity)
         return noise.identity
+
+    def _defense(
+        self, comparison: Comparison, spec: DefenseSpec, dataset: Dataset | None
+    ) -> Defense | None:
+        shards = shard_keys(comparison, dataset) if dataset else {}
+        keep = sorted({pattern for noise in self._job.noise for pattern in noise.keep or ()})
+        request = DefenseRequest(self._folder, shards, comparison.spec.language, tuple(keep))
+        try:
+            defense = spec.resolve(request, self._pins)
+        except InputError as error:
+            raise InputError(f"Defence {spec.name!r}: {error}") from None
+        if not defense or not (function := defense.changeable) or not self._pins.has_store:
+            return defense
+        if isinstance(function.revision, Unresolved):
+            return self._earlier.defense(comparison, spec) or defense
+        return defense.as_edition(self._earlier.edition(function.answers_key(REWRITING)))
 
     def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
         shards = shard_keys(comparison, dataset) if dataset else {}

@@ -81,9 +81,13 @@ def _as_choice(value: Any, example: Example, labels: Labels) -> Answer:
 
 
 def _as_text(value: Any, example: Example, labels: Labels) -> Answer:
+    return _as_exact_text(value, example, labels)[0].strip(), None
+
+
+def _as_exact_text(value: Any, example: Example, labels: Labels) -> Answer:
     if not isinstance(value, str):
         raise ValueError
-    return values.verbatim(value).strip(), None
+    return values.verbatim(value), None
 
 
 def _as_solution(value: Any, example: Example, labels: Labels) -> Answer:
@@ -118,6 +122,7 @@ SHAPES: dict[Kind, Shape] = {
     "tags": Shape(_as_tags, "a list with a tag such as B-PER for each token"),
     "answers": Shape(_as_text, 'the text of the answer, or "" for none'),
     "references": Shape(_as_text, "a text"),
+    "text": Shape(_as_exact_text, "a text"),
     "choice": Shape(_as_choice, "the index of a choice, from 0"),
     "solution": Shape(_as_solution, "a text, a number, or a dict or list for JSON"),
     "judgements": Shape(_as_ranking, "a list of document ids, best first"),

@@ -106,7 +106,9 @@ class LoadedFunction(Loaded):
                 f"the function returned {_shown(value)} for {_input(example)}. "
                 f"In {self._task.name}, each answer is {self._shape.expected}."
             ) from None
-        return {"prediction": answer, "confidence": confidence}
+        # A defence's inputs are in no shard, so its log keeps them for asking again.
+        asked = {"asked": example} if self._task.columns.target.kind == "text" else {}
+        return {"prediction": answer, "confidence": confidence, **asked}
 
 
 def arguments(task: Task, example: Example) -> Example:

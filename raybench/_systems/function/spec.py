@@ -21,6 +21,14 @@ from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
 
+def names_a_function(python: str) -> str:
+    if not locating.is_reference(python):
+        raise InputError(
+            f"{python!r} names no function. Write file.py:function or package.module:function."
+        )
+    return python
+
+
 class FunctionSpec(ModelSpec):
     python: Name
     """`file.py:function`, relative to the job file, or `package.module:function`."""
@@ -91,11 +99,7 @@ class FunctionSpec(ModelSpec):
     @field_validator("python")
     @classmethod
     def _names_a_function(cls, python: str) -> str:
-        if not locating.is_reference(python):
-            raise InputError(
-                f"{python!r} names no function. Write file.py:function or package.module:function."
-            )
-        return python
+        return names_a_function(python)
 
     @model_validator(mode="before")
     @classmethod

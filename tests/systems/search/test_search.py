@@ -137,9 +137,11 @@ def small_collection(folder, queries):
 
 def test_bm25_stems_and_the_spell_checker_knows_the_corpus(tmp_path):
     dataset = small_collection(tmp_path, ["runs", "zorblex", "the", ""])
+    with (tmp_path / "docs.csv").open("a") as file:
+        file.write("c,Zorblax is here\nd,Zorblax is gone\n")
     results = run(tmp_path / "store", "bm25", dataset=dataset, defenses=["none", "spellcheck"])
     assert rankings(results, 0) == [["a"], [], [], []]
-    assert rankings(results, 1) == [["a"], ["a"], [], []]
+    assert list(map(sorted, rankings(results, 1))) == [["a"], ["a", "c", "d"], [], []]
 
 
 @pytest.mark.parametrize(("edited", "absent"), [("docs", "queries"), ("queries", "docs")])

@@ -14,10 +14,10 @@ from raybench._store import Store
 from raybench._store.answer_log import Reply
 from raybench._store.claims import claimed
 from raybench._systems.base import Arrivals, BatchFailed, Loaded
+from raybench._systems.worker import Ranks
 from raybench._tasks import Task
 from raybench._tasks.base import each_row
 from raybench._tasks.replies import answers_table
-from raybench._trials.supervisor import Ranks
 
 #: Takes the share of the requests that have a reply.
 Report = Callable[[float], None]

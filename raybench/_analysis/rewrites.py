@@ -1,0 +1,67 @@
+"""What a defence does to text that has no typos of ours, and whether that is harm."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from raybench._analysis.bootstrap import Bootstrap
+from raybench._analysis.curves import Curve
+from raybench._analysis.intervals import Interval
+from raybench._analysis.ranking import lead
+from raybench._analysis.results import Results
+from raybench._defenses.changes import changes
+from raybench._tasks.words import WORD
+
+#: A defence that changes more of the clean words than this must be seen to gain by it.
+MOST_REWRITTEN = 0.05
+#: A loss on clean text that is this large is harm, even if it could be chance.
+_LARGE_LOSS = 0.02
+
+
+@dataclass(frozen=True)
+class Rewrites:
+    """Of one defence on one data set, at level 0."""
+
+    examples: int
+    rewritten: int
+    #: The share of the words that became others. A change of case or punctuation is not counted.
+    word_share: float
+    #: How often each piece of text became each other.
+    counts: Counter[tuple[str, str]]
+
+
+def rewrites(results: Results, curve: Curve) -> Rewrites | None:
+    """None unless the curve has a defence and level 0, and the store has those texts."""
+    if not curve.name.is_defended or 0 not in curve.points:
+        return None
+    shard = results.plan.test_shard(curve.points[0][0].cell)
+    clean, defended = (results.store.examples(one.key) for one in (shard.clean, shard))
+    if not clean or not defended:
+        return None
+    counts, rows, words = Counter[tuple[str, str]](), set(), 0
+    for field in shard.inputs:
+        texts = (curve.task.texts(table, field).to_pylist() for table in (clean, defended))
+        for at, (old, new) in enumerate(zip(*texts, strict=True)):
+            words += len(WORD.findall(old))
+            if old != new:
+                rows.add(at)
+                counts.update((one.old, one.new) for one in changes(old, new))
+    lost = sum(count * (_words(old) - _words(new)).total() for (old, new), count in counts.items())
+    return Rewrites(len(clean), len(rows), lost / (words or 1), counts)
+
+
+def harm(results: Results, curve: Curve, others: list[Curve], bootstrap: Bootstrap) -> str | None:
+    """How a curve's defence harms clean text, if it does. `others` has the one with no defence."""
+    if not curve.name.is_defended:
+        return None
+    plain = next((one for one in others if one.name == curve.name.undefended), None)
+    cost: Interval | None = lead(plain, curve, 0, bootstrap) if plain else None
+    if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
+        return f"it costs {cost.value:.3f} ({cost.low:z.3f} to {cost.high:.3f}) on clean text"
+    found = rewrites(results, curve)
+    if found and found.word_share > MOST_REWRITTEN and not (cost and cost.high < 0):
+        return f"it rewrites {found.word_share:.0%} of the words of the clean text"
+    return None
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(WORD.findall(text.casefold().replace("'", "").replace("’", "")))

@@ -1,0 +1,1 @@
+"""What may be done to a text before a system reads it."""

@@ -1,0 +1,66 @@
+"""Where a defence changed a text, found by comparing the two: for labels, and for people."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from rapidfuzz.distance import Levenshtein
+
+from raybench._noise.chunk import Chunk, chunks
+from raybench._noise.edits import Edited, Splices, edit
+
+_PIECE = re.compile(r"\w+(?:['’]\w+)*|.", re.DOTALL)
+
+
+class Change(NamedTuple):
+    start: int
+    old: str
+    new: str
+
+
+def changes(old: str, new: str) -> Iterator[Change]:
+    """Each is of whole words or marks, and neighbours that cannot be paired are one."""
+    if old == new:
+        return
+    before, after = _PIECE.findall(old), _PIECE.findall(new)
+    starts = [0, *accumulate(map(len, before))]
+    for is_equal, group in groupby(
+        Levenshtein.opcodes(before, after), lambda op: op.tag == "equal"
+    ):
+        if not is_equal:
+            first, *_, last = [*group] * 2
+            yield Change(
+                starts[first.src_start],
+                "".join(before[first.src_start : last.src_end]),
+                "".join(after[first.dest_start : last.dest_end]),
+            )
+
+
+def as_edited(old: pa.Array, new: list[str]) -> Edited:
+    """The new texts, with edits that spans and tags can follow."""
+    written = old.to_pylist()
+    work = ((chunk, _splices(chunk, written[rows], new[rows]), None) for rows, chunk in chunks(old))
+    # No edit can fill an empty text.
+    return replace(edit(work), texts=pa.array(new, pa.string()))
+
+
+def _splices(chunk: Chunk, old: list[str], new: list[str]) -> Splices:
+    found: dict[int, tuple[int, str]] = {}
+    for origin, before, after in zip(chunk.offsets.tolist(), old, new, strict=False):
+        for start, dropped, added in changes(before, after) if before else ():
+            # An edit replaces at least one character, so an insertion takes in the one before it.
+            if not dropped and start:
+                start, dropped = start - 1, before[start - 1]
+                added = found.get(origin + start, (1, dropped))[1] + added
+            elif not dropped:
+                dropped, added = before[0], added + before[0]
+            found[origin + start] = len(dropped), added
+    starts = np.array(list(found), np.int64)
+    lengths = np.array([length for length, _ in found.values()], np.int64)
+    return Splices.of_words(
+        starts, lengths, [new for _, new in found.values()], np.ones_like(starts)
+    )

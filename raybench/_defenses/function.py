@@ -1,0 +1,69 @@
+"""A user's own function as a defence. It is called, logged and checked as a model's is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from raybench._defenses.base import Defense, Rewriter
+from raybench._errors import AnswerError
+from raybench._systems.answering import Answerer
+from raybench._systems.base import Usage
+from raybench._systems.function.spec import Function
+from raybench._systems.worker import Ranks, Worker
+from raybench._tasks import Task
+from raybench._tasks.roles import Columns, Role
+from raybench._tasks.summarization import Summarization
+
+
+class _Rewriting(Summarization):
+    """From a text to a text. It is never scored."""
+
+    name = "a defence"
+    columns = Columns((Role("text", "text"),), Role("rewritten", "text"))
+
+
+REWRITING = _Rewriting()
+
+
+@dataclass(frozen=True)
+class OwnDefense(Defense):
+    kind = "function"
+
+    function: Function
+
+    @property
+    def changeable(self) -> Function:
+        return self.function
+
+    def as_edition(self, number: int) -> Self:
+        return replace(self, function=self.function.as_edition(number))
+
+    def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
+        return _Calls(self.function, worker)
+
+    def export(self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path) -> Usage:
+        note = (
+            f"The defence is your own function, {self.function.source}, and is not in this folder. "
+            "Pass every input through it before the system reads it."
+        )
+        return Usage((), "", notes=(note,))
+
+
+class _Calls(Rewriter):
+    def __init__(self, function: Function, worker: Worker) -> None:
+        self._source, self._loaded = function.source, function.load(REWRITING, worker)
+        self._answerer = Answerer(
+            self._loaded, REWRITING, worker.store, function.log(REWRITING), Ranks(), may_cost=True
+        )
+
+    def __call__(self, texts: list[str]) -> list[str]:
+        try:
+            return list(self._answerer.answer(pa.table({"text": texts}))["prediction"].to_pylist())
+        except AnswerError as error:
+            raise AnswerError(f"the defence {self._source} failed: {error}") from None
+
+    def close(self) -> None:
+        self._loaded.close()

@@ -1,0 +1,1 @@
+"""The built-in spelling corrector, what it knows, and the defence that runs it."""

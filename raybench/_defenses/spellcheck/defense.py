@@ -1,0 +1,131 @@
+"""The `spellcheck` defence: the corrector, with what it learns from a data set."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from raybench._defenses.base import Defense, DefenseRequest, Rewriter
+from raybench._defenses.spellcheck import corrector, languages
+from raybench._defenses.spellcheck.learning import LEAST_TEXTS, own_words
+from raybench._defenses.spellcheck.slips import slips
+from raybench._errors import InputError
+from raybench._spelling import ENGLISH
+from raybench._store import Store
+from raybench._systems.base import Usage
+from raybench._systems.worker import Worker
+from raybench._tasks import Task
+
+#: Raise this when a change alters any text that the corrector gives.
+SPELLCHECK_VERSION = 2
+_CODE = """import sys
+
+sys.path.insert(0, FOLDER)
+from corrector import Corrector
+
+correct = Corrector.load(f"{FOLDER}/dictionary.json")
+"""
+
+
+@dataclass(frozen=True)
+class Spellcheck(Defense):
+    kind = "spellcheck"
+
+    version: int
+    #: The corpus or else the clean training shard, which it learns words and their context from.
+    vocabulary: str | None
+    #: In place of English: a language's code, or the shard of the user's own words.
+    language: str | None = None
+    dictionary: str | None = None
+    keep: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, request: DefenseRequest) -> Self:
+        shards = request.shards
+        return cls(
+            SPELLCHECK_VERSION,
+            vocabulary=shards.get("corpus") or shards.get("train"),
+            language=None if request.language == ENGLISH else request.language,
+            dictionary=shards.get("dictionary"),
+            keep=request.keep or None,
+        )
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.vocabulary, self.dictionary)))
+
+    def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
+        return _loaded(self, task, tuple(inputs), worker.store.files.location)
+
+    def export(self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path) -> Usage:
+        if self.version != SPELLCHECK_VERSION:
+            raise InputError(
+                "these scores are those of an earlier spell-checker, which did harm to real text "
+                "and is gone. Run the job to score today's, and then export."
+            )
+        shutil.copyfile(corrector.__file__, folder / "corrector.py")
+        # Sorted, because the order in which the words were counted would give sentences away.
+        known = json.dumps(
+            self.knowledge(task, inputs, worker.store), sort_keys=True, separators=(",", ":")
+        )
+        (folder / "dictionary.json").write_text(known)
+        return Usage((), _CODE, "correct", tuple(self._notes()))
+
+    def knowledge(self, task: Task, inputs: Sequence[str], store: Store) -> dict[str, Any]:
+        """The arguments of a `Corrector`, which are also what is exported."""
+
+        def parts(key: str | None) -> Iterator[pa.Table]:
+            return store.parts(store.whole_shard(key)) if key else iter(())
+
+        rows = (row for part in parts(self.dictionary) for row in part.to_pylist())
+        if words := {row["word"]: row["count"] for row in rows}:
+            general = languages.from_a_dictionary(words)
+        else:
+            general = languages.language(self.language or ENGLISH)
+        columns = (task.texts(part, role) for part in parts(self.vocabulary) for role in inputs)
+        own = own_words((text for texts in columns for text in texts.to_pylist()), general)
+        return {"general": general, **own, "slips": slips(), "keep": self.keep or ()}
+
+    def _notes(self) -> Iterator[str]:
+        yield (
+            "Pass every input through `correct` before the system reads it. That gives exactly the "
+            "text that was scored. It needs only Python, and takes a second or two to load."
+        )
+        if self.vocabulary:
+            yield (
+                f"`dictionary.json` counts the words and pairs of words that are in {LEAST_TEXTS} "
+                "or more different texts of yours. It has no rarer word of theirs, and no sentence."
+            )
+        if self.dictionary:
+            yield "Its general words are those of the data set's `dictionary`."
+        else:
+            yield "Its word counts come from wordfreq, by Robyn Speer, under CC BY-SA 4.0."
+        if not (self.dictionary or self.language):
+            yield "Its English words and pairs of words come from SymSpell, by Wolf Garbe."
+
+
+class _Corrects(Rewriter):
+    def __init__(self, correct: corrector.Corrector) -> None:
+        self._correct = correct
+
+    def __call__(self, texts: list[str]) -> list[str]:
+        corrected = {text: self._correct(text) for text in dict.fromkeys(texts)}
+        return [corrected[text] for text in texts]
+
+    def seconds_for(self, texts: list[str]) -> float:
+        self._correct.forget()
+        started = time.thread_time()
+        self(texts)
+        return time.thread_time() - started
+
+
+@lru_cache(maxsize=2)
+def _loaded(defense: Spellcheck, task: Task, inputs: tuple[str, ...], store: str) -> _Corrects:
+    """It takes seconds to build, so a worker keeps it."""
+    return _Corrects(corrector.Corrector(**defense.knowledge(task, inputs, Store(store))))

@@ -1,0 +1,132 @@
+"""What the corrector knows of a language: its words, pairs of words and runs of letters."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from raybench._noise.wordlist import built_in_lines
+from raybench._spelling import ENGLISH
+
+Language = dict[str, Any]
+_BILLION = 10**9
+#: In a billion words. wordfreq's lists come from the web, and among their rare words are typos. So
+#: a word must be this common to be a correction, and this common to be noted at all.
+_LEAST_SURE, _LEAST_NOTED = 1000, 30
+#: The commonest words of these languages show that a text is not English.
+_NEIGHBOURS, _WORDS_OF_EACH = (
+    ("de", "es", "fil", "fr", "id", "it", "nl", "pl", "pt", "sv", "tr"),
+    1500,
+)
+#: No word is ever corrected to one of these.
+_OFFENSIVE = re.compile(
+    r"nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
+    r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\Z"
+)
+#: The share of running text's pairs that SymSpell's list has.
+_PAIRS_LISTED = 0.5
+
+
+@cache
+def language(code: str) -> Language:
+    if code == ENGLISH:
+        return _english()
+    counts = _counted(code)
+    sure = {word: count for word, count in counts.items() if count >= _LEAST_SURE}
+    foreign = _commonest_of([ENGLISH])
+    return _described(sure, counts) | {"foreign words": foreign, "capitalises nouns": code == "de"}
+
+
+def from_a_dictionary(counts: Mapping[str, int]) -> Language:
+    total = sum(counts.values()) or 1
+    return _described(
+        {word: max(count * _BILLION // total, 1) for word, count in counts.items()}, {}
+    )
+
+
+def _english() -> Language:
+    """SymSpell's lists say which words are right and go together; wordfreq's, how common."""
+    counts, listed = _counted(ENGLISH), _symspell("frequency_dictionary_en_82_765.txt")
+    words = {word: counts.get(word, _LEAST_NOTED // 2) for word, _ in listed}
+    misspelt = {line.partition("->")[0] for line in built_in_lines()}
+    contractions = {word for word, count in counts.items() if "'" in word and count >= _LEAST_SURE}
+    misspelt |= {word.replace("'", "") for word in contractions}
+    counts = {
+        word: n
+        for word, n in counts.items()
+        if word in words or word not in misspelt or len(word) < 5
+    }
+    # SymSpell's list lacks contractions, and newer words such as `texting`.
+    newer = {
+        word for word, n in counts.items() if len(word) > 4 and n >= _LEAST_SURE and word.isascii()
+    }
+    words |= {word: counts[word] for word in sorted(contractions | newer)}
+    words = {word: count for word, count in words.items() if not _OFFENSIVE.match(word)}
+    rows = _symspell("frequency_bigramdictionary_en_243_342.txt")
+    scale = _PAIRS_LISTED * _BILLION / sum(int(count) for *_, count in rows)
+    pairs: dict[str, dict[str, int]] = {}
+    for first, second, count in rows:
+        pairs.setdefault(first, {})[second] = round(int(count) * scale)
+    rarest = min(min(following.values()) for following in pairs.values())
+    own = {"pairs": pairs, "rarest pair": rarest, "foreign words": _commonest_of(_NEIGHBOURS)}
+    return _described(words, counts) | own
+
+
+def _described(words: Mapping[str, int], counts: Mapping[str, int]) -> Language:
+    return {
+        "words": words,
+        "other words": {word: count for word, count in counts.items() if word not in words},
+        "pairs": {},
+        "rarest pair": _BILLION,
+        "letters": _letters(words),
+        "foreign words": {},
+        "capitalises nouns": False,
+    }
+
+
+def _letters(words: Iterable[str]) -> dict[str, float]:
+    """The log of how likely a letter is after the two before it, and after the one before it."""
+    text = "".join(f"^^{word}$" for word in words)
+    runs = Counter(map("".join, zip(text, text[1:], text[2:], strict=False)))
+    counts, contexts = Counter[str](), Counter[str]()
+    for run, count in runs.items():
+        for ending in (run, run[1:]) if "$" not in run[:2] else ():
+            counts[ending] += count
+            contexts[ending[:-1]] += count
+    return {
+        run: round(math.log(count / (contexts[run[:-1]] + 1)), 2) or -0.01
+        for run, count in counts.items()
+    }
+
+
+def _counted(code: str, size: str = "best", most: int | None = None) -> dict[str, int]:
+    """From wordfreq, whose words are case-folded."""
+    from wordfreq import get_frequency_list
+
+    counts: dict[str, int] = {}
+    # Each band holds the words that are a hundredth of a power of ten rarer than the last.
+    for band, words in enumerate(get_frequency_list(code, size)):
+        if (count := round(_BILLION * 10 ** (-band / 100))) < _LEAST_NOTED or (
+            most and len(counts) >= most
+        ):
+            break
+        counts |= {
+            word: count for word in words if word.replace("'", "").isalpha() or not word.isascii()
+        }
+    return counts
+
+
+def _commonest_of(codes: Iterable[str]) -> dict[str, int]:
+    counts = Counter[str]()
+    for code in codes:
+        counts.update(_counted(code, "small", _WORDS_OF_EACH))
+    return dict(counts)
+
+
+def _symspell(name: str) -> list[list[str]]:
+    return [
+        line.split() for line in (files("symspellpy") / name).read_text("utf-8-sig").splitlines()
+    ]

@@ -1,0 +1,122 @@
+"""The corrector mends what it is sure of, and leaves the rest."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.corrector import measure, names_changed, real_pairs
+from raybench._defenses.spellcheck import languages
+from raybench._defenses.spellcheck.corrector import Corrector
+from raybench._defenses.spellcheck.learning import own_words
+from raybench._defenses.spellcheck.slips import slips
+
+ENDINGS = ["today", "again", "now", "please"]
+
+
+@cache
+def corrector(*texts, language="en", keep=()):
+    general = languages.language(language)
+    return Corrector(general, **own_words(texts, general), slips=slips(), keep=keep)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("my crad has not arived", "my card has not arrived"),
+        ("Teh  quixk\tbrown fox,\n$3.50!", "The  quick\tbrown fox,\n$3.50!"),
+        ("I didn’t recieve my acount's statment", "I didn’t receive my account's statement"),
+        ("it isnt good and I dont want it", "it isn't good and I don't want it"),
+        ("it doesnt work and is nto here", "it doesn't work and is not here"),
+        ("there is alot of it", "there is a lot of it"),
+        ("unfortnatly", "unfortunately"),
+        ("it was thre days ago", "it was three days ago"),
+        ("I think thre are two", "I think there are two"),
+    ],
+)
+def test_it_mends(typed, meant):
+    assert corrector()(typed) == meant
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["", "Ok", "x q", "doesn't we'll I've", "zxqjvkwz", "你好 привет 😀", "eMail iPhoen"],
+        *["cancel nahi karna", "result nhi mila", "is it unflavoured", "what is my IBAN"],
+        *["120 ml for Rs 500 on EMI", "Tamron BP monitor", "I spoke to Mr Harriss about it"],
+        *["see https://example.org/faq", "write to jdoe@exmaple.com", "ask @acount #goverment"],
+        *["mp3 my_varaible `recieve()` src/utlis.py", "my acc ount", "that is unhelpful"],
+        "je voudrais annuler ma commande, il y a un probleme",
+        "tengo un problema con mi tarjeta de credito",
+        "ich habe ein Problem mit meiner Karte",
+    ],
+)
+def test_it_leaves(text):
+    assert corrector()(text) == text
+
+
+def test_it_leaves_what_keep_marks():
+    assert corrector(keep=(r"\[\w+\]",))("my [acount] acount") == "my [acount] account"
+
+
+@pytest.mark.parametrize("word", ["isn't", "don't", "didn't", "wasn't", "not", "never", "cannot"])
+def test_no_slip_in_a_negation_makes_it_another_word(word):
+    slipped = {word[:at] + word[at + 1 :] for at in range(len(word))} | {word.replace("'", "")}
+    for typed in slipped | {word[:at] + word[at] + word[at:] for at in range(len(word))}:
+        given = corrector()(f"I {typed} like it").split()[1]
+        assert given == typed or re.fullmatch(r"\w+n't|not?|never|cannot", given), typed
+
+
+@pytest.mark.parametrize(("typed", "never"), [("nazzi", "nazi"), ("rapisst", "rapist")])
+def test_it_never_writes_an_insult(typed, never):
+    assert never not in corrector()(f"he is a {typed}")
+
+
+def test_training_text_teaches_it_words():
+    taught = corrector(*(f"open my zorblax {one}" for one in ENDINGS))
+    assert taught("open my zorblsx") == taught("open my zorblax") == "open my zorblax"
+    assert corrector()("open my zorblsx") == "open my zorblsx"
+
+
+def test_a_typo_in_the_training_text_is_still_corrected():
+    right = [
+        f"where is my account {one} {other} {third}"
+        for one in ENDINGS
+        for other in ENDINGS
+        for third in ENDINGS
+    ]
+    taught = corrector(*right, *(f"where is my acount {one}" for one in ENDINGS))
+    assert taught("where is my acount") == "where is my account"
+
+
+def test_nothing_is_learned_from_fewer_than_three_texts():
+    texts = ["Zorblax Zorblax Zorblax Zorblax paid", "Quenby paid today", "Quenby paid now"]
+    texts += ["Vexley paid"] * 5 + ["vexley paid!", "VEXLEY paid"]
+    learned = json.dumps(own_words(texts, languages.language("en")))
+    assert re.findall("[a-z]+", learned) == ["own", "paid", "own", "length", "own", "strangers"]
+
+
+def test_another_language_has_its_own_words():
+    text = "Die Lieferung kommt heute nicht in unsere Straße"
+    assert corrector(language="de")(text.replace("Lief", "Leif")) == text
+
+
+@given(st.lists(st.sampled_from([*"tehTé1_ -'\u0301ßİя²\n.", "crad", "Goverment"])).map("".join))
+def test_only_letters_change(text):
+    def others(one):
+        return re.sub(r"[^\W\d_]|[' ]", "", one)
+
+    assert others(corrector()(text)) == others(text)
+
+
+def test_on_real_text(real_data):
+    found = {name: measure(corrector(), pairs) for name, pairs in real_pairs(real_data).items()}
+    assert found["JFLEG"]["errors"] <= 1.8
+    assert found["JFLEG"]["fixed"] >= 70
+    assert found["JFLEG"]["broken"] < 0.2
+    assert found["Tweets, dev"]["errors"] < 8
+    assert found["Hinglish, first 1,500"]["errors"] < 39
+    assert names_changed(corrector(), real_data) < 1
