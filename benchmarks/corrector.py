@@ -5,6 +5,7 @@ python -m benchmarks.corrector --data FOLDER
 
 import gzip
 import json
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -79,15 +80,17 @@ def load_ours(folder: Path) -> Correct:
 
 
 def load_symspell(_: Path) -> Correct:
-    """With its pairs of words, and the method that it offers for sentences."""
-    from symspellpy import SymSpell
+    """Word by word, as its method for sentences would drop the capitals and the punctuation."""
+    from symspellpy import SymSpell, Verbosity
 
-    speller, lists = SymSpell(), files("symspellpy")
-    speller.load_dictionary(str(lists / "frequency_dictionary_en_82_765.txt"), 0, 1)
-    speller.load_bigram_dictionary(str(lists / "frequency_bigramdictionary_en_243_342.txt"), 0, 2)
-    return lambda text: (
-        speller.lookup_compound(text, 2, ignore_non_words=True, split_by_space=True)[0].term
-    )
+    speller = SymSpell()
+    speller.load_dictionary(str(files("symspellpy") / "frequency_dictionary_en_82_765.txt"), 0, 1)
+
+    def correct(word: re.Match[str]) -> str:
+        found = speller.lookup(word[0], Verbosity.TOP, transfer_casing=True)
+        return found[0].term if found else word[0]
+
+    return lambda text: re.sub(r"(?<![\w'])[A-Za-z]{3,}(?![\w'])", correct, text)
 
 
 def main() -> None:

@@ -49,6 +49,9 @@ def test_it_mends(typed, meant):
         *["120 ml for Rs 500 on EMI", "Tamron BP monitor", "I spoke to Mr Harriss about it"],
         *["see https://example.org/faq", "write to jdoe@exmaple.com", "ask @acount #goverment"],
         *["mp3 my_varaible `recieve()` src/utlis.py", "my acc ount", "that is unhelpful"],
+        *["This isn ’ t what I want", "it isn t here", "I don;t know", "&gt; ask @ ttuck"],
+        "It is a pity that the part of the old man in this film was given to Mr. Pinza",
+        "The film centers on a few of the neighbors, and on the cannibal's head",
         "je voudrais annuler ma commande, il y a un probleme",
         "tengo un problema con mi tarjeta de credito",
         "ich habe ein Problem mit meiner Karte",
@@ -115,7 +118,7 @@ def test_only_letters_change(text):
 def test_on_real_text(real_data):
     found = {name: measure(corrector(), pairs) for name, pairs in real_pairs(real_data).items()}
     assert found["JFLEG"]["errors"] <= 1.8
-    assert found["JFLEG"]["fixed"] >= 70
+    assert found["JFLEG"]["fixed"] >= 75
     assert found["JFLEG"]["broken"] < 0.2
     assert found["Tweets, dev"]["errors"] < 8
     assert found["Hinglish, first 1,500"]["errors"] < 39

@@ -16,42 +16,60 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
-# These are natural logs, as all scores are.
-#: How likely a word is to have a slip at all: in a text with no other, and for each other, up to 2.
-TYPO, EACH_OTHER_TYPO = -3.0, 1.2
-#: What a second slip in one word costs, and a slip in its first letter.
-SECOND_SLIP, FIRST_LETTER = -2.0, -0.5
-#: How likely a space or an apostrophe is to be left out.
-NO_SPACE, NO_APOSTROPHE = -3.0, 2.0
-#: How likely a word is to be new: any string, or a known word with a prefix or a suffix.
-NEW_WORD, DERIVED_WORD = -5.0, -10.0
-#: The lead that a correction needs over the word as it stands, and over the next correction.
-LEAD, LEAD_OVER_THE_NEXT = 0.5, 0.3
-#: It needs this much more over a word of the dictionary, a short word, and a capitalised one.
-REAL_WORD, SHORT_WORD, NAME, CAPITAL = 3.0, 1.0, 8.0, 2.0
-#: It needs this much less if it is a word of the user's own text.
-OWN_WORD = 1.0
-#: A word that is common on the web, but in no dictionary, may be a common typo.
-UNLISTED_WORD = -0.5
-#: How likely a text is to be in another language, and a word in it to be one of that language.
-OTHER_LANGUAGE, FOREIGN_WORD = -5.5, -0.7
-#: The weight of a word's neighbours.
-CONTEXT = 0.8
-#: A word of the dictionary that is commoner than this is never doubted. Only a word that is
-#: commoner than the second is found from two slips.
-COMMON, USUAL = math.log(2e-5), math.log(4e-7)
-#: The share of a usual text's words that are in no list.
-STRANGERS = 0.06
+# Scores are the natural logs of probabilities, and so are these.
+#: That a word has a slip; and what each other typo near it adds, up to two.
+_TYPO, _EACH_OTHER_TYPO = -3.0, 1.2
+#: What it adds if a slip is the word's second, is in its first letter, or drops a space or a '.
+_SECOND_SLIP, _FIRST_LETTER, _NO_SPACE, _NO_APOSTROPHE = -3.5, -0.5, -3.0, 2.0
+#: That a word is written as one of its known misspellings.
+_KNOWN_MISSPELLING = -4.0
+#: That a word is new: any string, or a known word with a prefix or a suffix.
+_NEW_WORD, _DERIVED_WORD = -5.0, -8.0
+#: A word that is common on the web, but is in no dictionary, may be a common typo.
+_UNLISTED_WORD = -0.5
+#: That a text is in another language, and that a word in such a text is of that language.
+_OTHER_LANGUAGE, _FOREIGN_WORD = -5.5, -0.7
+#: The lead that a correction needs over the word as it stands, and over the next correction. To
+#: lose or gain a negation would turn the meaning round, and so needs more.
+_LEAD, _LEAD_OVER_THE_NEXT, _LEAD_OVER_A_NEGATION = 0.5, 0.3, 4.0
+#: It needs more over a word of the dictionary, for each letter under four, over a likely name and
+#: over any other capital. It needs less if the user's own text has it.
+_REAL_WORD, _SHORT_WORD, _NAME, _CAPITAL, _OWN_WORD = 2.0, 1.0, 8.0, 2.0, -2.0
+#: A text with this little sign of another language is plain prose, where strange words are rare and
+#: a correction needs less. All that it is spared never takes it below the last of these.
+_PLAIN_EVIDENCE, _PLAIN_PROSE, _LEAST_LEAD = -6.0, -2.0, -2.5
 
-_LONGEST_WORD, _INDEXED_LETTERS, _MOST_CORRECTIONS = 24, 7, 8
-#: A link, an address, a handle, a path, or anything with a digit or an underscore in it.
-_NO_WORDS = re.compile(r"`[^`\n]*`|(?<!\S)\S*?(?:[\d_@#/\\=<>{}]|\w[.:]\w)\S*")
+#: The weight of a word's neighbours.
+_CONTEXT = 0.8
+#: A known word that is this common is never doubted, and one must be so usual to be two slips away.
+_COMMON, _USUAL = 2e-5, 4e-7
+#: The words that the user's text needs to count for much, and the usual share that is in no list.
+_ENOUGH_WORDS, _STRANGERS = 2000, 0.12
+_LONGEST_WORD, _INDEXED_LETTERS, _MOST_CORRECTIONS, _NEARBY = 24, 7, 8, 15
+
+_NO_WORDS = re.compile(
+    r"""(?x)
+    `[^`\n]*`                                           # code
+    | (?<!\S) [@\#]\ \w+ | &\ ?\w+\ ?;                  # a handle or a tag set apart, or &gt;
+    | (?<!\S) \S*? (?:[\d_@\#/\\=<>{}] | \w[.:]\w) \S*  # a link, address, path or number
+    | \b\w+ (?:\ ['’]\ | ['’]\ | \ ['’] | [;`´"]) (?:t|s|d|m|ll|re|ve)\b  # a broken contraction
+    | \b\w+n\ t\b
+    """
+)
+#: What comes before a capital that is no sign of a name. A title or an initial ends no sentence.
+_BEFORE_A_SENTENCE = re.compile(
+    r"(?:\A|\n|(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)(?<!\bProf)[.!?])[\s\"'(“]*\Z"
+)
 _NEGATION = re.compile(r"no|not|nor|none|never|neither|nothing|nobody|cannot|without|\w+n't")
 _PREFIXES = ("un", "non", "in", "im", "dis", "mis", "re", "pre", "de", "anti", "over", "sub")
 _SUFFIXES = ("s", "ed", "ing", "ly", "er", "able", "less", "ness", "'s")
+
+Span = tuple[int, int]
 
 
 class _Word(NamedTuple):
@@ -82,26 +100,19 @@ class Corrector:
         of which `own_strangers` are neither among those nor in the dictionary.
         `slips` has the score of each slip, such as `ie>ei`. Matches of `keep` are never changed.
         """
-        self._words, self._others = general["words"], general["other words"]
-        self._pairs, self._letters = general["pairs"], general["letters"]
-        self._foreign, self._general = general["foreign words"], general
+        self._general, self._words, self._others = general, general["words"], general["other words"]
+        self._pairs, self._insult = general["pairs"], re.compile(general["insults"])
         self._own, self._own_length, self._slips = own, own_length or 1, slips
-        # The user's text counts for as much as its own words cover of it, once it is long enough.
-        covered = sum(count for word, count in own.items() if " " not in word)
-        self._own_weight = min(covered / (own_length + 2000), 0.9)
+        own_words = {word: count for word, count in own.items() if " " not in word}
+        #: The user's text counts for as much as its own words cover of it.
+        self._own_weight = min(sum(own_words.values()) / (own_length + _ENOUGH_WORDS), 0.9)
         #: By how much that text makes a new word, or another language, more or less likely.
-        self._unfamiliar = max(
-            math.log((own_strangers / STRANGERS + 2000) / (own_length + 2000)), -3
-        )
+        strangers = (own_strangers / _STRANGERS + _ENOUGH_WORDS) / (own_length + _ENOUGH_WORDS)
+        self._unfamiliar = max(math.log(strangers), -3)
         self._keep = [_NO_WORDS, *map(re.compile, keep)]
-        known = [
-            *self._words,
-            *(word for word in own if " " not in word and word not in self._words),
-        ]
+        known = self._words.keys() | own_words.keys()
         self._alphabet = set("".join(known))
-        self._index = _index(
-            {word: 2 if self._frequency(word) > math.exp(USUAL) else 1 for word in known}
-        )
+        self._index = _index({word: 1 + (self._frequency(word) > _USUAL) for word in known})
         self._study = lru_cache(maxsize=1 << 17)(self._study_word)
 
     @classmethod
@@ -111,35 +122,27 @@ class Corrector:
     def __call__(self, text: str) -> str:
         """Only words change. They keep their capitals, and all that is between them stays."""
         spans = list(word_spans(text))
-        kept = bytearray(len(text))
-        for match in (match for pattern in self._keep for match in pattern.finditer(text)):
-            kept[match.start() : match.end()] = b"\1" * len(match[0])
-        words = ["" if any(kept[a:b]) else text[a:b].lower().replace("’", "'") for a, b in spans]
+        words = self._words_to_read(text, spans)
         studied = [self._study(word) for word in words if word]
-        foreign = _foreign_odds(studied, OTHER_LANGUAGE + self._unfamiliar)
-        if foreign > 0:
+        evidence = _foreign_evidence(studied)
+        if (foreign := _OTHER_LANGUAGE + self._unfamiliar + evidence) > 0:
             return text
-        # In a title, and in German, a capital is no sign of a name.
-        ordinary = [
-            text[a].isupper()
-            for (a, _), word in zip(spans[1:], words[1:], strict=True)
-            if len(word) > 3 and self._frequency(word) > math.exp(COMMON)
-        ]
-        has_capitals = self._general["capitalises nouns"] or 2 * sum(ordinary) > len(ordinary)
-        typos, done = sum(one.looks_wrong for one in studied), 0
+        wrong = [bool(word) and self._study(word).looks_wrong for word in words]
+        has_capitals = self._capitalises_ordinary_words(text, spans)
+        # Whether only spaces part each word from the one before it.
+        follows = [False, *(text[a:b].isspace() for (_, a), (b, _) in pairwise(spans)), False]
         pieces: list[str] = []
+        done = 0
         for at, (start, end) in enumerate(spans):
-            if not words[at] or not (word := self._study(words[at])).corrections:
+            if not words[at] or not self._study(words[at]).corrections:
                 continue
-            before = words[at - 1] if at and text[spans[at - 1][1] : start].isspace() else ""
-            after = (
-                words[at + 1]
-                if spans[at + 1 : at + 2] and text[end : spans[at + 1][0]].isspace()
-                else ""
+            before = words[at - 1] if follows[at] else ""
+            after = words[at + 1] if follows[at + 1] else ""
+            lead = _lead_needed(text, start, end, has_capitals)
+            lead -= _EACH_OTHER_TYPO * min(
+                sum(wrong[max(at - _NEARBY, 0) : at + _NEARBY]) - wrong[at], 2
             )
-            lead = _lead_needed(text, start, end, has_capitals) - EACH_OTHER_TYPO * min(
-                typos - word.looks_wrong, 2
-            )
+            lead += _PLAIN_PROSE * (evidence < _PLAIN_EVIDENCE and text[start].islower())
             if correction := self._choose(words[at], before, after, lead, foreign):
                 pieces += text[done:start], _written_like(correction, text[start:end])
                 words[at], done = correction.rpartition(" ")[2], end
@@ -149,133 +152,132 @@ class Corrector:
         """Empty its cache of the words that it has met."""
         self._study.cache_clear()
 
-    # Choosing, for one word in its text.
+    # A word in its text.
+
+    def _words_to_read(self, text: str, spans: Sequence[Span]) -> list[str]:
+        """In lower case, with "" for each that must stay as it is."""
+        kept = bytearray(len(text))
+        for match in (match for pattern in self._keep for match in pattern.finditer(text)):
+            kept[match.start() : match.end()] = b"\1" * len(match[0])
+        return ["" if any(kept[a:b]) else text[a:b].lower().replace("’", "'") for a, b in spans]
+
+    def _capitalises_ordinary_words(self, text: str, spans: Sequence[Span]) -> bool:
+        """In a title, and in German, a capital is no sign of a name."""
+        longer = (text[start:end] for start, end in spans[1:] if end - start > 3)
+        ordinary = [word[0].isupper() for word in longer if self._frequency(word.lower()) > _COMMON]
+        return bool(self._general["capitalises nouns"]) or 2 * sum(ordinary) > len(ordinary)
 
     def _choose(
         self, typed: str, before: str, after: str, lead: float, foreign: float
     ) -> str | None:
-        word = self._study(typed)
-        if not self._is_known(typed) and any(
-            part and len(part + typed) > 4 and self._is_known(whole)
-            for part, whole in ((before, before + typed), (after, typed + after))
-        ):
-            return None  # It is one half of a word that a space has split.
+        word, is_known = self._study(typed), self._is_known(typed)
+        # It may be one half of a word that a space has split.
+        wholes = {before + typed, typed + after} - {typed}
+        if not is_known and any(len(whole) > 4 and self._is_known(whole) for whole in wholes):
+            return None
 
-        def in_context(words: str) -> float:
+        def context(words: str) -> float:
             first, last = words.partition(" ")[0], words.rpartition(" ")[2]
-            return CONTEXT * (self._affinity(before, first) + self._affinity(last, after))
+            return _CONTEXT * (self._affinity(before, first) + self._affinity(last, after))
 
-        as_typed = _either(word.as_typed + in_context(typed), word.as_foreign + foreign)
-        scored = [(score + in_context(one), one) for one, score in word.corrections]
+        as_typed = _either(word.as_typed + context(typed), word.as_foreign + foreign)
+        scored = [(score + context(one), one) for one, score in word.corrections]
         (best, correction), *others = sorted(scored, reverse=True)
         for score, other in others:
-            # To lose or gain a negation would turn the meaning round.
-            needed = 4 if _is_negation(other) != _is_negation(correction) else LEAD_OVER_THE_NEXT
-            if best - score < needed:
+            differs = _is_negation(other) != _is_negation(correction)
+            if best - score < (_LEAD_OVER_A_NEGATION if differs else _LEAD_OVER_THE_NEXT):
                 return None
-        lead += REAL_WORD * self._is_known(typed) - OWN_WORD * (correction in self._own)
-        return correction if best - as_typed > max(lead, 0) else None
+        lead = max(lead + _OWN_WORD * (correction in self._own), _LEAST_LEAD)
+        return correction if best - as_typed > lead + _REAL_WORD * is_known else None
 
-    # What is known of a word alone.
+    # A word alone.
 
     def _study_word(self, word: str) -> _Word:
-        frequency, by_letters = self._frequency(word), self._by_letters(word)
+        frequency, is_known = self._frequency(word), self._is_known(word)
+        by_letters = self._by_letters(word)
+        stem = max((self._frequency(one) for one in _stems(word) if self._is_known(one)), default=0)
         as_typed = _either(
-            _log(frequency) + UNLISTED_WORD * (not self._is_known(word)),
-            NEW_WORD + self._unfamiliar + by_letters,
+            _log(frequency) + _UNLISTED_WORD * (not is_known),
+            _NEW_WORD + self._unfamiliar + by_letters,
+            _DERIVED_WORD + _log(stem),
         )
-        if stem := max(map(self._known_frequency, _stems(word)), default=0):
-            as_typed = _either(as_typed, DERIVED_WORD + math.log(stem))
-        by_any_letters = -2.85 * len(word) - 1.7
-        in_a_list = _log(self._foreign.get(word, 0) / 5e9)
-        as_foreign = FOREIGN_WORD + _either(_either(by_letters - 1, by_any_letters), in_a_list)
+        # A foreign word is spelt much like one of ours, or anyhow, or is common in a near language.
+        listed = self._general["foreign words"].get(word, 0) / 5e9
+        as_foreign = _FOREIGN_WORD + _either(by_letters - 1, -2.85 * len(word) - 1.7, _log(listed))
         is_beyond_doubt = (
             not 1 < len(word) <= _LONGEST_WORD
             or not self._alphabet.issuperset(word.casefold())
-            or (
-                self._is_known(word)
-                and (as_typed > COMMON or word in self._own or _is_negation(word))
-            )
+            or (is_known and (frequency > _COMMON or word in self._own or _is_negation(word)))
         )
         found = [] if is_beyond_doubt else self._corrections(word, floor=as_typed - 8)
-        looks_wrong = bool(found) and found[0][1] > as_typed and not self._is_known(word)
+        looks_wrong = bool(found) and found[0][1] > as_typed and not is_known
         return _Word(as_typed, as_foreign, found, looks_wrong)
 
     def _corrections(self, typed: str, floor: float) -> list[tuple[str, float]]:
         """The likeliest first, and none with a score under the floor."""
-        if typed.endswith("'s") and not self._is_known(typed):
-            found = self._study(typed[:-2]).corrections
+        is_known = self._is_known(typed)
+        if typed.endswith("'s") and not is_known:
+            found = [] if self._is_known(typed[:-2]) else self._study(typed[:-2]).corrections
             return [(f"{one}'s", score - 5) for one, score in found if "'" not in one]
-        most = 2 if len(typed) > 4 and not self._is_known(typed) else 1
-        near = {
-            one
-            for key in _deletions(typed[:_INDEXED_LETTERS], most)
-            for one in self._index.get(key, "").split()
-        }
-        scores = {}
-        for one in near - {typed}:
-            if abs(len(one) - len(typed)) <= most and not _turns_round(typed, one):
-                prior = TYPO + math.log(self._frequency(one))
-                if prior > floor:
-                    scores[one] = (
-                        prior
-                        + self._slipped(one, typed, most)
-                        + FIRST_LETTER * (one[0] != typed[0])
-                    )
-        for at in range(1, len(typed)) if not self._is_known(typed) else ():
-            first, last = typed[:at], typed[at:]
-            if last in self._pairs.get(first, ()) or f"{first} {last}" in self._own:
-                together = _log(self._frequency(first) * self._frequency(last)) + self._affinity(
-                    first, last
-                )
-                scores[f"{first} {last}"] = TYPO + NO_SPACE + together
+        most = 2 if len(typed) > 4 and not is_known else 1
+        scores = {} if is_known else dict(self._as_two_words(typed))
+        for one in self._near(typed, most):
+            prior = _TYPO + math.log(self._frequency(one)) + _FIRST_LETTER * (one[0] != typed[0])
+            if prior > floor and not _turns_round(typed, one):
+                scores[one] = prior + self._slipped(one, typed, most)
+        if not is_known and (meant := self._general["misspellings"].get(typed)):
+            scores[meant] = math.log(self._frequency(meant)) + _KNOWN_MISSPELLING
         if typed.endswith("nt") and (contraction := f"{typed[:-1]}'t") in scores:
             scores = {contraction: scores[contraction]}
-        ranked = sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))
-        return [pair for pair in ranked[:_MOST_CORRECTIONS] if pair[1] > floor]
+        likely = [(one, score) for one, score in scores.items() if score > floor]
+        likely.sort(key=lambda pair: (-pair[1], pair[0]))
+        return [pair for pair in likely if not self._insult.search(pair[0])][:_MOST_CORRECTIONS]
+
+    def _near(self, typed: str, most: int) -> set[str]:
+        """Every word within so many slips, and some that are not."""
+        keys = _deletions(typed[:_INDEXED_LETTERS], most)
+        near = {one for key in keys for one in self._index.get(key, "").split()}
+        # Where the user's text has few strange words, one may be a slip of a rare term.
+        if self._unfamiliar < 0 and len(typed) > 6 and not self._frequency(typed):
+            near |= self._others.keys() & _one_slip_from(typed)
+        return {one for one in near if one != typed and abs(len(one) - len(typed)) <= most}
+
+    def _as_two_words(self, typed: str) -> Iterator[tuple[str, float]]:
+        for first, last in ((typed[:at], typed[at:]) for at in range(1, len(typed))):
+            if last in self._pairs.get(first, ()) or f"{first} {last}" in self._own:
+                apart = _log(self._frequency(first) * self._frequency(last))
+                yield f"{first} {last}", _TYPO + _NO_SPACE + apart + self._affinity(first, last)
 
     def _slipped(self, meant: str, typed: str, most: int, start: int = 0) -> float:
         """How likely it is that at most so many slips turn one word into the other."""
         while start < len(meant) and meant[start] == typed[start : start + 1]:
             start += 1
-        if start == len(meant) == len(typed):
-            return 0.0
-        best, previous = -math.inf, meant[start - 1] if start else "^"
+        previous = meant[start - 1] if start else "^"
         old, new = meant[start : start + 2], typed[start : start + 2]
+        # Each slip that could be here: the letters that it takes and gives, and its name.
         slips = [
             (1, 1, f"{old[:1]}>{new[:1]}"),
             (1, 0, f"{previous}{old[:1]}>{previous}"),
             (0, 1, f"{previous}>{previous}{new[:1]}"),
+            *([(2, 2, f"{old}>{new}")] if old == new[::-1] else []),
         ]
-        slips += [(2, 2, f"{old}>{new}")] if old == new[::-1] else []
-        for dropped, added, name in slips:
-            if dropped > len(old) or added > len(new):
+        best = -math.inf
+        for taken, given, name in slips:
+            rest, done = meant[start + taken :], start + given
+            is_last = rest == typed[done:]
+            if taken > len(old) or given > len(new) or not (is_last or most > 1):
                 continue
-            rest = meant[start + dropped :]
-            if rest == typed[start + added :]:
-                then = 0.0
-            elif most > 1:
-                then = SECOND_SLIP + self._slipped(
-                    typed[: start + added] + rest, typed, 1, start + added
-                )
-            else:
-                continue
-            is_apostrophe = (dropped, added, old[:1]) == (1, 0, "'")
-            score = (
-                NO_APOSTROPHE
-                if is_apostrophe
-                else self._slips.get(name, self._slips[f"{dropped}>{added}"])
-            )
-            best = max(best, score + then)
+            score = self._slips.get(name, self._slips[f"{taken}>{given}"])
+            score = _NO_APOSTROPHE if (taken, given, old[:1]) == (1, 0, "'") else score
+            if not is_last:
+                score += _SECOND_SLIP + self._slipped(typed[:done] + rest, typed, 1, done)
+            best = max(best, score)
         return best
 
     # The model of the language.
 
     def _is_known(self, word: str) -> bool:
         return word in self._own or word in self._words or word.casefold() in self._words
-
-    def _known_frequency(self, word: str) -> float:
-        return self._frequency(word) if self._is_known(word) else 0
 
     def _frequency(self, word: str) -> float:
         own = self._own.get(word, 0) / self._own_length
@@ -303,45 +305,39 @@ class Corrector:
 
     def _by_letters(self, word: str) -> float:
         """How likely a new word is to be spelt so, letter by letter."""
-        padded, total = f"^^{word[:_LONGEST_WORD]}$", 0.0
-        for at in range(len(padded) - 2):
-            total += (
-                self._letters.get(padded[at : at + 3])
-                or self._letters.get(padded[at + 1 : at + 3], -7) - 2
-            )
-        return total
+        letters, padded = self._general["letters"], f"^^{word[:_LONGEST_WORD]}$"
+        runs = (padded[at : at + 3] for at in range(len(padded) - 2))
+        return float(sum(letters.get(run) or letters.get(run[1:], -7) - 2 for run in runs))
 
 
 def _lead_needed(text: str, start: int, end: int, has_capitals: bool) -> float:
-    typed = text[start:end]
+    """By how a word is written, and what it touches."""
+    typed, touches = text[start:end], text[start - 1 : start] + text[end : end + 1]
     # Capitals inside a word mark a brand or a program's name, unless Shift was only held too long.
     inside = typed[2:] if typed[0].isupper() else typed[1:]
     if inside != inside.lower() and not typed.isupper():
         return math.inf
-    # A word that is cut off, or is part of a compound, may be no whole word.
-    if "…" in text[end : end + 1] or (
-        "-" in (text[start - 1 : start], text[end : end + 1]) and len(typed) < 5
-    ):
+    # A word that is cut off, or a short part of a compound, may be no whole word.
+    if text[end : end + 1] == "…" or ("-" in touches and len(typed) < 5):
         return math.inf
-    lead = LEAD + SHORT_WORD * max(4 - len(typed), 0)
+    lead = _LEAD + _SHORT_WORD * max(4 - len(typed), 0)
     if typed[0].isupper():
-        opens_a_sentence = text[max(start - 4, 0) : start].rstrip(" \"'(“")[-1:] in ".!?\n"
-        may_be_ordinary = opens_a_sentence or has_capitals
-        lead += CAPITAL if may_be_ordinary and not typed.isupper() else NAME
+        opens_a_sentence = _BEFORE_A_SENTENCE.search(text, max(start - 8, 0), start)
+        lead += _CAPITAL if (opens_a_sentence or has_capitals) and not typed.isupper() else _NAME
     return lead
 
 
-def _foreign_odds(words: Sequence[_Word], odds: float) -> float:
-    """The log of the odds that a text is in another language, or a mixture."""
+def _foreign_evidence(words: Sequence[_Word]) -> float:
+    """How much better another language, mixed with ours, explains the words than typos do."""
+    total = 0.0
     for word in words:
-        as_own = (
-            _either(word.as_typed, word.corrections[0][1]) if word.corrections else word.as_typed
-        )
-        odds += min(_either(word.as_foreign, as_own - 0.7) - as_own, 4)
-    return odds
+        as_ours = _either(word.as_typed, *(score for _, score in word.corrections[:1]))
+        # No one word settles it, since it may be a name.
+        total += min(_either(word.as_foreign, as_ours + _FOREIGN_WORD) - as_ours, 3)
+    return total
 
 
-def word_spans(text: str) -> Iterator[tuple[int, int]]:
+def word_spans(text: str) -> Iterator[Span]:
     """Runs of letters of any script, with their marks and any apostrophes inside."""
     if not text.isascii():
         text = "".join("a" if unicodedata.category(one)[0] in "LM" else one for one in text)
@@ -375,6 +371,17 @@ def _deletions(word: str, most: int) -> set[str]:
     return {word, *one, *two}
 
 
+def _one_slip_from(word: str) -> set[str]:
+    halves = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    swapped = {start + rest[1:2] + rest[:1] + rest[2:] for start, rest in halves}
+    return swapped | {
+        start + letter + rest[dropped:]
+        for start, rest in halves
+        for letter in ("", *ascii_lowercase)
+        for dropped in (0, 1)
+    }
+
+
 def _stems(word: str) -> Iterator[str]:
     stems = [word[len(one) :] for one in _PREFIXES if word.startswith(one)]
     stems += [word[: -len(one)] for one in _SUFFIXES if word.endswith(one)]
@@ -403,6 +410,7 @@ def _log(probability: float) -> float:
     return math.log(probability) if probability else -math.inf
 
 
-def _either(first: float, second: float) -> float:
-    """The log of the sum of two probabilities, from their logs."""
-    return max(first, second) + math.log1p(math.exp(-abs(first - second)))
+def _either(*scores: float) -> float:
+    """The log of a sum of probabilities, from their logs."""
+    most = max(scores)
+    return most + math.log(sum(math.exp(score - most) for score in scores))

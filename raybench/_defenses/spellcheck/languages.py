@@ -15,16 +15,20 @@ Language = dict[str, Any]
 _BILLION = 10**9
 #: In a billion words. wordfreq's lists come from the web, and among their rare words are typos. So
 #: a word must be this common to be a correction, and this common to be noted at all.
-_LEAST_SURE, _LEAST_NOTED = 1000, 30
+_LEAST_SURE, _LEAST_NOTED = 1000, 20
 #: The commonest words of these languages show that a text is not English.
 _NEIGHBOURS, _WORDS_OF_EACH = (
     ("de", "es", "fil", "fr", "id", "it", "nl", "pl", "pt", "sv", "tr"),
     1500,
 )
+#: A possessive is none, as its apostrophe would turn a plural into it.
+_CONTRACTION = re.compile(
+    r"\w+'(?:t|m|d|ll|re|ve)|(?:it|he|she|let|that|what|who|there|here|where)'s"
+)
 #: No word is ever corrected to one of these.
-_OFFENSIVE = re.compile(
-    r"nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
-    r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\Z"
+_INSULTS = (
+    r"\b(?:nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
+    r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\b)"
 )
 #: The share of running text's pairs that SymSpell's list has.
 _PAIRS_LISTED = 0.5
@@ -50,21 +54,17 @@ def from_a_dictionary(counts: Mapping[str, int]) -> Language:
 def _english() -> Language:
     """SymSpell's lists say which words are right and go together; wordfreq's, how common."""
     counts, listed = _counted(ENGLISH), _symspell("frequency_dictionary_en_82_765.txt")
-    words = {word: counts.get(word, _LEAST_NOTED // 2) for word, _ in listed}
-    misspelt = {line.partition("->")[0] for line in built_in_lines()}
-    contractions = {word for word, count in counts.items() if "'" in word and count >= _LEAST_SURE}
-    misspelt |= {word.replace("'", "") for word in contractions}
-    counts = {
-        word: n
-        for word, n in counts.items()
-        if word in words or word not in misspelt or len(word) < 5
-    }
+    words = {word: counts.get(word, _LEAST_NOTED) for word, _ in listed}
     # SymSpell's list lacks contractions, and newer words such as `texting`.
-    newer = {
-        word for word, n in counts.items() if len(word) > 4 and n >= _LEAST_SURE and word.isascii()
+    common = [word for word, count in counts.items() if count >= _LEAST_SURE]
+    words |= {word: counts[word] for word in common if _CONTRACTION.fullmatch(word)}
+    misspellings = _misspellings(words)
+    bare = {word.replace("'", "") for word in words if "'" in word and len(word) > 5}
+    counts = {
+        word: n for word, n in counts.items() if word not in bare and word not in misspellings
     }
-    words |= {word: counts[word] for word in sorted(contractions | newer)}
-    words = {word: count for word, count in words.items() if not _OFFENSIVE.match(word)}
+    newer = (word for word in common if len(word) > 4 and word.isascii() and word.isalpha())
+    words |= {word: counts[word] for word in newer if word in counts}
     rows = _symspell("frequency_bigramdictionary_en_243_342.txt")
     scale = _PAIRS_LISTED * _BILLION / sum(int(count) for *_, count in rows)
     pairs: dict[str, dict[str, int]] = {}
@@ -72,18 +72,33 @@ def _english() -> Language:
         pairs.setdefault(first, {})[second] = round(int(count) * scale)
     rarest = min(min(following.values()) for following in pairs.values())
     own = {"pairs": pairs, "rarest pair": rarest, "foreign words": _commonest_of(_NEIGHBOURS)}
-    return _described(words, counts) | own
+    return _described(words, counts) | own | {"misspellings": misspellings}
+
+
+def _misspellings(words: Mapping[str, int]) -> dict[str, str]:
+    """Those of the built-in list that people are seen to write, and the word that each means."""
+    from wordfreq import get_frequency_dict
+
+    seen = get_frequency_dict(ENGLISH)
+    pairs = (line.partition("->")[::2] for line in built_in_lines())
+    return {
+        typed: meant
+        for typed, meant in pairs
+        if len(typed) > 4 and typed in seen and typed not in words and meant in words
+    }
 
 
 def _described(words: Mapping[str, int], counts: Mapping[str, int]) -> Language:
     return {
         "words": words,
         "other words": {word: count for word, count in counts.items() if word not in words},
+        "misspellings": {},
         "pairs": {},
         "rarest pair": _BILLION,
         "letters": _letters(words),
         "foreign words": {},
         "capitalises nouns": False,
+        "insults": _INSULTS,
     }
 
 

@@ -1,7 +1,6 @@
 """What the corrector learns from a user's text, and what it must not."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -12,7 +11,6 @@ from rapidfuzz.process import extract
 
 from raybench._defenses.spellcheck.corrector import word_spans
 from raybench._defenses.spellcheck.languages import Language
-from raybench._noise.wordlist import built_in_lines
 
 #: A word or a pair that fewer texts have may be someone's name, and is never kept.
 LEAST_TEXTS = 3
@@ -51,11 +49,8 @@ def _words_and_pairs(text: str) -> Iterator[str]:
 def _typos(words: list[str], counts: Counter[str], general: Language) -> set[str]:
     """Training text has typos too, and to learn one would be to stop correcting it."""
     unlisted = set(words) - general["words"].keys()
-    contractions = (word for word in general["words"] if re.search("'(?!s)|^[tw]hat's", word))
-    typos = unlisted & {word.replace("'", "") for word in contractions}
-    for typed, _, meant in (line.partition("->") for line in built_in_lines()):
-        if typed in unlisted and len(typed) > 4 and meant.partition(",")[0] in counts:
-            typos.add(typed)
+    typos = unlisted & {word.replace("'", "") for word in general["words"] if "'" in word}
+    typos |= {word for word in unlisted if general["misspellings"].get(word) in counts}
     common = [word for word in words if counts[word] >= _TYPO_RATIO * LEAST_TEXTS]
     return typos | {
         word
