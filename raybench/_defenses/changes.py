@@ -13,7 +13,8 @@ from rapidfuzz.distance import Levenshtein
 from raybench._noise.chunk import Chunk, chunks
 from raybench._noise.edits import Edited, Splices, edit
 
-_PIECE = re.compile(r"\w+(?:['’]\w+)*|.", re.DOTALL)
+#: A word or a mark, with the spaces after it.
+_PIECE = re.compile(r"(?:\w+(?:['’]\w+)*|\S)\s*|\s+")
 
 
 class Change(NamedTuple):
@@ -31,13 +32,20 @@ def changes(old: str, new: str) -> Iterator[Change]:
     for is_equal, group in groupby(
         Levenshtein.opcodes(before, after), lambda op: op.tag == "equal"
     ):
-        if not is_equal:
-            first, *_, last = [*group] * 2
-            yield Change(
-                starts[first.src_start],
-                "".join(before[first.src_start : last.src_end]),
-                "".join(after[first.dest_start : last.dest_end]),
-            )
+        ops = list(group)
+        at, end = ops[0].src_start, ops[-1].src_end
+        dropped, added = before[at:end], after[ops[0].dest_start : ops[-1].dest_end]
+        if len(dropped) != len(added):
+            dropped, added = ["".join(dropped)], ["".join(added)]
+        for place, pair in enumerate(zip(dropped, added, strict=True)) if not is_equal else ():
+            yield Change(starts[at + place], *_without_their_last_spaces(*pair))
+
+
+def _without_their_last_spaces(old: str, new: str) -> tuple[str, str]:
+    spaces = old[len(old.rstrip()) :]
+    return (
+        (old.removesuffix(spaces), new.removesuffix(spaces)) if new.endswith(spaces) else (old, new)
+    )
 
 
 def as_edited(old: pa.Array, new: list[str]) -> Edited:

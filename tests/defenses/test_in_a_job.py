@@ -13,7 +13,7 @@ import raybench
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cautions import cautions
 from raybench._analysis.verdict import verdicts
-from raybench._defenses.changes import as_edited
+from raybench._defenses.changes import as_edited, changes
 from raybench._errors import AnswerError
 from raybench._report.page import html_report
 from raybench._study.reading import read_results
@@ -186,6 +186,16 @@ def test_results_of_an_earlier_spell_checker_show_marked_until_a_run_replaces_th
         invoke("export", path, "--defense", "spellcheck", "-o", tmp_path / "exported")
     run(path)
     assert not read_results(raybench.Job.from_yaml(path), tmp_path / "store").outdated
+
+
+def test_a_change_is_of_whole_words():
+    found = changes("alot more teh crad, isnt it", "a lot more the card, isn't it")
+    assert [one[1:] for one in found] == [
+        ("alot", "a lot"),
+        ("teh", "the"),
+        ("crad", "card"),
+        ("isnt", "isn't"),
+    ]
 
 
 TEXTS = st.lists(st.sampled_from(["ab", "c", "é", " ", " ", "'", ".", "dd"]), max_size=8).map(

@@ -56,7 +56,7 @@ _NO_WORDS = re.compile(
     r"""(?x)
     `[^`\n]*`                                           # code
     | (?<!\S) [@\#]\ \w+ | &\ ?\w+\ ?;                  # a handle or a tag set apart, or &gt;
-    | (?<!\S) \S*? (?:[\d_@\#/\\=<>{}] | \w[.:]\w) \S*  # a link, address, path or number
+    | (?<!\S) \S*? (?:[\d_@\#/\\=<>{}] | \w[.:*]+\w) \S* # a link, address, path or number
     | \b\w+ (?:\ ['’]\ | ['’]\ | \ ['’] | [;`´"]) (?:t|s|d|m|ll|re|ve)\b  # a broken contraction
     | \b\w+n\ t\b
     """
