@@ -42,6 +42,9 @@ class AnswerLog:
     def __getitem__(self, key: str) -> Reply:
         return self._replies[key]
 
+    def get(self, key: str) -> Reply | None:
+        return self._replies.get(key)
+
     def items(self) -> ItemsView[str, Reply]:
         return self._replies.items()
 

@@ -12,7 +12,7 @@ from raybench._keys import request_key
 from raybench._plan import Cell, Plan
 from raybench._search import with_typos_found
 from raybench._store import Store
-from raybench._store.answer_log import AnswerLog
+from raybench._store.answer_log import AnswerLog, Reply
 from raybench._systems.base import Loaded
 from raybench._tasks import TASKS, Task
 from raybench._tasks.base import each_row
@@ -73,14 +73,15 @@ def _tested(
 def _pool(
     system: Loaded, task: Task, examples: pa.Table, clean: pa.Table, log: AnswerLog
 ) -> list[Stored]:
-    """Each pair of a clean and a noisy answer takes its turn.
+    """The doubtful answers take turns with the others, and within each so does every class.
 
-    So every class is seen, and so are the answers that typos changed, which lie near a model's
-    boundaries and are the first to move when it is trained again.
+    An answer is doubtful if typos changed it, or if the system was among its least sure. Such
+    answers lie near a model's boundaries, and are the first to move when it is trained again.
     """
     order, is_clean = np.random.RandomState(0).permutation(len(examples)), examples.equals(clean)
 
-    def stored() -> Iterator[tuple[str, Stored]]:
+    def stored() -> Iterator[tuple[Stored, Reply | None]]:
+        """Each with the reply to its clean text."""
         rows = (each_row(task.inputs(table).take(order)) for table in (examples, clean))
         for example, original in zip(*rows, strict=True):
             # The clean shard stands for the texts that typos left alone.
@@ -88,13 +89,24 @@ def _pool(
                 # An example may take a request for each label. The first stands for them all.
                 request, before = system.requests(example)[0], system.requests(original)[0]
                 if (key := request_key(request)) in log:
-                    replies = (log[one] for one in (request_key(before), key) if one in log)
-                    yield json.dumps(list(map(answer_of, replies))), Stored(key, request, log[key])
+                    yield Stored(key, request, log[key]), log.get(request_key(before))
 
-    groups: dict[str, list[Stored]] = {}
-    for answers, one in islice(stored(), _POOL):
-        groups.setdefault(answers, []).append(one)
-    return list(_in_turn(groups.values()))
+    found = list(islice(stored(), _POOL))
+    confidences = sorted(filter(None, (one.reply.get("confidence") for one, _ in found)))
+    unsure = confidences[len(confidences) // 10] if confidences else 0
+    groups: dict[bool, dict[str, list[Stored]]] = {True: {}, False: {}}
+    for one, before in found:
+        answer, confidence = _chosen(one.reply), one.reply.get("confidence") or 1
+        is_doubtful = confidence < unsure or (before is not None and _chosen(before) != answer)
+        groups[is_doubtful].setdefault(answer, []).append(one)
+    doubtful, others = (list(_in_turn(groups[key].values())) for key in (True, False))
+    # Two in three are doubtful, while there are any.
+    return list(_in_turn([doubtful[::2], others, doubtful[1::2]]))
+
+
+def _chosen(reply: Reply) -> str:
+    """The answer, without its confidence."""
+    return json.dumps(answer_of(reply | {"confidence": None}))
 
 
 def _in_turn(groups: Iterable[list[T]]) -> Iterator[T]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import random
 import shutil
 import textwrap
@@ -311,3 +312,26 @@ def test_a_run_fails_a_server_that_it_cannot_ask_and_keeps_its_results(project, 
     assert done.returncode == 1
     assert "smol could not be asked whether it has changed" in done.stderr
     assert raybench.load_results(project.job, project.store)[0]["value"] == 1
+
+
+def test_a_retrained_classifier_with_many_classes_is_found_by_asking_again(tmp_path, real_data):
+    import pandas
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    (tmp_path / "model.py").write_text(
+        "import pickle, subprocess\n"
+        "predict = pickle.loads(subprocess.check_output(['cat', 'model.pkl'])).predict"
+    )
+    test = {"test": str(real_data / "intents/test.csv"), "columns": {"label": "category"}}
+    noise = {"kind": "typing", "levels": [0, 5]}
+    job = write_job(tmp_path, [{"python": "model.py:predict"}], dataset=DATASET | test, noise=noise)
+    editions = []
+    for seed in 0, 0, 1:
+        rows = pandas.read_csv(real_data / "intents/train.csv").sample(frac=0.9, random_state=seed)
+        model = make_pipeline(TfidfVectorizer(), LinearSVC(random_state=0))
+        (tmp_path / "model.pkl").write_bytes(pickle.dumps(model.fit(rows.text, rows.category)))
+        [fit] = run_here(job, tmp_path / "store").plan.fits.values()
+        editions.append(fit.system.edition)
+    assert editions == [None, None, 2]
