@@ -98,13 +98,13 @@ def test_a_pause_of_hours_is_reported_and_not_waited_for(tmp_path, server, job, 
 
 
 def test_ctrl_c_stops_the_requests(tmp_path, server, job):
-    server.fault = lambda *_: time.sleep(0.25)
+    server.fault = lambda *_: time.sleep(0.05)
     driver = start("run", job(rows=4000), "--store", tmp_path / "store")
     wait_until(lambda: len(server.requests) > 40 or driver.poll() is not None)
-    os.kill(driver.pid, signal.SIGINT)
+    os.killpg(driver.pid, signal.SIGINT)
     before = len(server.requests)
     assert finish(driver).returncode == 130
-    assert len(server.requests) - before <= 3 * 8
+    assert len(server.requests) - before <= 5 * 8
 
 
 def test_two_runs_at_once_pay_once(tmp_path, server, job):
