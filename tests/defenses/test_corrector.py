@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -82,6 +83,14 @@ def test_training_text_teaches_it_words():
     taught = corrector(*(f"open my zorblax {one}" for one in ENDINGS))
     assert taught("open my zorblsx") == taught("open my zorblax") == "open my zorblax"
     assert corrector()("open my zorblsx") == "open my zorblsx"
+
+
+def test_training_text_does_not_turn_one_right_word_into_another():
+    texts = (
+        f"can i spend {a} with pending details {b} {c}" for a, b, c in product(ENDINGS, repeat=3)
+    )
+    taught = corrector(*texts)
+    assert taught("can i pend it with pending detail") == "can i pend it with pending detail"
 
 
 def test_a_typo_in_the_training_text_is_still_corrected():

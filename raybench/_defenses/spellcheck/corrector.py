@@ -187,7 +187,7 @@ class Corrector:
             differs = _is_negation(other) != _is_negation(correction)
             if best - score < (_LEAD_OVER_A_NEGATION if differs else _LEAD_OVER_THE_NEXT):
                 return None
-        lead = max(lead + _OWN_WORD * (correction in self._own), _LEAST_LEAD)
+        lead = max(lead + _OWN_WORD * (correction in self._own and not is_known), _LEAST_LEAD)
         return correction if best - as_typed > lead + _REAL_WORD * is_known else None
 
     # A word alone.
@@ -207,7 +207,7 @@ class Corrector:
         is_beyond_doubt = (
             not 1 < len(word) <= _LONGEST_WORD
             or not self._alphabet.issuperset(word.casefold())
-            or (is_known and (frequency > _COMMON or word in self._own or _is_negation(word)))
+            or (is_known and (frequency > _COMMON or self._is_own(word) or _is_negation(word)))
         )
         found = [] if is_beyond_doubt else self._corrections(word, floor=as_typed - 8)
         looks_wrong = bool(found) and found[0][1] > as_typed and not is_known
@@ -278,6 +278,11 @@ class Corrector:
 
     def _is_known(self, word: str) -> bool:
         return word in self._own or word in self._words or word.casefold() in self._words
+
+    def _is_own(self, word: str) -> bool:
+        """Whether the user's text has it in some form, as `pending` is one of `pend`."""
+        forms = (word + suffix for suffix in _SUFFIXES if len(word) > 3)
+        return any(one in self._own for one in (word, *forms, *_stems(word)))
 
     def _frequency(self, word: str) -> float:
         own = self._own.get(word, 0) / self._own_length
