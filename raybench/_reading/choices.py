@@ -9,7 +9,7 @@ from raybench._reading import prose
 from raybench._reading.labels import LabelReader
 from raybench._reading.reader import Reader, Reading, first_of, only
 
-_OPEN, _CLOSE = r"(?:[*_$(\[{\"'`]|\\\(|\\text(?:bf)?\{)*", r"(?:[*_$)\]}\"'`]|\\\))*"
+_OPEN, _CLOSE = r"(?:[*_$(\[{\"'`]|\\\(|\\text(?:bf)?\{){0,6}", r"(?:[*_$)\]}\"'`]|\\\)){0,6}"
 _NAMED = r"(?i:(?:option|choice|letter) )"
 _ALONE = regex.compile(rf"{_OPEN}{_NAMED}?{_OPEN}([A-Za-z]){_CLOSE}[.:]?{_CLOSE}")
 #: "A cat" and "I think" do not begin with a letter, but "B because" and "**A** cat" do.

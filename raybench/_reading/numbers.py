@@ -34,7 +34,7 @@ _NUMBER = regex.compile(
           (?:[eE](?P<exponent>[-+]?\d{1,3})(?!\d))?
     )
     (?:\ (?P<scale>thousand|million|billion|trillion)\b)?
-    (?:\ ?(?P<unit>%|\p{Sc}(?!\d)))?
+    (?:\ ?(?P<unit>[%°]|\p{Sc}(?!\d)))?
     """
 )
 _SCALES = {None: 0, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
@@ -44,12 +44,13 @@ _PART_AFTER = regex.compile(
     r"\s?(?:[-+*/^×÷√π²³]|\\(?:pi|sqrt|times|cdot))\s?(?![a-z]{2})|[xyni]\b|:\d| (?:or|to) \$?\d"
 )
 _WITH_THOUSANDS = {mark: regex.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ",."}
+_EQUALS = ("=", " is", " are", " be")
 _LONGEST = 1000
 
 
 class Number(NamedTuple):
     value: Fraction
-    #: A currency's sign or a percent sign.
+    #: The sign of a currency, of percent or of degrees.
     unit: str | None
 
     def is_same(self, other: "Number") -> bool:
@@ -59,7 +60,7 @@ class Number(NamedTuple):
 
 def number(text: str, *, decimal_comma: bool = False) -> Number | None:
     """The number that a text is. With `decimal_comma`, 1,250 is less than 2."""
-    found = _NUMBER.fullmatch(_plain(prose.unwrapped(text)))
+    found = len(text) <= _LONGEST and _NUMBER.fullmatch(_plain(prose.unwrapped(text)))
     return _value(found, decimal_comma) if found else None
 
 
@@ -104,8 +105,8 @@ class NumberReader(Reader):
         found, plain = _numbers(sentence), _plain(sentence)
 
         def is_repeated(one: regex.Match[str]) -> bool:
-            is_result = regex.search(r"(?:=|\b(?:is|are|be)) ?\Z", plain[: one.start()])
-            has_noun = regex.match(r" \p{L}", plain[one.end() :])
+            is_result = plain[max(one.start() - 6, 0) : one.start()].rstrip().endswith(_EQUALS)
+            has_noun = regex.match(r" \p{L}", plain[one.end() : one.end() + 2])
             return one["digits"] in given and bool(has_noun) and not is_result
 
         own = [one for one in found if not is_repeated(one)] or found
@@ -120,7 +121,8 @@ def _standing_alone(found: regex.Match[str] | None, text: str) -> str | None:
     if not found or not _value(found, decimal_comma=False):
         return None
     before = text[max(found.start() - 12, 0) : found.start()]
-    is_part = _PART_BEFORE.search(before) and not regex.search(r"(?:\A|\n)\s*[-*] \Z", before)
+    is_a_bullet = before in ("- ", "* ") and text[found.end() :].strip(" .")
+    is_part = _PART_BEFORE.search(before) and not is_a_bullet
     return None if is_part or _PART_AFTER.match(text, found.end()) else str(found[0])
 
 

@@ -5,7 +5,10 @@ from contextlib import suppress
 
 import regex
 
-_BOXED = regex.compile(r"\\(?:boxed|fbox)\s*(\{(?P<inside>(?:[^{}]++|(?1))*+)\})")
+#: Its braces may nest four deep.
+_BOXED = regex.compile(
+    r"\\(?:boxed|fbox)\s*\{(?P<inside>(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\})*+)\}"
+)
 _TAGGED = regex.compile(r"(?is)<(answer|label|final_answer)>(?P<inside>(?:(?!<\1>).)*?)</\1>")
 #: GSM8K's mark, which a Markdown heading is not.
 _AFTER_HASHES = regex.compile(r"(?m)####[ \t]*(?P<inside>[-$]*\d[\d,.]*[ \t]*$|.+\Z)")

@@ -49,10 +49,11 @@ class Gold:
         reading = self._reader(question).read(reply, fault)
         if _LETTER.fullmatch(self.text) and isinstance(reading.answer, int):
             return Reading(ascii_uppercase[reading.answer])
-        # Such as 1, 2 for the gold 1,2.
-        if not fault and not self.accepts(reading.answer or ""):
-            as_text = TextReader(self.text).read(reply)
-            return as_text if self.accepts(as_text.answer or "") else reading
+        # The gold 1,2 may be no number but a list, which a reply writes as 1, 2.
+        if "," in self.text and number(self.text):
+            as_text = TextReader(self.text).read(reply, fault)
+            if as_text.answer and not number(as_text.answer) and self.accepts(as_text.answer):
+                return as_text
         return reading
 
     def accepts(self, answer: str) -> bool:

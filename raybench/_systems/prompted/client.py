@@ -11,7 +11,7 @@ from raybench._reading.reader import CUT_SHORT, REFUSED, REJECTED
 from raybench._store.answer_log import Facts
 from raybench._store.records import Hardware
 from raybench._systems.prompted import responses
-from raybench._systems.prompted.exchange import Conversation, Query, Replies, Reply
+from raybench._systems.prompted.exchange import LIMITS, Conversation, Query, Replies, Reply
 from raybench._systems.prompted.server import NoAnswer, Rejected, Server
 
 Read = Callable[[Any], tuple[Reply, bool]]
@@ -124,7 +124,7 @@ class ServerBackend:
         elif self._chat:
             path, read = "chat/completions", responses.read_chat
             body = {"messages": query.conversation.as_messages()}
-            if not any(self._options.get(name) for name in ("max_tokens", "max_completion_tokens")):
+            if not any(map(self._options.get, LIMITS)):
                 body[self._limit_name] = self._thinking_room if has_room else limit
         body = {"model": self._model, "temperature": self._temperature, **body, **self._options}
         return path, {name: value for name, value in body.items() if value is not None}, read

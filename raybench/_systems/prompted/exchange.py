@@ -10,6 +10,8 @@ from raybench._store.records import Hardware
 
 #: Outside a chat, this ends each example, and so also ends a reply.
 SEPARATOR = "\n\n"
+#: The names under which servers take a limit on the tokens of a reply.
+LIMITS = ("max_tokens", "max_completion_tokens")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from raybench._reading.labels import LabelNames
 from raybench._reading.reader import CUT_SHORT
 from raybench._schema import one_of
 from raybench._systems.base import ModelSpec, Request
-from raybench._systems.prompted.exchange import Conversation
+from raybench._systems.prompted.exchange import LIMITS, Conversation
 from raybench._systems.prompted.formats import FORMATS, Format
 from raybench._systems.work import TextSize, tokens_in
 from raybench._tasks import Task
@@ -49,7 +49,7 @@ class Prompt:
     ends_labels: bool | None = None
     #: The job's `options` as JSON, since a key would leave out their nulls.
     options: str | None = None
-    #: False where the job sets `max_new_tokens`, which then limits the thinking too.
+    #: False where the job sets a limit of its own, which then holds for the thinking too.
     may_think: bool = field(default=False, metadata=NOT_HASHED)
 
     def format(self, task: Task) -> Format:
@@ -169,7 +169,7 @@ class PromptedSpec(ModelSpec):
             words=tuple(words.items()),
             ends_labels=(by_likelihood and _one_begins_another(list(words))) or None,
             options=json.dumps(self.options, sort_keys=True) if self.options else None,
-            may_think=self.max_new_tokens is None,
+            may_think=not self.max_new_tokens and not any(map((self.options or {}).get, LIMITS)),
         )
 
     def _words(self, labels: list[str]) -> dict[str, str]:

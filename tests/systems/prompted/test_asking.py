@@ -121,6 +121,7 @@ def test_options_are_passed_on_and_null_removes_a_field(tmp_path, server, job):
     ("keys", "response", "message"),
     [
         ({"max_new_tokens": 32}, says("", "length"), "cut short.*Raise `max_new_tokens`"),
+        ({"options": {"max_tokens": 9}}, says("", "length"), "cut short"),
         ({}, says("", "length"), "cut short.*Raise `max_new_tokens`"),
         ({}, says("Good morning!"), "unreadable, such as 'Good morning!'.*`labels`"),
         ({}, says("I can't help with late orders."), "refused"),
