@@ -127,7 +127,7 @@ class MadeUp:
             picks = picks[np.arange(rows) // 5]
         texts = [self.prefix + " ".join(map(WORDS.__getitem__, row)) for row in picks.tolist()]
         if shard.typos:
-            level = shard.typos.levels[0] / (3 if shard.spelling else 1)
+            level = shard.typos.levels[0] / (3 if shard.defense else 1)
             texts = add_noise(texts, round(level, 1), seed=shard.typos.seed)
         table = pa.table({"row": np.arange(rows)} | self._columns(shard.task, texts, random))
         with tempfile.TemporaryDirectory() as parts:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from raybench._defenses.base import DefenseRequest
 from raybench._job import comparisons, folder_of
 from raybench._keys import make_key
 from raybench._plan import Inputs
@@ -20,4 +21,11 @@ def inputs_of(job, datasets, noises, facts_of):
             pins.add(make_key("model", path), asdict(facts_of(path)))
             request = Request(task, datasets[name], model.training, folder_of(job))
             systems[name, model.spec.name] = model.spec.resolve(request, pins)
-    return Inputs(datasets, noises, systems)
+    request = DefenseRequest(folder_of(job), {}, None, ())
+    defenses = {
+        (name, spec.name): defense
+        for name in datasets
+        for spec in job.defenses
+        if (defense := spec.resolve(request, pins))
+    }
+    return Inputs(datasets, noises, systems, defenses)

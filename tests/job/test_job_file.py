@@ -22,7 +22,7 @@ def load(tmp_path):
 
 def test_defaults(load):
     job = load(MINIMAL)
-    assert (job.name, job.protocols, job.defenses, job.seeds) == (
+    assert (job.name, job.protocols, job.model_dump()["defenses"], job.seeds) == (
         "study",
         ["matched"],
         ["none"],

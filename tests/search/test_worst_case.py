@@ -122,7 +122,9 @@ def test_kept_patterns_get_no_typos(tmp_path):
 
 
 def test_it_searches_through_the_spell_checker(tmp_path):
-    results = run(tmp_path, system := Keywords(), {"queries": 60}, defenses=["spellcheck"])
+    results = run(
+        tmp_path, system := Keywords(), {"queries": 100, "levels": [0, 4]}, defenses=["spellcheck"]
+    )
     found, seen = rows(results)[:-1], {text for call in system.calls for text in call}
     assert sum(row["broken"] for row in found) > 0
     assert any(row["text"] not in seen for row in found)

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import raybench
+from raybench._analysis.cautions import cautions
 from raybench._cli import app
 from raybench._store import Store
 from raybench._study.reading import read_results
@@ -105,5 +106,5 @@ def test_results_that_a_later_version_corrects_say_so(finished, project):
     (project / "store" / "fits" / fit).rename(project / "store" / "fits" / "earlier")
     results = read_results(raybench.Job.from_yaml(project / "job.yaml"), project / "store")
     assert results.rows() == finished[1]
-    assert "tiny on intents come from an earlier version" in results.notes[0]
+    assert "tiny on intents are outdated" in cautions(results)[0]
     assert json.loads(plan.read_text())["fits"].keys() == {"earlier"}
