@@ -13,7 +13,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """One curve's figures for one check. A figure that the check does not limit is None."""
 
     curve: Curve
@@ -32,11 +32,11 @@ class Reading:
 class Outcome:
     check: Check
     #: One for each curve that the check matches, the worst first.
-    readings: list[Reading]
+    measurements: list[Measurement]
 
     @property
     def passed(self) -> bool:
-        return self.readings[0].passed
+        return self.measurements[0].passed
 
 
 def run_checks(checks: list[Check], results: Results) -> list[Outcome]:
@@ -46,8 +46,10 @@ def run_checks(checks: list[Check], results: Results) -> list[Outcome]:
         )
     found, outcomes = curves(results), []
     for index, check in enumerate(checks):
-        readings = [_read(check, curve) for curve in _matching(check, found, f"checks[{index}]")]
-        outcomes.append(Outcome(check, sorted(readings, key=lambda reading: reading.slack)))
+        measurements = [
+            _measure(check, curve) for curve in _matching(check, found, f"checks[{index}]")
+        ]
+        outcomes.append(Outcome(check, sorted(measurements, key=lambda one: one.slack)))
     return outcomes
 
 
@@ -78,15 +80,15 @@ def _matching(check: Check, found: list[Curve], where: str) -> list[Curve]:
     return found
 
 
-def _read(check: Check, curve: Curve) -> Reading:
+def _measure(check: Check, curve: Curve) -> Measurement:
     if (score := curve.mean(check.level)) is None:
-        return Reading(curve, curve.state(check.level))
+        return Measurement(curve, curve.state(check.level))
     drop, slacks = None, []
     if check.max_drop is not None:
         if (clean := curve.mean(0)) is None:
-            return Reading(curve, curve.state(0))
+            return Measurement(curve, curve.state(0))
         drop = clean - score
         slacks.append(check.max_drop - drop)
     if check.min_score is not None:
         slacks.append(score - check.min_score)
-    return Reading(curve, "done", drop, None if check.min_score is None else score, min(slacks))
+    return Measurement(curve, "done", drop, None if check.min_score is None else score, min(slacks))

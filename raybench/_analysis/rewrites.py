@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve
-from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import lead
 from raybench._analysis.results import Results
 from raybench._defenses.changes import changes
@@ -54,7 +53,7 @@ def harm(results: Results, curve: Curve, others: list[Curve], bootstrap: Bootstr
     if not curve.name.is_defended:
         return None
     plain = next((one for one in others if one.name == curve.name.undefended), None)
-    cost: Interval | None = lead(plain, curve, 0, bootstrap) if plain else None
+    cost = lead(plain, curve, 0, bootstrap) if plain else None
     if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
         return f"it costs {cost.value:.3f} ({cost.low:z.3f} to {cost.high:.3f}) on clean text"
     found = rewrites(results, curve)

@@ -40,7 +40,7 @@ def check(
         raise InputError(f"{job}: {error}") from None
     in_doubt = []
     if not as_stored:
-        names = (one.curve.name for outcome in outcomes for one in outcome.readings)
+        names = (one.curve.name for outcome in outcomes for one in outcome.measurements)
         with showing_activity("Checking the models"):
             in_doubt = doubts(
                 plan, opened, {(one.dataset, one.model, one.defense) for one in names}
@@ -59,7 +59,7 @@ def _describe(outcome: "Outcome") -> str:
     """The check's worst curve, with its figures and their limits."""
     from raybench._analysis.wording import one_line
 
-    limits, worst = outcome.check, outcome.readings[0]
+    limits, worst = outcome.check, outcome.measurements[0]
     name, metric = worst.curve.name, worst.curve.task.metrics[0]
     figures = [
         f"{what} {worst.state if figure is None else f'{figure:z.4f}'} ({key} {limit:g})"
@@ -73,7 +73,7 @@ def _describe(outcome: "Outcome") -> str:
     where += [] if name.train_level is None else [f"trained at {name.train_level:g}"]
     where += [name.defense] if name.is_defended else []
     line = f"{' · '.join(where)} · level {limits.level:g}: {', '.join(figures)}"
-    if (count := len(outcome.readings)) > 1:
-        failing = sum(not reading.passed for reading in outcome.readings)
+    if (count := len(outcome.measurements)) > 1:
+        failing = sum(not one.passed for one in outcome.measurements)
         line += f"; the worst of {count} curves" + (f", {failing} failing" if failing else "")
     return one_line(line)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from raybench._data.columns import Column, Record
 from raybench._data.formats import parquet
@@ -14,6 +15,15 @@ from raybench._errors import InputError
 def _turn_off_telemetry() -> None:
     """The Hub's library reads this when it is imported."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def _quiet_datasets() -> Any:
+    """The `datasets` library, set to report nothing."""
+    _turn_off_telemetry()
+    import datasets
+
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    return datasets
 
 
 def commit_of(source: Source) -> str | None:
@@ -32,10 +42,7 @@ def commit_of(source: Source) -> str | None:
 
 def has_split(source: Source, split: str) -> bool:
     """A split that exists but cannot be loaded is for `read` to explain."""
-    _turn_off_telemetry()
-    import datasets
-
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    datasets = _quiet_datasets()
     with suppress(OSError, ValueError):
         builder = datasets.load_dataset_builder(source.hub, source.config, revision=source.revision)
         return split in (builder.info.splits or builder.config.data_files or [split])
@@ -45,10 +52,7 @@ def has_split(source: Source, split: str) -> bool:
 def read(
     source: Source, split: str, columns: Sequence[Column], where: str, scratch: Path
 ) -> Iterator[Record]:
-    _turn_off_telemetry()
-    import datasets
-
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    datasets = _quiet_datasets()
     datasets.disable_progress_bars()
     # `datasets` knows a local file by its path and its time of change, so its cache would go on
     # serving a file that was edited with that time kept. A cache in `scratch` starts empty.

@@ -32,12 +32,14 @@ def changes(old: str, new: str) -> Iterator[Change]:
     for is_equal, group in groupby(
         Levenshtein.opcodes(before, after), lambda op: op.tag == "equal"
     ):
+        if is_equal:
+            continue
         ops = list(group)
         at, end = ops[0].src_start, ops[-1].src_end
         dropped, added = before[at:end], after[ops[0].dest_start : ops[-1].dest_end]
         if len(dropped) != len(added):
             dropped, added = ["".join(dropped)], ["".join(added)]
-        for place, pair in enumerate(zip(dropped, added, strict=True)) if not is_equal else ():
+        for place, pair in enumerate(zip(dropped, added, strict=True)):
             yield Change(starts[at + place], *_without_their_last_spaces(*pair))
 
 

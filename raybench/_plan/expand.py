@@ -66,17 +66,17 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         for model in one.models
     }
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True)
-    later = {" ".join(names): one.edition for names, one in _changeable(inputs) if one.edition}
+    later = {
+        " ".join(names): one.edition
+        for names, one in inputs.systems.items()
+        if isinstance(one, Changeable) and one.edition
+    }
     functions = {
         f"the defence {name}": [one.changeable.revision, one.changeable.edition]
         for (_, name), one in inputs.defenses.items()
         if one.changeable
     }
     return make_key("plan", [keys, data, models | later | functions, inputs.noises])
-
-
-def _changeable(inputs: Inputs) -> Iterator[tuple[tuple[str, str], Changeable]]:
-    return ((names, one) for names, one in inputs.systems.items() if isinstance(one, Changeable))
 
 
 def make_plan(job: Job, inputs: Inputs) -> Plan:
@@ -189,16 +189,11 @@ class _Expansion:
 
     def _defense(self, name: str) -> Defense | None:
         """The shards that it learns from become part of the plan."""
-        defense, dataset = (
-            self._inputs.defenses.get((self._name, name)),
-            self._inputs.datasets.get(self._name),
-        )
-        for split in dataset.splits if defense and dataset else ():
-            if (
-                defense
-                and _clean_shard(self._comparison, self._inputs, split).key in defense.sources
-            ):
-                self._shard(split)
+        defense = self._inputs.defenses.get((self._name, name))
+        if defense and (dataset := self._inputs.datasets.get(self._name)):
+            for split in dataset.splits:
+                if _clean_shard(self._comparison, self._inputs, split).key in defense.sources:
+                    self._shard(split)
         return defense
 
     def _shard(self, split: str, typos: Typos | None = None, **edits: Any) -> str:

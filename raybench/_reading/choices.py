@@ -45,7 +45,7 @@ class ChoiceReader(Reader):
             named = self._by_text.whole(text[found.end() :].strip("*.): "))
             if named is not None and named == self._index.get(found[1]):
                 return self._index[found[1]]
-        return first_of(self._by_text.whole(text))
+        return self._by_text.whole(text)
 
     def opening(self, text: str) -> int | None:
         return first_of(self._opening_letter(text), self._by_text.opening(text))
@@ -65,8 +65,8 @@ class ChoiceReader(Reader):
                 if not text[: found.start()].rstrip().endswith((" not", " or"))
             }
             if letters - {None}:
-                return first_of(only(letters - {None}))
-        return first_of(self._by_text.anywhere(text))
+                return only(letters - {None})
+        return self._by_text.anywhere(text)
 
     def unfinished(self, text: str) -> Reading:
         """A letter that opens a reply is whole, whatever the model went on to say."""

@@ -1,6 +1,7 @@
 """Labels: the data's name for one that a system gives, and the one that a reply names."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import regex
 
@@ -49,13 +50,13 @@ class LabelReader(Reader):
         words = sorted(self._answers, key=len, reverse=True)
         self._word = regex.compile(f"{_BEFORE}(?:{'|'.join(map(regex.escape, words))}){_AFTER}")
 
-    def whole(self, text: str) -> object:
+    def whole(self, text: str) -> Any:
         bare = _BRACKETED.sub(r"\1\2", prose.unwrapped(text))
         return first_of(
             self._as_written.get(text), *map(self._answers.get, map(_plain, (text, bare)))
         )
 
-    def opening(self, text: str) -> object:
+    def opening(self, text: str) -> Any:
         plain = _plain(text).lstrip("*\"'`([- ")
         if not (found := self._word.match(plain)) or not _CLOSED.match(plain, found.end()):
             return None
@@ -63,7 +64,7 @@ class LabelReader(Reader):
         is_a_list = following and self._answers[following[0]] != self._answers[found[0]]
         return None if is_a_list else self._answers[found[0]]
 
-    def anywhere(self, text: str) -> object:
+    def anywhere(self, text: str) -> Any:
         in_bold = {self.whole(one) for one in prose.bold(text)} - {None}
         return first_of(self.opening(text), only(in_bold), only(self.mentioned(text)))
 
@@ -78,7 +79,8 @@ class LabelReader(Reader):
 
     def unfinished(self, text: str) -> Reading:
         """A limit of a few tokens leaves only the label, which counts unless it begins another."""
-        begun = [word for word in self._answers if word.startswith(_plain(text))]
+        start = _plain(text)
+        begun = [word for word in self._answers if word.startswith(start)]
         if len(begun) == 1 and (answer := self.whole(text)) is not None:
             return Reading(answer)
         return super().unfinished(text)

@@ -1,4 +1,4 @@
-"""Estimating how many a text has, and learning them from corrections."""
+"""Estimating how many typos a text has, and learning them from corrections."""
 
 from raybench._spelling.vocabulary import ENGLISH, check_language, count_words, english
 

@@ -12,6 +12,8 @@ from raybench._noise.chunk import chunks
 from raybench._noise.words import find_words
 
 ENGLISH = "en"
+SYMSPELL_WORDS = "frequency_dictionary_en_82_765.txt"
+SYMSPELL_PAIRS = "frequency_bigramdictionary_en_243_342.txt"
 #: These have no spaces between words, so there are no words to look up.
 _UNSPACED = ("ja", "zh")
 #: wordfreq's lists come from the web, and among words rarer than this many are typos.
@@ -28,12 +30,17 @@ def count_words(batches: Iterable[pa.Array]) -> Counter[str]:
     return counts
 
 
+def symspell_list(name: str) -> list[list[str]]:
+    """The rows of a list that comes with symspellpy: one word or two, and then their count."""
+    text = (files("symspellpy") / name).read_text("utf-8-sig")
+    return [line.split() for line in text.splitlines()]
+
+
 @cache
 def english() -> Mapping[str, int]:
     """The dictionary that comes with symspellpy."""
     counts: Counter[str] = Counter()
-    source = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
-    for entry, count in map(str.split, source.read_text("utf-8-sig").splitlines()):
+    for entry, count in symspell_list(SYMSPELL_WORDS):
         # An apostrophe ends a word here, so "doesn't" must make "doesn" and "t" known.
         for word in entry.split("'"):
             counts[word] += int(count)

@@ -188,9 +188,8 @@ def _subjects(plan: Plan) -> dict[str, _Subject]:
     found: dict[str, _Subject] = {}
     for system, task, cell in every:
         if isinstance(system, Changeable):
-            found.setdefault(system.answers_key(task), _Subject(system, task, [])).cells.append(
-                cell
-            )
+            subject = found.setdefault(system.answers_key(task), _Subject(system, task, []))
+            subject.cells.append(cell)
     return found
 
 

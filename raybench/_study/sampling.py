@@ -33,8 +33,9 @@ def sample_of(
     The order is always the same, so that `run` and `check` agree.
     """
     pools: list[list[Stored]] = []
+    by_fit = plan.cells_by_fit()
     for key, system in loaded.items():
-        cells, task = plan.cells_by_fit()[key], TASKS[plan.fits[key].task]
+        cells, task = by_fit[key], TASKS[plan.fits[key].task]
         found = list(_tested(plan, cells, store))
         if not all(store.shard(plan.test_shard(cell).key) for cell in cells):
             # Levels nest, so a new one shares many of its texts with those that ran before.

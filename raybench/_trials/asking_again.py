@@ -35,7 +35,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Recheck:
     #: How many inputs were asked again, and how many of them got two different new answers.
     inputs: int
     varied: int
@@ -43,7 +43,7 @@ class Comparison:
     change: str | None
 
 
-def ask_again(loaded: Loaded, sample: Sequence[Stored]) -> Comparison:
+def ask_again(loaded: Loaded, sample: Sequence[Stored]) -> Recheck:
     """It takes the sample in order, and only as much of it as it needs."""
     evidence, waiting = _Evidence(loaded), list(sample)
     while waiting and evidence.p_value >= _CHANGED:
@@ -56,7 +56,7 @@ def ask_again(loaded: Loaded, sample: Sequence[Stored]) -> Comparison:
     more = cycle([*waiting, *sample[: len(sample) - len(waiting)]])
     while evidence.is_unsettled and evidence.requests < _MOST_REQUESTS:
         evidence.ask(list(islice(more, min(_BATCH, len(sample)))))
-    return Comparison(len(evidence.new), evidence.varied, evidence.change or evidence.new_source)
+    return Recheck(len(evidence.new), evidence.varied, evidence.change or evidence.new_source)
 
 
 def answer_of(reply: Reply) -> list[Any]:

@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from raybench._noise.wordlist import built_in_lines
-from raybench._spelling import ENGLISH
+from raybench._spelling.vocabulary import ENGLISH, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
 
 Language = dict[str, Any]
 _BILLION = 10**9
@@ -53,7 +52,7 @@ def from_a_dictionary(counts: Mapping[str, int]) -> Language:
 
 def _english() -> Language:
     """SymSpell's lists say which words are right and go together; wordfreq's, how common."""
-    counts, listed = _counted(ENGLISH), _symspell("frequency_dictionary_en_82_765.txt")
+    counts, listed = _counted(ENGLISH), symspell_list(SYMSPELL_WORDS)
     words = {word: counts.get(word, _LEAST_NOTED) for word, _ in listed}
     # SymSpell's list lacks contractions, and newer words such as `texting`.
     common = [word for word, count in counts.items() if count >= _LEAST_SURE]
@@ -65,7 +64,7 @@ def _english() -> Language:
     }
     newer = (word for word in common if len(word) > 4 and word.isascii() and word.isalpha())
     words |= {word: counts[word] for word in newer if word in counts}
-    rows = _symspell("frequency_bigramdictionary_en_243_342.txt")
+    rows = symspell_list(SYMSPELL_PAIRS)
     scale = _PAIRS_LISTED * _BILLION / sum(int(count) for *_, count in rows)
     pairs: dict[str, dict[str, int]] = {}
     for first, second, count in rows:
@@ -139,9 +138,3 @@ def _commonest_of(codes: Iterable[str]) -> dict[str, int]:
     for code in codes:
         counts.update(_counted(code, "small", _WORDS_OF_EACH))
     return dict(counts)
-
-
-def _symspell(name: str) -> list[list[str]]:
-    return [
-        line.split() for line in (files("symspellpy") / name).read_text("utf-8-sig").splitlines()
-    ]

@@ -13,7 +13,7 @@ from raybench._errors import InputError, LabelMismatch, suggest
 from raybench._keys import NOT_HASHED
 from raybench._reading import READER_VERSION
 from raybench._reading.labels import LabelNames
-from raybench._reading.reader import CUT_SHORT
+from raybench._reading.reader import CUT_SHORT, Reading
 from raybench._schema import one_of
 from raybench._systems.base import ModelSpec, Request
 from raybench._systems.prompted.exchange import LIMITS, Conversation
@@ -87,18 +87,19 @@ class Prompted:
         return {"reader": READER_VERSION} if self.prompt.max_new_tokens else {}
 
     def reads_alike(self, task: Task, examples: pa.Table, predictions: pa.Table) -> bool:
+        if task.columns.target.kind == "solution":
+            return False
         format, limit = self.prompt.format(task), self.prompt.max_new_tokens
         for example, row in zip(each_row(examples), each_row(predictions), strict=True):
+            if row["fault"]:
+                return False
             # The first reader dropped the fault of a reply that it found a label in.
             is_cut = row["reply_tokens"] >= limit
             said = [CUT_SHORT] if is_cut else [None] if row["reply_tokens"] else [None, CUT_SHORT]
-            for fault in said:
-                if row["fault"] or format.read(row["reply"], fault, example) != (
-                    row["prediction"],
-                    None,
-                ):
-                    return False
-        return task.columns.target.kind != "solution"
+            stored = Reading(row["prediction"])
+            if any(format.read(row["reply"], fault, example) != stored for fault in said):
+                return False
+        return True
 
 
 def conversation(
