@@ -16,7 +16,7 @@ from sklearn.metrics import f1_score
 
 import raybench
 from benchmarks.options import data_parser
-from raybench._models import files
+from raybench._systems.pretrained import files
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 ENTITIES = "dslim/bert-base-NER"

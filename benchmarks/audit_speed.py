@@ -18,7 +18,8 @@ import raybench
 from benchmarks.audit import SENTIMENT
 from benchmarks.options import data_parser
 from benchmarks.study import timed
-from raybench._models import files
+from raybench._keys import digest_files
+from raybench._systems.pretrained import files
 
 LEVELS = (0, 2, 5, 10)
 
@@ -41,7 +42,7 @@ def transformer(data: Path, folder: Path) -> None:
     given = {"texts": texts, "labels": [int(label) for _, label in rows]}
     (folder / "texts.json").write_text(json.dumps(given))
     # Neither contender pays for downloading the model, or for a cold disk.
-    files.digest(files.download(SENTIMENT, *files.latest(SENTIMENT)).glob("*.safetensors"))
+    digest_files(files.download(SENTIMENT, *files.latest(SENTIMENT)).glob("*.safetensors"))
 
     ours, scores = audit(SENTIMENT, data / "sst2/dev.tsv", "text=sentence", "accuracy", folder)
     show("DistilBERT, `raybench audit`", ours, scores)

@@ -11,15 +11,14 @@ import pyarrow as pa
 import torch
 import transformers
 
-from raybench._models.architectures import architecture
-from raybench._models.facts import AUTO_CLASSES
-from raybench._systems.head.by_task import HEADS, Codec
-from raybench._systems.head.codec import load_codec
-from raybench._systems.head.model import Model
-from raybench._systems.head.predict import DECODING, predict
-from raybench._systems.head.tokenising import write_features
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.model import Model
+from raybench._systems.encoder.predict import DECODING, predict
+from raybench._systems.encoder.tokenising import load_codec, write_features
+from raybench._systems.pretrained.facts import AUTO_CLASSES
+from raybench._systems.pretrained.loading import precision_for
 from raybench._tasks import Task
-from raybench._training.device import choose_precision
 from raybench._training.features import Features
 from raybench._training.loop import Training
 from raybench._training.optimizer import WEIGHT_DECAY
@@ -48,7 +47,7 @@ class Workload:
 
     def precision(self) -> str:
         model_type = transformers.AutoConfig.from_pretrained(self.model).model_type
-        return choose_precision("auto", architecture(model_type), gpu=self.gpu)
+        return precision_for(model_type, "auto", gpu=self.gpu)
 
     def clock(self) -> float:
         """On a GPU this waits for the queued work, so read it only around whole fits and tests."""

@@ -16,8 +16,7 @@ import transformers
 
 from benchmarks import contenders
 from benchmarks.contenders import Stopwatch, Workload
-from raybench._systems.head.by_task import HEADS
-from raybench._training.batching import longest_first
+from raybench._systems.encoder.heads import HEADS
 from raybench._training.recipe import WORKER_ENVIRONMENT, Recipe
 
 SORTED_BATCHES = 50
@@ -136,3 +135,7 @@ def _process(variables: dict[str, str]) -> Iterator[Executor]:
 def _be_quiet() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def longest_first(indices, lengths):
+    return indices[np.argsort(-lengths[indices], kind="stable")].tolist()

@@ -17,7 +17,7 @@ import transformers
 
 from benchmarks.contenders import Workload
 from benchmarks.contest import FITS_HEADER, PREDICTION_HEADER, contest
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
 from raybench._tasks import TASKS
 from raybench._training.recipe import Settings
 

@@ -21,9 +21,9 @@ from lm_eval.models.huggingface import HFLM
 
 from benchmarks.options import data_parser
 from raybench import Job
-from raybench._models import files
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
+from raybench._systems.pretrained import files
 
 MODEL = "openai-community/gpt2"
 #: The harness's own default is 1, which is slower.

@@ -18,11 +18,10 @@ from benchmarks.options import data_parser
 from benchmarks.real_pairs import Pair
 from raybench import Job, add_noise
 from raybench._analysis.bootstrap import resample
-from raybench._analysis.curves import curves
 from raybench._analysis.intervals import Interval, Resampled
 from raybench._analysis.results import Results
-from raybench._spelling.corrections import from_corrections
-from raybench._spelling.learning import learn
+from raybench._estimate.corrections import from_corrections
+from raybench._estimate.learning import learn
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
 
@@ -119,7 +118,7 @@ def prediction(data: Path, folder: Path, store: Store) -> None:
 
 def loss(runs: list[Results], noise: int) -> Interval:
     """Over both halves together, for the job's noise at this index. The real typos come last."""
-    store, pair = runs[0].store, [curves(run)[noise] for run in runs]
+    store, pair = runs[0].store, [run.curves[noise] for run in runs]
     points = []
     for halves in zip(*(curve.points.values() for curve in pair), strict=True):
         seeds = []

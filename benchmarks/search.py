@@ -12,7 +12,7 @@ import yaml
 
 from benchmarks.options import data_parser
 from benchmarks.study import MODEL, timed
-from raybench._models import files
+from raybench._systems.pretrained import files
 
 FILES = {"corpus": "corpus.jsonl.gz", "test": "queries.jsonl", "qrels": "qrels/test.tsv"}
 ENCODE = """
@@ -27,7 +27,7 @@ import resource, time
 import numpy as np, pyarrow as pa, torch
 from sentence_transformers.util import cos_sim
 from raybench._store import Store
-from raybench._systems.search.dense import nearest
+from raybench._systems.retrieval.dense import nearest
 
 store, random, width, rows = Store("million"), np.random.default_rng(0), 384, 2000
 names = [f"{part}.parquet" for part in range(10**6 // rows)]

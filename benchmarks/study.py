@@ -16,7 +16,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.options import data_parser
-from raybench._models import files
+from raybench._systems.pretrained import files
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ROWS, LEVELS = 4000, [0, 5, 10, 15, 20, 25]

@@ -14,9 +14,9 @@ from benchmarks.contenders import Workload
 from benchmarks.contest import PREDICTION_HEADER, SORTED_BATCHES, STEPS_HEADER, contest
 from benchmarks.options import data_parser
 from raybench._data import Source, ingest
-from raybench._models import files
 from raybench._noise import load_noise
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.pretrained import files
 from raybench._tasks import TASKS
 from raybench._training.recipe import Settings
 

@@ -11,13 +11,13 @@ import raybench
 from raybench._cli import app
 from raybench._defenses.spec import DefenseSpec
 from raybench._job import catalogue, datasets, document, job, noises, sections
-from raybench._models.catalogue import MODELS
 from raybench._systems.base import ModelSpec
+from raybench._systems.encoder.spec import EncoderSpec
 from raybench._systems.function.spec import FunctionSpec
-from raybench._systems.head.spec import HeadSpec
-from raybench._systems.prompted.local import LocalSpec
-from raybench._systems.prompted.served import ServedSpec
-from raybench._systems.search.spec import RerankSpec, SearchSpec
+from raybench._systems.http.served import ServedSpec
+from raybench._systems.llm.local import LocalSpec
+from raybench._systems.pretrained.catalogue import MODELS
+from raybench._systems.retrieval.spec import RerankSpec, SearchSpec
 from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/generate.py. -->\n\n"
@@ -28,7 +28,7 @@ SECTIONS = {
     "A data set's `format`": datasets.FormatSpec,
     "A data set's `limit`": datasets.Limit,
     "A data set's `splits`": datasets.Splits,
-    "A model that is a transformer": HeadSpec,
+    "A model that is a transformer": EncoderSpec,
     "A model that is a function": FunctionSpec,
     "A model that is prompted": LocalSpec,
     "A model behind a server": ServedSpec,

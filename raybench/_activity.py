@@ -8,7 +8,8 @@ from contextvars import ContextVar
 
 from rich import progress as bars
 
-from raybench._console import err, printable, say
+from raybench._console import err, say
+from raybench._wording import printable
 
 #: A log names a stage once it has taken this long, and is never silent for longer than the second.
 _STAGE_SECONDS, _SILENT_SECONDS = 3, 30

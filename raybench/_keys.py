@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 #: The metadata of a field that is recorded but changes no result. Every other field is hashed.
@@ -52,3 +53,12 @@ def _hashed_fields(instance: Any) -> dict[str, Any]:
         elif field.metadata.get("hashed", True):
             hashed[field.metadata.get("hashed as", field.name)] = getattr(instance, field.name)
     return hashed
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """A digest of the contents of some files, whatever folder they are in."""
+    total = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()

@@ -35,9 +35,9 @@ def tiny_bert(tmp_path_factory):
 @pytest.fixture
 def server(monkeypatch):
     """A stand-in for a language model's server. Failed requests are sent again at once."""
-    from tests.systems.prompted.stand_in import KEY, StandIn
+    from tests.systems.http.stand_in import KEY, StandIn
 
-    monkeypatch.setattr("raybench._systems.prompted.server.BACKOFF", (0.01,) * 7)
+    monkeypatch.setattr("raybench._systems.http.server.BACKOFF", 0.001)
     monkeypatch.setenv("MY_KEY", KEY)
     with StandIn() as running:
         yield running

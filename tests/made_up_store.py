@@ -19,13 +19,12 @@ from typer.testing import CliRunner
 
 from raybench._analysis.results import Results
 from raybench._cli import app
-from raybench._data.source import Dataset, Split
+from raybench._data import Dataset, Split
 from raybench._job import Job, comparisons, named_noises
-from raybench._models.facts import AUTO_CLASSES, ModelFacts
 from raybench._noise import add_noise
-from raybench._plan import make_plan
-from raybench._plan.saving import to_json
+from raybench._plan import make_plan, to_json
 from raybench._store import Store
+from raybench._systems.pretrained.facts import AUTO_CLASSES, ModelFacts
 from raybench._tasks.roles import ARROW_TYPES
 from tests.planning import inputs_of
 
@@ -115,7 +114,7 @@ class MadeUp:
         noises = {name: one.load(Path()).identity for name, one in named_noises(job.noise).items()}
         heads = tuple(AUTO_CLASSES)
         # T5 is one of the few architectures that can take every head.
-        facts = ModelFacts("", "t5", heads, heads, self.labels, ("w",))
+        facts = ModelFacts("", "t5", heads, self.labels, ("w",))
         return inputs_of(job, datasets, noises, lambda path: replace(facts, revision=_digest(path)))
 
     def _shard(self, plan, store, key, dataset):

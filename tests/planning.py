@@ -6,8 +6,7 @@ from raybench._defenses.base import DefenseRequest
 from raybench._job import comparisons, folder_of
 from raybench._keys import make_key
 from raybench._plan import Inputs
-from raybench._store import Store
-from raybench._store.pins import Pins, Purpose
+from raybench._store import Pins, Purpose, Store
 from raybench._systems.base import Request
 
 
@@ -19,13 +18,13 @@ def inputs_of(job, datasets, noises, facts_of):
         for model in comparison.models:
             path = model.spec.reference(task)
             pins.add(make_key("model", path), asdict(facts_of(path)))
-            request = Request(task, datasets[name], model.training, folder_of(job))
-            systems[name, model.spec.name] = model.spec.resolve(request, pins)
-    request = DefenseRequest(folder_of(job), {}, None, ())
+            request = Request(task, datasets[name], model.training, folder_of(job), pins)
+            systems[name, model.spec.name] = model.spec.resolve(request)
+    request = DefenseRequest(folder_of(job), pins, {}, None, ())
     defenses = {
         (name, spec.name): defense
         for name in datasets
         for spec in job.defenses
-        if (defense := spec.resolve(request, pins))
+        if (defense := spec.resolve(request))
     }
     return Inputs(datasets, noises, systems, defenses)

@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers.pre_tokenizers import ByteLevel
 
-from raybench._models.facts import AUTO_CLASSES
+from raybench._systems.pretrained.facts import AUTO_CLASSES
 
 # Models this small gain nothing from threads, and tests run side by side.
 torch.set_num_threads(1)

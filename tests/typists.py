@@ -3,8 +3,8 @@
 import csv
 import random
 
-from raybench._spelling.corrections import from_corrections
-from raybench._spelling.learning import learn
+from raybench._estimate.corrections import from_corrections
+from raybench._estimate.learning import learn
 from tests.studies import ROOT
 
 with (ROOT / "raybench/_demo/train.csv").open(newline="") as file:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
 from raybench._job import CLEAN
@@ -17,20 +16,12 @@ class Agreement:
     #: The predicted loss less the real one, paired.
     excess: Interval | None
 
-    @property
-    def verdict(self) -> str:
-        if self.excess is None:
-            return "has no score there"
-        if self.excess.includes_zero:
-            return "agrees"
-        return "overstates it" if self.excess.value > 0 else "understates it"
 
-
-def agreements(real: Curve, found: list[Curve], bootstrap: Bootstrap) -> Iterator[Agreement]:
+def agreements(real: Curve, found: list[Curve]) -> Iterator[Agreement]:
     level = max(real.points)
-    clean, typed = bootstrap.at(real, 0), bootstrap.at(real, level)
+    clean, typed = real.at(0), real.at(level)
     for curve in (curve for curve in found if is_counterpart(curve, real)):
-        start, noisy = bootstrap.at(curve, 0) or clean, bootstrap.at(curve, level)
+        start, noisy = curve.at(0) or clean, curve.at(level)
         if start and noisy and clean and typed:
             loss = start - noisy
             yield Agreement(curve, loss.difference(), (loss - (clean - typed)).difference())

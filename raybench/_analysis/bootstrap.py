@@ -1,13 +1,13 @@
 """The paired bootstrap: every prediction on a data set is scored on the same resamples."""
 
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
-from raybench._analysis.curves import Curve
+from raybench._analysis.cells import Result
 from raybench._analysis.intervals import Resampled
-from raybench._analysis.results import Result
 from raybench._store import Store
 from raybench._tasks import Task
 
@@ -18,49 +18,30 @@ _LARGE_TEST_SET, _FEWER_RESAMPLES = 200_000, 200
 _BLOCK = 1_000_000
 
 
+@dataclass(frozen=True, eq=False)
 class Bootstrap:
     """Reads and resamples each prediction once, however many figures it enters."""
 
-    def __init__(self, store: Store, examples: np.ndarray | None = None) -> None:
-        self._store, self._examples = store, examples
-        self._known: dict[str, Resampled | None] = {}
+    store: Store
+    #: The indices of the examples that it scores, or None for all.
+    examples: np.ndarray | None = None
+    _known: dict[str, Resampled | None] = field(default_factory=dict)
 
-    def within(self, examples: np.ndarray) -> "Bootstrap":
-        """One that scores only the examples with these indices."""
-        return Bootstrap(self._store, examples)
-
-    def at(self, curve: Curve, level: float) -> Resampled | None:
-        """A curve's score, interpolated between tested levels. None where it has none."""
-        if level not in curve.points:
-            if not (pair := curve.neighbours(level)):
-                return None
-            below, above = (self.at(curve, one) for one in pair)
-            if below is None or above is None:
-                return None
-            return below.towards(above, (level - pair[0]) / (pair[1] - pair[0]))
-        if curve.mean(level) is None:
-            return None
-        seeds = [self._resampled(one, curve) for one in curve.points[level]]
-        return Resampled.of_seeds(list(filter(None, seeds))) if all(seeds) else None
-
-    def _resampled(self, result: Result, curve: Curve) -> Resampled | None:
+    def of(self, result: Result, *, trained: bool) -> Resampled | None:
+        """None where the metric is undefined."""
         assert result.score
-        if result.score.path not in self._known:
-            self._known[result.score.path] = self._resample(result, curve)
-        return self._known[result.score.path]
-
-    def _resample(self, result: Result, curve: Curve) -> Resampled | None:
         assert result.prediction
-        assert result.score
-        task, value = result.task, result.value
-        predictions, tallies = map(self._store.table, (result.prediction, result.score))
-        units = predictions["group" if "group" in predictions.column_names else "row"].to_numpy()
-        if self._examples is not None:
-            tallies, units = tallies.take(self._examples), units[self._examples]
-            value = task.score(tallies)[task.metrics[0]]
-        return (
-            None if value is None else resample(task, value, tallies, units, trained=curve.trained)
-        )
+        if (path := result.score.path) not in self._known:
+            task, value = result.task, result.value
+            answers, tallies = map(self.store.table, (result.prediction, result.score))
+            units = answers["group" if "group" in answers.column_names else "row"].to_numpy()
+            if self.examples is not None:
+                tallies, units = tallies.take(self.examples), units[self.examples]
+                value = task.score(tallies)[task.metrics[0]]
+            self._known[path] = (
+                None if value is None else resample(task, value, tallies, units, trained=trained)
+            )
+        return self._known[path]
 
 
 def resample(

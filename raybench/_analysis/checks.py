@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from raybench._analysis.curves import Curve, State, curves
+from raybench._analysis.curves import Curve, State
 from raybench._analysis.results import Results
 from raybench._errors import InputError, suggest
 from raybench._job import Check
@@ -44,7 +44,7 @@ def run_checks(checks: list[Check], results: Results) -> list[Outcome]:
         raise InputError(
             "the job has no `checks`. Add one, such as `checks: [{level: 5, max_drop: 0.03}]`."
         )
-    found, outcomes = curves(results), []
+    found, outcomes = results.curves, []
     for index, check in enumerate(checks):
         measurements = [
             _measure(check, curve) for curve in _matching(check, found, f"checks[{index}]")

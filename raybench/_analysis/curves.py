@@ -6,9 +6,14 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from raybench._analysis.results import Result, Results
+import numpy as np
+
+from raybench._analysis.bootstrap import Bootstrap
+from raybench._analysis.cells import Result
+from raybench._analysis.intervals import Interval, Resampled
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
-from raybench._job import NO_DEFENSE, PROTOCOLS, REAL
+from raybench._defenses.spec import NO_DEFENSE
+from raybench._job import PROTOCOLS, REAL
 from raybench._tasks import Task
 
 State = Literal["done", "failed", "missing", "undefined"]
@@ -46,7 +51,7 @@ class CurveName:
         return PROTOCOLS[self.protocol].tests_own_level
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Curve:
     name: CurveName
     task: Task
@@ -54,13 +59,22 @@ class Curve:
     points: dict[float, list[Result]]
     #: False for a model that is only tested.
     trained: bool
-    shortfalls: Shortfalls
     #: Whether its typos were searched for, and not drawn at random.
     is_worst_case: bool
+    shortfalls: Shortfalls
+    bootstrap: Bootstrap
 
     @property
     def seeds(self) -> int:
         return len(next(iter(self.points.values())))
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for point in self.points.values() for result in point]
+
+    def nearest_level(self, level: float) -> float:
+        """The nearest tested level that has typos, if any has."""
+        return min(self.points, key=lambda tested: (not tested, abs(tested - level)))
 
     def reaches(self, level: float) -> bool:
         return min(self.points) <= level <= max(self.points)
@@ -92,12 +106,13 @@ class Curve:
 
     def state(self, *levels: float) -> State:
         """`done` if all these levels have a mean, and otherwise the reason that one has none."""
-        results = [result for level in levels for result in self.points[level]]
+        tested = [one for level in levels for one in self.levels_behind(level)]
+        results = [result for level in tested for result in self.points[level]]
         if any(result.failure is not None for result in results):
             return "failed"
         if not all(result.score for result in results):
             return "missing"
-        return "undefined" if None in map(self.mean, levels) else "done"
+        return "undefined" if None in map(self.mean, tested) else "done"
 
     def condition(self, level: float, name: str) -> float | None:
         """The mean of a figure in the predictions' records, such as `token_ratio`."""
@@ -105,24 +120,41 @@ class Curve:
         values = [record[name] for record in records if record.get(name) is not None]
         return fmean(values) if values else None
 
+    def by_level(self, name: str) -> dict[float, float]:
+        """The `condition` at each level that has it."""
+        return {k: value for k in self.points if (value := self.condition(k, name)) is not None}
+
+    def at(self, level: float) -> Resampled | None:
+        """Its score on each resample, interpolated between tested levels. None if it has none."""
+        if between := self.neighbours(level):
+            below, above = map(self.at, between)
+            share = (level - between[0]) / (between[1] - between[0])
+            return below and above and below.towards(above, share)
+        if level not in self.points or self.mean(level) is None:
+            return None
+        seeds = [self.bootstrap.of(one, trained=self.trained) for one in self.points[level]]
+        return Resampled.of_seeds(list(filter(None, seeds))) if all(seeds) else None
+
+    def score(self, level: float) -> Interval | None:
+        return point.score() if (point := self.at(level)) else None
+
+    def loss(self, level: float) -> Interval | None:
+        """The paired drop from level 0."""
+        return _difference(self.at(0), self.at(level)) if level else None
+
+    def lead(self, other: "Curve", level: float) -> Interval | None:
+        return _difference(self.at(level), other.at(level))
+
+    def within(self, examples: np.ndarray) -> "Curve":
+        """With intervals for only the examples with these indices."""
+        return replace(self, bootstrap=Bootstrap(self.bootstrap.store, examples))
+
     def paper(self, level: float) -> float | None:
         return self.points[level][0].cell.paper
 
 
-def curves(results: Results) -> list[Curve]:
-    found: dict[CurveName, Curve] = {}
-    shortfalls = Shortfalls(results)
-    searched = {cell.noise for cell in results.plan.cells if results.plan.is_searched(cell)}
-    for result in results.all:
-        cell = result.cell
-        row = cell.train_level if PROTOCOLS[cell.protocol].curve_for_each_fit else None
-        name = CurveName(cell.dataset, cell.model, cell.noise, cell.protocol, cell.defense, row)
-        trained = results.plan.fits[cell.fit].train is not None
-        curve = found.setdefault(
-            name, Curve(name, result.task, {}, trained, shortfalls, cell.noise in searched)
-        )
-        curve.points.setdefault(cell.test_level, []).append(result)
-    return list(found.values())
+def _difference(first: Resampled | None, second: Resampled | None) -> Interval | None:
+    return (first - second).difference() if first and second else None
 
 
 def grouped(found: Iterable[Curve], *fields: str) -> list[list[Curve]]:

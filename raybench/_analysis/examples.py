@@ -6,16 +6,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._analysis.curves import curves
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import IDENTITY, Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
+from raybench._attack import EDITS, QUERIES
+from raybench._defenses.spec import NO_DEFENSE
 from raybench._errors import InputError
-from raybench._job import NO_DEFENSE
 from raybench._plan import Cell
-from raybench._search import EDITS, QUERIES
 
-COLUMNS = ("row", "clean_text", "text", "gold", "clean_prediction", "prediction", "confidence")
+EXAMPLE_COLUMNS = (
+    "row",
+    "clean_text",
+    "text",
+    "gold",
+    "clean_prediction",
+    "prediction",
+    "confidence",
+)
 #: What the command adds on each example.
 DETAILS = ("clean_confidence", "broken")
 SEARCH = {"edits": EDITS, "queries": QUERIES}
@@ -31,7 +38,7 @@ def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     cells = {one.cell for one in chosen}
     pairs = [
         Pair(results, clean, noisy)
-        for curve in curves(results)
+        for curve in results.curves
         if 0 in curve.points
         for point in curve.points.values()
         for clean, noisy in zip(curve.points[0], point, strict=True)
@@ -44,7 +51,7 @@ def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
 
 def _defended_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     """Clean text behind each defence, beside the same with none. Noises and seeds all share it."""
-    found = {curve.name: curve.points[0] for curve in curves(results) if 0 in curve.points}
+    found = {curve.name: curve.points[0] for curve in results.curves if 0 in curve.points}
     pairs = {
         defended.cell: Pair(results, plain, defended)
         for name, point in found.items()
@@ -72,7 +79,10 @@ def examples_command(results: Results, cell: Cell) -> str | None:
 
 def broken_examples(pair: Pair) -> list[dict[str, Any]]:
     """In the order of the test data."""
-    return [{name: row[name] for name in COLUMNS} for row in example_rows(pair, everything=False)]
+    return [
+        {name: row[name] for name in EXAMPLE_COLUMNS}
+        for row in example_rows(pair, everything=False)
+    ]
 
 
 def listed(pair: Pair, *, everything: bool) -> np.ndarray:

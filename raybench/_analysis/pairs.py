@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve
-from raybench._analysis.results import Result, Results
+from raybench._analysis.results import Results
+from raybench._attack import with_typos_found
 from raybench._plan import Shard
-from raybench._search import with_typos_found
 from raybench._store import Attempt
 from raybench._tasks import Task
 
@@ -100,7 +101,9 @@ class Pair:
             return list(map(self.named, answer))
         if not isinstance(answer, str) or not answer.isdecimal():
             return answer
-        return self.results.plan.fits[self.noisy.cell.fit].system.class_names.get(answer, answer)
+        return self.results.plan.fits[self.noisy.cell.fit].system.about.class_names.get(
+            answer, answer
+        )
 
     def shown(self, at: int) -> tuple[str, str, str]:
         """For people: one example's gold answer, and its answers without typos and with them."""

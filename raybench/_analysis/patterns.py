@@ -11,6 +11,8 @@ from scipy.stats import binom, binomtest, false_discovery_control
 from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
 
+#: How seldom chance may produce a finding.
+SIGNIFICANCE = 0.01
 THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 0.99)
 #: A word is listed only if typos hit it in so many right answers, and broke so many.
 FEWEST_HIT, FEWEST_BROKEN = 5, 2
@@ -50,6 +52,10 @@ def changes(pair: Pair) -> list[tuple[str, int]]:
     before, after = (t["prediction"].take(indices).to_pylist() for t in (pair.before, pair.after))
     ways = map(pair.task.changes, pair.named(before), pair.named(after))
     return Counter(way for found in ways for way in sorted(found)).most_common()
+
+
+def is_clearly_most(count: int, total: int) -> bool:
+    return bool(binom.sf(count - 1, total, 0.5) < SIGNIFICANCE)
 
 
 def confidence(pair: Pair) -> Confidence | None:

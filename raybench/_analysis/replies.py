@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._analysis.curves import Curve, curves, grouped
-from raybench._analysis.results import Result, Results
-from raybench._tasks.replies import USAGE, distinct_requests
+from raybench._analysis.cells import Result
+from raybench._analysis.curves import Curve, grouped
+from raybench._analysis.results import Results
+from raybench._tasks import USAGE, distinct_requests
 
 _EXAMPLES = 3
 
@@ -53,26 +54,20 @@ def unusable_shares(curve: Curve) -> dict[float, float]:
 
 def transcripts(results: Results) -> list[Transcript]:
     found = []
-    for same_model in grouped(curves(results), "dataset", "model"):
-        every = (one for curve in same_model for at in curve.points.values() for one in at)
+    for same_model in grouped(results.curves, "dataset", "model"):
+        every = (one for curve in same_model for one in curve.results)
         asked = [(one.cell, one.prediction) for one in every if one.prediction]
         if not asked or "prompt" not in asked[0][1].record:
             continue
         tables = {attempt.path: results.store.table(attempt) for _, attempt in asked}
         cell, last = max(asked, key=lambda pair: pair[0].test_level)
-        usage = _usage(
-            cell.dataset,
-            cell.model,
-            [results.store.requests(attempt) or tables[attempt.path] for _, attempt in asked],
+        used = distinct_requests(
+            [results.store.requests(one) or tables[one.path] for _, one in asked]
         )
+        usage = Usage(cell.dataset, cell.model, *(pc.sum(used[name]).as_py() for name in USAGE[1:]))
         replies = _some_replies(tables[last.path])
         found.append(Transcript(usage, cell.test_level, last.record["prompt"], replies))
     return found
-
-
-def _usage(dataset: str, model: str, tables: list[pa.Table]) -> Usage:
-    distinct = distinct_requests(tables)
-    return Usage(dataset, model, *(pc.sum(distinct[name]).as_py() for name in USAGE[1:]))
 
 
 def _some_replies(table: pa.Table) -> list[tuple[str, str | None]]:

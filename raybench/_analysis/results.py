@@ -1,17 +1,21 @@
-"""What the store holds for each cell of a plan."""
+"""A job's results. Each command builds them once, and they keep what is worked out from them."""
 
 import shlex
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from raybench._job import REAL
+from raybench._analysis.bootstrap import Bootstrap
+from raybench._analysis.cells import Result, read_fit
+from raybench._analysis.curves import Curve, CurveName
+from raybench._analysis.shortfalls import Shortfalls
+from raybench._job import PROTOCOLS, REAL
 from raybench._plan import Cell, Plan
 from raybench._reading.reader import FAULTS
-from raybench._store import Attempt, Store
-from raybench._tasks import TASKS, Task
+from raybench._store import Store
 
 #: The columns that say which result a row is from.
 IDENTITY = (
@@ -27,29 +31,6 @@ COLUMNS = (*IDENTITY, "metric", "value", *_CONDITIONS)
 
 
 @dataclass(frozen=True)
-class Result:
-    """A cell is done if it has a score, failed if it has a `failure`, and otherwise missing."""
-
-    cell: Cell
-    #: Its record is a `FitRecord`. Only a fine-tune has files.
-    fit: Attempt | None = None
-    #: Its record is a `PredictionRecord`.
-    prediction: Attempt | None = None
-    #: Its record holds the metrics, and its table the task's tallies.
-    score: Attempt | None = None
-    failure: str | None = None
-
-    @property
-    def task(self) -> Task:
-        return TASKS[self.cell.task]
-
-    @property
-    def value(self) -> float | None:
-        """The primary metric, or None if the cell is not done or the metric is undefined."""
-        return self.score.record[self.task.metrics[0]] if self.score else None
-
-
-@dataclass(frozen=True)
 class Results:
     """One result for each cell of a plan, in its order."""
 
@@ -62,16 +43,40 @@ class Results:
     job_file: str | None = None
 
     @classmethod
-    def read(cls, plan: Plan, store: Store) -> "Results":
+    def read(cls, plan: Plan, store: Store, job_file: str | None = None) -> "Results":
         # An object store answers slowly, but many requests at once.
         with ThreadPoolExecutor(16) as pool:
             groups = pool.map(lambda cells: read_fit(store, cells), plan.cells_by_fit().values())
             found = {result.cell: result for group in groups for result in group}
-        return cls(plan, store, [found[cell] for cell in plan.cells])
+        return cls(plan, store, [found[cell] for cell in plan.cells], job_file=job_file)
 
     @property
     def unfinished(self) -> list[Result]:
         return [result for result in self.all if not result.score]
+
+    @cached_property
+    def shortfalls(self) -> Shortfalls:
+        return Shortfalls(self.plan, self.store, self.all)
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        found: dict[CurveName, Curve] = {}
+        plan, bootstrap = self.plan, Bootstrap(self.store)
+        searched = {cell.noise for cell in plan.cells if plan.is_searched(cell)}
+        for result in self.all:
+            cell = result.cell
+            row = cell.train_level if PROTOCOLS[cell.protocol].curve_for_each_fit else None
+            name = CurveName(cell.dataset, cell.model, cell.noise, cell.protocol, cell.defense, row)
+            if name not in found:
+                facts = plan.fits[cell.fit].train is not None, cell.noise in searched
+                found[name] = Curve(name, result.task, {}, *facts, self.shortfalls, bootstrap)
+            found[name].points.setdefault(cell.test_level, []).append(result)
+        return list(found.values())
+
+    def has_collapsed(self, result: Result) -> bool:
+        return bool(
+            result.prediction and result.task.collapsed(self.store.table(result.prediction))
+        )
 
     def command(self, name: str, options: Mapping[str, str]) -> str | None:
         """A command on this job and store, which runs as pasted in the folder that it ran in."""
@@ -115,29 +120,3 @@ def _figure(record: Mapping[str, Any], name: str) -> Any:
     if name in _FAULTS and "faults" in record:
         return record["faults"].get(_FAULTS[name], 0) / record["n"]
     return record.get(name)
-
-
-def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
-    """The results of cells that share a fit."""
-    wanted = {cell.prediction for cell in cells}
-    fit, failure = store.fit(cells[0].fit, wanted), store.failure(cells[0].fit)
-    found = {
-        key: (prediction, score(store, TASKS[cells[0].task], prediction))
-        for key in wanted
-        if fit and (prediction := store.prediction(fit, key))
-    }
-    cause = failure["cause"] if failure else None
-    return [
-        Result(cell, fit, *found[cell.prediction])
-        if cell.prediction in found
-        else Result(cell, fit, failure=cause)
-        for cell in cells
-    ]
-
-
-def score(store: Store, task: Task, prediction: Attempt) -> Attempt:
-    """A prediction's score, which is computed now if the store lacks it."""
-    if found := store.score(prediction, task.metric_version):
-        return found
-    tallies = task.tally(store.table(prediction))
-    return store.save_score(prediction, task.metric_version, tallies, task.score(tallies))

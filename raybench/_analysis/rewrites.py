@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
-from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve
-from raybench._analysis.ranking import lead
+from raybench._analysis.intervals import Interval
 from raybench._analysis.results import Results
 from raybench._defenses.changes import changes
-from raybench._tasks.words import WORD
+from raybench._store import Store
+from raybench._tasks import WORD, Task
 
 #: A defence that changes more of the clean words than this must be seen to gain by it.
 MOST_REWRITTEN = 0.05
@@ -33,12 +34,19 @@ def rewrites(results: Results, curve: Curve) -> Rewrites | None:
     if not curve.name.is_defended or 0 not in curve.points:
         return None
     shard = results.plan.test_shard(curve.points[0][0].cell)
-    clean, defended = (results.store.examples(one.key) for one in (shard.clean, shard))
+    return _rewrites(results.store, (shard.clean.key, shard.key), curve.task, shard.inputs)
+
+
+@lru_cache(maxsize=16)
+def _rewrites(
+    store: Store, shards: tuple[str, str], task: Task, inputs: tuple[str, ...]
+) -> Rewrites | None:
+    clean, defended = map(store.examples, shards)
     if not clean or not defended:
         return None
     counts, rows, words = Counter[tuple[str, str]](), set(), 0
-    for field in shard.inputs:
-        texts = (curve.task.texts(table, field).to_pylist() for table in (clean, defended))
+    for field in inputs:
+        texts = (task.texts(table, field).to_pylist() for table in (clean, defended))
         for at, (old, new) in enumerate(zip(*texts, strict=True)):
             words += len(WORD.findall(old))
             if old != new:
@@ -48,18 +56,17 @@ def rewrites(results: Results, curve: Curve) -> Rewrites | None:
     return Rewrites(len(clean), len(rows), lost / (words or 1), counts)
 
 
-def harm(results: Results, curve: Curve, others: list[Curve], bootstrap: Bootstrap) -> str | None:
-    """How a curve's defence harms clean text, if it does. `others` has the one with no defence."""
+def harm(results: Results, curve: Curve) -> Interval | Rewrites | None:
+    """If a curve's defence harms clean text: what it costs there, or else what it rewrites."""
     if not curve.name.is_defended:
         return None
-    plain = next((one for one in others if one.name == curve.name.undefended), None)
-    cost = lead(plain, curve, 0, bootstrap) if plain else None
+    plain = next((one for one in results.curves if one.name == curve.name.undefended), None)
+    cost = plain and plain.lead(curve, 0)
     if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
-        return f"it costs {cost.value:.3f} ({cost.low:z.3f} to {cost.high:.3f}) on clean text"
+        return cost
     found = rewrites(results, curve)
-    if found and found.word_share > MOST_REWRITTEN and not (cost and cost.high < 0):
-        return f"it rewrites {found.word_share:.0%} of the words of the clean text"
-    return None
+    is_justified = cost and cost.high < 0
+    return found if found and found.word_share > MOST_REWRITTEN and not is_justified else None
 
 
 def _words(text: str) -> Counter[str]:

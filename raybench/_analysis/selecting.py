@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from raybench._analysis.results import Result
+from raybench._analysis.cells import Result
 from raybench._errors import InputError
 from raybench._job import PROTOCOLS
 from raybench._plan import Cell

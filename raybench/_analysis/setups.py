@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 
-from raybench._analysis.results import Result, Results
+from raybench._analysis.cells import Result
+from raybench._analysis.results import Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._plan import Cell
 

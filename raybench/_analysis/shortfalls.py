@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from raybench._analysis.results import Result, Results
-from raybench._tasks.base import BestConstant
+from raybench._analysis.cells import Result
+from raybench._plan import Plan
+from raybench._store import Store
+from raybench._tasks import BestConstant
 
 #: Scores as shares of the way from a constant's score to a very good one. A fit under the first
 #: barely learned. One over the second learned, whatever its loss.
@@ -27,16 +29,12 @@ class Shortfall:
     #: The training loss at the end, if it was near the constant's.
     high_loss: float | None = None
 
-    @property
-    def finding(self) -> str:
-        return "barely learned" if self.trained else "is hardly better than a constant prediction"
-
 
 class Shortfalls:
     """Judges every system of a job, the first time that one is asked about."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, plan: Plan, store: Store, results: list[Result]) -> None:
+        self._plan, self._store, self._results = plan, store, results
         self._constants: dict[str, BestConstant | None] = {}
 
     def of(self, result: Result) -> Shortfall | None:
@@ -49,7 +47,7 @@ class Shortfalls:
     def _by_fit(self) -> dict[tuple[str, str], Shortfall]:
         # A system that is only tested has one fit, whatever the data set.
         groups: dict[tuple[str, str], list[Result]] = {}
-        for result in self._results.all:
+        for result in self._results:
             groups.setdefault((result.cell.dataset, result.cell.fit), []).append(result)
         return {key: found for key, group in groups.items() if (found := self._judge(group))}
 
@@ -57,9 +55,9 @@ class Shortfalls:
         done = [result for result in results if result.score]
         if not done or not (constant := self._constant(done[0])):
             return None
-        trained = self._results.plan.fits[done[0].cell.fit].train is not None
+        trained = self._plan.fits[done[0].cell.fit].train is not None
         # A low score on noisier text than it was trained on is what typos cost, and no fault.
-        random = (one for one in done if not self._results.plan.is_searched(one.cell))
+        random = (one for one in done if not self._plan.is_searched(one.cell))
         fair = [result for result in random if _is_fair_test(result, trained)]
         best = max(fair or done, key=lambda result: _score(result, constant))
         gain = _score(best, constant) - constant.score
@@ -76,7 +74,7 @@ class Shortfalls:
         """None where there is nothing to beat, as when all the gold answers are the same."""
         assert result.prediction
         if (dataset := result.cell.dataset) not in self._constants:
-            gold = self._results.store.table(result.prediction)["gold"]
+            gold = self._store.table(result.prediction)["gold"]
             found = result.task.best_constant(gold)
             self._constants[dataset] = found if found and found.score < 1 else None
         return self._constants[dataset]

@@ -1,16 +1,15 @@
 """The loss within parts of the test set: by a column of the user's, or by the text's length."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.special import ndtri
 
-from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
-from raybench._analysis.ranking import loss
+from raybench._analysis.patterns import SIGNIFICANCE
 from raybench._analysis.results import Results
 from raybench._data import slice_column
 from raybench._plan import Shard
@@ -19,18 +18,10 @@ LENGTH = "length"
 #: Rarer values than the commonest so many are put together.
 MOST_VALUES = 30
 _LENGTH_GROUPS = 4
-#: The indices of the examples in each part, by its name.
-Parts = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Slice:
-    name: str
-    examples: int
-    #: None where the metric is undefined on these examples, or a result is missing.
-    clean: Interval | None
-    score: Interval | None
-    drop: Interval | None
+#: A slice with fewer examples has too rough an interval to be singled out.
+FEWEST_EXAMPLES = 30
+#: The indices of the examples in each slice, by its name.
+Slices = dict[str, np.ndarray]
 
 
 def slice_names(results: Results, dataset: str) -> list[str]:
@@ -40,7 +31,7 @@ def slice_names(results: Results, dataset: str) -> list[str]:
     return list(dict.fromkeys([*map(str, own), LENGTH]))
 
 
-def parts_by(results: Results, curve: Curve, name: str) -> Parts | None:
+def slices_by(results: Results, curve: Curve, name: str) -> Slices | None:
     """None if the store lacks the column, as it does until a job with a new slice has run."""
     plan, store = results.plan, results.store
     if not (dataset := plan.datasets.get(curve.name.dataset)):
@@ -58,18 +49,7 @@ def parts_by(results: Results, curve: Curve, name: str) -> Parts | None:
     return None
 
 
-def slices(curve: Curve, parts: Parts, level: float, bootstrap: Bootstrap) -> list[Slice]:
-    found = []
-    for name, examples in parts.items():
-        within = bootstrap.within(examples)
-        clean, noisy = (
-            point.score() if point else None for point in (within.at(curve, k) for k in (0, level))
-        )
-        found.append(Slice(name, len(examples), clean, noisy, loss(curve, level, within)))
-    return found
-
-
-def _by_value(values: list[str]) -> Parts:
+def _by_value(values: list[str]) -> Slices:
     column = np.array(values, object)
     common = [value for value, _ in Counter(values).most_common(MOST_VALUES)]
     parts = {value: np.flatnonzero(column == value) for value in common}
@@ -78,7 +58,7 @@ def _by_value(values: list[str]) -> Parts:
     return parts
 
 
-def _by_length(lengths: np.ndarray) -> Parts:
+def _by_length(lengths: np.ndarray) -> Slices:
     """Groups of about equal size."""
     edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
     groups = np.searchsorted(edges, lengths)
@@ -89,3 +69,27 @@ def _by_length(lengths: np.ndarray) -> Parts:
 def _span(lengths: np.ndarray) -> str:
     shortest, longest = lengths.min(), lengths.max()
     return f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+
+
+def worst_slice(
+    results: Results, curve: Curve, level: float
+) -> tuple[str, str, Interval, Interval] | None:
+    """If one slice clearly loses more than the others: its column and name, its loss and theirs."""
+    compared = []
+    for by in (by for by in slice_names(results, curve.name.dataset) if by != LENGTH):
+        slices = slices_by(results, curve, by) or {}
+        everything = np.arange(sum(map(len, slices.values())))
+        for name, inside in slices.items():
+            sides = inside, np.setdiff1d(everything, inside)
+            if min(map(len, sides)) >= FEWEST_EXAMPLES:
+                own, rest = (curve.within(side).loss(level) for side in sides)
+                if own and rest:
+                    compared.append((_standard_errors_above(own, rest), (by, name, own, rest)))
+    errors, worst = max(compared, key=lambda one: one[0], default=(0, None))
+    # Bonferroni's correction, since the worst of many slices is bound to look bad.
+    return worst if worst and errors > ndtri(1 - SIGNIFICANCE / len(compared)) else None
+
+
+def _standard_errors_above(first: Interval, second: Interval) -> float:
+    error = np.hypot(first.high - first.low, second.high - second.low) / (2 * ndtri(0.975))
+    return float((first.value - second.value) / max(error, 1e-12))

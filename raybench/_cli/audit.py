@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from raybench._cli.report import check_page_path, write_page
-from raybench._cli.results import Format, print_view
-from raybench._console import err, out, printable
+from raybench._cli.results import OutputFormat, print_view
+from raybench._console import err, out
 from raybench._errors import InputError
+from raybench._wording import printable
 
 
 def audit(
@@ -27,7 +28,7 @@ def audit(
     ] = None,
     levels: Annotated[str, typer.Option(help="Typos per 100 characters.")] = "0,2,5,10",
     kind: Annotated[str, typer.Option(help="The kind of typo.")] = "typing",
-    format: Annotated[Format, typer.Option(help="How to print the scores.")] = "table",
+    format: Annotated[OutputFormat, typer.Option(help="How to print the scores.")] = "table",
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE.html", help="Write the report here too."),

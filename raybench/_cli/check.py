@@ -57,7 +57,7 @@ def check(
 
 def _describe(outcome: "Outcome") -> str:
     """The check's worst curve, with its figures and their limits."""
-    from raybench._analysis.wording import one_line
+    from raybench._wording import one_line
 
     limits, worst = outcome.check, outcome.measurements[0]
     name, metric = worst.curve.name, worst.curve.task.metrics[0]

@@ -12,7 +12,7 @@ import typer
 from raybench._errors import InputError
 
 if TYPE_CHECKING:
-    from raybench._spelling.estimate import Estimate
+    from raybench._estimate.estimate import Estimate
 
 EDIT_NAMES = {"keyboard": "replaced", "delete": "left out", "insert": "added", "swap": "swapped"}
 SUBJECT_NAMES = {
@@ -54,10 +54,10 @@ def estimate(
     ] = None,
 ) -> None:
     """Estimate the level of typos in your own text, and learn them from corrections."""
-    from raybench._spelling import check_language
-    from raybench._spelling.advice import advise
-    from raybench._spelling.corrections import from_corrections
-    from raybench._spelling.unknown_words import from_unknown_words
+    from raybench._estimate.advice import advise
+    from raybench._estimate.corrections import from_corrections
+    from raybench._estimate.unknown_words import from_unknown_words
+    from raybench._noise import check_language
 
     if corrected is not None and clean is not None:
         raise InputError("--corrected gives the exact level and needs no vocabulary. Drop --clean.")
@@ -120,7 +120,7 @@ def _vocabulary(
     import pyarrow as pa
 
     from raybench._data import extension
-    from raybench._spelling import count_words
+    from raybench._noise import count_words
 
     (texts,) = _read(
         clean, [own_column or (None if extension(clean) == ".txt" else column)], encoding
@@ -133,8 +133,8 @@ def _vocabulary(
 
 
 def _save_profile(path: Path, typed: list[str], meant: list[str], level: float) -> None:
+    from raybench._estimate.learning import learn
     from raybench._noise.learned.profile import read_profile
-    from raybench._spelling.learning import learn
 
     if not level:
         raise InputError("the texts equal their corrections, so there are no typos to learn.")

@@ -15,12 +15,12 @@ def examples(
     at: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="One of the job's levels.")
     ] = None,
-    dataset: options.Dataset = None,
-    model: options.Model = None,
-    protocol: options.Protocol = None,
-    defense: options.Defense = None,
-    noise: options.Noise = None,
-    seed: options.Seed = None,
+    dataset: options.DatasetOption = None,
+    model: options.ModelOption = None,
+    protocol: options.ProtocolOption = None,
+    defense: options.DefenseOption = None,
+    noise: options.NoiseOption = None,
+    seed: options.SeedOption = None,
     everything: Annotated[
         bool, typer.Option("--all", help="List the examples that did not break too.")
     ] = False,

@@ -15,16 +15,16 @@ def export(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")
     ],
-    dataset: options.Dataset = None,
-    model: options.Model = None,
-    protocol: options.Protocol = None,
-    defense: options.Defense = None,
-    noise: options.Noise = None,
+    dataset: options.DatasetOption = None,
+    model: options.ModelOption = None,
+    protocol: options.ProtocolOption = None,
+    defense: options.DefenseOption = None,
+    noise: options.NoiseOption = None,
     level: Annotated[
         float | None,
         typer.Option(metavar="K", help="The training level, under `matched` or `matrix`."),
     ] = None,
-    seed: options.Seed = None,
+    seed: options.SeedOption = None,
     store: options.StoreOption = None,
 ) -> None:
     """Write a model, its spell-checker and its model card into a folder."""

@@ -86,7 +86,7 @@ def _format(written: str) -> "Format":
     import yaml
     from pydantic import ValidationError
 
-    from raybench._job.datasets import FormatSpec
+    from raybench._job import FormatSpec
     from raybench._schema import explain
 
     try:

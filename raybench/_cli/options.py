@@ -17,9 +17,13 @@ StoreOption = Annotated[
 ]
 
 # A selector can be left out where the job has only one value for it.
-Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="The data set.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model.")]
-Protocol = Annotated[str | None, typer.Option(metavar="NAME", help="How it was trained.")]
-Defense = Annotated[str | None, typer.Option(metavar="NAME", help="One of the job's defences.")]
-Noise = Annotated[str | None, typer.Option(metavar="NAME", help="The noise, as results name it.")]
-Seed = Annotated[int | None, typer.Option(metavar="S", help="The seed.")]
+DatasetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The data set.")]
+ModelOption = Annotated[str | None, typer.Option(metavar="NAME", help="The model.")]
+ProtocolOption = Annotated[str | None, typer.Option(metavar="NAME", help="How it was trained.")]
+DefenseOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of the job's defences.")
+]
+NoiseOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The noise, as results name it.")
+]
+SeedOption = Annotated[int | None, typer.Option(metavar="S", help="The seed.")]

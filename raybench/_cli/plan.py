@@ -3,18 +3,19 @@
 from collections import Counter
 
 from raybench._cli.options import JobFile, StoreOption
-from raybench._console import out, printable, say
+from raybench._console import out, say
+from raybench._wording import printable
 
 
 def plan(job: JobFile, store: StoreOption = None) -> None:
     """Validate a job, and show what it read, what is left to do and what that will cost."""
     from raybench._activity import showing_activity
-    from raybench._analysis.wording import counted
     from raybench._job import Job
-    from raybench._store.pins import Purpose
+    from raybench._store import Purpose
     from raybench._study.forecast import forecast, what_was_read
     from raybench._study.preparing import say_notes
     from raybench._study.reading import read_results
+    from raybench._wording import counted
 
     with showing_activity("Reading the job"):
         results = read_results(Job.from_yaml(job), store, Purpose.PLAN)

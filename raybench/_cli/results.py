@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from raybench._analysis.results import Results
     from raybench._report.views import View
 
-Format = Literal["table", "csv", "json", "markdown", "latex"]
+OutputFormat = Literal["table", "csv", "json", "markdown", "latex"]
 
 
 def results(
     job: JobFile,
-    format: Annotated[Format, typer.Option(help="How to print.")] = "table",
+    format: Annotated[OutputFormat, typer.Option(help="How to print.")] = "table",
     summary: Annotated[
         bool, typer.Option("--summary", help="Sum each curve up, with 95% intervals.")
     ] = False,
@@ -34,7 +34,7 @@ def results(
 ) -> None:
     """Print a job's results."""
     from raybench._job import Job
-    from raybench._report.tables import print_verdicts
+    from raybench._report.verdict import print_verdicts
     from raybench._report.views import sliced_view, view
     from raybench._study.reading import read_results
 
@@ -46,7 +46,7 @@ def results(
         raise typer.Exit(1)
 
 
-def print_view(shown: "View", format: Format) -> None:
+def print_view(shown: "View", format: OutputFormat) -> None:
     from raybench._report import formats, terminal
 
     # Only the terminal's tables go through rich, which would wrap the others' lines.
@@ -65,7 +65,7 @@ def print_view(shown: "View", format: Format) -> None:
 
 def warn_about(found: "Results") -> bool:
     """Say what could mislead and what is unfinished. True if anything is unfinished."""
-    from raybench._analysis.cautions import cautions, unfinished
+    from raybench._report.cautions import cautions, unfinished
 
     sys.stdout.flush()
     if not found.store.exists():

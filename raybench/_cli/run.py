@@ -17,11 +17,12 @@ _DEMO = Path(__file__).parents[1] / "_demo" / "job.yaml"
 def run(job: JobFile, store: StoreOption = None) -> None:
     """Compute what is missing, mirror it to MLflow, and print the tables."""
     from raybench._activity import showing_activity
-    from raybench._analysis.wording import counted
     from raybench._job import Job
-    from raybench._report.tables import print_tables, print_verdicts
+    from raybench._report.tables import print_tables
+    from raybench._report.verdict import print_verdicts
     from raybench._store import Store
     from raybench._study.running import run_study
+    from raybench._wording import counted
 
     pages = run_study(Job.from_yaml(job), opened := Store(store))
     print_tables(pages.results, out)

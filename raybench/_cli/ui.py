@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from raybench._cli.options import StoreOption
-from raybench._console import out, printable, say, warn
+from raybench._console import out, say, warn
+from raybench._upgrading.plans import read_plan
+from raybench._wording import printable
 
 Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="By default 5000, or any that is free.")
@@ -17,15 +19,14 @@ Port = Annotated[
 def ui(store: StoreOption = None, port: Port = None) -> None:
     """Bring MLflow up to date with the store, and print the link that shows the curves."""
     from raybench._analysis.results import Results
-    from raybench._plan import Plan
     from raybench._store import Store
     from raybench._study.pages import Pages
-    from raybench._tracking import Mirror
+    from raybench._tracking.mirror import Mirror
     from raybench._tracking.ui import serving, users_server
     from raybench._tracking.views import views
 
     opened = Store(store)
-    if not opened.exists() or not (plans := [Plan.from_json(plan) for plan in opened.plans()]):
+    if not opened.exists() or not (plans := [read_plan(plan) for plan in opened.plans()]):
         say(f"There are no results in {opened}. Run a job first, or give its --store.", "red")
         raise typer.Exit(1)
     mirror, studies = Mirror(opened), [Results.read(plan, opened) for plan in plans]

@@ -12,22 +12,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from raybench._data import hub, labels, queries, sampling, typed
-from raybench._data.choices import choice_columns
+from raybench._data import hub, sampling, typed
 from raybench._data.columns import Column, Record, brief, wanted
-from raybench._data.corpus import write_corpus
 from raybench._data.dictionary import write_dictionary
-from raybench._data.entities import entity_columns
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
-from raybench._data.label_notes import label_notes
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
-from raybench._data.practice import write_practice
+from raybench._data.retrieval import queries
+from raybench._data.retrieval.corpus import write_corpus
+from raybench._data.retrieval.training_queries import write_practice
 from raybench._data.sampling import Rows
 from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
-from raybench._data.staging import Staged, stage
+from raybench._data.staging import Staged, stage_records
+from raybench._data.targets import labels
+from raybench._data.targets.choices import choice_columns
+from raybench._data.targets.entities import entity_columns
+from raybench._data.targets.label_notes import label_notes
 from raybench._errors import InputError
 from raybench._reading.solutions import extract
 from raybench._tasks.roles import OR
@@ -166,7 +168,7 @@ def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged
     else:
         records = _records(source, file, split, spool.parent, _columns(source))
     where = str(path) if path else _hub_split(source, split)
-    return stage(records, shape, where, spool, file, with_places=bool(source.slices))
+    return stage_records(records, shape, where, spool, file, with_places=bool(source.slices))
 
 
 def _columns(source: Source) -> list[Column]:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from raybench._data import labels
 from raybench._data.source import Split
+from raybench._data.targets import labels
 from raybench._tasks.roles import CATEGORICAL, Role
 
 PART_BYTES = 8 * 2**20

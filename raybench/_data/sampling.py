@@ -11,11 +11,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from raybench._data.staging import Staged
+from raybench._noise import split_mix
+from raybench._noise.ragged import Mask
 from raybench._tasks.roles import Columns, Role
 
 #: Reads some rows, from the start each time that it is called.
 Rows = Callable[[], Iterator[pa.RecordBatch]]
-Mask = NDArray[np.bool_]
 
 #: One example in this many is for testing.
 FOLD = 5
@@ -115,8 +116,4 @@ def _labels(batch: pa.RecordBatch, target: Role) -> list[list[str]]:
 
 
 def _hash(rows: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
-    """SplitMix64. It is one to one, so no two rows tie."""
-    x = (rows.astype(np.uint64) + np.uint64(seed << 48)) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    return split_mix(np.uint64(0), rows + (seed << 48))

@@ -10,10 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from raybench._data import choices, entities, labels, limits, values
+from raybench._data import limits
 from raybench._data.columns import Record
 from raybench._data.files import File
-from raybench._data.solutions import Solutions
+from raybench._data.targets import choices, entities, labels, values
+from raybench._data.targets.solutions import Solutions
 from raybench._errors import InputError
 from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, Columns, Role
 
@@ -43,7 +44,7 @@ class Staged:
             yield from pa.ipc.open_stream(stream)
 
 
-def stage(
+def stage_records(
     records: Iterator[Record],
     shape: Columns,
     where: str,

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from raybench._data import values
 from raybench._data.columns import OTHERS, Column, other, positional
 from raybench._data.files import File, extension
 from raybench._data.formats import conll, delimited, format_of, json_records, plain
+from raybench._data.targets import values
 from raybench._tasks.roles import Role
 
 _CONLL_EXTENSIONS = (".conll", ".iob", ".iob2", ".bio")

@@ -14,7 +14,7 @@ from raybench._data.parts import texts, write_parts
 from raybench._data.source import Split, Typing
 from raybench._data.staging import Staged
 from raybench._errors import InputError
-from raybench._tasks.base import replace_column
+from raybench._tasks import replace_column
 from raybench._tasks.roles import Role
 
 #: These kinds of target point into the text, so they may differ where it does.

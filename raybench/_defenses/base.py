@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
-from raybench._systems.base import Changeable, Usage
+from raybench._store import Pins
+from raybench._systems.abilities import Instructions
+from raybench._systems.base import Changeable
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 
@@ -17,6 +19,7 @@ class DefenseRequest:
 
     #: The folder that the job's paths are relative to.
     folder: Path
+    pins: Pins
     #: The key of each clean shard that has been read, by its split.
     shards: Mapping[str, str]
     language: str | None
@@ -40,14 +43,23 @@ class Rewriter(ABC):
 class Defense(ABC):
     """Its hashed fields are its identity in the key of a shard."""
 
+    #: A job names a built-in one by this.
     kind: ClassVar[str]
+    #: If so, the training data is read for it.
+    learns_from_text: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, request: DefenseRequest) -> Self:
+        return cls()
 
     @abstractmethod
     def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
         """`inputs` are the roles whose texts it will get."""
 
     @abstractmethod
-    def export(self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path) -> Usage:
+    def export(
+        self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path
+    ) -> Instructions:
         """Write what it takes to use it without raybench. Its `code` defines `correct`."""
 
     @property

@@ -10,20 +10,20 @@ import numpy as np
 import pyarrow as pa
 from rapidfuzz.distance import Levenshtein
 
+from raybench._noise import Edited, Splices, edit
 from raybench._noise.chunk import Chunk, chunks
-from raybench._noise.edits import Edited, Splices, edit
 
 #: A word or a mark, with the spaces after it.
 _PIECE = re.compile(r"(?:\w+(?:['’]\w+)*|\S)\s*|\s+")
 
 
-class Change(NamedTuple):
+class Rewrite(NamedTuple):
     start: int
     old: str
     new: str
 
 
-def changes(old: str, new: str) -> Iterator[Change]:
+def changes(old: str, new: str) -> Iterator[Rewrite]:
     """Each is of whole words or marks, and neighbours that cannot be paired are one."""
     if old == new:
         return
@@ -40,7 +40,7 @@ def changes(old: str, new: str) -> Iterator[Change]:
         if len(dropped) != len(added):
             dropped, added = ["".join(dropped)], ["".join(added)]
         for place, pair in enumerate(zip(dropped, added, strict=True)):
-            yield Change(starts[at + place], *_without_their_last_spaces(*pair))
+            yield Rewrite(starts[at + place], *_without_their_last_spaces(*pair))
 
 
 def _without_their_last_spaces(old: str, new: str) -> tuple[str, str]:

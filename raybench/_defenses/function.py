@@ -7,15 +7,14 @@ from typing import Self
 
 import pyarrow as pa
 
+from raybench._answers.answerer import Answerer
 from raybench._defenses.base import Defense, Rewriter
 from raybench._errors import AnswerError
-from raybench._systems.answering import Answerer
-from raybench._systems.base import Usage
+from raybench._systems.abilities import Instructions
 from raybench._systems.function.spec import Function
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import Task
+from raybench._tasks import Summarization, Task
 from raybench._tasks.roles import Columns, Role
-from raybench._tasks.summarization import Summarization
 
 
 class _Rewriting(Summarization):
@@ -44,17 +43,19 @@ class OwnDefense(Defense):
     def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
         return _Calls(self.function, worker)
 
-    def export(self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path) -> Usage:
+    def export(
+        self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path
+    ) -> Instructions:
         note = (
-            f"The defence is your own function, {self.function.source}, and is not in this folder. "
-            "Pass every input through it before the system reads it."
+            f"The defence is your own function, {self.function.about.source}, and is not in this "
+            "folder. Pass every input through it before the system reads it."
         )
-        return Usage((), "", notes=(note,))
+        return Instructions((), "", notes=(note,))
 
 
 class _Calls(Rewriter):
     def __init__(self, function: Function, worker: Worker) -> None:
-        self._source, self._loaded = function.source, function.load(REWRITING, worker)
+        self._source, self._loaded = function.about.source, function.load(REWRITING, worker)
         self._answerer = Answerer(
             self._loaded, REWRITING, worker.store, function.log(REWRITING), Ranks(), may_cost=True
         )

@@ -9,13 +9,12 @@ from raybench._defenses.function import REWRITING, OwnDefense
 from raybench._defenses.spellcheck.defense import Spellcheck
 from raybench._errors import InputError, suggest
 from raybench._schema import Name, Section
-from raybench._store.pins import Pins
 from raybench._systems.base import Request
 from raybench._systems.function.spec import FunctionSpec, names_a_function
 
 NO_DEFENSE = "none"
-DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in (Spellcheck, OwnDefense)}
-_BUILT_IN = (NO_DEFENSE, Spellcheck.kind)
+#: The built-in defences, by their names in a job.
+DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [Spellcheck]}
 
 
 class DefenseSpec(Section):
@@ -30,13 +29,15 @@ class DefenseSpec(Section):
 
     @property
     def learns_from_text(self) -> bool:
-        return self.name == Spellcheck.kind
+        return self.name in DEFENSES and DEFENSES[self.name].learns_from_text
 
-    def resolve(self, request: DefenseRequest, pins: Pins) -> Defense | None:
+    def resolve(self, request: DefenseRequest) -> Defense | None:
         if self.python:
             spec = FunctionSpec(**self.model_dump())
-            return OwnDefense(spec.resolve(Request(REWRITING, None, {}, request.folder), pins))
-        return Spellcheck.of(request) if self.name == Spellcheck.kind else None
+            return OwnDefense(
+                spec.resolve(Request(REWRITING, None, {}, request.folder, request.pins))
+            )
+        return DEFENSES[self.name].of(request) if self.name in DEFENSES else None
 
     @model_serializer(mode="wrap")
     def _by_name_if_built_in(self, as_usual: Any) -> Any:
@@ -56,11 +57,12 @@ class DefenseSpec(Section):
 
     @model_validator(mode="after")
     def _is_built_in_or_a_function(self) -> Self:
-        if self.python and self.name in _BUILT_IN:
+        built_in = (NO_DEFENSE, *DEFENSES)
+        if self.python and self.name in built_in:
             raise InputError(f"{self.name!r} is a built-in defence. Give yours another `name`.")
-        if not self.python and self.name not in _BUILT_IN:
+        if not self.python and self.name not in built_in:
             raise InputError(
-                f"{self.name!r:.60} is unknown. {suggest(self.name, _BUILT_IN)} Give your own as "
+                f"{self.name!r:.60} is unknown. {suggest(self.name, built_in)} Give your own as "
                 '{name: ours, python: "clean.py:normalise"}.'
             )
         return self

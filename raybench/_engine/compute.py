@@ -6,19 +6,17 @@ from contextlib import redirect_stdout, suppress
 
 from raybench._activity import stage
 from raybench._console import say
-from raybench._engine import autoscaler, nodes, preflight
+from raybench._engine import ahead, nodes, preflight
 from raybench._engine.connect import connected
 from raybench._engine.context import SweepContext
-from raybench._engine.indexing import build_indexes
 from raybench._engine.placement import placements
-from raybench._engine.shards import prepare_ahead, ray_data
-from raybench._engine.spreading import ShareWatcher, shares_of
-from raybench._engine.sweep import Watcher, sweep
+from raybench._engine.progress import Progress
+from raybench._engine.shards import ray_data
+from raybench._engine.sweep import sweep
 from raybench._job import Resources
 from raybench._noise import Noise
 from raybench._plan import Plan, Trial
 from raybench._store import Store
-from raybench._systems.base import Needs
 from raybench._systems.worker import Worker
 from raybench._trials.shards import shards_of, write_shards
 
@@ -29,12 +27,12 @@ def compute(
     noises: Mapping[str, Noise],
     resources: Resources,
     store: Store,
-    watcher: Watcher,
+    progress: Progress,
 ) -> None:
     """The store must already hold the plan and its clean shards."""
     # Ray prints its news of lost workers to standard output, which is for results.
     with redirect_stdout(sys.stderr), connected() as embedded:
-        cluster = nodes.at_its_largest([] if embedded else autoscaler.node_types())
+        cluster = nodes.at_its_largest([] if embedded else nodes.node_types())
         context = SweepContext(store, plan.key, placements(plan, resources, cluster))
         if not embedded:
             preflight.check_store(store, plan.key)
@@ -45,23 +43,17 @@ def compute(
             _copy_local_files(trials, context, share=not embedded)
             shards = shards_of(trials)
             write_shards(store, plan, shards, noises, ray_data(store, plan, shards))
-            if on_gpus := [trial for trial in trials if _prepares(trial, context)]:
-                prepare_ahead(plan, on_gpus, context)
-            build_indexes(trials, context, cluster)
+            ahead.tokenise(plan, trials, context, cluster)
+            ahead.build_indexes(trials, context, cluster)
+            ahead.share_test_sets(plan, trials, context)
             stage("Starting the workers and loading the models")
-            if shares := shares_of(plan, trials, context):
-                sweep(shares, context, ShareWatcher(shares))
-            sweep(trials, context, watcher)
+            sweep(trials, context, progress)
         finally:
             stage("Stopping the workers")
             context.remove_scratch()
             nodes.on_other_nodes(context.remove_scratch, timeout=10)
             with suppress(OSError):
                 store.remove_prepared(context.name)
-
-
-def _prepares(trial: Trial, context: SweepContext) -> bool:
-    return trial.fit.needs is Needs.DEVICE and bool(context.placement(trial).gpus)
 
 
 def _announce(plan: Plan, trials: list[Trial], context: SweepContext) -> None:

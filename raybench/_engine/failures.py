@@ -7,7 +7,7 @@ from ray.exceptions import RayError
 from raybench._engine.ray_internals import train_error
 from raybench._errors import AnswerError, InputError
 from raybench._secrets import redact
-from raybench._store.damage import is_full
+from raybench._store import is_full
 
 #: torch raises a plain RuntimeError for a lost peer or device, as it does for a wrong shape.
 _LOST_PEER_OR_DEVICE = re.compile(r"gloo|NCCL|CUDA error|Connection (closed|reset)")

@@ -4,7 +4,7 @@ import signal
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import ray
 from ray import tune
@@ -12,6 +12,7 @@ from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.stopper import NoopStopper
 
 from raybench._engine.context import SweepContext
+from raybench._engine.progress import Progress
 from raybench._engine.quiet import quiet
 from raybench._engine.ray_internals import actor_of, retrying_when_out_of_memory
 from raybench._engine.trainable import trainable
@@ -19,7 +20,7 @@ from raybench._environment import variables
 from raybench._errors import InputError
 from raybench._plan import Trial
 from raybench._signals import restoring, watch_for_ctrl_c
-from raybench._store.damage import is_full
+from raybench._store import is_full
 from raybench._systems.base import Changeable
 
 #: How often a trial starts again, from its checkpoint, after losing a worker, a node or the store.
@@ -28,20 +29,13 @@ RETRIES = 5
 _STARTER_BYTES = 2**30
 
 
-class Watcher(Protocol):
-    def advanced(self, trial: Trial, done: float) -> None: ...
-    def noted(self, trial: Trial, note: str) -> None: ...
-    def retrying(self, trial: Trial, cause: str) -> None: ...
-    def ended(self, trial: Trial, failure: str | None) -> None: ...
-
-
-def sweep(trials: list[Trial], context: SweepContext, watcher: Watcher) -> None:
+def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> None:
     """Run the trials in the order given. One that fails is recorded, and the others go on."""
-    by_key = {trial.id: trial for trial in trials}
-    bundles = {trial.id: _bundle(trial, context) for trial in trials}
+    by_key = {trial.key: trial for trial in trials}
+    bundles = {trial.key: _bundle(trial, context) for trial in trials}
     distributed = [one.trials for one in context.placements.values() if one.workers > 1]
     function = tune.with_parameters(trainable, trials=by_key, context=context)
-    relay = _Relay(by_key, context, watcher)
+    relay = _Relay(by_key, context, progress)
     tuner = tune.Tuner(
         tune.with_resources(
             function, lambda config: tune.PlacementGroupFactory([bundles[config["fit"]]])
@@ -80,13 +74,13 @@ def _bundle(trial: Trial, context: SweepContext) -> dict[str, float]:
 
 
 class _Relay(TrialProgressCallback):
-    """Tells the watcher what Tune sees, and keeps the cause of each failure in the store.
+    """Shows what Tune sees as progress, and keeps the cause of each failure in the store.
 
     Unless it is given a callback of this class, Tune adds one that writes to standard output.
     """
 
-    def __init__(self, trials: dict[str, Trial], context: SweepContext, watcher: Watcher) -> None:
-        self.unfinished, self._store, self._watcher = dict(trials), context.store, watcher
+    def __init__(self, trials: dict[str, Trial], context: SweepContext, progress: Progress) -> None:
+        self.unfinished, self._store, self._progress = dict(trials), context.store, progress
         #: The cause of a failure that every other trial would meet too.
         self.fatal: str | None = None
         self._interrupted: threading.Event | None = None
@@ -111,12 +105,12 @@ class _Relay(TrialProgressCallback):
             self.fatal = result["cause"]
         if "progress" in result:
             ours = self.unfinished[trial.config["fit"]]
-            self._watcher.advanced(ours, result["progress"])
+            self._progress.advanced(ours, result["progress"])
             for note in result["notes"]:
-                self._watcher.noted(ours, note)
+                self._progress.noted(ours, note)
 
     def on_trial_recover(self, trial: Any, **_: Any) -> None:
-        self._watcher.retrying(self.unfinished[trial.config["fit"]], _last_error(trial)[0])
+        self._progress.retrying(self.unfinished[trial.config["fit"]], _last_error(trial)[0])
 
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
         self._end(trial, trial.last_result.get("cause"), trial.last_result.get("traceback", ""))
@@ -130,9 +124,9 @@ class _Relay(TrialProgressCallback):
         trial = self.unfinished.pop(tuned.config["fit"])
         # The store may be the very thing that failed.
         with suppress(OSError):
-            if cause and trial.share is None:
+            if cause:
                 self._store.save_failure(trial.key, cause, traceback)
-        self._watcher.ended(trial, cause)
+        self._progress.ended(trial, cause)
 
 
 class _Stopper(NoopStopper):

@@ -25,8 +25,8 @@ def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: Swee
         if context.placement(trial).workers > 1:
             _on_several(trial, context)
         else:
-            sources = [other.fit.source for other in trials.values()]
-            _run(trial, context, tune.report, Ranks(), sources.count(trial.fit.source))
+            sources = [other.fit.system.about.source for other in trials.values()]
+            _run(trial, context, tune.report, Ranks(), sources.count(trial.fit.system.about.source))
     except Exception as error:
         if failures.may_pass(error):
             raise
@@ -68,7 +68,7 @@ def _on_several(trial: Trial, context: SweepContext) -> None:
     from ray.train.torch import TorchTrainer
     from ray.tune.integration.ray_train import TuneReportCallback
 
-    from raybench._engine.rendezvous import PrivateTorchConfig
+    from raybench._engine.distributed import PrivateTorchConfig
 
     placement = context.placement(trial)
     # NCCL cannot join two workers that share a card.
@@ -97,7 +97,7 @@ def _on_several(trial: Trial, context: SweepContext) -> None:
 
 
 def _rank(config: dict[str, Any]) -> None:
-    from raybench._engine.ranks import TorchRanks
+    from raybench._engine.distributed import TorchRanks
 
     trial, context = config["trial"], config["context"]
     # Accelerate would give the distributed wrapper the card whose number is the local rank. That

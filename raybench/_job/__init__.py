@@ -1,25 +1,9 @@
 """The job file: its schema, and the catalogue of data sets that it can name."""
 
-from raybench._defenses.spec import NO_DEFENSE
 from raybench._job.benchmarks import Candidate, Comparison, comparisons
+from raybench._job.datasets import FormatSpec
 from raybench._job.job import Job, file_of, folder_of
 from raybench._job.noises import REAL, NoiseSpec, named_noises
+from raybench._job.paper import paper_score
 from raybench._job.protocols import CLEAN, PROTOCOLS
 from raybench._job.sections import Check, Resources
-
-__all__ = [
-    "CLEAN",
-    "NO_DEFENSE",
-    "PROTOCOLS",
-    "REAL",
-    "Candidate",
-    "Check",
-    "Comparison",
-    "Job",
-    "NoiseSpec",
-    "Resources",
-    "comparisons",
-    "file_of",
-    "folder_of",
-    "named_noises",
-]

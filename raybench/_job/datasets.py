@@ -10,8 +10,8 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from raybench._data import FORMATS, RETRIEVAL_ROLES, SENTENCE, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
+from raybench._noise import check_language
 from raybench._schema import Distinct, Name, Section, locate, one_of
-from raybench._spelling import check_language
 from raybench._tasks import TASKS
 
 

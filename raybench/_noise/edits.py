@@ -61,7 +61,7 @@ class Splices:
 
 
 @dataclass(frozen=True)
-class Moves:
+class Shifts:
     """The splices that change a text's length, and so move what follows them."""
 
     starts: Ints
@@ -92,7 +92,7 @@ class Edited:
     edits: Ints
     asked: Ints
     _offsets: Ints = field(repr=False)
-    _moves: Moves = field(repr=False)
+    _moves: Shifts = field(repr=False)
 
     def follow(self, index: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """Map spans [start, end) of code points in the old texts `index` to the new texts."""
@@ -109,7 +109,7 @@ def edit(work: Iterable[tuple[Chunk, Splices, Ints | None]]) -> Edited:
     texts, columns, origin = [], [], 0
     for chunk, splices, asked in work:
         moving = np.flatnonzero(splices.old != splices.new)
-        moves = Moves(splices.starts[moving], splices.old[moving], splices.new[moving])
+        moves = Shifts(splices.starts[moving], splices.old[moving], splices.new[moving])
         texts.append(Chunk(_splice(chunk.codes, splices), moves(chunk.offsets)).to_arrow())
         edits = np.diff(offsets_of(splices.costs)[np.searchsorted(splices.starts, chunk.offsets)])
         asked = edits if asked is None else asked
@@ -118,7 +118,7 @@ def edit(work: Iterable[tuple[Chunk, Splices, Ints | None]]) -> Edited:
         )
         origin += len(chunk.codes)
     edits, asked, offsets, starts, old, new = map(np.concatenate, zip(*columns, strict=True))
-    return Edited(pa.concat_arrays(texts), edits, asked, offsets, Moves(starts, old, new))
+    return Edited(pa.concat_arrays(texts), edits, asked, offsets, Shifts(starts, old, new))
 
 
 def _splice(codes: Codes, splices: Splices) -> Codes:

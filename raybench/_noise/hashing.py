@@ -32,17 +32,17 @@ class Stream(IntEnum):
 
 def row_keys(seed: int, split: str, field: str, rows: Ints) -> Keys:
     digest = hashlib.sha256(json.dumps([int(seed), split, field]).encode()).digest()
-    return _split_mix(np.uint64(int.from_bytes(digest[:8], "big")), np.asarray(rows, np.int64))
+    return split_mix(np.uint64(int.from_bytes(digest[:8], "big")), np.asarray(rows, np.int64))
 
 
 def derive(keys: Keys, counters: Ints) -> Keys:
     """A key of its own for each of several things that belong to one key."""
-    return _split_mix(keys, counters + 1)
+    return split_mix(keys, counters + 1)
 
 
 def draw(keys: Keys, stream: Stream, counters: Ints, below: Ints | int) -> Ints:
     """For each key and counter, a uniform integer in [0, below), where below <= 2**32."""
-    bits = _split_mix(keys, counters + (stream << 48))
+    bits = split_mix(keys, counters + (stream << 48))
     bits >>= np.uint64(32)
     bits *= np.asarray(below, np.int64).view(np.uint64)
     bits >>= np.uint64(32)
@@ -81,7 +81,8 @@ def sample(keys: Keys, sizes: Ints, counts: Ints) -> Mask:
     return chosen
 
 
-def _split_mix(keys: Keys | np.uint64, counters: Ints) -> Keys:
+def split_mix(keys: Keys | np.uint64, counters: Ints) -> Keys:
+    """It is one to one, so no two counters of a key tie."""
     bits = counters.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits += keys
     bits ^= bits >> np.uint64(30)

@@ -26,17 +26,3 @@ def match_case(word: str, model: str) -> str:
         letter.upper() if model[place : place + 1].isupper() else letter
         for place, letter in enumerate(word)
     )
-
-
-def distance(old: str, new: str) -> int:
-    """Optimal string alignment distance: a swap of two neighbours is one edit."""
-    earlier = last = list(range(len(new) + 1))
-    for i, char in enumerate(old):
-        row = [i + 1]
-        for j, other in enumerate(new):
-            best = min(last[j + 1] + 1, row[j] + 1, last[j] + (char != other))
-            if i and j and char == new[j - 1] and other == old[i - 1]:
-                best = min(best, earlier[j - 1] + 1)
-            row.append(best)
-        earlier, last = last, row
-    return last[-1]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
+from raybench._attack import SEARCH_VERSION
 from raybench._data import Dataset
 from raybench._defenses.base import Defense
+from raybench._defenses.spec import NO_DEFENSE
 from raybench._errors import InputError, suggest
 from raybench._job import (
     CLEAN,
-    NO_DEFENSE,
     PROTOCOLS,
     REAL,
     Candidate,
@@ -19,22 +20,13 @@ from raybench._job import (
     NoiseSpec,
     comparisons,
     named_noises,
+    paper_score,
 )
-from raybench._job.paper import paper_score
 from raybench._keys import Unresolved, make_key
-from raybench._models.catalogue import model_name
-from raybench._plan.plan import (
-    Cell,
-    Fit,
-    Hardening,
-    Plan,
-    Prediction,
-    Search,
-    Shard,
-    Typos,
-)
-from raybench._search import SEARCH_VERSION
-from raybench._systems.base import Changeable, System, Trainable
+from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Search, Shard, Typos
+from raybench._systems.abilities import Trainable
+from raybench._systems.base import Changeable, System, answer_options
+from raybench._systems.pretrained.catalogue import model_name
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -57,11 +49,13 @@ class Inputs:
 def plan_key(job: Job, inputs: Inputs) -> str:
     """The same for a job and its inputs on any machine, whatever its resources and checks."""
     data = {
-        name: [None] * (not dataset.train) + [split.digest for split in dataset.splits.values()]
+        name: ([] if dataset.train else [None]) + [one.digest for one in dataset.splits.values()]
         for name, dataset in inputs.datasets.items()
     }
     models = {
-        model.spec.reference(one.task): inputs.systems[one.spec.name, model.spec.name].revision
+        model.spec.reference(one.task): inputs.systems[
+            one.spec.name, model.spec.name
+        ].about.revision
         for one in comparisons(job)
         for model in one.models
     }
@@ -72,7 +66,7 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         if isinstance(one, Changeable) and one.edition
     }
     functions = {
-        f"the defence {name}": [one.changeable.revision, one.changeable.edition]
+        f"the defence {name}": [one.changeable.about.revision, one.changeable.edition]
         for (_, name), one in inputs.defenses.items()
         if one.changeable
     }
@@ -171,7 +165,7 @@ class _Expansion:
             task=task.name,
             fit=_add(self._plan.fits, fit),
             prediction=_add(
-                self._plan.predictions, Prediction(test, system.answer_options(task), search)
+                self._plan.predictions, Prediction(test, answer_options(system, task), search)
             ),
         )
 
@@ -179,7 +173,7 @@ class _Expansion:
         fit = Fit(self._task.name, self._task.version, self._system)
         if PROTOCOLS[protocol].hardens:
             assert isinstance(self._system, Trainable)
-            recipe = self._system.training_recipe
+            recipe = self._system.training_recipe()
             noisy = (self._shard("train", replace(typos, epoch=n)) for n in range(recipe.epochs))
             hardening = Hardening(self._system.hardening_version, recipe, tuple(noisy))
             return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)

@@ -1,7 +1,6 @@
 """What a plan is made of. Its parts refer to each other by key."""
 
 from dataclasses import asdict, dataclass, field, replace
-from statistics import fmean
 from typing import Any
 
 from pydantic import InstanceOf
@@ -11,7 +10,6 @@ from raybench._defenses.base import Defense
 from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
 from raybench._systems.base import Needs, System
-from raybench._systems.work import TextSize
 from raybench._training.recipe import Recipe
 
 #: Whole levels stay integers, so that they print as the job wrote them.
@@ -42,7 +40,7 @@ class Shard:
     data: str | Unresolved
     task_version: int | None = None
     typos: Typos | None = None
-    #: Stored keys have it under the name that it had when there was only one kind.
+    #: Stored keys have it under the name `spelling`.
     defense: InstanceOf[Defense] | None = field(default=None, metadata={"hashed as": "spelling"})
     #: In place of `typos`: the digest of the same examples as people really typed them.
     typed: str | Unresolved | None = None
@@ -59,10 +57,6 @@ class Shard:
     def source(self) -> "Shard":
         """The examples that were read from a file, and that this shard is made from."""
         return replace(self.clean, split="typed", data=self.typed) if self.typed else self.clean
-
-    @property
-    def size(self) -> TextSize:
-        return TextSize(self.rows, self.characters, fmean(self.typos.levels) if self.typos else 0)
 
     @property
     def level_name(self) -> str:
@@ -109,14 +103,11 @@ class Fit:
         return Needs.DEVICE if self.train else self.system.needs
 
     @property
-    def source(self) -> str:
-        return self.system.source
-
-    @property
     def parameters(self) -> dict[str, Any]:
         """The system's settings, as people should see them. The key holds them all."""
         recipe = asdict(self.hardening.recipe) if self.hardening else {}
-        return {"revision": str(self.system.revision)} | self.system.parameters | recipe
+        about = self.system.about
+        return {"revision": str(about.revision), **about.parameters, **recipe}
 
 
 @dataclass(frozen=True)
@@ -132,7 +123,7 @@ class Prediction:
     """A test of some fit. It is kept inside that fit, so the fit is not part of its key."""
 
     shard: str
-    #: `System.answer_options`.
+    #: `answer_options` of the system.
     options: dict[str, int] = field(default_factory=dict, metadata=INLINE)
     search: Search | None = None
 
@@ -177,12 +168,6 @@ class Plan:
     shards: dict[str, Shard]
     fits: dict[str, Fit]
     predictions: dict[str, Prediction]
-
-    @classmethod
-    def from_json(cls, saved: Any) -> "Plan":
-        from raybench._plan.saving import from_json
-
-        return from_json(saved)
 
     @property
     def fit_noun(self) -> str:

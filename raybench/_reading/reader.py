@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from raybench._reading import prose
 from raybench._reading.thinking import is_still_thinking, without_thinking
 
+#: Raise this when a change alters what is read from a reply. Replies are then read again.
+READER_VERSION = 2
 #: What may be wrong with a reply. A server that will not take a whole request has rejected it.
 FAULTS = UNREADABLE, REFUSED, CUT_SHORT, REJECTED = "unreadable", "refused", "cut short", "rejected"
 ADVICE = {

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from string import ascii_uppercase
 
@@ -16,6 +17,21 @@ from raybench._reading.thinking import without_thinking
 
 _LETTER = re.compile(r"\(([A-Z])\)|([A-Z])")
 _VERDICTS = [("yes", "no"), ("true", "false"), ("valid", "invalid")]
+
+
+def _verdict_reader(gold: str, question: str) -> Reader | None:
+    words = next((words for words in _VERDICTS if plain(gold) in words), None)
+    return LabelReader({word: word for word in words}) if words else None
+
+
+#: Each takes a gold answer and its question, and gives a reader if the gold has its form. The
+#: first that does is used, and any other gold is read as text.
+READERS: list[Callable[[str, str], Reader | None]] = [
+    lambda gold, question: JsonReader() if json_value(gold) is not None else None,
+    lambda gold, question: NumberReader(question) if number(gold) else None,
+    lambda gold, question: ChoiceReader(ascii_uppercase) if _LETTER.fullmatch(gold) else None,
+    _verdict_reader,
+]
 
 
 def extract(pattern: str, text: str) -> str | None:
@@ -76,16 +92,8 @@ class Gold:
         return 2 * (given & wanted).total() / (given.total() + wanted.total() or 1)
 
     def _reader(self, question: str = "") -> Reader:
-        if json_value(self.text) is not None:
-            return JsonReader()
-        if number(self.text):
-            return NumberReader(question)
-        if _LETTER.fullmatch(self.text):
-            return ChoiceReader(ascii_uppercase)
-        for words in _VERDICTS:
-            if plain(self.text) in words:
-                return LabelReader({word: word for word in words})
-        return TextReader(self.text)
+        readers = (reader_for(self.text, question) for reader_for in READERS)
+        return next(filter(None, readers), TextReader(self.text))
 
 
 def _by_pattern(pattern: str, reply: str, fault: str | None) -> Reading:

@@ -4,24 +4,24 @@ from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions
-from raybench._analysis.curves import curves
 from raybench._analysis.results import Results
-from raybench._analysis.summary import summarise
-from raybench._analysis.wording import defense_time, listing, treatment
 from raybench._plan import Shard
 from raybench._report import provenance
+from raybench._report.cautions import cautions
 from raybench._report.formats import as_markdown, markdown_text
 from raybench._report.summaries import wide_table
-from raybench._systems.base import Usage
+from raybench._report.wording import defense_time, treatment
+from raybench._systems.abilities import Instructions
+from raybench._wording import listing
 
 _SAMPLE = "An exampel with a typo"
 
 
-def model_card(results: Results, shard: Shard, usage: Usage | None, defense: Usage | None) -> str:
+def model_card(
+    results: Results, shard: Shard, usage: Instructions | None, defense: Instructions | None
+) -> str:
     """`results` are those of one fit and defence, and `shard` is one that it was tested on."""
-    found, cell, bootstrap = curves(results), results.all[0].cell, Bootstrap(results.store)
+    found, cell = results.curves, results.all[0].cell
     plan = replace(results.plan, cells=[result.cell for result in results.all])
     fit = plan.fits[cell.fit]
     typos = plan.hardening_typos(fit)
@@ -42,7 +42,7 @@ def model_card(results: Results, shard: Shard, usage: Usage | None, defense: Usa
         corrects=bool(defense and defense.code),
         texts=[_SAMPLE] * len(shard.inputs),
         timing=defense_time(found[0], max(found[0].points)),
-        tables=as_markdown(wide_table([summarise(curve, bootstrap)]) for curve in found),
+        tables=as_markdown(wide_table([curve]) for curve in found),
         cautions=cautions(results),
         noise=typos,
         hardening_levels=typos and listing(map(str, typos.levels)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from matplotlib.ticker import MaxNLocator
 from raybench._analysis.agreement import is_counterpart
 from raybench._analysis.curves import Curve, grouped, rivals
 from raybench._analysis.intervals import Interval
-from raybench._analysis.summary import Summary
-from raybench._analysis.wording import conditions, label
+from raybench._analysis.results import Results
+from raybench._report.wording import conditions, label
 
 #: Okabe and Ito's colours, with an indigo in place of the yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#333333")
@@ -30,13 +31,9 @@ class Line:
     label: str
     colour: str
     marker: str
-    summary: Summary
+    curve: Curve
     #: The level and the score of the text as people really typed it.
     real: tuple[float, Interval] | None = None
-
-    @property
-    def is_dashed(self) -> bool:
-        return self.summary.curve.is_worst_case
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Chart:
 
     @property
     def first(self) -> Curve:
-        return self.lines[0].summary.curve
+        return self.lines[0].curve
 
 
 def model_styles(found: list[Curve]) -> dict[str, tuple[str, str]]:
@@ -60,41 +57,35 @@ def model_styles(found: list[Curve]) -> dict[str, tuple[str, str]]:
     }
 
 
-def charts(summaries: list[Summary], noises: Mapping[str, object]) -> list[Chart]:
-    """One for each group of rivals, and one for each model's matrix. `noises` are the plan's."""
-    by_name = {summary.curve.name: summary for summary in summaries}
-    every = [summary.curve for summary in summaries]
-    styles, found = model_styles(every), []
-    for same_data in grouped(every, "dataset"):
-        dataset, span = same_data[0].name.dataset, _span([by_name[c.name] for c in same_data])
+def charts(results: Results) -> list[Chart]:
+    """One for each group of rivals, and one for each model's matrix."""
+    styles, found = model_styles(results.curves), []
+    for same_data in grouped(results.curves, "dataset"):
+        dataset, span = same_data[0].name.dataset, _span(same_data)
         synthetic = [c for c in same_data if not c.name.is_row_of_a_matrix and not c.name.is_real]
-        reals = [by_name[c.name] for c in same_data if c.name.is_real]
+        reals = [curve for curve in same_data if curve.name.is_real]
         # Real typos are a point on their counterpart's chart, or failing that a chart of their own.
-        alone = [r.curve for r in reals if not any(is_counterpart(c, r.curve) for c in synthetic)]
+        alone = [real for real in reals if not any(is_counterpart(c, real) for c in synthetic)]
         # A worst case is drawn under the random curve with the same kind of typo, if there is one.
-        twins = {c.name: _worst_cases(c, synthetic, noises) for c in synthetic}
-        drawn_under = {worst.name for found in twins.values() for worst in found}
-        for group in rivals(c for c in (*synthetic, *alone) if c.name not in drawn_under):
+        twins = {curve: _worst_cases(curve, synthetic, results.plan.noises) for curve in synthetic}
+        drawn_under = {worst for found in twins.values() for worst in found}
+        for group in rivals(curve for curve in (*synthetic, *alone) if curve not in drawn_under):
             lines = [
-                Line(label(c, group), *styles[c.name.model], by_name[c.name], _real_point(c, reals))
+                Line(label(c, group), *styles[c.name.model], c, _real_point(c, reals))
                 for c in group
             ]
             lines += [
-                Line(
-                    f"{label(c, group)}, {worst.name.noise}",
-                    *styles[c.name.model],
-                    by_name[worst.name],
-                )
+                Line(f"{label(c, group)}, {worst.name.noise}", *styles[c.name.model], worst)
                 for c in group
-                for worst in twins.get(c.name, ())
+                for worst in twins.get(c, ())
             ]
             found.append(Chart(dataset, conditions(group), lines, span))
         matrices = (curve for curve in same_data if curve.name.is_row_of_a_matrix)
         for group in grouped(matrices, "noise", "defense", "model"):
             shades = colormaps["viridis"](np.linspace(0, 0.8, len(group)))
             lines = [
-                Line(f"trained at {c.name.train_level:g}", to_hex(shade), marker, by_name[c.name])
-                for c, shade, marker in zip(group, shades, MARKERS * len(group), strict=False)
+                Line(f"trained at {curve.name.train_level:g}", to_hex(shade), marker, curve)
+                for curve, shade, marker in zip(group, shades, cycle(MARKERS))
             ]
             found.append(Chart(dataset, f"{group[0].name.model}, {conditions(group)}", lines, span))
     return found
@@ -111,17 +102,17 @@ def _worst_cases(curve: Curve, others: list[Curve], noises: Mapping[str, object]
     ]
 
 
-def _real_point(curve: Curve, reals: list[Summary]) -> tuple[float, Interval] | None:
-    scores = (one.scores.items() for one in reals if is_counterpart(curve, one.curve))
-    return next((point for points in scores for point in points if point[0]), None)
+def _real_point(curve: Curve, reals: list[Curve]) -> tuple[float, Interval] | None:
+    own = ((max(real.points), real) for real in reals if is_counterpart(curve, real))
+    return next(((level, score) for level, real in own if (score := real.score(level))), None)
 
 
 def draw(axes: Axes, chart: Chart) -> list[Line2D]:
     """The lines and axes, but no names. A level with no score leaves a gap in its line."""
     drawn = []
     for line in chart.lines:
-        levels = list(line.summary.curve.points)
-        points = [line.summary.scores.get(level) for level in levels]
+        levels = list(line.curve.points)
+        points = map(line.curve.score, levels)
         value, low, high = np.array(
             [(one.value, one.low, one.high) if one else (np.nan,) * 3 for one in points]
         ).T
@@ -136,7 +127,7 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
             "mec": "white",
             "mew": 0.7,
         }
-        dashes = "--" if line.is_dashed else "-"
+        dashes = "--" if line.curve.is_worst_case else "-"
         drawn += axes.plot(
             levels, value, ls=dashes, lw=1.9, ms=6.5, clip_on=False, zorder=3, **style
         )
@@ -145,10 +136,10 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
             hollow: dict[str, Any] = style | {"mec": line.colour, "mfc": "white", "mew": 1.6}
             axes.vlines(level, score.low, score.high, line.colour, lw=1, zorder=4)
             axes.plot(level, score.value, ms=7.5, zorder=5, **hollow)
-    if not any(line.summary.scores for line in chart.lines):
+    if not any(line.curve.at(level) for line in chart.lines for level in line.curve.points):
         axes.text(0.5, 0.5, "no scores", color=FAINT, ha="center", transform=axes.transAxes)
 
-    levels = sorted({level for line in chart.lines for level in line.summary.curve.points})
+    levels = sorted({level for line in chart.lines for level in line.curve.points})
     shown = sorted([*levels, *(line.real[0] for line in chart.lines if line.real)])
     reach = (shown[-1] - shown[0]) or 10
     axes.set_xlim(shown[0] - 0.03 * reach, shown[-1] + 0.03 * reach)
@@ -166,8 +157,8 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
     return drawn
 
 
-def _span(summaries: list[Summary]) -> tuple[float, float]:
-    scores = [score for summary in summaries for score in summary.scores.values()]
+def _span(curves: list[Curve]) -> tuple[float, float]:
+    scores = [score for curve in curves for score in map(curve.score, curve.points) if score]
     low = min((score.low for score in scores), default=0)
     high = max((score.high for score in scores), default=1)
     room = max(0.05 * (high - low), 0.005)

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from raybench._analysis.curves import curves
-from raybench._analysis.examples import COLUMNS, DETAILS, SEARCH, example_rows, listed
+from raybench._analysis.examples import DETAILS, EXAMPLE_COLUMNS, SEARCH, example_rows, listed
 from raybench._analysis.excerpts import Piece, excerpt
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import IDENTITY
-from raybench._analysis.wording import conditions, counted, one_line
+from raybench._report.wording import conditions
+from raybench._wording import counted, one_line
 
 #: Stands where a letter was left out.
 _GAP = "‸"
@@ -26,12 +26,12 @@ def rows_and_columns(
 ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
     rows = [row for pair in pairs for row in example_rows(pair, everything=everything)]
     searched = any(pair.results.plan.is_searched(pair.noisy.cell) for pair in pairs)
-    return rows, (*COLUMNS, *DETAILS, *(SEARCH if searched else ()), *IDENTITY)
+    return rows, (*EXAMPLE_COLUMNS, *DETAILS, *(SEARCH if searched else ()), *IDENTITY)
 
 
 def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
     indices, cell, task = listed(pair, everything=everything), pair.noisy.cell, pair.task
-    [curve] = (c for c in curves(pair.results) if pair.noisy in c.points.get(cell.test_level, ()))
+    [curve] = (c for c in pair.results.curves if pair.noisy in c.points.get(cell.test_level, ()))
     title = f"{cell.dataset}: {cell.model}; {conditions([curve])}; level {cell.test_level:g}"
     seed = f", seed {cell.seed}" if curve.seeds > 1 else ""
     console.print(Text(one_line(title + seed), "bold"), soft_wrap=True)

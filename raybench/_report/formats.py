@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from raybench._analysis.wording import one_line
 from raybench._report.table import MARK, Table
+from raybench._wording import one_line
 
 # Punctuation with a meaning inside a line, and what GitHub would turn into a link.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")

@@ -5,32 +5,31 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raybench._analysis import wording
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions, unfinished
-from raybench._analysis.curves import Curve, curves, panels
-from raybench._analysis.damage import Breakage, ClassDrop, breakage, class_drops
+from raybench._analysis.breakage import Breakage, ClassDrop, breakage, class_drops
+from raybench._analysis.curves import Curve, panels
+from raybench._analysis.decision import Decision
 from raybench._analysis.examples import examples_command
 from raybench._analysis.pairs import Pair
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
-from raybench._analysis.summary import summarise
-from raybench._analysis.verdict import Verdict, nearest_level, verdicts
-from raybench._report import provenance, sections
+from raybench._report import provenance, sections, wording
 from raybench._report.agreement import agreement_tables
+from raybench._report.cautions import cautions, unfinished
 from raybench._report.charts import charts, model_styles
 from raybench._report.patterns import pattern_tables
 from raybench._report.remedies import remedy_tables, rewrite_tables
-from raybench._report.replies import usage_note
 from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
+from raybench._report.tables import usage_note
+from raybench._report.verdict import verdicts
+from raybench._wording import counted
 
 EXAMPLES = 4
 
 
 @dataclass(frozen=True)
-class Damage:
+class Diagnosis:
     """What typos did to one model at one level."""
 
     curve: Curve
@@ -44,9 +43,8 @@ class Damage:
 
 def html_report(results: Results, at: float | None = None) -> str:
     """`at` is the level of the verdict. By default, it is the tested level nearest to 10."""
-    bootstrap, found, plan = Bootstrap(results.store), curves(results), results.plan
-    summaries = {curve.name: summarise(curve, bootstrap) for curve in found}
-    answers = verdicts(results, at, bootstrap)
+    found, plan, answers = results.curves, results.plan, verdicts(results, at)
+    decided = [verdict.decision for verdict in answers]
     template = _environment().get_template("page.html")
     return template.render(
         plan=plan,
@@ -56,21 +54,17 @@ def html_report(results: Results, at: float | None = None) -> str:
         verdicts=answers,
         unfinished=unfinished(results),
         cautions=cautions(results),
-        charts=charts(list(summaries.values()), plan.noises),
-        tables=[wide_table([summaries[c.name] for c in panel]) for panel in panels(found)],
-        remedies=[
-            table
-            for one in answers
-            for table in remedy_tables(one.curves, one.ranking.level, bootstrap)
-        ],
+        charts=charts(results),
+        tables=list(map(wide_table, panels(found))),
+        remedies=[table for one in decided for table in remedy_tables(one.curves, one.level)],
         rewrites=list(rewrite_tables(results, found)),
-        agreements=list(agreement_tables(found, bootstrap)),
+        agreements=list(agreement_tables(found)),
         heat_maps=list(sections.heat_maps(found)),
         paper=list(sections.paper_tables(found)),
         tokens=list(sections.token_tables(found)),
         transcripts=transcripts(results),
-        damages=[damage for verdict in answers for damage in _damages(results, verdict, bootstrap)],
-        at_command=_at_command(results, answers[0]),
+        diagnoses=[diagnosis for one in decided for diagnosis in _diagnoses(results, one)],
+        at_command=_at_command(results, decided[0]),
         job=provenance.job_yaml(plan),
         facts={
             "Data": list(provenance.data_facts(plan)),
@@ -80,32 +74,32 @@ def html_report(results: Results, at: float | None = None) -> str:
     )
 
 
-def _damages(results: Results, verdict: Verdict, bootstrap: Bootstrap) -> Iterator[Damage]:
+def _diagnoses(results: Results, decision: Decision) -> Iterator[Diagnosis]:
     """For the leader, and for the best model that is only tested, which may be in service.
 
     Both are taken without a defence where the job has that, so that the typos show as typed.
     """
-    ranked = [standing.curve for standing in verdict.ranking.standings]
+    ranked = [standing.curve for standing in decision.ranking.standings]
     subjects = ranked[:1] + [curve for curve in ranked if not curve.trained][:1]
-    by_name = {curve.name: curve for curve in verdict.curves}
+    by_name = {curve.name: curve for curve in decision.curves}
     for name in dict.fromkeys(subject.name for subject in subjects):
         curve = by_name.get(name.undefended, by_name[name])
-        level = nearest_level(curve, verdict.ranking.level)
+        level = curve.nearest_level(decision.level)
         if pair := Pair.of(results, curve, level):
-            yield Damage(
+            yield Diagnosis(
                 curve,
                 level,
                 class_drops(pair, curve),
                 breakage(pair, EXAMPLES),
-                list(pattern_tables(pair, curve, bootstrap)),
+                list(pattern_tables(pair, curve)),
                 examples_command(results, pair.noisy.cell),
             )
 
 
-def _at_command(results: Results, verdict: Verdict) -> str | None:
+def _at_command(results: Results, decision: Decision) -> str | None:
     """With a level that the job reaches, for the reader to replace."""
-    levels = verdict.curves[0].points
-    other = next((k for k in levels if k and k != verdict.ranking.level), verdict.ranking.level)
+    levels = decision.curves[0].points
+    other = next((k for k in levels if k and k != decision.level), decision.level)
     return results.command("report", {"--at": f"{other:g}", "-o": "report.html"})
 
 
@@ -118,7 +112,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        wording=wording, usage_note=usage_note, chart_svg=chart_svg, marker_svg=marker_svg
+        wording=wording,
+        counted=counted,
+        usage_note=usage_note,
+        chart_svg=chart_svg,
+        marker_svg=marker_svg,
     )
     environment.filters.update(
         themed=themed, level="{:g}".format, score="{:z.3f}".format, count="{:,}".format

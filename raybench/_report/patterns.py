@@ -3,24 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import FEWEST_HIT, changes, confidence, harmful_words
-from raybench._analysis.slices import parts_by, slice_names, slices
-from raybench._report.slices import slice_table
+from raybench._analysis.slices import slice_names, slices_by
+from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
 
 _MOST_ROWS = 8
 
 
-def pattern_tables(pair: Pair, curve: Curve, bootstrap: Bootstrap) -> Iterator[Table]:
+def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
     if pair.broken.any():
         yield from filter(None, (_changes(pair), _confidence(pair), _words(pair)))
     level = pair.noisy.cell.test_level
     for by in slice_names(pair.results, curve.name.dataset):
-        if len(parts := parts_by(pair.results, curve, by) or {}) > 1:
-            table = slice_table(curve, by, {level: slices(curve, parts, level, bootstrap)})
+        if len(slices := slices_by(pair.results, curve, by) or {}) > 1:
+            table, _ = slice_view(curve, by, slices, [level])
             yield replace(table, title=f"The loss by {by}", subtitle=curve.task.metric_title)
 
 

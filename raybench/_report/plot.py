@@ -9,19 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.curves import curves
 from raybench._analysis.results import Results
-from raybench._analysis.summary import summarise
-from raybench._analysis.wording import one_line
 from raybench._report.charts import FAINT, INK, Chart, charts, draw
+from raybench._wording import one_line
 
 _MOST_CHARTS, _MOST_LABELS = 12, 12
 
 
 def plot_png(results: Results) -> bytes:
-    bootstrap = Bootstrap(results.store)
-    every = charts([summarise(curve, bootstrap) for curve in curves(results)], results.plan.noises)
+    every = charts(results)
     shown = every[:_MOST_CHARTS]
     columns = 2 if len(shown) == 4 else min(len(shown), 3)
     rows = math.ceil(len(shown) / columns)
@@ -65,6 +61,6 @@ def _draw_with_words(axes: Axes, chart: Chart) -> None:
 
 
 def _short(name: str, most: int) -> str:
-    """Cut from the middle, since the names of checkpoints tend to differ at their ends."""
+    """Cut from the middle, since the names of models tend to differ at their ends."""
     name = one_line(name)
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"

@@ -6,12 +6,12 @@ from pathlib import Path
 import yaml
 
 from raybench._analysis.results import Results
-from raybench._analysis.wording import counted
 from raybench._keys import Unresolved
 from raybench._plan import Fit, Plan
+from raybench._wording import counted
 
 #: A heading, and a line for each fact.
-Facts = tuple[str, list[str]]
+FactList = tuple[str, list[str]]
 _ROWS = {
     "train": "training example",
     "test": "test example",
@@ -28,7 +28,7 @@ def job_yaml(plan: Plan) -> str:
     return yaml.safe_dump(job, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def data_facts(plan: Plan, *, notes: bool = True) -> Iterator[Facts]:
+def data_facts(plan: Plan, *, notes: bool = True) -> Iterator[FactList]:
     for name in dict.fromkeys(cell.dataset for cell in plan.cells):
         if not (dataset := plan.datasets.get(name)):
             yield name, ["not read yet"]
@@ -41,7 +41,7 @@ def data_facts(plan: Plan, *, notes: bool = True) -> Iterator[Facts]:
         yield name, [*lines, *dataset.notes] if notes else lines
 
 
-def model_facts(plan: Plan) -> Iterator[Facts]:
+def model_facts(plan: Plan) -> Iterator[FactList]:
     fits: dict[tuple[str, str], Fit] = {}
     for cell in plan.cells:
         if plan.fits[cell.fit].train or (cell.model, cell.dataset) not in fits:
@@ -49,17 +49,24 @@ def model_facts(plan: Plan) -> Iterator[Facts]:
     for (model, dataset), fit in fits.items():
         system = fit.system
         # Hide local paths: they are no use to a report's reader, and may be private.
-        source = "a local folder" if Path(system.source).is_absolute() else system.source
+        source = (
+            "a local folder" if Path(system.about.source).is_absolute() else system.about.source
+        )
         settings = {} if fit.train else {"finetune": "false"}
         settings |= {key: value for key, value in fit.parameters.items() if key != "revision"}
         lines = [
-            source if isinstance(system.revision, Unresolved) else f"{source} at {system.revision}",
+            source
+            if isinstance(system.about.revision, Unresolved)
+            else f"{source} at {system.about.revision}",
             ", ".join(f"{key} {value}" for key, value in settings.items() if value is not None),
         ]
-        yield f"{model} on {dataset}", [*lines, f"It {system.note}."] if system.note else lines
+        yield (
+            f"{model} on {dataset}",
+            [*lines, f"It {system.about.note}."] if system.about.note else lines,
+        )
 
 
-def software_facts(results: Results) -> Iterator[Facts]:
+def software_facts(results: Results) -> Iterator[FactList]:
     records = [result.fit.record for result in results.all if result.fit]
     machines = [
         f"{r['device']} in {r['precision']}, {counted(r['workers'], 'worker')} of "

@@ -2,29 +2,26 @@
 
 from collections.abc import Iterator
 
-from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.examples import examples_command
-from raybench._analysis.ranking import Remedy, remedies, state_at
+from raybench._analysis.ranking import baseline
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import rewrites
-from raybench._analysis.wording import (
-    counted,
-    interpolation_note,
-    one_line,
-    seeds_note,
-    treatment,
-    typos,
-)
 from raybench._report.table import Entry, Row, Table
+from raybench._report.tables import entry
+from raybench._report.wording import interpolation_note, seeds_note, treatment, typos
+from raybench._wording import counted, one_line
 
 _COMMONEST = 12
 
 
-def remedy_tables(curves: list[Curve], level: float, bootstrap: Bootstrap) -> Iterator[Table]:
+def remedy_tables(curves: list[Curve], level: float) -> Iterator[Table]:
+    """Each model's set-ups against its baseline, which comes first."""
     for options in grouped(curves, "dataset", "noise", "model"):
-        first = options[0]
-        if not first.reaches(level) or len(found := remedies(options, level, bootstrap)) == 1:
+        first, plain = options[0], baseline(options)
+        # A matrix's other training levels are shown in its heat map instead.
+        others = [c for c in options if c is not plain and not c.name.is_row_of_a_matrix]
+        if not first.reaches(level) or not others:
             continue
         notes = [seeds_note(options)]
         if between := first.neighbours(level):
@@ -33,7 +30,7 @@ def remedy_tables(curves: list[Curve], level: float, bootstrap: Bootstrap) -> It
             f"{first.name.dataset}: {first.name.model}",
             f"{first.task.metric_title} under {typos(first)} at level {level:g}",
             ["set-up", "score", "gain", "verdict", "gain on clean text"],
-            [_row(remedy, level, remedy is found[0]) for remedy in found],
+            [_row(curve, plain, level) for curve in (plain, *others)],
             (*notes,),
         )
 
@@ -61,12 +58,13 @@ def _shown(text: str) -> str:
     return one_line(text[:60]) if text.strip() else "(a space)" if text else "(nothing)"
 
 
-def _row(remedy: Remedy, level: float, is_baseline: bool) -> Row:
-    verdict = "baseline" if is_baseline else ""
-    if gain := remedy.gain:
+def _row(curve: Curve, plain: Curve, level: float) -> Row:
+    gain, clean_gain = (None if curve is plain else curve.lead(plain, at) for at in (level, 0))
+    verdict = "baseline" if curve is plain else ""
+    if gain:
         verdict = "better" if gain.value > 0 else "worse"
         verdict = "too close to call" if gain.includes_zero else verdict
-    score = Entry.of(remedy.score, state_at(remedy.curve, level))
-    score = score.marked(remedy.curve.shortfall(level))
-    noisy, clean = (Entry.of(one, sign="+") for one in (remedy.gain, remedy.clean_gain))
-    return Row(treatment(remedy.curve), [score, noisy, Entry(verdict), clean])
+    noisy, clean = (Entry.of(one, sign="+") for one in (gain, clean_gain))
+    return Row(
+        treatment(curve), [entry(curve.score(level), curve, level), noisy, Entry(verdict), clean]
+    )

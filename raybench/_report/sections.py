@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize, to_hex
 
 from raybench._analysis.curves import Curve, grouped, panels
-from raybench._analysis.wording import typos
 from raybench._report.table import Entry, Row, Table, warnings
-from raybench._report.tables import by_level, score_entry, score_table
+from raybench._report.tables import level_header, score_entry, score_table
+from raybench._report.wording import typos
 
 #: By the catalogue's name for the data set.
 PAPER_CAVEATS = {
@@ -68,7 +68,7 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
         yield Table(
             f"{first.name.dataset}: {typos(first)}{defended}",
             "Tokens against the clean text, by level" if rows[1:] else "Typos, by level",
-            ["", *by_level(first)[1:]],
+            ["", *level_header(first)[1:]],
             rows,
         )
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from raybench._analysis.wording import one_line
 from raybench._report.table import Table
+from raybench._wording import one_line
 
 _GAP = 3
 #: Labels fold to make room for the numbers, down to this width.

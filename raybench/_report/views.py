@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.curves import curves, panels
-from raybench._analysis.ranking import check_reach, rankings
+from raybench._analysis.curves import panels, rivals
+from raybench._analysis.ranking import check_reach, rank
 from raybench._analysis.results import Results
-from raybench._analysis.slices import parts_by, slice_names, slices
-from raybench._analysis.summary import summarise
+from raybench._analysis.slices import slice_names, slices_by
 from raybench._errors import InputError, suggest
-from raybench._report import summaries
 from raybench._report.remedies import remedy_tables
-from raybench._report.slices import SLICE_COLUMNS, slice_rows, slice_table
+from raybench._report.slices import SLICE_COLUMNS, slice_view
+from raybench._report.summaries import (
+    RANKING_COLUMNS,
+    SUMMARY_COLUMNS,
+    ranking_rows,
+    ranking_table,
+    summary_rows,
+    summary_table,
+)
 from raybench._report.table import Table
 from raybench._report.tables import score_tables
 
@@ -27,22 +32,21 @@ class View:
 def view(results: Results, *, summary: bool, at: float | None) -> View:
     if not summary and at is None:
         return View(score_tables(results), results.rows(), results.columns)
-    bootstrap, found = Bootstrap(results.store), curves(results)
-    ranked = [] if at is None else rankings(found, at, bootstrap)
-    remedies = [] if at is None else remedy_tables(found, at, bootstrap)
-    summed = [[summarise(c, bootstrap) for c in panel] for panel in panels(found) if summary]
+    tables = [summary_table(panel) for panel in panels(results.curves) if summary]
+    curves = (curve for panel in panels(results.curves) for curve in panel if summary)
+    rows = [row for curve in curves for row in summary_rows(curve)]
+    if at is None:
+        return View(tables, rows, SUMMARY_COLUMNS)
+    check_reach(results.curves, at)
+    ranked = [rank(group, at) for group in rivals(results.curves) if group[0].reaches(at)]
+    tables += [*map(ranking_table, ranked), *remedy_tables(results.curves, at)]
     return View(
-        [*map(summaries.summary_table, summed), *map(summaries.ranking_table, ranked), *remedies],
-        [
-            *(row for panel in summed for one in panel for row in summaries.summary_rows(one)),
-            *(row for ranking in ranked for row in summaries.ranking_rows(ranking)),
-        ],
-        summaries.SUMMARY_COLUMNS if at is None else summaries.RANKING_COLUMNS,
+        tables, rows + [row for one in ranked for row in ranking_rows(one)], RANKING_COLUMNS
     )
 
 
 def sliced_view(results: Results, by: str, at: float | None) -> View:
-    bootstrap, found = Bootstrap(results.store), curves(results)
+    found = results.curves
     names = {curve.name.dataset: slice_names(results, curve.name.dataset) for curve in found}
     if not (found := [curve for curve in found if by in names[curve.name.dataset]]):
         known = dict.fromkeys(name for each in names.values() for name in each)
@@ -54,10 +58,9 @@ def sliced_view(results: Results, by: str, at: float | None) -> View:
         check_reach(found, at)
     tables, rows = [], list[dict[str, Any]]()
     for curve in (curve for curve in found if at is None or curve.reaches(at)):
-        if not (parts := parts_by(results, curve, by)):
+        if not (slices := slices_by(results, curve, by)):
             raise InputError(f"The store has no {by!r} yet. Run the job: it repeats no work.")
-        levels = curve.points if at is None else [at]
-        by_level = {level: slices(curve, parts, level, bootstrap) for level in levels}
-        tables.append(slice_table(curve, by, by_level))
-        rows += slice_rows(curve, by, by_level)
+        table, own = slice_view(curve, by, slices, curve.points if at is None else [at])
+        tables.append(table)
+        rows += own
     return View(tables, rows, SLICE_COLUMNS)

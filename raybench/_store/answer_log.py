@@ -7,9 +7,8 @@ Each writer adds lines of JSON to a file of its own, so writers need no locks. A
 import json
 import time
 import uuid
-from collections.abc import ItemsView, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from raybench._errors import InputError
@@ -23,37 +22,21 @@ Facts = Mapping[str, str | None]
 _LINES_AN_OBJECT = 500
 
 
-class AnswerLog:
+class AnswerLog(dict[str, Reply]):
     def __init__(self, files: Files, name: str, *, is_read_only: bool) -> None:
         """A log that is read-only keeps what is added to it in memory."""
         self._files, self._folder, self._is_read_only = files, f"answers/{name}", is_read_only
         self.facts: dict[str, str | None] = {}
-        self._replies: dict[str, Reply] = {}
         self._bytes_read: dict[str, int] = {}
         self._own_name, self._own_content = _new_name(), b""
         self.refresh()
 
-    def __len__(self) -> int:
-        return len(self._replies)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._replies
-
-    def __getitem__(self, key: str) -> Reply:
-        return self._replies[key]
-
-    def get(self, key: str) -> Reply | None:
-        return self._replies.get(key)
-
-    def items(self) -> ItemsView[str, Reply]:
-        return self._replies.items()
-
     def refresh(self) -> None:
         """Read what other writers have added. A line that is damaged or unfinished is skipped."""
-        for name, size in sorted(with_retries(partial(self._files.sizes, self._folder)).items()):
+        for name, size in sorted(with_retries(self._files.sizes, self._folder).items()):
             if size > (start := self._bytes_read.get(name, 0)):
-                read = partial(self._files.read_bytes, f"{self._folder}/{name}", start)
-                *lines, _unfinished = with_retries(read).split(b"\n")
+                added = with_retries(self._files.read_bytes, f"{self._folder}/{name}", start)
+                *lines, _unfinished = added.split(b"\n")
                 self._bytes_read[name] = start + sum(len(line) + 1 for line in lines)
                 for line in lines:
                     with suppress(ValueError):
@@ -79,7 +62,7 @@ class AnswerLog:
     def _take(self, entry: list[Any] | dict[str, str | None]) -> None:
         if isinstance(entry, list):
             key, reply = entry
-            self._replies.setdefault(key, reply)
+            self.setdefault(key, reply)
             return
         for name, value in entry.items():
             self.facts[name] = None if value is None else self.facts.get(name, value)
@@ -95,10 +78,10 @@ class AnswerLog:
             self._own_name, self._own_content = _new_name(), b""
         path = f"{self._folder}/{self._own_name}"
         if self._files.folder:
-            with_retries(partial(self._files.append_bytes, path, lines))
+            with_retries(self._files.append_bytes, path, lines)
         else:
             self._own_content += lines
-            with_retries(partial(self._files.write_bytes, path, self._own_content))
+            with_retries(self._files.write_bytes, path, self._own_content)
         self._bytes_read[self._own_name] = self._bytes_read.get(self._own_name, 0) + len(lines)
 
 

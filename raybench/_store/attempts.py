@@ -10,8 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from raybench._store.damage import checksum
 from raybench._store.files import Files
+from raybench._store.integrity import checksum
 
 MANIFEST = "manifest.json"
 

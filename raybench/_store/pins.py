@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench import __version__
 from raybench._errors import InputError
-from raybench._models import files
+from raybench._keys import digest_files
 from raybench._store.store import Store
 
 
@@ -53,7 +53,7 @@ class Pins:
         """A digest of some local files, which are read once however often the job names them."""
         if (key := tuple(paths)) not in self._fingerprints:
             try:
-                self._fingerprints[key] = files.digest(paths)
+                self._fingerprints[key] = digest_files(paths)
             except OSError as error:
                 raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
         return self._fingerprints[key]

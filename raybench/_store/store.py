@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from raybench._errors import InputError
 from raybench._secrets import redact
-from raybench._store import attempts, damage
+from raybench._store import attempts, integrity
 from raybench._store.answer_log import AnswerLog
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
 from raybench._store.records import FitRecord, PredictionRecord
-from raybench._store.upgrading import earlier_replies
+from raybench._store.retries import is_full
 
 FORMAT = 1
 _MARKER = "store.json"
@@ -57,7 +57,7 @@ class Store:
         try:
             self.check_room()
         except OSError as error:
-            if damage.is_full(error):
+            if is_full(error):
                 raise
             raise self._unusable("write to", error) from None
 
@@ -115,12 +115,14 @@ class Store:
     def part(self, shard: Attempt, name: str) -> pa.Table:
         return self.files.read_table(f"{shard.path}/{name}")
 
-    def parts(self, shard: Attempt) -> Iterator[pa.Table]:
+    def shard_parts(self, key: str) -> Iterator[pa.Table]:
+        shard = self.whole_shard(key)
         return (self.part(shard, name) for name in shard.files)
 
     def examples(self, key: str) -> pa.Table | None:
         """A whole shard, for a reader that can do without it."""
-        return pa.concat_tables(self.parts(shard)) if (shard := self.shard(key)) else None
+        shard = self.shard(key)
+        return pa.concat_tables(self.part(shard, name) for name in shard.files) if shard else None
 
     # Models from local folders, copied here for nodes that cannot see those folders.
 
@@ -229,7 +231,7 @@ class Store:
         damaged = [
             name
             for name in attempt.files
-            if not damage.is_intact(folder / name, attempt.checksums.get(name))
+            if not integrity.is_intact(folder / name, attempt.checksums.get(name))
         ]
         self._discard(attempt, damaged)
         return None if damaged else folder
@@ -237,10 +239,7 @@ class Store:
     # A system's replies, which every level, job and rerun shares.
 
     def answer_log(self, name: str) -> AnswerLog:
-        log = AnswerLog(self.files, name, is_read_only=not self._on_repair)
-        if not log:
-            log.add(earlier_replies(self.files, name))
-        return log
+        return AnswerLog(self.files, name, is_read_only=not self._on_repair)
 
     # A corpus's embeddings under one model, which every level, seed and job shares.
 

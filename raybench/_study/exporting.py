@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from raybench._analysis.results import Result, Results
+from raybench._analysis.cells import Result
+from raybench._analysis.results import Results
 from raybench._analysis.selecting import Wanted
 from raybench._analysis.setups import choose_setup
 from raybench._errors import InputError
 from raybench._plan import Shard
 from raybench._report.card import model_card
 from raybench._store import Store
+from raybench._systems.abilities import Exportable
 from raybench._systems.worker import Worker
 
 #: The files are written into a folder with this prefix, which a killed export leaves behind.
@@ -38,8 +40,9 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
         for leftover in folder.glob(f"{_DRAFT}*"):
             shutil.rmtree(leftover)
         with TemporaryDirectory(dir=folder, prefix=_DRAFT) as staging:
-            usage = system.export(done.task, worker, weights, draft := Path(staging))
-            defense = None
+            draft, usage, defense = Path(staging), None, None
+            if isinstance(system, Exportable):
+                usage = system.export(done.task, worker, weights, draft)
             if shard.defense:
                 defense = shard.defense.export(done.task, shard.inputs, worker, draft)
             card = model_card(measured, shard, usage, defense)

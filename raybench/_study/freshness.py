@@ -12,22 +12,22 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from raybench._activity import stage
-from raybench._analysis.results import Result, Results, read_fit
-from raybench._analysis.wording import counted, listing
+from raybench._analysis.cells import Result, read_fit
+from raybench._analysis.results import Results
+from raybench._answers.asking_again import Stored, ask_again
 from raybench._console import say
 from raybench._defenses.function import REWRITING
 from raybench._errors import AnswerError, InputError
 from raybench._job import Job
 from raybench._plan import Cell, Inputs, Plan, make_plan
-from raybench._store import Store
-from raybench._store.answer_log import AnswerLog
+from raybench._store import AnswerLog, Store
 from raybench._study.resolving.earlier import latest_edition
 from raybench._study.sampling import sample_of, sample_of_rewrites
-from raybench._study.upgrading import log_earlier_answers
 from raybench._systems.base import Changeable, Loaded, System
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
-from raybench._trials.asking_again import Stored, ask_again
+from raybench._upgrading.answers import whole_answer_log
+from raybench._wording import counted, listing
 
 #: The names of a data set, a model and a defence.
 Setup = tuple[str, str, str]
@@ -88,9 +88,9 @@ class Doubt:
         return f"{self.name} could not be asked whether it has changed: {self.cause.rstrip('.')}."
 
 
-def fresh_plan(job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
+def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
     """The plan to run, and the systems that could not be asked."""
-    plan, unknown = make_plan(job, inputs), []
+    unknown = []
     for key in _subjects(plan):
         subject, changes = _subjects(plan)[key], []
         while (doubt := _doubt(plan, subject, store)) and doubt.has_changed:
@@ -124,10 +124,7 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
 
 
 def _doubt(plan: Plan, subject: _Subject, store: Store) -> Doubt | None:
-    name = subject.system.log(subject.task)
-    log, by_fit = store.answer_log(name), plan.cells_by_fit()
-    if not log:
-        log_earlier_answers(store, name, log)
+    log, by_fit = whole_answer_log(store, subject.system.log(subject.task)), plan.cells_by_fit()
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
     stored = (one for fit in fits for one in read_fit(store, by_fit[fit]))
     has_results = any(one.score and one.cell in subject.cells for one in stored)

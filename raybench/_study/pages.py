@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from raybench._analysis.results import Results
-from raybench._plan import make_key
+from raybench._keys import make_key
 
 
 class Pages:

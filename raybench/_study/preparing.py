@@ -6,16 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from raybench._analysis.results import Results
-from raybench._analysis.wording import listing
 from raybench._console import say, warn
 from raybench._job import PROTOCOLS, Job
 from raybench._noise import Noise
-from raybench._plan import Plan, Trial, make_plan, trials
-from raybench._plan.saving import to_json
-from raybench._store import Store
-from raybench._store.pins import Purpose
+from raybench._plan import Plan, Trial, make_plan, make_trial, to_json
+from raybench._store import Purpose, Store
 from raybench._study.freshness import Doubt, fresh_plan
-from raybench._study.resolving import Resolver
+from raybench._study.resolving.resolver import Resolver
+from raybench._upgrading.answers import fill_answer_logs
+from raybench._wording import listing
 
 
 def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]]:
@@ -27,26 +26,25 @@ def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]
         resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
         inputs = resolver.inputs()
         # Planning finds the last of a job's faults, and a faulty job must leave no store behind.
-        make_plan(job, inputs)
+        plan = make_plan(job, inputs)
         store.create()
         store.allow_repairs(warn)
         resolver.save()
-    plan, doubts = fresh_plan(job, inputs, store)
-    _say_what_has_new_files(plan, store)
+    fill_answer_logs(store)
+    plan, doubts = fresh_plan(plan, job, inputs, store)
+    if last := resolver.earlier.last_plan():
+        _say_what_has_new_files(last, plan)
     store.save_plan(plan.key, to_json(plan))
     return plan, resolver.noises, doubts
 
 
-def _say_what_has_new_files(plan: Plan, store: Store) -> None:
-    """Since the job last ran. Such a system has a new key, and so no stored results."""
-    if not (earlier := [saved for saved in store.plans() if saved["name"] == plan.name]):
-        return
+def _say_what_has_new_files(last: Plan, plan: Plan) -> None:
+    """Such a system has a new key, and so no stored results."""
     before, now = (
-        {cell.model: one.fits[cell.fit].system for cell in one.cells}
-        for one in (Plan.from_json(earlier[-1]), plan)
+        {cell.model: one.fits[cell.fit].system for cell in one.cells} for one in (last, plan)
     )
     for model, system in now.items():
-        if model in before and before[model].revision != system.revision:
+        if model in before and before[model].about.revision != system.about.revision:
             say(
                 f"{model} has other files or another version than in this job's last run, so the "
                 "results of that run are not reused."
@@ -60,8 +58,8 @@ def say_notes(plan: Plan) -> None:
             warn(note)
     systems = {(cell.model, cell.dataset): plan.fits[cell.fit].system for cell in plan.cells}
     for (model, dataset_name), system in systems.items():
-        if system.note:
-            say(f"On {dataset_name}, {model} {system.note}.")
+        if system.about.note:
+            say(f"On {dataset_name}, {model} {system.about.note}.")
     if any(PROTOCOLS[name].hardens for name in plan.job["protocols"]):
         hardened = {cell.model for cell in plan.cells if plan.fits[cell.fit].hardening}
         if others := [model for model, _ in systems if model not in hardened]:
@@ -69,10 +67,11 @@ def say_notes(plan: Plan) -> None:
 
 
 def to_do(results: Results, noises: Mapping[str, Noise] | None = None) -> list[Trial]:
-    """`noises` can be left out where the trials will not be run."""
-    missing: dict[str, set[str]] = {}
-    for result in results.unfinished:
-        missing.setdefault(result.cell.fit, set()).add(result.cell.prediction)
-    started = {result.cell.fit for result in results.unfinished if result.fit}
-    found = trials(results.plan, missing, set(filter(results.store.fit_with_weights, started)))
-    return [replace(trial, noises=noises or {}) for trial in found]
+    """The longest first, so that no core waits at the end. Only running them takes `noises`."""
+    trials = []
+    for key, of_fit in results.by_fit().items():
+        if missing := {one.cell.prediction for one in of_fit if not one.score}:
+            trained = bool(of_fit[0].fit and results.store.fit_with_weights(key))
+            trial = make_trial(results.plan, [one.cell for one in of_fit], missing, trained=trained)
+            trials.append(replace(trial, noises=noises or {}))
+    return sorted(trials, key=lambda trial: -trial.cost)

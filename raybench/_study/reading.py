@@ -9,10 +9,10 @@ from typing import Any
 from raybench._analysis.results import Results
 from raybench._job import Job, file_of
 from raybench._plan import Plan, make_plan
-from raybench._store import Store
-from raybench._store.pins import Purpose
-from raybench._study.outdated import outdated_cells
-from raybench._study.resolving import Resolver
+from raybench._store import Purpose, Store
+from raybench._study.resolving.resolver import Resolver
+from raybench._upgrading.outdated import outdated_cells
+from raybench._upgrading.plans import read_plan
 
 Location = str | os.PathLike[str]
 
@@ -38,10 +38,10 @@ def plan_of(job: Job, store: Store, purpose: Purpose = Purpose.READ) -> Plan:
 
 def results_of(job: Job, plan: Plan, store: Store, purpose: Purpose = Purpose.READ) -> Results:
     if purpose is not Purpose.READ or not (saved := store.plan(plan.key)):
-        return replace(Results.read(plan, store), job_file=file_of(job))
+        return Results.read(plan, store, file_of(job))
     # The saved plan has the keys of the version that ran the job, which this one may have moved.
-    results = Results.read(Plan.from_json(saved), store)
-    return replace(results, outdated=outdated_cells(results, plan), job_file=file_of(job))
+    results = Results.read(read_plan(saved), store, file_of(job))
+    return replace(results, outdated=outdated_cells(results, plan))
 
 
 def as_job(job: Job | Location) -> Job:

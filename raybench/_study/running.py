@@ -1,24 +1,22 @@
 """Running a job: compute what the store lacks, and mirror it all to MLflow."""
 
-from dataclasses import replace
 from typing import Any
 
 from raybench._activity import showing_activity, stage
-from raybench._analysis.cautions import cautions
 from raybench._analysis.results import Results
-from raybench._analysis.wording import counted
 from raybench._console import say, warn
-from raybench._job import Job, Resources, file_of
+from raybench._engine.progress import Progress
+from raybench._job import Job, file_of
 from raybench._noise import Noise
 from raybench._plan import Plan
-from raybench._store import Store
-from raybench._store.damage import is_full
+from raybench._report.cautions import cautions
+from raybench._store import Store, is_full
 from raybench._study.freshness import Doubt, withheld
 from raybench._study.pages import Pages
 from raybench._study.preparing import prepare, say_notes, to_do
-from raybench._study.progress import Progress
 from raybench._study.reading import Location, as_job
-from raybench._tracking import Mirror
+from raybench._tracking.mirror import Mirror
+from raybench._wording import counted
 
 
 def run(job: Job | Location, store: Location | None = None) -> list[dict[str, Any]]:
@@ -42,11 +40,11 @@ def run_study(job: Job, store: Store) -> Pages:
             plan, noises, doubts = prepare(job, store)
             say_notes(plan)
             mirror = Mirror(store)
-            results = _compute_missing(plan, noises, doubts, job.resources, store, mirror)
+            results = _compute_missing(plan, noises, doubts, job, store, mirror)
             for caution in cautions(results):
                 warn(caution)
             stage("Bringing MLflow up to date")
-            pages = Pages(replace(results, job_file=file_of(job)))
+            pages = Pages(results)
             fault = mirror.sync([(results, pages.html)])
     except OSError as error:
         if not is_full(error):
@@ -65,12 +63,12 @@ def _compute_missing(
     plan: Plan,
     noises: dict[str, Noise],
     doubts: list[Doubt],
-    resources: Resources,
+    job: Job,
     store: Store,
     mirror: Mirror,
 ) -> Results:
     stage("Reading the store")
-    results = Results.read(plan, store)
+    results = Results.read(plan, store, file_of(job))
     unasked = {cell.fit for doubt in doubts for cell in doubt.cells}
     if missing := [trial for trial in to_do(results, noises) if trial.key not in unasked]:
         for trial in missing:
@@ -81,17 +79,16 @@ def _compute_missing(
             # Imported late, because it takes seconds and a run with nothing to do needs no Ray.
             from raybench._engine.compute import compute
 
-            compute(plan, missing, noises, resources, store, progress)
-            results = Results.read(plan, store)
             # If another driver published the same fit first, its copy counts, and may still lack
             # some predictions.
-            if left := [
-                trial
-                for trial in to_do(results, noises)
-                if trial.key not in progress.failed | unasked
-            ]:
-                compute(plan, left, noises, resources, store, progress)
-                results = Results.read(plan, store)
+            for _ in range(2):
+                if missing:
+                    compute(plan, missing, noises, job.resources, store, progress)
+                    results, left_out = (
+                        Results.read(plan, store, file_of(job)),
+                        progress.failed | unasked,
+                    )
+                    missing = [one for one in to_do(results, noises) if one.key not in left_out]
     elif not doubts and len(plan.fits) == 1:
         say(f"The {plan.fit_noun} is done already.")
     elif not doubts:

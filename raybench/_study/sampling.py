@@ -8,15 +8,14 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from raybench._answers.asking_again import Stored, answer_of
+from raybench._attack import with_typos_found
 from raybench._keys import request_key
 from raybench._plan import Cell, Plan
-from raybench._search import with_typos_found
-from raybench._store import Store
-from raybench._store.answer_log import AnswerLog, Reply
+from raybench._store import AnswerLog, Reply, Store
 from raybench._systems.base import Loaded
-from raybench._tasks import TASKS, Task
-from raybench._tasks.base import each_row
-from raybench._trials.asking_again import Stored, answer_of
+from raybench._tasks import TASKS, Task, each_row
+from raybench._upgrading.plans import read_plan
 
 T = TypeVar("T")
 #: The stored answers of one shard that the sample is chosen from.
@@ -39,7 +38,7 @@ def sample_of(
         found = list(_tested(plan, cells, store))
         if not all(store.shard(plan.test_shard(cell).key) for cell in cells):
             # Levels nest, so a new one shares many of its texts with those that ran before.
-            for other in map(Plan.from_json, store.plans()[-_OTHER_PLANS:]):
+            for other in map(read_plan, store.plans()[-_OTHER_PLANS:]):
                 found += _tested(other, [c for c in other.cells if c.task == task.name], store)
         pools += (_pool(system, task, *tables, log) for tables in dict(found).values())
     return list({one.key: one for one in _in_turn(pools)}.values())

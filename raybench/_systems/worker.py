@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from raybench._errors import InputError
-from raybench._models import files
+from raybench._keys import digest_files
 from raybench._store import Store
 
 T = TypeVar("T")
@@ -26,11 +26,13 @@ class LocalFiles:
 
     def are_in(self, folder: Path) -> bool:
         with suppress(FileNotFoundError):
-            return files.digest(folder / name for name in self.names) == self.digest
+            return digest_files(folder / name for name in self.names) == self.digest
         return False
 
     def changed(self) -> InputError:
-        where = Path(self.folder, *self.names) if len(self.names) == 1 else self.folder
+        where = Path(self.folder, *self.names) if len(self.names) == 1 else Path(self.folder)
+        if not where.exists():
+            return InputError(f"there is no {where.name} in {where.parent}.")
         return InputError(
             f"{where} has changed since this run began. Run the job again to test it as it is now."
         )

@@ -1,29 +1,10 @@
 """The tasks. Each knows its columns, how its labels follow noise, and its metrics."""
 
-from raybench._tasks.base import ClassScore, Task
-from raybench._tasks.classification import Classification
-from raybench._tasks.generation import Generation
-from raybench._tasks.multilabel import Multilabel
-from raybench._tasks.multiple_choice import MultipleChoice
-from raybench._tasks.ner import NamedEntities
-from raybench._tasks.qa import QuestionAnswering
-from raybench._tasks.regression import Regression
-from raybench._tasks.retrieval import Retrieval
+from raybench._tasks.base import BestConstant, Example, Task, each_row, replace_column
+from raybench._tasks.catalogue import TASKS
+from raybench._tasks.multiple_choice import NO_CHOICE
+from raybench._tasks.replies import USAGE, answers_table, distinct_requests
+from raybench._tasks.retrieval import DEPTH
 from raybench._tasks.summarization import Summarization
-
-__all__ = ["TASKS", "ClassScore", "Task"]
-
-TASKS: dict[str, Task] = {
-    task.name: task
-    for task in (
-        Classification(),
-        Multilabel(),
-        Regression(),
-        NamedEntities(),
-        QuestionAnswering(),
-        Summarization(),
-        MultipleChoice(),
-        Generation(),
-        Retrieval(),
-    )
-}
+from raybench._tasks.tags import TAG, type_of, types_of
+from raybench._tasks.words import UNSPACED_LETTER, WORD

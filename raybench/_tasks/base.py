@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._tasks import resampling
 from raybench._tasks.roles import Columns
 
 if TYPE_CHECKING:
@@ -78,13 +79,17 @@ class Task(ABC):
         """What each example adds to the metrics. Kept, so that resampling need not score again."""
         return predictions.select(["gold", "prediction"])
 
-    @abstractmethod
     def score(self, tallies: pa.Table) -> Metrics:
-        """Each metric that applies to the data, as a fraction, or None where it is undefined."""
+        """Each metric that applies to the data, as a fraction, or None where it is undefined.
 
-    @abstractmethod
+        By default, a metric is the mean of the tally with its name.
+        """
+        names = (name for name in self.metrics if name in tallies.column_names)
+        return {name: pc.mean(tallies[name]).as_py() for name in names}
+
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         """The primary metric in each resample. `resampling` describes the weights."""
+        return resampling.mean(tallies[self.metrics[0]].to_numpy().astype(float), weights)
 
     def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
         """For each bias that the primary metric may have on so few examples, what would undo it.

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from raybench._reading.reader import Reading
 from raybench._reading.solutions import Gold
-from raybench._tasks import resampling, roles
-from raybench._tasks.base import BestConstant, Example, Metrics, Task, each_row
+from raybench._tasks import roles
+from raybench._tasks.base import BestConstant, Example, Task, each_row
 
 
 class Generation(Task):
@@ -47,12 +46,6 @@ class Generation(Task):
         return pa.Table.from_pylist(
             [{"exact_match": float(gold.accepts(one)), "f1": gold.f1(one)} for gold, one in pairs]
         )
-
-    def score(self, tallies: pa.Table) -> Metrics:
-        return {metric: pc.mean(tallies[metric]).as_py() for metric in self.metrics}
-
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        return resampling.mean(tallies["exact_match"].to_numpy(), weights)
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["exact_match"].to_numpy() == 1

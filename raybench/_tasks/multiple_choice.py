@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks import resampling, roles
-from raybench._tasks.base import BestConstant, Example, Metrics, Task
+from raybench._tasks import roles
+from raybench._tasks.base import BestConstant, Example, Task
 
 #: The prediction of a system that chose none.
 NO_CHOICE = -1
@@ -30,12 +30,6 @@ class MultipleChoice(Task):
                 if source in predictions.column_names
             }
         )
-
-    def score(self, tallies: pa.Table) -> Metrics:
-        return {metric: pc.mean(tallies[metric]).as_py() for metric in tallies.column_names}
-
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        return resampling.mean(tallies["accuracy"].to_numpy().astype(float), weights)
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["accuracy"].to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks import resampling, roles
+from raybench._tasks import roles
 from raybench._tasks.base import (
     BestConstant,
     ClassScore,
@@ -82,18 +82,9 @@ class QuestionAnswering(Task):
 
     def score(self, tallies: pa.Table) -> Metrics:
         f1, has_answer = tallies["f1"], tallies["has_answer"]
-        scores = {
-            "f1": pc.mean(f1).as_py(),
-            "exact_match": pc.mean(tallies["exact_match"]).as_py(),
-            "f1_has_answer": pc.mean(f1.filter(has_answer)).as_py(),
-            "f1_no_answer": pc.mean(f1.filter(pc.invert(has_answer))).as_py(),
-        }
-        if "f1_characters" in tallies.column_names:
-            scores["f1_characters"] = pc.mean(tallies["f1_characters"]).as_py()
-        return scores
-
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        return resampling.mean(tallies["f1"].to_numpy(), weights)
+        with_answer, without = pc.if_else(has_answer, f1, None), pc.if_else(has_answer, None, f1)
+        tallies = tallies.append_column("f1_has_answer", with_answer)
+        return super().score(tallies.append_column("f1_no_answer", without))
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["exact_match"].to_numpy() == 1

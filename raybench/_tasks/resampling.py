@@ -15,7 +15,7 @@ def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return ratio(values @ weights, weights.sum(axis=0))
 
 
-def totals(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
+def _totals(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
     """How often each of `count` codes was drawn, given each example's code."""
     from scipy.sparse import csr_array
 
@@ -26,7 +26,7 @@ def totals(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
 def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each example's rank in each resample. Ties, copies included, share their mean rank."""
     distinct, codes = np.unique(values, return_inverse=True)
-    counts = totals(codes, len(distinct), weights)
+    counts = _totals(codes, len(distinct), weights)
     return (counts.cumsum(axis=0) - (counts - 1) / 2)[codes]
 
 

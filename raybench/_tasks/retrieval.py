@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks import resampling, roles
-from raybench._tasks.base import Example, Metrics, Task, each_row
+from raybench._tasks import roles
+from raybench._tasks.base import Example, Task, each_row
 
 #: No metric looks further down a ranking.
 DEPTH = 100
@@ -44,12 +44,6 @@ class Retrieval(Task):
             # trec_eval leaves out a query that found nothing, which would hide the worst damage.
             tallies[metric] = [found[at][measure] if at in found else 0.0 for at in qrels]
         return pa.table(tallies)
-
-    def score(self, tallies: pa.Table) -> Metrics:
-        return {metric: pc.mean(tallies[metric]).as_py() for metric in self.metrics}
-
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        return resampling.mean(tallies["ndcg_at_10"].to_numpy(), weights)
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["mrr_at_10"].to_numpy() > 0

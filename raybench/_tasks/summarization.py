@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from raybench._tasks import resampling, roles
-from raybench._tasks.base import BestConstant, Example, Metrics, Task, each_row
+from raybench._tasks import roles
+from raybench._tasks.base import BestConstant, Example, Task, each_row
 from raybench._tasks.words import WORD
 
 #: How many summaries are tried as the constant prediction, and on how many examples.
@@ -35,12 +34,6 @@ class Summarization(Task):
         return pa.Table.from_pylist(
             [{name: float(score[name].fmeasure) for name in self.metrics} for score in scores]
         )
-
-    def score(self, tallies: pa.Table) -> Metrics:
-        return {name: pc.mean(tallies[name]).as_py() for name in self.metrics}
-
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        return resampling.mean(tallies["rouge1"].to_numpy(), weights)
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["rouge1"].to_numpy() > 0

@@ -1,5 +1,1 @@
 """All the code that uses MLflow, which mirrors the store and can be rebuilt from it."""
-
-from raybench._tracking.mirror import Mirror
-
-__all__ = ["Mirror"]

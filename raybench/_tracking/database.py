@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from raybench._console import warn
-from raybench._plan import make_key
+from raybench._keys import make_key
 from raybench._store import Store
 
 
@@ -24,20 +24,16 @@ class Database:
 
     @property
     def uri(self) -> str:
-        from sqlalchemy import URL, make_url
+        from sqlalchemy import URL
 
-        # SQLAlchemy 2.1 decodes `%20` in a path and 2.0 does not, so each must write its own URI.
-        uri = URL.create("sqlite", database=str(self.path)).render_as_string()
-        if make_url(uri).database != str(self.path):
-            raise OSError(f"A path with a `?` needs SQLAlchemy 2.1 or later: {self.path}")
-        return uri
+        return URL.create("sqlite", database=str(self.path)).render_as_string()
 
     @property
     def artifacts_uri(self) -> str:
         return self.path.with_name("mlflow").as_uri()
 
     def prepare(self) -> None:
-        """Make the database if it is missing or damaged, and point it at its present folder."""
+        """Make the database if it is missing or damaged."""
         from raybench._tracking import internals
 
         if self.path.exists() and self._is_damaged():
@@ -45,7 +41,6 @@ class Database:
         if not self.path.exists():
             self._create()
         internals.close_connections(self.uri)
-        internals.move_artifacts(self.path, self.artifacts_uri)
 
     def _is_damaged(self) -> bool:
         try:

@@ -2,18 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from raybench._tracking import internals, upgrade
+from raybench._tracking import internals
 from raybench._tracking.points import SUMMARY, Point
 from raybench._tracking.runs import Run
 from raybench._tracking.values import LONGEST_TAG, milliseconds, text, texts
-from raybench._tracking.views import View
+from raybench._tracking.views import SavedView
 
 _KEY, _DIGEST = "raybench.key", "raybench.digest"
 _NAME, _DESCRIPTION = "mlflow.runName", "mlflow.note.content"
@@ -25,7 +25,16 @@ Logged = Any
 class Experiment:
     def __init__(self, client: Any, name: str, artifacts: str | None) -> None:
         self._client, name = client, text(name)
-        if (found := client.get_experiment_by_name(name)) is None:
+        #: The runs of an experiment that this one replaces.
+        self._former: dict[str, Logged] = {}
+        found = client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "deleted":
+            # A deleted experiment's name stays taken.
+            client.restore_experiment(found.experiment_id)
+        if found and _must_be_rebuilt(found, runs := self._runs_of(found.experiment_id), artifacts):
+            client.rename_experiment(found.experiment_id, f"{name} (former {found.experiment_id})")
+            found, self._former = None, runs
+        if found is None:
             try:
                 client.create_experiment(name, artifacts)
             except MlflowException as error:
@@ -33,9 +42,6 @@ class Experiment:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":
                     raise
             found = client.get_experiment_by_name(name)
-        if found.lifecycle_stage == "deleted":
-            # A deleted experiment's name stays taken.
-            client.restore_experiment(found.experiment_id)
         self.id: str = found.experiment_id
         self._tags = dict(found.tags)
         self.remove_duplicates()
@@ -58,33 +64,27 @@ class Experiment:
                     raise
             self._logged[run.key] = self._client.get_run(run_id)
 
-    def save_views(self, views: Iterable[View]) -> None:
+    def save_views(self, views: Iterable[SavedView]) -> None:
         for name, value in dict(map(internals.view_tag, views)).items():
             if self._tags.get(name) != value:
                 self._client.set_experiment_tag(self.id, name, value)
                 self._tags[name] = value
 
     def remove_duplicates(self) -> None:
-        """Two drivers may both create a run. Each then keeps the same one of the two."""
-        page = self._client.search_runs([self.id])
-        found = list(page)
+        self._logged = self._runs_of(self.id)
+
+    def _runs_of(self, experiment_id: str) -> dict[str, Logged]:
+        """By key. Two drivers may both create a run, and each then deletes the same copy."""
+        found = list(page := self._client.search_runs([experiment_id]))
         while page.token:
-            found += (page := self._client.search_runs([self.id], page_token=page.token))
-        self._logged: dict[str, Logged] = {}
+            found += (page := self._client.search_runs([experiment_id], page_token=page.token))
+        by_key: dict[str, Logged] = {}
         for logged in sorted(found, key=lambda logged: logged.info.run_id):
-            if (key := logged.data.tags.get(_KEY)) in self._logged:
+            if (key := logged.data.tags.get(_KEY)) in by_key:
                 self._delete(logged)
             elif key:
-                self._logged[key] = logged
-
-    @property
-    def old_runs(self) -> dict[str, Logged]:
-        """Those that raybench 0.1.0 wrote, by key."""
-        return {key: logged for key, logged in self._logged.items() if upgrade.is_old(key)}
-
-    def remove(self, keys: Iterable[str]) -> None:
-        for key in set(keys):
-            self._delete(self._logged.pop(key))
+                by_key[key] = logged
+        return by_key
 
     def _is_current(self, logged: Logged, run: Run) -> bool:
         if logged.data.tags.get(_DIGEST) != run.digest:
@@ -115,17 +115,11 @@ class Experiment:
 
     def _create(self, run: Run, in_place_of: Logged | None) -> Logged:
         """It takes over the tags and the description that people gave the run that it replaces."""
-        if in_place_of:
-            former = [in_place_of]
-            self._delete(in_place_of)
-        else:
-            former = [self._logged[key] for key in upgrade.replaced_by(run, self.old_runs)]
-        tags = {
-            key: value
-            for logged in former
-            for key, value in logged.data.tags.items()
-            if key not in (_DIGEST, _NAME, *run.tags)
-        }
+        tags = {}
+        if former := in_place_of or self._former.pop(run.key, None):
+            ours = (_DIGEST, _NAME, *run.tags)
+            tags = {key: value for key, value in former.data.tags.items() if key not in ours}
+            self._delete(former)
         start = run.times and milliseconds(run.times[0])
         return self._client.create_run(self.id, start, tags | {_KEY: run.key}, text(run.name))
 
@@ -153,3 +147,9 @@ class Experiment:
         # Another driver may just have deleted it.
         with suppress(MlflowException):
             self._client.delete_run(logged.info.run_id)
+
+
+def _must_be_rebuilt(experiment: Any, runs: Mapping[str, Logged], artifacts: str | None) -> bool:
+    """MLflow cannot move an experiment's artifacts, or mend a run whose key has no context."""
+    has_moved = artifacts and experiment.artifact_location != artifacts
+    return bool(has_moved) or any("/" not in key for key in runs)

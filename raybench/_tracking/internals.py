@@ -1,18 +1,14 @@
-"""All that raybench knows of MLflow beyond its public API: caches, tables and the UI's state.
+"""All that raybench knows of MLflow beyond its public API: its connections and the UI's state.
 
 tests/tracking/test_internals.py and test_in_a_browser.py fail when MLflow changes any of it.
 """
 
 import json
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 from urllib.parse import urlencode
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
-from raybench._tracking.views import Chart, View
+from raybench._tracking.views import SavedView
 
 #: The UI takes a run's colour from this tag. Without it, two curves often get the same one.
 COLOUR_TAG = "mlflow.runColor"
@@ -37,28 +33,6 @@ def close_connections(uri: str) -> None:
         engine.dispose()
 
 
-def move_artifacts(database: Path, artifacts_uri: str) -> None:
-    """MLflow records absolute paths, and has no call to change them when a store has moved."""
-    with closing(sqlite3.connect(database)) as connection, connection:
-        former_places = connection.execute(
-            "SELECT DISTINCT artifact_location FROM experiments"
-            " WHERE artifact_location LIKE 'file:%/mlflow' AND artifact_location != ?",
-            [artifacts_uri],
-        ).fetchall()
-        for [former] in former_places:
-            places = {"old": former, "new": artifacts_uri}
-            connection.execute(
-                "UPDATE experiments SET artifact_location = :new WHERE artifact_location = :old",
-                places,
-            )
-            connection.execute(
-                "UPDATE runs SET artifact_uri = :new || substr(artifact_uri, length(:old) + 1)"
-                " WHERE artifact_uri = :old || '/' || run_uuid || '/artifacts'",
-                places,
-            )
-    _artifact_repos_cache.clear()
-
-
 def with_working_links(report: str) -> str:
     """MLflow shows HTML in a sandboxed frame, where browsers refuse to follow a link to `#name`.
 
@@ -67,23 +41,23 @@ def with_working_links(report: str) -> str:
     return report.replace("<head>", f"<head>{_SCROLL_TO_SECTIONS}", 1)
 
 
-def view_tag(view: View) -> tuple[str, str]:
+def view_tag(view: SavedView) -> tuple[str, str]:
     """The experiment tag in which the UI keeps a shared view."""
-    state = _chart_state(view.chart) if view.chart else _table_state()
+    state = _chart_state(view) if view.metric else _table_state()
     return f"mlflow.sharedViewState.{view.key}", json.dumps(state, ensure_ascii=False)
 
 
-def view_link(server: str, experiment_id: str, view: View) -> str:
+def view_link(server: str, experiment_id: str, view: SavedView) -> str:
     query = {
         # Without this, MLflow opens on an empty page about generative models.
         "workflowType": "machine_learning",
-        "compareRunsMode": "CHART" if view.chart else "TABLE",
+        "compareRunsMode": "CHART" if view.metric else "TABLE",
         "viewStateShareKey": view.key,
     }
     return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(query)}"
 
 
-def _chart_state(chart: Chart) -> dict[str, object]:
+def _chart_state(chart: SavedView) -> dict[str, object]:
     """One chart as wide as the page. The UI adds its own for the other metrics, below it."""
     section = {
         "uuid": "curves",

@@ -5,14 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from raybench._analysis.results import Results, read_fit
+from raybench._analysis.cells import read_fit
+from raybench._analysis.results import Results
 from raybench._plan import Plan
 from raybench._secrets import redact
 from raybench._store import Store
-from raybench._tracking import client, upgrade
+from raybench._tracking import client
 from raybench._tracking.database import Database
 from raybench._tracking.runs import Run, Runs
-from raybench._tracking.views import View, views
+from raybench._tracking.views import SavedView, views
 
 if TYPE_CHECKING:
     from raybench._tracking.experiment import Experiment
@@ -58,7 +59,7 @@ class Mirror:
             return _first_cause(error)
         return None
 
-    def link(self, server: str, name: str, view: View) -> str:
+    def link(self, server: str, name: str, view: SavedView) -> str:
         """To a view of an experiment that `sync` has written."""
         from raybench._tracking.internals import view_link
 
@@ -66,29 +67,19 @@ class Mirror:
 
     def _sync(self, name: str, studies: list[Study]) -> None:
         experiment = self._experiment(name)
-        wanted = [run for study in studies for run in self._runs(*study)]
-        latest = {run.key: run for run in wanted}.values()
+        latest = {run.key: run for study in studies for run in self._runs(*study)}.values()
         # Two drivers can create the same run. The copy that is kept may lack metrics, so we
         # write again.
         for _ in range(2):
             experiment.write(latest)
             experiment.remove_duplicates()
         experiment.save_views(view for results, _ in studies for view in views(results.plan))
-        if (old := experiment.old_runs) and self._mirrors_only(name, studies):
-            experiment.remove(old)
-        else:
-            experiment.remove(key for run in wanted for key in upgrade.replaced_by(run, old))
 
     def _runs(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         runs = Runs(results.plan, self._store)
         for of_fit in results.by_fit().values():
             yield from runs.of_fit(of_fit)
         yield from runs.of_curves(results, report)
-
-    def _mirrors_only(self, name: str, studies: list[Study]) -> bool:
-        """Whether the experiment holds no other study. On a server, it may hold other stores'."""
-        saved = {plan["key"] for plan in self._store.plans() if plan["name"] == name}
-        return not client.users_uri() and saved <= {results.plan.key for results, _ in studies}
 
     def _experiment(self, name: str) -> "Experiment":
         # Importing MLflow takes seconds, and must follow `client.settings`.

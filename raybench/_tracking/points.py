@@ -1,13 +1,15 @@
 """The metrics of a fit's run and of a curve's. A score's step is its level."""
 
 import re
+from dataclasses import astuple
 from statistics import fmean
 from typing import NamedTuple
 
+from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve
-from raybench._analysis.results import Result
-from raybench._analysis.summary import Figures
-from raybench._job import NO_DEFENSE
+from raybench._analysis.intervals import Interval
+from raybench._analysis.summary import Tolerance, mean_score, tolerance
+from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Fit, Plan
 
 _MOST_LOSS_POINTS = 500
@@ -48,19 +50,27 @@ def fit_points(fit: Fit, results: list[Result], fractions: bool) -> list[Point]:
     return list(dict.fromkeys(points))
 
 
-def curve_points(curve: Curve, figures: Figures, fractions: bool) -> list[Point]:
+def curve_points(curve: Curve, fractions: bool) -> list[Point]:
     points, primary, done = [], curve.task.metrics[0], finished_levels(curve)
     for level, results in done.items():
         time = latest(results)
         for metric in curve.task.metrics:
             points += _score(metric, curve.mean(level, metric), level, time, fractions)
-        low, high = figures.bounds.get(level, (None, None))
+        low, high = (score.low, score.high) if (score := curve.score(level)) else (None, None)
         others = {name: curve.condition(level, name) for name in _CONDITIONS}
         for name, value in (others | {f"{primary}_low": low, f"{primary}_high": high}).items():
             points += _on_the_curve(name, value, level, time, fractions)
     ended = max(map(latest, done.values()))
-    summary = figures.summary.items()
-    return points + [Point(SUMMARY + name, value, 0, ended) for name, value in summary]
+    summary: dict[str, Interval | Tolerance | None] = {
+        "clean_score": curve.score(0),
+        **{f"drop_at_{level:g}": curve.loss(level) for level in curve.points},
+        "mean_score": mean_score(curve),
+        "level_10_percent_lost": tolerance(curve),
+    }
+    for name, figure in summary.items():
+        numbers = zip(("", "_low", "_high"), astuple(figure), strict=True) if figure else ()
+        points += (Point(SUMMARY + name + end, n, 0, ended) for end, n in numbers if n is not None)
+    return points
 
 
 def finished_levels(curve: Curve) -> dict[float, list[Result]]:

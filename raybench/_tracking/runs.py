@@ -3,16 +3,16 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import cycle
 from typing import Any
 
 from raybench import __version__
-from raybench._analysis.curves import Curve, curves, grouped
-from raybench._analysis.results import Result, Results
-from raybench._analysis.summary import figures
-from raybench._plan import Plan, make_key
-from raybench._plan.curves import curve_key
+from raybench._analysis.cells import Result
+from raybench._analysis.curves import grouped
+from raybench._analysis.results import Results
+from raybench._keys import make_key
+from raybench._plan import Plan, curve_key
 from raybench._store import Store
 from raybench._tracking import wording
 from raybench._tracking.points import (
@@ -82,16 +82,11 @@ class Runs:
         """One for each curve that has a finished level."""
         # Every curve's run holds the whole job's report, so any new result must update them all.
         source = _source(results.all, self._plan.key)
-        all_figures = cache(partial(figures, results))
-
-        def points(curve: Curve) -> list[Point]:
-            return curve_points(curve, all_figures()[curve.name], self._fractions)
-
-        for chart in grouped(curves(results), "dataset"):
+        for chart in grouped(results.curves, "dataset"):
             for curve, colour in zip(chart, cycle(_COLOURS)):
                 if not (done := finished_levels(curve)):
                     continue
-                cells = [result.cell for level in curve.points.values() for result in level]
+                cells = [result.cell for result in curve.results]
                 seeds = sorted({cell.seed for cell in cells})
                 ended = max(map(latest, done.values()))
                 yield Run(
@@ -101,7 +96,7 @@ class Runs:
                     description=wording.curve_description(curve),
                     params=asdict(curve.name) | {"task": curve.task.name, "seeds": seeds},
                     tags={"kind": "curve", CHART_TAG: chart_key(self._plan, curve.name.dataset)},
-                    points=partial(points, curve),
+                    points=partial(curve_points, curve, self._fractions),
                     times=(ended, ended),
                     report=report,
                     colour=colour,
@@ -118,7 +113,9 @@ class Runs:
         times = None
         if attempt:
             record = attempt.record
-            tags["checkpoint"] = self._store.files.locate(attempt.path) if fit.train else fit.source
+            tags["checkpoint"] = (
+                self._store.files.locate(attempt.path) if fit.train else fit.system.about.source
+            )
             tags |= {key: record.get(key) for key in ("device", "workers", "threads", "precision")}
             tags["versions"] = json.dumps(record["versions"])
             times = attempt.published - record["seconds"], latest(results, attempt.published)

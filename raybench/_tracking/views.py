@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from raybench._plan import Plan, make_key
+from raybench._keys import make_key
+from raybench._plan import Plan
 from raybench._tasks import TASKS
 from raybench._tracking.points import has_fractions
 
@@ -11,23 +12,18 @@ CHART_TAG = "raybench.chart"
 
 
 @dataclass(frozen=True)
-class Chart:
-    caption: str
-    metric: str
-    #: Which runs it draws, in MLflow's search syntax.
-    filter: str
-
-
-@dataclass(frozen=True)
-class View:
+class SavedView:
     #: A later job of the same name has the same keys, so that a saved link shows the latest.
     key: str
     title: str
-    #: None for the table of runs.
-    chart: Chart | None = None
+    #: The metric of its chart, or None for the table of runs.
+    metric: str | None = None
+    caption: str = ""
+    #: Which runs it draws, in MLflow's search syntax.
+    filter: str = ""
 
 
-def views(plan: Plan) -> list[View]:
+def views(plan: Plan) -> list[SavedView]:
     """A chart for each data set, and then the table."""
     tasks = {cell.dataset: TASKS[cell.task] for cell in plan.cells}
     caption, suffix = "The step is the level of typos", ""
@@ -35,13 +31,10 @@ def views(plan: Plan) -> list[View]:
         caption, suffix = "The step is ten times the level", "_per_mille"
     found = []
     for dataset, task in tasks.items():
-        chart = Chart(
-            caption=caption,
-            metric=task.metrics[0] + suffix,
-            filter=f"tags.kind = 'curve' AND tags.`{CHART_TAG}` = '{chart_key(plan, dataset)}'",
-        )
-        found.append(View(make_key("curves", dataset), f"The curves on {dataset}", chart))
-    return [*found, View("runs", "Every curve and every fit, in a table")]
+        runs = f"tags.kind = 'curve' AND tags.`{CHART_TAG}` = '{chart_key(plan, dataset)}'"
+        key, title = make_key("curves", dataset), f"The curves on {dataset}"
+        found.append(SavedView(key, title, task.metrics[0] + suffix, caption, runs))
+    return [*found, SavedView("runs", "Every curve and every fit, in a table")]
 
 
 def chart_key(plan: Plan, dataset: str) -> str:

@@ -1,7 +1,7 @@
 """The names and descriptions of runs."""
 
 from raybench._analysis.curves import Curve
-from raybench._job import NO_DEFENSE
+from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Cell, Plan
 
 

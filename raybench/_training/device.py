@@ -8,8 +8,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from raybench._errors import InputError
-from raybench._models.architectures import Architecture
-from raybench._training.accelerate_internals import forget_last_accelerator
+from raybench._training.internals import forget_last_accelerator
 from raybench._training.recipe import Precision
 
 _OTHER_BUILDS = "https://pytorch.org/get-started/locally/"
@@ -52,7 +51,7 @@ def _cause_and_fix(error: str) -> str:
     return f"{first_line}. Check the card and its driver with `nvidia-smi`."
 
 
-def choose_precision(requested: Precision, quirks: Architecture, *, gpu: bool) -> Precision:
+def choose_precision(requested: Precision, *, gpu: bool, overflows_fp16: bool) -> Precision:
     """The precision that a fit really runs in."""
     if requested != "auto":
         # On a CPU, Accelerate accepts fp16 and computes in fp32.
@@ -60,7 +59,7 @@ def choose_precision(requested: Precision, quirks: Architecture, *, gpu: bool) -
     if gpu and torch.cuda.is_bf16_supported(including_emulation=False):
         return "bf16"
     if gpu:
-        return "fp32" if quirks.overflows_fp16 else "fp16"
+        return "fp32" if overflows_fp16 else "fp16"
     # Without these instructions torch emulates bf16, about 100 times slower than fp32.
     abilities = torch.cpu.get_capabilities()
     return "bf16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "fp32"

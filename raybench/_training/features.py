@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 Feature = dict[str, Any]
 #: A target that the loss leaves out.
 IGNORED = -100
+_SPACE = pa.scalar(" ", pa.large_string())
 
 
 class Features:
@@ -25,6 +26,7 @@ class Features:
         #: For each feature, its number of tokens and the index of its example.
         self.lengths: np.ndarray = pc.list_value_length(table["input_ids"]).to_numpy()
         self.examples: np.ndarray = table["example"].to_numpy()
+        self._table = table
         first = np.diff(self.examples, prepend=-1) > 0
         #: The length of all examples before truncation, and the share that it cut short.
         self.tokens = int(table["tokens"].to_numpy()[first].sum())
@@ -36,7 +38,16 @@ class Features:
     @property
     def token_ids(self) -> np.ndarray:
         """Of all the features, end to end."""
-        return np.concatenate([one["input_ids"].flatten().to_numpy() for one in self._chunks])
+        return np.asarray(pc.list_flatten(self._table["input_ids"]))
+
+    def first_copies(self) -> np.ndarray:
+        """For each feature, the index of the first one that gives the model the same inputs."""
+        as_text = (
+            pc.binary_join(self._table[name].cast(pa.list_(pa.large_string())), _SPACE)
+            for name in ("input_ids", "token_type_ids")
+        )
+        inputs = pc.binary_join_element_wise(*as_text, _SPACE)
+        return np.asarray(pc.index_in(inputs, inputs))
 
     def windows(self, example: int) -> range:
         """The indices of one example's features. Only a long text has several."""

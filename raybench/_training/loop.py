@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from raybench._training.batching import longest_first, shuffled_batches, workers_micro_batches
+from raybench._training.batching import micro_batches, shuffled_batches
 from raybench._training.device import without_subnormals
-from raybench._training.exchange import GradientExchange
 from raybench._training.features import Features
+from raybench._training.gradient_averaging import GradientAverager
 from raybench._training.hardening import HardeningBatch, fast_weights
 from raybench._training.loss import Batch
-from raybench._training.memory import within_memory
 from raybench._training.optimizer import Optimizer
 from raybench._training.recipe import Recipe
 from raybench._training.trainee import Trainee
@@ -40,7 +39,7 @@ class Training:
         self._noisy = noisy
         self._steps_an_epoch = math.ceil(len(features) / recipe.batch_size)
         self.steps = recipe.epochs * self._steps_an_epoch
-        self._exchange = GradientExchange(model.network, model.accelerator)
+        self._averager = GradientAverager(model.network, model.accelerator)
         fast = fast_weights(model, features, noisy, recipe.learning_rate) if noisy else None
         self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, fast)
         self._losses: list[float] = []
@@ -70,7 +69,7 @@ class Training:
     @without_subnormals()
     def step(self, batch: np.ndarray) -> None:
         loss = self.model.accelerator.reduce(self.accumulate(batch), "sum")
-        self._exchange.average()
+        self._averager.average()
         self._optimizer.step()
         self._unread_losses.append(loss)
         if loss.is_cpu or self.steps_taken % GPU_STEPS_BETWEEN_READS == 0:
@@ -79,20 +78,19 @@ class Training:
     def accumulate(self, indices: np.ndarray) -> torch.Tensor:
         """Compute this worker's share of the batch's mean loss, and its gradients."""
         model, accelerator, batch = self.model, self.model.accelerator, self._batch(indices)
-        order = longest_first(np.arange(len(indices)), batch.lengths)
 
         def run_micro_batches() -> torch.Tensor:
             self._optimizer.clear_gradients()
             self._seed_dropout()
             total = torch.zeros((), device=accelerator.device)
-            for places in workers_micro_batches(order, batch.lengths, model.budget, accelerator):
+            for places in micro_batches(batch.lengths, model.batcher, accelerator):
                 loss = batch.loss(places)
                 # Workers' gradients are averaged, and their sum is what we want.
                 accelerator.backward(loss.minimised * accelerator.num_processes)
                 total += loss.recorded.detach()
             return total
 
-        return within_memory(model, batch.lengths.max(), run_micro_batches)
+        return model.batcher.retrying(run_micro_batches)
 
     def save(self, path: Path) -> None:
         """The random state and the place in the data follow from the seed and the step."""

@@ -9,7 +9,7 @@ import torch
 from transformers import get_linear_schedule_with_warmup
 
 from raybench._training.device import to_device
-from raybench._training.torch_internals import divide_gradients_in_step
+from raybench._training.internals import divide_gradients_in_step
 from raybench._training.trainee import Trainee
 
 WARM_UP_SHARE = 0.1

@@ -5,14 +5,14 @@ from typing import Any, Protocol
 import torch
 from accelerate import Accelerator
 
-from raybench._training.batching import Budget
+from raybench._batching import Batcher
 from raybench._training.features import Feature
 
 
 class Trainee(Protocol):
     network: Any
     accelerator: Accelerator
-    budget: Budget
+    batcher: Batcher
 
     @property
     def head(self) -> str:

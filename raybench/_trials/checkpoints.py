@@ -5,9 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from raybench._store import Attempt, Store
-from raybench._store.damage import is_full
-from raybench._systems.base import Steps
+from raybench._store import Attempt, Store, is_full
+from raybench._systems.abilities import Steps
 from raybench._trials.supervisor import Supervisor
 
 _STATE = "training.pt"

@@ -10,7 +10,7 @@ from raybench._defenses.base import Rewriter
 from raybench._defenses.changes import as_edited
 from raybench._noise import Edited, Noise, mixed_levels
 from raybench._plan import Shard
-from raybench._store.records import NoiseConditions
+from raybench._store import NoiseConditions
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
 

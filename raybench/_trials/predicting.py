@@ -7,17 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._answers.answerer import Answerer, Report
 from raybench._errors import AnswerError
 from raybench._keys import make_key
 from raybench._plan import Trial
 from raybench._reading.reader import ADVICE
-from raybench._store import Attempt
-from raybench._store.records import PredictionRecord
-from raybench._systems.answering import Answerer, Report
-from raybench._systems.base import Changeable, Loaded, Tabular
+from raybench._store import Attempt, PredictionRecord
+from raybench._systems.abilities import AnswersShards
+from raybench._systems.base import Changeable, Loaded, Needs, answer_options
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import TASKS
-from raybench._tasks.replies import USAGE, distinct_requests
+from raybench._tasks import TASKS, USAGE, distinct_requests
 from raybench._trials.editing import conditions, rewriter
 from raybench._trials.searching import WorstCase
 
@@ -44,18 +43,18 @@ class Predictor:
         self._store = store = worker.store
         self._task, system = TASKS[trial.fit.task], trial.fit.system
         # Two attempts at one fit may have other weights, so each has a log of its own.
-        log = loaded.log or make_key("fit", [fit and fit.path, system.answer_options(self._task)])
+        log = loaded.log or make_key("fit", [fit and fit.path, answer_options(system, self._task)])
         may_cost = isinstance(system, Changeable)
         self._answerer = Answerer(loaded, self._task, store, log, ranks, may_cost=may_cost)
-        self._is_untried = loaded.is_paid and not (
+        self._is_untried = system.needs is Needs.CONNECTION and not (
             fit and any(store.prediction(fit, key) for key in trial.tests)
         )
 
-    def answers(self, key: str, report: Report, share: slice | None = None) -> Answers:
+    def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:
         """For the prediction with this key. Every worker of the trial calls this together."""
         test, loaded = self._trial.tests[key], self._loaded
         examples, clean = (
-            pa.concat_tables(self._store.parts(self._store.whole_shard(shard)))
+            pa.concat_tables(self._store.shard_parts(shard))
             for shard in (test.prediction.shard, test.shard.clean.key)
         )
         if self._is_untried and len(examples) >= 2 * _TRIED_FIRST:
@@ -64,11 +63,11 @@ class Predictor:
             noise = self._trial.noises[typos.name]
             with rewriter(test.shard, self._worker) as rewrite:
                 worst_case = WorstCase(test.shard, noise, search.queries, rewrite)
-                return self._search(worst_case, clean[share] if share else clean, report)
+                return self._search(worst_case, clean[share], report)
         inputs, loaded.on_progress = self._task.inputs(examples), report
-        if isinstance(loaded, Tabular) and loaded.takes_whole_shards:
-            return Answers(loaded.answer(inputs), examples, clean)
-        table = self._answerer.answer(inputs[share] if share else inputs, report)
+        if isinstance(loaded, AnswersShards):
+            return Answers(loaded.answer_shard(inputs), examples, clean)
+        table = self._answerer.answer(inputs[share], report)
         return Answers(table, examples, clean)
 
     def prediction(self, key: str, answers: Answers) -> tuple[pa.Table, PredictionRecord]:

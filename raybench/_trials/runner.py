@@ -1,21 +1,17 @@
 """One trial, as each of its workers runs it: train if need be, then predict what is missing."""
 
 import time
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
-
 from raybench import __version__
-from raybench._analysis.results import score
+from raybench._analysis.cells import score
 from raybench._plan import Trial
-from raybench._store import Attempt
-from raybench._store.records import FitRecord, TrainingRecord
-from raybench._store.retries import with_retries
-from raybench._systems.base import Loaded, Parts, Trainable, TrainingData
+from raybench._store import Attempt, FitRecord, TrainingRecord, with_retries
+from raybench._systems.abilities import Trainable, TrainingData
+from raybench._systems.base import Loaded
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
 from raybench._trials.checkpoints import Checkpoints
@@ -27,20 +23,7 @@ def run_trial(trial: Trial, worker: Worker, supervisor: Supervisor) -> None:
     worker.store.allow_repairs(supervisor.note)
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory(dir=worker.scratch)))
-        runner = _Runner(trial, worker, supervisor, folder, cleanup)
-        if trial.share:
-            runner.answer_ahead(trial.share)
-        else:
-            runner.run()
-
-
-def prepare_shard(trial: Trial, shard: str, worker: Worker) -> None:
-    """Do the part of a trial's work on one shard that needs no GPU, and share it with all nodes."""
-    task, parts = TASKS[trial.fit.task], _parts(worker, shard)
-    inputs = parts if shard in trial.fit.training_shards else lambda: [task.inputs(_whole(parts))]
-    file = trial.fit.system.prepare(task, worker, inputs)
-    if file and not worker.store.prepared(worker.scratch.name, file.name):
-        worker.store.save_prepared(worker.scratch.name, file)
+        _Runner(trial, worker, supervisor, folder, cleanup).run()
 
 
 class _Runner:
@@ -61,36 +44,16 @@ class _Runner:
             if fit.files and not is_ours:
                 # Another driver trained this fit first, and predictions must come from its weights.
                 loaded = None
-        missing = self.ranks.by_leader(partial(self._missing, fit))
-        if missing:
-            predictor = Predictor(
-                self.trial, loaded or self._load(fit), fit, self.worker, self.ranks
-            )
-            for key, report in self._with_reports(missing):
-                self._test(predictor, fit, key, report)
+        if missing := self.ranks.by_leader(partial(self._missing, fit)):
+            loaded = loaded or self._load(fit)
+            predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
+            for key in missing:
+                self._test(predictor, fit, key, missing)
         self._report(trained=1, tested=1)
 
-    def answer_ahead(self, share: slice) -> None:
-        """The answers only go into the log. The whole trial publishes them later."""
-        loaded, fit = self._load_untrained()[0], self.store.fit(self.trial.key)
-        predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
-        for key, report in self._with_reports(self._missing(fit) if fit else [*self.trial.tests]):
-            predictor.answers(key, report, share)
-
-    def _with_reports(self, keys: list[str]) -> Iterator[tuple[str, Callable[[float], None]]]:
-        """Each prediction's key, with a function that takes the share of it that is done."""
-        for done, key in enumerate(keys):
-
-            def report(share: float, done: int = done) -> None:
-                self._report(trained=1, tested=(done + share) / len(keys))
-
-            report(0)
-            yield key, report
-
     def _report(self, trained: float, tested: float) -> None:
-        trial = self.trial
-        cost = trained * trial.training.cost + tested * trial.testing.cost
-        self.supervisor.report(cost / (trial.cost or 1))
+        done = trained * self.trial.training + tested * self.trial.testing
+        self.supervisor.report(done / (self.trial.cost or 1))
 
     def _usable_fit(self) -> Attempt | None:
         """A fit whose weights are gone or damaged is trained again only if a test needs them."""
@@ -126,7 +89,7 @@ class _Runner:
         fit, started = self.trial.fit, time.monotonic()
         assert isinstance(self.system, Trainable)
         assert fit.seed is not None
-        parts, *noisy = (_parts(self.worker, shard) for shard in fit.training_shards)
+        parts, *noisy = (partial(self.store.shard_parts, key) for key in fit.training_shards)
         noise = self.trial.noises[name] if (name := self.trial.hardened_against) else None
         data = TrainingData(parts, fit.seed, noisy, noise)
         trainer = self.system.start_training(self.task, self.worker, data)
@@ -148,21 +111,23 @@ class _Runner:
         """The attempt that counts, and whether it is this one: another driver may have won."""
         store, key, ours = self.store, self.trial.key, None
         if not with_retries(self._usable_fit):
-            ours = with_retries(partial(store.save_fit, key, self.folder / "weights", record))
+            ours = with_retries(store.save_fit, key, self.folder / "weights", record)
             self._weights[ours.path] = self.folder / "weights"
         fit = with_retries(self._usable_fit)
         assert fit, "a fit was just published"
-        with_retries(partial(store.remove_checkpoints, [key]))
+        with_retries(store.remove_checkpoints, [key])
         return fit, ours is not None and ours.path == fit.path
 
-    def _test(
-        self, predictor: Predictor, fit: Attempt, key: str, report: Callable[[float], None]
-    ) -> None:
+    def _test(self, predictor: Predictor, fit: Attempt, key: str, missing: list[str]) -> None:
+        def report(share: float) -> None:
+            self._report(trained=1, tested=(missing.index(key) + share) / len(missing))
+
+        report(0)
         answers = predictor.answers(key, report)
         if self.ranks.is_leader:
             table, record = predictor.prediction(key, answers)
             save = partial(self.store.save_prediction, fit, key, table, record, answers.requests)
-            with_retries(partial(score, self.store, self.task, with_retries(save)))
+            with_retries(score, self.store, self.task, with_retries(save))
 
     def _closing(self, loaded: Loaded) -> Loaded:
         self._cleanup.callback(loaded.close)
@@ -170,15 +135,6 @@ class _Runner:
 
     def _record(self, loaded: Loaded, training: TrainingRecord) -> FitRecord:
         hardware, supervisor = loaded.hardware(), self.supervisor
-        hardware["versions"] = (
-            {"raybench": __version__} | hardware["versions"] | supervisor.versions
-        )
+        versions = {"raybench": __version__} | hardware["versions"] | supervisor.versions
+        hardware["versions"] = versions
         return {**training, **hardware, "gpus": supervisor.gpus, "node": supervisor.node}
-
-
-def _parts(worker: Worker, shard: str) -> Parts:
-    return partial(worker.store.parts, worker.store.whole_shard(shard))
-
-
-def _whole(parts: Parts) -> pa.Table:
-    return pa.concat_tables(parts())

@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._attack import EDITS, QUERIES, Space, Text, search, with_typos_found
 from raybench._defenses.base import Rewriter
-from raybench._noise import Noise
+from raybench._noise import Noise, english
 from raybench._plan import Shard
-from raybench._search import EDITS, QUERIES, Space, Text, search, with_typos_found
-from raybench._spelling import english
-from raybench._store.records import SearchRecord
+from raybench._store import SearchRecord
 from raybench._tasks import TASKS
 from raybench._trials.editing import add_typos, defend
 

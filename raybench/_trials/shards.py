@@ -11,14 +11,13 @@ from raybench._activity import advance, stage
 from raybench._console import warn
 from raybench._noise import Noise
 from raybench._plan import Plan, Shard, Trial
-from raybench._store import Attempt, Store
-from raybench._store.retries import with_retries
+from raybench._store import Attempt, Store, with_retries
 from raybench._systems.worker import Worker
 from raybench._trials.editing import edit_part
 
-Row = dict[str, Any]
-#: Applies a function to each row, in any order and on any machine.
-Mapper = Callable[[Callable[[Row], Row], list[Row]], Iterable[Row]]
+ShardPart = dict[str, Any]
+#: Applies a function to each item, in any order and on any machine.
+Mapper = Callable[[Callable[[ShardPart], ShardPart], list[ShardPart]], Iterable[ShardPart]]
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,15 @@ def write_shards(
     if not parts:
         return
 
-    def write_part(item: Row) -> Row:
+    def write_part(item: ShardPart) -> ShardPart:
         # This may run in another process, which must be able to add to a defence's answer log.
         store.allow_repairs(warn)
         target = targets[item["key"]]
-        examples = with_retries(lambda: store.part(target.source, item["part"]))
+        examples = with_retries(store.part, target.source, item["part"])
         with TemporaryDirectory(prefix="raybench-") as scratch:
             worker = Worker(store, Path(scratch))
             examples, counts = edit_part(examples, target.shard, noises, worker)
-        with_retries(lambda: store.save_part(target.path, item["part"], examples))
+        with_retries(store.save_part, target.path, item["part"], examples)
         return {"key": item["key"], **counts}
 
     stage("Adding typos")

@@ -1,10 +1,10 @@
 import pytest
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.curves import curves
-from raybench._analysis.ranking import rankings
-from raybench._analysis.verdict import verdicts
+from raybench._analysis.curves import rivals
+from raybench._analysis.ranking import check_reach, rank
 from raybench._errors import InputError
+from raybench._report.verdict import verdicts
+from raybench._report.wording import standing_verdict
 from tests.made_up_store import MadeUp, job_of, scripted
 
 SCORES = {"fragile": (0.95, 0.5), "steady": (0.85, 0.8), "twin": (0.85, 0.795)}
@@ -24,15 +24,16 @@ def study(tmp_path):
 
 
 def ranked(results, level):
-    return rankings(curves(results), level, Bootstrap(results.store))
+    check_reach(results.curves, level)
+    return [rank(group, level) for group in rivals(results.curves)]
 
 
 def order(ranking):
-    return [(one.curve.name.model, one.verdict) for one in ranking.standings]
+    return [(one.curve.name.model, standing_verdict(one, ranking)) for one in ranking.standings]
 
 
 def verdict(results, at=None):
-    [found] = verdicts(results, at, Bootstrap(results.store))
+    [found] = verdicts(results, at)
     return found
 
 
@@ -137,4 +138,4 @@ def test_a_remedy_comes_with_its_cost_and_any_other_that_is_as_good(study, rival
     keys = {"protocols": ["clean", "mixed"], "defenses": ["none", "spellcheck"]}
     reasons = " ".join(verdict(study(["fragile"], answers, **keys)).reasons)
     assert "On clean text it costs 0.040" in reasons
-    assert ("behind: trained on clean text, with spellcheck." in reasons) == named
+    assert ("When trained on clean text, with spellcheck, it scores" in reasons) == named

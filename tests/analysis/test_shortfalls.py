@@ -4,11 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions
-from raybench._analysis.verdict import verdicts
+from raybench._report.cautions import cautions
 from raybench._report.formats import as_latex, as_markdown
 from raybench._report.page import html_report
+from raybench._report.verdict import verdicts
 from raybench._report.views import view
 from raybench._tasks import TASKS
 from tests.made_up_store import FIT, LABELS, MadeUp, job_of, scripted
@@ -43,7 +42,7 @@ def correlated(correlations):
 
 
 def verdict(results, at=None):
-    [found] = verdicts(results, at, Bootstrap(results.store))
+    [found] = verdicts(results, at)
     return found
 
 
@@ -135,7 +134,7 @@ def test_a_clear_leader_that_barely_learned_is_not_chosen(study):
     found = verdict(
         study(scripted({("m", 0): 0.35, ("worse", 0): 0.1}), models=["m", "worse"], levels=[0])
     )
-    assert not found.decided
+    assert not found.decision.is_clear
     assert found.headline == "Do not ship yet: m barely learned"
 
 

@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 from raybench._cli import app
 from raybench._data import Source, ingest
 from raybench._errors import InputError
-from raybench._noise import KINDS, add_noise
+from raybench._noise import add_noise
+from raybench._noise.kinds import KINDS
 from raybench._tasks.roles import CLASSIFICATION, NER, QA, SUMMARIZATION
 
 TEXTS = ["Where is my card?", 'She said "no", twice', "two\nlines of café talk", "", "007"]

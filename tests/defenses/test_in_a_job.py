@@ -10,12 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import raybench
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions
-from raybench._analysis.verdict import verdicts
 from raybench._defenses.changes import as_edited, changes
 from raybench._errors import AnswerError
+from raybench._report.cautions import cautions
 from raybench._report.page import html_report
+from raybench._report.verdict import verdicts
 from raybench._study.reading import read_results
 from tests.studies import invoke, run_here, succeed, write_job
 
@@ -66,7 +65,7 @@ def run(path):
 
 
 def verdict(results):
-    return str(verdicts(results, None, Bootstrap(results.store))[0])
+    return str(verdicts(results, None)[0])
 
 
 def test_a_users_function_is_a_defence_and_is_asked_once_for_each_text(job, tmp_path):

@@ -11,8 +11,8 @@ from ray.exceptions import RayActorError
 from raybench import InputError
 from raybench._engine.failures import UnusableGpu, ends_the_sweep, may_pass
 from raybench._errors import AnswerError
-from raybench._models import files
-from raybench._store.retries import with_retries
+from raybench._store import with_retries
+from raybench._systems.pretrained import files
 
 FULL = OSError(errno.ENOSPC, "Error writing bytes to file")
 

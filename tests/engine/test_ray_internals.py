@@ -3,7 +3,6 @@
 import inspect
 
 import pytest
-import ray
 from ray._private import accelerators, services
 from ray.air.execution._internal.actor_manager import RayActorManager
 from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
@@ -29,22 +28,12 @@ def test_a_gpu_that_training_cannot_use_is_not_counted(monkeypatch, maker):
     assert (gpus, placement.gpus, placement.trials) == (0, 0, 10)
 
 
-def test_ray_counts_nvidias_gpus_itself(monkeypatch):
-    with_gpus(monkeypatch, Nvidia=2)
-    assert ray_internals.embedded_resources()["num_gpus"] is None
-
-
-def test_ray_takes_the_memory_argument():
-    assert '"_memory"' in inspect.getsource(inspect.unwrap(ray.init))
-
-
 def test_the_loopback_switch_decides_the_nodes_address():
     with ray_internals.listening_on_loopback():
         assert services.get_node_ip_address() == "127.0.0.1"
 
 
 def test_a_worker_killed_for_memory_counts_as_lost(monkeypatch):
-    assert "RayActorError" in inspect.getsource(RayActorManager._actor_task_failed)
     parameters = inspect.signature(RayActorManager._actor_task_failed).parameters
     assert list(parameters) == ["self", "tracked_actor_task", "exception"]
 

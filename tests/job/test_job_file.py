@@ -2,9 +2,8 @@ import pytest
 
 from raybench import InputError, Job
 from raybench._job import comparisons, folder_of, named_noises
-from raybench._store import Store
-from raybench._store.pins import Purpose
-from raybench._study.resolving import Resolver
+from raybench._store import Purpose, Store
+from raybench._study.resolving.resolver import Resolver
 
 MINIMAL = "benchmarks:\n  - {dataset: sst2, models: [bert]}\n"
 OWN = "{name: own, task: classification, train: a.csv, test: b.csv}"
@@ -71,7 +70,7 @@ def test_bert_is_cased_for_entities(load):
     job = load(
         "benchmarks: [{dataset: conll2003, models: [bert]}, {dataset: sst2, models: [bert]}]"
     )
-    paths = [system.source for system in systems_of(job)]
+    paths = [system.about.source for system in systems_of(job)]
     assert paths == ["google-bert/bert-base-cased", "google-bert/bert-base-uncased"]
 
 

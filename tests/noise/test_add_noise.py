@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from raybench._errors import InputError
-from raybench._noise import KINDS, add_noise, check_level
+from raybench._noise import add_noise, check_level
+from raybench._noise.kinds import KINDS
 
 
 @pytest.mark.parametrize("level", [5, 25, 100])

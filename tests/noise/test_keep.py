@@ -6,8 +6,9 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from raybench._errors import InputError
-from raybench._job.noises import NoiseSpec, named_noises
-from raybench._noise import KINDS, add_noise, load_noise
+from raybench._job import NoiseSpec, named_noises
+from raybench._noise import add_noise, load_noise
+from raybench._noise.kinds import KINDS
 
 KEEP = [r"https?://\S+", r"\[[A-Z]+\]"]
 TEXT = "Café 😀 because https://because.org/their they [ADDRESS] believe their address"

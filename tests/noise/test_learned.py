@@ -14,11 +14,11 @@ from rapidfuzz.distance import OSA
 
 from benchmarks import real_pairs
 from raybench import InputError, add_noise
+from raybench._estimate.corrections import from_corrections
 from raybench._noise import load_noise
 from raybench._noise.chunk import chunks
 from raybench._noise.hashing import row_keys
 from raybench._noise.learned import typist
-from raybench._spelling.corrections import from_corrections
 from raybench._tasks import TASKS
 from raybench._tasks.roles import ARROW_TYPES
 from raybench._tasks.tags import entities, retag

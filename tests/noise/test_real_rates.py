@@ -8,7 +8,8 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from raybench._data import read_texts
-from raybench._noise import KINDS, add_noise, load_noise
+from raybench._noise import add_noise, load_noise
+from raybench._noise.kinds import KINDS
 
 
 @cache

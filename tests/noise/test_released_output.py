@@ -4,7 +4,8 @@ from hashlib import sha256
 
 import pytest
 
-from raybench._noise import KINDS, LAYOUTS, add_noise, load_noise, mixed_levels
+from raybench._noise import LAYOUTS, add_noise, load_noise, mixed_levels
+from raybench._noise.kinds import KINDS
 
 SENTENCE = "The quick brown fox received 3 letters, didn't it?"
 BY_KIND = {

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
-from raybench._noise import KINDS, chunk, load_noise, mixed_levels
+from raybench._noise import chunk, load_noise, mixed_levels
+from raybench._noise.kinds import KINDS
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 

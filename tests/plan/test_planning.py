@@ -5,19 +5,18 @@ from dataclasses import replace
 import pytest
 
 from raybench import InputError, Job
+from raybench._analysis.results import Results
 from raybench._data import Dataset, Split
 from raybench._job import comparisons, named_noises
-from raybench._models.facts import ModelFacts
 from raybench._noise import load_noise
-from raybench._plan import (
-    Plan,
-    make_plan,
-    trials,
-)
-from raybench._plan.saving import to_json
+from raybench._plan import make_plan, to_json
+from raybench._store import Store
+from raybench._study.preparing import to_do
+from raybench._systems.pretrained.facts import ModelFacts
+from raybench._upgrading.plans import read_plan
 from tests.planning import inputs_of
 
-BERT = ModelFacts("abc", "bert", ("class", "value"), files=("config.json",), size=100)
+BERT = ModelFacts("abc", "bert", files=("config.json",), size=100)
 OWN = {"name": "own", "task": "classification", "train": "a.csv", "test": "b.csv"}
 
 
@@ -135,12 +134,9 @@ def test_the_papers_figures_appear_only_under_its_conditions():
         assert figures(**change) == [None] * 3
 
 
-def test_the_noisiest_fit_starts_first():
+def test_the_noisiest_fit_starts_first(tmp_path):
     plan = plan_of()
-    order = [
-        plan.trained_on(trial.key)
-        for trial in trials(plan, dict.fromkeys(plan.fits, ()), trained=())
-    ]
+    order = [plan.trained_on(one.key) for one in to_do(Results.read(plan, Store(tmp_path)))]
     assert (order[0], order[-1]) == ("keyboard 25", "clean")
 
 
@@ -148,4 +144,4 @@ def test_a_saved_plan_comes_back_the_same():
     plan = plan_of(
         protocols=["mixed", "matrix"], defenses=["spellcheck"], noise={"levels": [0, 2.5]}
     )
-    assert Plan.from_json(json.loads(json.dumps(to_json(plan)))) == plan
+    assert read_plan(json.loads(json.dumps(to_json(plan)))) == plan

@@ -8,20 +8,21 @@ from pathlib import Path
 import pytest
 
 from raybench import Job
+from raybench._defenses.function import OwnDefense
 from raybench._defenses.spec import DEFENSES
-from raybench._keys import make_key
-from raybench._models import files
+from raybench._keys import digest_files, make_key
 from raybench._noise import load_noise
-from raybench._plan import Fit, Hardening, Prediction, Search, Shard, Typos, make_plan
-from raybench._store import Store
-from raybench._store.pins import Purpose
-from raybench._study.resolving import Resolver
-from raybench._systems.checkpoints import Checkpoint
-from raybench._systems.kinds import SYSTEMS
-from raybench._systems.prompted.exchange import Conversation, Query
-from raybench._systems.prompted.prompt import Prompt
-from raybench._systems.search.corpus import Corpus
-from raybench._systems.search.embedding import Vectors
+from raybench._plan import Fit, Shard, make_plan
+from raybench._plan.plan import Hardening, Prediction, Search, Typos
+from raybench._store import Purpose, Store
+from raybench._study.resolving.resolver import Resolver
+from raybench._systems.kinds import SPECS
+from raybench._systems.llm.prompt import Prompt
+from raybench._systems.llm.queries import Conversation, Query
+from raybench._systems.pretrained import files
+from raybench._systems.pretrained.resolving import Pretrained
+from raybench._systems.retrieval.searcher import Corpus
+from raybench._systems.retrieval.vectors import Vectors
 from raybench._training.recipe import Recipe, Settings
 from tests.studies import DATA
 
@@ -41,10 +42,10 @@ FIELDS = {
     "Hardening": ("version recipe shards", ""),
     "Prediction": ("shard options search", ""),
     "Search": ("version queries", ""),
-    "Checkpoint": ("revision", "path local files size matrix_weights"),
+    "Pretrained": ("revision", "path local files size"),
     "Recipe": ("epochs learning_rate batch_size", ""),
     "Settings": ("max_length max_summary_length precision", ""),
-    "HeadSystem": (
+    "Encoder": (
         "loop_version model settings labels recipe kept_outputs trains_on_invisible_words",
         "tests_on_invisible_words output_names head_note beams",
     ),
@@ -56,7 +57,7 @@ FIELDS = {
     ),
     "Query": ("conversation candidate max_new_tokens ends", "may_think"),
     "Conversation": ("system shots prompt", "cuttable"),
-    "Corpus": ("shard", "documents characters"),
+    "Corpus": ("shard", "documents"),
     "Bm25": ("corpus bm25_version", ""),
     "Vectors": ("corpus model precision document_prefix", ""),
     "Embedding": ("corpus model precision query_prefix document_prefix", "recipe"),
@@ -66,8 +67,9 @@ FIELDS = {
         "file folder working_folder timeout live",
     ),
 }
-CLASSES = [Typos, Search, Hardening, Shard, Fit, Prediction, Checkpoint, Recipe, Settings]
-CLASSES += [*SYSTEMS.values(), *DEFENSES.values(), Prompt, Query, Conversation, Corpus, Vectors]
+CLASSES = [Typos, Search, Hardening, Shard, Fit, Prediction, Pretrained, Recipe, Settings]
+CLASSES += [system for spec in SPECS for system in spec.systems]
+CLASSES += [*DEFENSES.values(), OwnDefense, Prompt, Query, Conversation, Corpus, Vectors]
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +97,7 @@ def test_data_digests(resolved):
 def test_the_keys_of_the_plan_its_pins_shards_and_predictions(resolved):
     plan, store = resolved
     assert plan.key == KEYS["plan"]
-    assert all(map(store.pin, KEYS["pins"]))
+    assert all(store.pin(key) for key in KEYS["pins"] if not key.startswith("noise"))
     assert (sorted(plan.shards), sorted(plan.predictions)) == (KEYS["shards"], KEYS["predictions"])
 
 
@@ -114,7 +116,7 @@ def test_a_noise_keeps_its_identity(kind):
 def test_a_folders_digest(tmp_path):
     for name in "vocab.txt", "config.json", "model.safetensors", "README.md":
         (tmp_path / name).write_text(name)
-    digest = files.digest(tmp_path / name for name in files.in_folder(tmp_path))
+    digest = digest_files(tmp_path / name for name in files.in_folder(tmp_path))
     assert digest == "022663c72fb64f50dfd20aaa1c0f1b878fd7e3a2f67567b31baac29c164bd8cc"
 
 

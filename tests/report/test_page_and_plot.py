@@ -12,7 +12,7 @@ from raybench._job import Job
 from raybench._report.charts import COLOURS
 from raybench._report.page import html_report
 from raybench._report.plot import plot_png
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
 from tests.made_up_store import MadeUp, job_of
 
 

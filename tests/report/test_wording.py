@@ -2,16 +2,15 @@
 
 import re
 
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.verdict import verdicts
 from raybench._report.formats import as_latex
 from raybench._report.page import html_report
 from raybench._report.tables import score_tables
+from raybench._report.verdict import verdicts
 from tests.made_up_store import MadeUp, job_of, scripted
 
 
 def verdict(results, at=None):
-    [found] = verdicts(results, at, Bootstrap(results.store))
+    [found] = verdicts(results, at)
     return found
 
 
@@ -28,7 +27,7 @@ def test_a_model_does_not_lead_a_rival_that_is_missing(tmp_path):
     made_up = MadeUp(200, state=lambda cell: "done" if cell.model == "big" else "missing")
     found = verdict(made_up.results(job_of(), tmp_path))
     assert found.headline == "Only big has a score so far"
-    assert [one.verdict for one in found.ranking.standings] == ["the only score"]
+    assert found.decision.ranking.is_unopposed
 
 
 def test_a_job_with_only_level_0_names_no_kind_of_typo(tmp_path):

@@ -1,8 +1,7 @@
 import pytest
 
-from raybench._store import claims
-from raybench._store.answer_log import AnswerLog
-from raybench._store.files import Files
+from raybench._answers import claims
+from raybench._store import AnswerLog, Files
 
 
 @pytest.fixture(params=["folder", "object store"])

@@ -12,10 +12,9 @@ import yaml
 from typer.testing import CliRunner
 
 from raybench import InputError
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.verdict import verdicts
 from raybench._cli import app
 from raybench._job import Job
+from raybench._report.verdict import verdicts
 from raybench._study.reading import read_results
 from tests.collections import HELP, save_embedder
 from tests.studies import DATA, INTENTS, invoke, job_keys, run_here, write_job
@@ -167,7 +166,7 @@ def test_a_regression_gives_the_same_numbers_in_a_pipeline(study, answers, name)
 
 def test_the_query_encoder_gives_the_stored_rankings_on_the_old_index(study, answers):
     store, result = study.results.store, study.result(**CASES["retrieval"])
-    key = study.results.plan.fits[result.cell.fit].system.index.key
+    key = study.results.plan.fits[result.cell.fit].system.index().key
     index = pa.concat_tables(store.embeddings(key, part) for part in store.embedded_parts(key))
     vectors = np.array(index["vector"].to_pylist())
     distances = np.linalg.norm(np.array(answers["retrieval"])[:, None] - vectors, axis=2)
@@ -230,7 +229,7 @@ def test_the_verdicts_command_runs_and_lost_weights_are_named(tmp_path, tiny_ber
     keys = job_keys(tiny_bert, [0, 1], INTENTS | {"test": INTENTS["train"]}, training=training)
     study = Study(tmp_path, keys)
     results = read_results(Job.from_yaml("my job.yaml"), "store")
-    [verdict] = verdicts(results, None, Bootstrap(results.store))
+    [verdict] = verdicts(results, None)
     command = str(verdict).splitlines()[-1].strip()
     assert command == "raybench export 'my job.yaml' -o exported --level 1 --store store"
     CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)

@@ -2,15 +2,11 @@
 
 import re
 
-import pytest
-
 from raybench import Job
-from raybench._store.pins import Purpose
+from raybench._store import Purpose
 from raybench._study.forecast import forecast, what_was_read
-from raybench._study.preparing import to_do
 from raybench._study.reading import read_results
-from tests.studies import DATA, job_keys, run_here
-from tests.tiny_models import LAYERS, WIDTH
+from tests.studies import job_keys, run_here
 
 
 def planned(store, *arguments, **keys):
@@ -25,23 +21,19 @@ def test_it_shows_the_examples_and_classes_of_each_split(tmp_path, tiny_bert):
     ]
 
 
-def test_the_work_follows_from_the_text_and_the_model(tmp_path, tiny_bert):
-    [trial] = to_do(planned(tmp_path, tiny_bert, [0]))
-    texts = [
-        line.rpartition(",")[0] for line in (DATA / "intents-train.csv").read_text().split("\n")
-    ]
-    tokens, weights = len("".join(texts)) / 4.3 + 2 * 48, LAYERS * 8 * WIDTH**2
-    assert trial.training.steps == 4 * 48 / 8
-    assert trial.training.operations == pytest.approx(6 * 4 * tokens * weights, rel=0.05)
-
-
 def test_it_counts_only_what_is_left(tmp_path, tiny_bert):
-    work, disk, time = forecast(planned(tmp_path, tiny_bert, protocols=["clean"]))
+    work, disk = forecast(planned(tmp_path, tiny_bert, protocols=["clean"]))
     assert work == "Work to do: 1 fine-tune and 2 test sets to answer."
     assert re.fullmatch(r"Disk: about \d MB in the store\.", disk)
-    assert re.match(r"Time: roughly .* on this machine.* on one H100.* a factor of two", time)
 
     run_here(Job(**job_keys(tiny_bert, protocols=["clean"])), tmp_path)
     assert list(forecast(planned(tmp_path, tiny_bert, protocols=["clean"]))) == []
     more = planned(tmp_path, tiny_bert, [0, 5, 20], protocols=["clean"])
     assert next(forecast(more)) == "Work to do: 1 test set to answer."
+
+
+def test_the_disk_that_it_foresees_covers_what_a_run_stores(tmp_path, tiny_bert):
+    _, disk = forecast(planned(tmp_path, tiny_bert))
+    run_here(Job(**job_keys(tiny_bert)), tmp_path)
+    used = sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
+    assert used <= int(re.search(r"(\d+) MB", disk)[1]) * 10**6 < 10 * used

@@ -175,7 +175,7 @@ def test_a_file_that_is_replaced_while_it_runs_stops_the_run(project):
     source = """
         import os
         def answer(text):
-            if "100" in text:
+            if text.startswith("order 7 "):
                 os.system("echo 1 >> rule")
             return open("rule").read()[:4]
     """

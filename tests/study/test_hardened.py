@@ -11,8 +11,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 import raybench
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.verdict import verdicts
+from raybench._report.verdict import verdicts
 from raybench._store import Store
 from raybench._study.preparing import prepare
 from tests.collections import ARTICLES, HELP, QUESTIONS, save_embedder
@@ -90,8 +89,11 @@ def retrieval(tmp_path_factory):
 def test_only_an_embedding_model_is_hardened_and_it_is_no_rival_of_itself(retrieval):
     setups = dict.fromkeys((one.cell.model, one.cell.protocol) for one in retrieval.all)
     assert list(setups) == [("dense", "clean"), ("dense", "hardened"), ("bm25", "clean")]
-    [verdict] = verdicts(retrieval, None, Bootstrap(retrieval.store))
-    assert sorted(one.curve.name.model for one in verdict.ranking.standings) == ["bm25", "dense"]
+    [verdict] = verdicts(retrieval, None)
+    assert sorted(one.curve.name.model for one in verdict.decision.ranking.standings) == [
+        "bm25",
+        "dense",
+    ]
 
 
 def test_it_trains_on_the_corpus_and_other_queries_but_no_tested_one(retrieval):
@@ -115,7 +117,7 @@ def test_the_queries_that_have_no_judgement_are_trained_on(tmp_path):
 def test_noisy_queries_land_nearer_and_the_index_is_the_originals(retrieval):
     store, fit = retrieval.store, the_hardened_fit(retrieval.plan)
     result = next(one for one in retrieval.all if one.cell.protocol == "hardened")
-    original = SentenceTransformer(fit.system.source)
+    original = SentenceTransformer(fit.system.about.source)
     hardened = SentenceTransformer(store.files.locate(result.fit.path))
     clean = texts(store, fit.train)
     noisy, targets = raybench.add_noise(clean, 20, seed=7), original.encode_query(clean)

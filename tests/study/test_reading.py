@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import raybench
-from raybench._analysis.cautions import cautions
 from raybench._cli import app
+from raybench._report.cautions import cautions
 from raybench._store import Store
 from raybench._study.reading import read_results
 from tests.studies import INTENTS, ROOT, run_here, write_job

@@ -6,8 +6,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 import raybench
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.verdict import verdicts
+from raybench._report.verdict import verdicts
 from raybench._study.pages import Pages
 from tests.studies import INTENTS, job_keys, run_here
 from tests.typists import save_sloppy_profile
@@ -36,7 +35,7 @@ def retyped(old, new):
 
 
 def real_verdict(results):
-    return " ".join(verdicts(results, None, Bootstrap(results.store))[-1].reasons)
+    return " ".join(verdicts(results, None)[-1].reasons)
 
 
 def test_typed_text_is_a_point_at_its_measured_level(tmp_path):

@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from raybench._data import Source, ingest
-from raybench._models.architectures import tokenizer_options
-from raybench._systems.head.by_task import HEADS, Codec
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.pretrained.architectures import tokenizer_options
 
 TOKENIZERS = {
     "wordpiece": "google-bert/bert-base-cased",

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from raybench._errors import InputError
-from raybench._systems.head.by_task import HEADS, Codec
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
 from raybench._tasks import TASKS
 
 CLASSIFICATION, REGRESSION = TASKS["classification"], TASKS["regression"]

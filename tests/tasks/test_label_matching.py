@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from raybench._errors import InputError
-from raybench._systems.head.by_task import HEADS, Codec
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
 from raybench._tasks import TASKS
 
 CLASSIFICATION, REGRESSION, NER = (TASKS[name] for name in ("classification", "regression", "ner"))

@@ -9,7 +9,7 @@ from seqscore.scoring import score_label_sequences
 
 from raybench._errors import InputError
 from raybench._noise import load_noise
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
 from raybench._tasks import TASKS
 from raybench._training.features import IGNORED
 

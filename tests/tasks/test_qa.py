@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from raybench._noise import load_noise
-from raybench._systems.head.by_task import HEADS, Codec
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
 from raybench._tasks import TASKS
 from raybench._tasks.roles import ARROW_TYPES
 

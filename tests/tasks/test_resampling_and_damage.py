@@ -3,7 +3,8 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import f1_score
 
-from raybench._tasks import TASKS, ClassScore
+from raybench._tasks import TASKS
+from raybench._tasks.base import ClassScore
 
 
 def answers(*texts):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from raybench._defenses.changes import as_edited
-from raybench._noise import KINDS, load_noise
-from raybench._systems.head.by_task import HEADS
+from raybench._noise import load_noise
+from raybench._noise.kinds import KINDS
+from raybench._systems.encoder.heads import HEADS
 from raybench._tasks import TASKS
 from tests.defenses.test_corrector import corrector
 

@@ -4,7 +4,7 @@ import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 from raybench._noise import load_noise
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
 from raybench._tasks import TASKS
 from raybench._training.features import IGNORED
 

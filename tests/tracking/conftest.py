@@ -5,8 +5,8 @@ from mlflow import MlflowClient
 
 from raybench import Job
 from raybench._store import Store
-from raybench._tracking import Mirror
 from raybench._tracking.client import open_client, tracking_uri
+from raybench._tracking.mirror import Mirror
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import mlflow_runs
 

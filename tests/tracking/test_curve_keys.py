@@ -2,15 +2,14 @@
 
 import pytest
 
-from raybench._analysis.curves import curves
-from raybench._plan.curves import curve_key
+from raybench._plan import curve_key
 from tests.made_up_store import MadeUp, job_of
 
 
 def key_of(folder, **keys):
     job = job_of(models=["big"], **{"noise": {"levels": [0, 10]}} | keys)
     results = MadeUp(state=lambda cell: "missing").results(job, folder)
-    points = curves(results)[0].points.values()
+    points = results.curves[0].points.values()
     return curve_key(results.plan, [result.cell for level in points for result in level])
 
 

@@ -8,7 +8,8 @@ from statistics import fmean
 import pytest
 
 from cluster.local import free_port
-from raybench._tracking import Mirror, client
+from raybench._tracking import client
+from raybench._tracking.mirror import Mirror
 from tests.made_up_store import LABELS, MadeUp, scripted
 from tests.studies import mlflow_runs, wait_until
 

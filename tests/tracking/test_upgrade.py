@@ -1,6 +1,4 @@
-"""A mirror that raybench 0.1.0 wrote ends up with today's runs, and no others of ours."""
-
-import pytest
+"""A mirror that raybench 0.1.0 wrote is kept aside whole, and rebuilt from the store."""
 
 from tests.made_up_store import MadeUp
 
@@ -25,29 +23,19 @@ def write_as_released(mirror, results):
     return experiment
 
 
-def test_old_runs_are_replaced_and_peoples_own_runs_and_tags_stay(mirror):
+def test_it_is_rebuilt_and_the_former_experiment_loses_nothing(mirror):
     results = mirror.fill(MadeUp({"chat": 60, "mail": 70}), mirror.audit("chat", "mail"))
-    experiment = write_as_released(mirror, results)
-    mirror.client.create_run(experiment, tags={"raybench.key": "fit-not-in-store", "kind": "fit"})
-    mirror.client.create_run(experiment, tags={"kind": "mine"})
+    former = write_as_released(mirror, results)
+    mirror.client.create_run(former, tags={"kind": "mine"})
+    before = {run.info.run_id for run in mirror.client.search_runs([former])}
     assert mirror.sync_results(results) is None
-    kinds = sorted(run.data.tags["kind"] for run in mirror.runs())
-    assert kinds == ["curve", "curve", "fit", "fit", "mine"]
-    assert [run.data.tags["owner"] for run in mirror.runs("curve")] == ["search team"] * 2
+    assert sorted(run.data.tags["kind"] for run in mirror.runs()) == [
+        "curve",
+        "curve",
+        "fit",
+        "fit",
+    ]
     for run in mirror.runs("fit"):
         scores = mirror.scores(dataset=run.data.tags["dataset"])
         assert mirror.history(run, "test/keyboard/f1") == scores
-
-
-@pytest.mark.parametrize("other", ["job", "store"])
-def test_old_runs_of_another_job_or_another_store_stay(mirror, monkeypatch, tmp_path, other):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", mirror.uri if other == "store" else "")
-    folder = tmp_path / "theirs" if other == "store" else mirror.folder
-    their_job = mirror.audit("chat", name="shipped", path="an-earlier-model")
-    write_as_released(mirror, MadeUp().results(their_job, folder))
-    ours = mirror.fill(job=mirror.audit("chat"))
-    theirs = {run.info.run_id for run in mirror.runs()}
-    write_as_released(mirror, ours)
-    assert mirror.sync_results(ours) is None
-    old = {run.info.run_id for run in mirror.runs() if "raybench.digest" not in run.data.tags}
-    assert (old, len(mirror.runs())) == (theirs, 4)
+    assert {run.info.run_id for run in mirror.client.search_runs([former])} == before

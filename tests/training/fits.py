@@ -8,11 +8,10 @@ import pyarrow as pa
 import torch
 
 from raybench._noise import load_noise
-from raybench._systems.head.by_task import HEADS
-from raybench._systems.head.codec import load_codec
-from raybench._systems.head.model import Model
-from raybench._systems.head.predict import predict
-from raybench._systems.head.tokenising import write_features
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.model import Model
+from raybench._systems.encoder.predict import predict
+from raybench._systems.encoder.tokenising import load_codec, write_features
 from raybench._tasks import TASKS, Task
 from raybench._tasks.roles import ARROW_TYPES
 from raybench._training.features import Features

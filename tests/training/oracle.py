@@ -3,9 +3,9 @@
 import torch
 import transformers
 
-from raybench._models.architectures import ARCHITECTURES
-from raybench._models.facts import AUTO_CLASSES
-from raybench._systems.head.by_task import HEADS
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.pretrained.architectures import ARCHITECTURES
+from raybench._systems.pretrained.facts import AUTO_CLASSES
 from tests.training.fits import gradients
 
 PACKED = [name for name, quirks in ARCHITECTURES.items() if quirks.packs_through]

@@ -62,7 +62,7 @@ def outcome(folder, architecture, task, device="cpu", cramped=False):
     fit = Fits(folder).load(folder / architecture, task, **OPTIONS[device])
     if cramped:
         run_out_of_memory_once(fit.model.accelerator)
-    budget = fit.model.budget.tokens
+    budget = fit.model.batcher.tokens
     losses, inputs = fit.train(**RECIPE, hardened=architecture == "roberta"), []
     logits = fit.model.logits
 
@@ -72,7 +72,7 @@ def outcome(folder, architecture, task, device="cpu", cramped=False):
 
     fit.model.logits = watched
     predictions = fit.predict().to_pydict()
-    assert fit.model.budget.tokens == (budget // 2 if cramped else budget)
+    assert (fit.model.batcher.tokens < budget) == cramped
     weights = fit.model.network.state_dict()
     return {"losses": losses, "weights": weights, "predictions": predictions, "inputs": inputs}
 

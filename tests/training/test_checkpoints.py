@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 
-from raybench._systems.head.codec import load_codec
+from raybench._systems.encoder.tokenising import load_codec
 from raybench._training.recipe import Settings
 from tests.training.fits import TEXTS
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from raybench._systems.head.dropout import drop
+from raybench._systems.encoder.dropout import drop
 
 
 @pytest.mark.parametrize("share", [0.0, 0.1, 0.5, 0.9])

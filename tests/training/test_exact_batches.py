@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from raybench._models.architectures import ARCHITECTURES
-from raybench._training.batching import Budget
+from raybench._batching import Batcher
+from raybench._systems.pretrained.architectures import ARCHITECTURES
 from tests.training.fits import ENCODER_TASKS
 from tests.training.oracle import PACKED, lively_base, loss_and_gradients
 
@@ -37,14 +37,14 @@ def test_a_packed_batch_equals_a_padded_one(fits, tmp_path, architecture, task):
 @pytest.mark.parametrize("task", ENCODER_TASKS)
 def test_a_batch_packed_into_several_passes_equals_a_padded_one(fits, tmp_path, task):
     fit = fits.load(lively_base(fits, "bert"), task)
-    fit.model.budget.tokens = 40
+    fit.model.batcher.tokens = 40
     assert_same_as_transformers(fit, tmp_path / "oracle")
 
 
 @pytest.mark.parametrize(("architecture", "task"), UNPACKED)
 def test_micro_batches_add_up_to_the_whole_batch(fits, tmp_path, architecture, task):
     fit = fits.load(lively_base(fits, architecture), task, pack=False)
-    fit.model.budget = Budget(tokens=80, padding=16)
+    fit.model.batcher = Batcher(tokens=80, padding=16)
     passes = []
     fit.model.network.register_forward_hook(lambda *_: passes.append(1))
     assert_same_as_transformers(fit, tmp_path / "oracle")

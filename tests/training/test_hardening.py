@@ -37,7 +37,7 @@ def test_the_loss_is_both_cross_entropies_and_the_divergence(fits, tmp_path, tas
     assert divergence > 0.001
     (supervised + divergence / 2).backward()
 
-    fit.model.budget.tokens = tokens
+    fit.model.batcher.tokens = tokens
     recorded = fit.training(hardened=True).accumulate(np.arange(len(fit.features)))
     assert recorded.item() == pytest.approx(supervised.item() / 2, abs=1e-5)
     torch.testing.assert_close(fit.gradients(), gradients(peer), atol=1e-5, rtol=1e-4)

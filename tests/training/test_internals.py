@@ -4,8 +4,11 @@ import pytest
 import torch
 from accelerate import Accelerator
 
-from raybench._training.accelerate_internals import forget_last_accelerator, remember_accelerator
-from raybench._training.torch_internals import divide_gradients_in_step
+from raybench._training.internals import (
+    divide_gradients_in_step,
+    forget_last_accelerator,
+    remember_accelerator,
+)
 
 
 def test_fused_adamw_divides_the_gradients():

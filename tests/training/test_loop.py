@@ -93,10 +93,10 @@ def test_out_of_memory_halves_the_pass_and_keeps_the_batch(fits, architecture):
     base = fits.base(architecture, dropout=0.0)
     roomy, cramped = fits.load(base), fits.load(base)
     limit_memory(cramped, tokens=50)
-    cramped.model.budget.tokens = 192
+    cramped.model.batcher.tokens = 192
 
     assert cramped.train(epochs=3) == pytest.approx(roomy.train(epochs=3), abs=1e-5)
-    assert cramped.model.budget.tokens == 48
+    assert cramped.model.batcher.tokens == 48
     torch.testing.assert_close(weights(cramped), weights(roomy), atol=1e-4, rtol=0)
 
 

@@ -4,8 +4,7 @@ import pytest
 import torch
 import transformers
 
-from raybench._models.architectures import architecture
-from raybench._training.device import choose_precision
+from raybench._systems.pretrained.loading import precision_for
 
 
 @pytest.mark.parametrize(
@@ -23,7 +22,7 @@ def test_a_cpu_gets_bf16_only_if_it_is_native_or_asked_for(
     monkeypatch, requested, abilities, expected
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: abilities)
-    assert choose_precision(requested, architecture("bert"), gpu=False) == expected
+    assert precision_for("bert", requested, gpu=False) == expected
 
 
 @pytest.mark.parametrize(
@@ -37,7 +36,7 @@ def test_an_older_gpu_gets_fp16_unless_the_model_overflows_it(
         return native_bf16 or including_emulation
 
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", supported)
-    assert choose_precision("auto", architecture(model_type), gpu=True) == expected
+    assert precision_for(model_type, "auto", gpu=True) == expected
 
 
 def test_a_fit_does_not_inherit_the_precision_of_the_one_before(fits):

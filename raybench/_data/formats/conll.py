@@ -9,7 +9,7 @@ from typing import IO
 from raybench._data import limits
 from raybench._data.columns import Change, Column, Record, brief, essential, wants_entities
 from raybench._data.files import File
-from raybench._data.tags import TAG
+from raybench._data.targets.tags import TAG
 
 #: Lines from which the file's columns are learned.
 _HEAD = 1000

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import IO
 
 from raybench._data import limits
 from raybench._data.columns import (
@@ -18,26 +18,16 @@ from raybench._data.columns import (
 )
 from raybench._data.files import File
 from raybench._data.formats.dialect import Dialect, LongRowError, head_of, settle
-from raybench._data.formats.totals import without_total
-
-
-class _Row(NamedTuple):
-    first_line: int
-    last_line: int
-    cells: list[str]
-
-    @property
-    def place(self) -> str:
-        return f"line {self.first_line}"
+from raybench._data.formats.totals import TableRow, without_total
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     table, gaps = _Table(file, columns), wants_entities(columns)
     places, previous = table.places.items(), 0
     for row in without_total(file, table.rows):
-        if gaps and previous and row.first_line > previous + 1:
+        if gaps and previous and row.first > previous + 1:
             yield row.place, {}
-        previous, cells = row.last_line, row.cells
+        previous, cells = row.last, row.cells
         yield row.place, {role: cells[index] for role, index in places if index < len(cells)}
 
 
@@ -49,7 +39,7 @@ def rewrite(
     def pieces() -> Iterator[str]:
         lines, copied = file.lines(), 0
         rows = without_total(file, table.rows)
-        for (first, last, cells), change in zip(rows, changes, strict=True):
+        for (_, first, last, cells), change in zip(rows, changes, strict=True):
             if change:
                 yield from islice(lines, first - 1 - copied)
                 row, copied = "".join(islice(lines, last - first + 1)), last
@@ -92,7 +82,7 @@ class _Table:
         if any(line.strip(dialect.separator + " \r\n") for line in head[: dialect.skip]):
             file.note(f"the header is on line {dialect.skip + 1}; what is above it is not data.")
 
-    def rows(self) -> Iterator[_Row]:
+    def rows(self) -> Iterator[TableRow]:
         short, joined, last = 0, 0, self.dialect.skip
         awaits_header = self.header is not None
         try:
@@ -111,7 +101,7 @@ class _Table:
                     joined = first
                 if cells == self.header and self.width > 1:
                     raise self.file.error("the header is repeated. Delete it.", f"line {first}")
-                yield _Row(first, last, cells)
+                yield TableRow(f"line {first}", first, last, cells)
         except LongRowError:
             raise self.file.error(
                 f"the row is over the limit of {limits.LINE:,} characters or {limits.ROW_LINES:,} "

@@ -8,13 +8,13 @@ from raybench._data.columns import Column, brief, essential, positional
 from raybench._data.files import File
 
 #: Where a value is in its file, and the value.
-Entry = tuple[str, Any]
+JsonEntry = tuple[str, Any]
 
 #: How many objects deep the records are looked for.
 _DEPTH = 8
 
 
-def entries(file: File, document: Any, columns: Sequence[Column]) -> Iterator[Entry]:
+def entries(file: File, document: Any, columns: Sequence[Column]) -> Iterator[JsonEntry]:
     kinds = {column.role.kind for column in columns}
     for number, entry in enumerate(_records(file, document, columns), 1):
         is_article = isinstance(entry, dict) and "paragraphs" in entry
@@ -26,7 +26,9 @@ def entries(file: File, document: Any, columns: Sequence[Column]) -> Iterator[En
             yield f"record {number}", entry
 
 
-def accepted(file: File, found: Iterable[Entry], columns: Sequence[Column]) -> Iterator[Entry]:
+def accepted(
+    file: File, found: Iterable[JsonEntry], columns: Sequence[Column]
+) -> Iterator[JsonEntry]:
     """Leaves out what Prodigy's annotator rejected or passed over, unless that is the label."""
     labelled = any(column.role.kind != "text" for column in columns)
     applies = labelled and not any(column.is_named("answer") for column in columns)
@@ -110,7 +112,7 @@ def _fits(record: Any, columns: Sequence[Column]) -> bool:
     )
 
 
-def _in_article(file: File, found: Iterator[Entry], number: int) -> Iterator[Entry]:
+def _in_article(file: File, found: Iterator[JsonEntry], number: int) -> Iterator[JsonEntry]:
     try:
         for place, record in found:
             yield f"article {number}, {place}", record
@@ -122,7 +124,7 @@ def _in_article(file: File, found: Iterator[Entry], number: int) -> Iterator[Ent
         ) from None
 
 
-def _questions(article: dict[str, Any]) -> Iterator[Entry]:
+def _questions(article: dict[str, Any]) -> Iterator[JsonEntry]:
     for p, paragraph in enumerate(article["paragraphs"], 1):
         for q, entry in enumerate(paragraph["qas"], 1):
             answers = [] if entry.get("is_impossible") is True else entry["answers"]
@@ -130,7 +132,7 @@ def _questions(article: dict[str, Any]) -> Iterator[Entry]:
             yield f"paragraph {p}, question {q}", record | {"answers": answers}
 
 
-def _texts(article: dict[str, Any], column: Column) -> Iterator[Entry]:
+def _texts(article: dict[str, Any], column: Column) -> Iterator[JsonEntry]:
     """The objects that hold a context or a question. A shared context comes once."""
     for p, paragraph in enumerate(article["paragraphs"], 1):
         if not column.is_named("question") or column.is_named("context"):

@@ -7,7 +7,7 @@ from typing import IO, Any
 from raybench._data import limits
 from raybench._data.columns import Change, Column, Record, brief, empty_row, locate, positional
 from raybench._data.files import BOM, File, extension
-from raybench._data.formats.json_layouts import Entry, accepted, entries
+from raybench._data.formats.json_layouts import JsonEntry, accepted, entries
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
@@ -19,7 +19,7 @@ def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
 def rewrite(
     file: File, columns: Sequence[Column], changes: Iterator[Change], out: IO[bytes]
 ) -> None:
-    def apply(found: Iterable[Entry]) -> bool:
+    def apply(found: Iterable[JsonEntry]) -> bool:
         changed = False
         for _, record, keys in _records(file, found, columns):
             for role, value in next(changes).items():
@@ -61,7 +61,7 @@ def _is_lines(file: File) -> bool:
         return False
 
 
-def _lines(file: File) -> Iterator[Entry]:
+def _lines(file: File) -> Iterator[JsonEntry]:
     for number, line in enumerate(file.lines(), 1):
         if not line.isspace() and line:
             yield f"line {number}", _parse(file, line, number)
@@ -95,7 +95,7 @@ def _parse(file: File, text: str, line: int | None) -> Any:
 
 
 def _records(
-    file: File, found: Iterable[Entry], columns: Sequence[Column]
+    file: File, found: Iterable[JsonEntry], columns: Sequence[Column]
 ) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """The entries that are examples, each with its key or index for each role."""
     kind, layout, keys = list if positional(columns) else dict, None, {}

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from raybench._data.columns import blank
 from raybench._data.files import File
@@ -14,17 +14,15 @@ _TOTAL = re.compile(
 )
 
 
-class _Row(Protocol):
-    @property
-    def place(self) -> str: ...
-    @property
-    def cells(self) -> Sequence[Any]: ...
+class TableRow(NamedTuple):
+    #: Where it is in its file, in words and as the numbers of its first and last line.
+    place: str
+    first: int
+    last: int
+    cells: list[Any]
 
 
-Row = TypeVar("Row", bound=_Row)
-
-
-def without_total(file: File, rows: Callable[[], Iterator[Row]]) -> Iterator[Row]:
+def without_total(file: File, rows: Callable[[], Iterator[TableRow]]) -> Iterator[TableRow]:
     """The rows, less a last one that says "Total" and adds up. "Total" may be a text, too."""
     last = None
     for row in rows():
@@ -45,7 +43,7 @@ def without_total(file: File, rows: Callable[[], Iterator[Row]]) -> Iterator[Row
         yield last
 
 
-def _adds_up(figures: dict[int, float], rows: Iterator[_Row]) -> bool:
+def _adds_up(figures: dict[int, float], rows: Iterator[TableRow]) -> bool:
     """Whether any figure is the sum, or the count, of the cells above it."""
     sums, count = dict.fromkeys(figures, 0.0), 0
     for row in rows:

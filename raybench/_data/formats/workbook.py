@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from raybench._data import limits
 from raybench._data.columns import (
@@ -21,67 +21,63 @@ from raybench._data.columns import (
     wants_entities,
 )
 from raybench._data.files import File
-from raybench._data.formats.totals import without_total
+from raybench._data.formats.totals import TableRow, without_total
 from raybench._errors import InputError
 
 
-class _Row(NamedTuple):
-    sheet: str
-    number: int
-    #: The index of each role's cell.
-    places: dict[str, int]
-    cells: list[Any]
-
-    @property
-    def place(self) -> str:
-        return f"sheet {self.sheet!r}, row {self.number}"
-
-
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
-    file.has_only_text, previous = True, None
-    for row in without_total(file, lambda: _rows(file, columns)):
-        if wants_entities(columns) and previous and row.number > previous.number + 1:
-            yield row.place, {}
-        cells, previous = dict(enumerate(row.cells)), row
-        yield row.place, {role: cells.get(index) for role, index in row.places.items()}
+    file.has_only_text, previous = True, 0
+    with _opened(file, read_only=True, data_only=True) as book, closing(book):
+        sheet = _Sheet(file, book, columns)
+        for row in without_total(file, sheet.rows):
+            if wants_entities(columns) and previous and row.first > previous + 1:
+                yield row.place, {}
+            cells, previous = dict(enumerate(row.cells)), row.last
+            yield row.place, {role: cells.get(index) for role, index in sheet.places.items()}
 
 
 def rewrite(
     file: File, columns: Sequence[Column], changes: Iterator[Change], out: IO[bytes]
 ) -> None:
-    with _opened(file) as book:
-        rows = without_total(file, lambda: _rows(file, columns))
-        for row, change in zip(rows, changes, strict=True):
+    with _opened(file) as book, _opened(file, read_only=True, data_only=True) as values:
+        sheet = _Sheet(file, values, columns)
+        for row, change in zip(without_total(file, sheet.rows), changes, strict=True):
             for role, text in change.items():
-                cell = book[row.sheet].cell(row.number, row.places[role] + 1, text)
+                cell = book[sheet.title].cell(row.first, sheet.places[role] + 1, text)
                 cell.data_type = "s"  # openpyxl takes a text that starts with = for a formula.
     book.save(out)
 
 
-def _rows(file: File, columns: Sequence[Column]) -> Iterator[_Row]:
-    with _opened(file, read_only=True, data_only=True) as book, closing(book):
+class _Sheet:
+    """The sheet that has the columns, with its header found."""
+
+    def __init__(self, file: File, book: Any, columns: Sequence[Column]) -> None:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        skip = file.format.skip
+        skip, named = file.format.skip, not positional(columns)
         searched = limits.HEAD if skip is None else 1
         heads = [(s, *row) for s in sheets for row in islice(_filled(s, skip or 0), searched)]
         if not heads:
             raise file.error("the workbook is empty.")
-        named = not positional(columns)
         sheet, start, header = (
             max(heads, key=lambda head: likeness(columns, head[2])) if named else heads[0]
         )
+        self._file, self._sheet, self.title = file, sheet, sheet.title
+        self._header, self._skip = (header, start) if named else ([], start - 1)
         where = f"{file.path}, sheet {sheet.title!r}"
-        places = locate(columns, header, where)
+        self.places = locate(columns, header, where)
         if not named and skip is None:
             refuse_header(columns, header, where)
         if any(other is not sheet for other, _, _ in heads):
             file.note(f"only the sheet {sheet.title!r} was read.")
         if any(other is sheet and number < start for other, number, _ in heads):
             file.note(f"the header is in row {start}; what is above it is not data.")
-        for number, cells in _filled(sheet, start if named else start - 1):
-            if named and cells == header and len(header) > 1:
-                raise InputError(f"{where}, row {number}: the header is repeated. Delete it.")
-            yield _Row(sheet.title, number, places, cells)
+
+    def rows(self) -> Iterator[TableRow]:
+        for number, cells in _filled(self._sheet, self._skip):
+            place = f"sheet {self.title!r}, row {number}"
+            if cells == self._header and len(cells) > 1:
+                raise self._file.error("the header is repeated. Delete it.", place)
+            yield TableRow(place, number, number, cells)
 
 
 def _filled(sheet: Any, skip: int) -> Iterator[tuple[int, list[Any]]]:

@@ -16,9 +16,9 @@ from raybench._defenses.spellcheck import corrector, languages
 from raybench._defenses.spellcheck.learning import LEAST_TEXTS, own_words
 from raybench._defenses.spellcheck.slips import slips
 from raybench._errors import InputError
-from raybench._spelling import ENGLISH
+from raybench._noise import ENGLISH
 from raybench._store import Store
-from raybench._systems.base import Usage
+from raybench._systems.abilities import Instructions
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 
@@ -35,7 +35,7 @@ correct = Corrector.load(f"{FOLDER}/dictionary.json")
 
 @dataclass(frozen=True)
 class Spellcheck(Defense):
-    kind = "spellcheck"
+    kind, learns_from_text = "spellcheck", True
 
     version: int
     #: The corpus or else the clean training shard, which it learns words and their context from.
@@ -63,7 +63,9 @@ class Spellcheck(Defense):
     def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
         return _loaded(self, task, tuple(inputs), worker.store.files.location)
 
-    def export(self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path) -> Usage:
+    def export(
+        self, task: Task, inputs: Sequence[str], worker: Worker, folder: Path
+    ) -> Instructions:
         if self.version != SPELLCHECK_VERSION:
             raise InputError(
                 "these scores are those of an earlier spell-checker, which did harm to real text "
@@ -75,13 +77,13 @@ class Spellcheck(Defense):
             self.knowledge(task, inputs, worker.store), sort_keys=True, separators=(",", ":")
         )
         (folder / "dictionary.json").write_text(known)
-        return Usage((), _CODE, "correct", tuple(self._notes()))
+        return Instructions((), _CODE, "correct", tuple(self._notes()))
 
     def knowledge(self, task: Task, inputs: Sequence[str], store: Store) -> dict[str, Any]:
         """The arguments of a `Corrector`, which are also what is exported."""
 
         def parts(key: str | None) -> Iterator[pa.Table]:
-            return store.parts(store.whole_shard(key)) if key else iter(())
+            return store.shard_parts(key) if key else iter(())
 
         rows = (row for part in parts(self.dictionary) for row in part.to_pylist())
         if words := {row["word"]: row["count"] for row in rows}:

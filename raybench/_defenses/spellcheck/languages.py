@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
+from raybench._noise import ENGLISH, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
 from raybench._noise.wordlist import built_in_lines
-from raybench._spelling.vocabulary import ENGLISH, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
 
 Language = dict[str, Any]
 _BILLION = 10**9

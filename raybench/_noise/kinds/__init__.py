@@ -11,7 +11,7 @@ from raybench._noise.request import EditRequest
 
 
 @dataclass(frozen=True)
-class Kind:
+class NoiseKind:
     typos: Callable[[EditRequest], Splices]
     # The layout's neighbours, only its letters, the list of misspellings, or a table of its own.
     table: Literal["neighbours", "letters", "words"] | LookupTable
@@ -23,11 +23,11 @@ class Kind:
 
 
 KINDS = {
-    "keyboard": Kind(keyboard.typos, "neighbours"),
-    "delete": Kind(delete.typos, "letters"),
-    "insert": Kind(insert.typos, "neighbours"),
-    "swap": Kind(swap.typos, "letters"),
-    "typing": Kind(typing.typos, "neighbours"),
-    "ocr": Kind(ocr.typos, ocr.LOOK_ALIKES),
-    "misspelling": Kind(misspelling.typos, "words"),
+    "keyboard": NoiseKind(keyboard.typos, "neighbours"),
+    "delete": NoiseKind(delete.typos, "letters"),
+    "insert": NoiseKind(insert.typos, "neighbours"),
+    "swap": NoiseKind(swap.typos, "letters"),
+    "typing": NoiseKind(typing.typos, "neighbours"),
+    "ocr": NoiseKind(ocr.typos, ocr.LOOK_ALIKES),
+    "misspelling": NoiseKind(misspelling.typos, "words"),
 }

@@ -3,12 +3,13 @@
 from functools import lru_cache
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from raybench._noise.edits import Splices
 from raybench._noise.hashing import Stream
 from raybench._noise.ragged import offsets_of, ranges
 from raybench._noise.request import EditRequest
-from raybench._noise.words import distance, find_words, match_case
+from raybench._noise.words import find_words, match_case
 
 
 def typos(request: EditRequest) -> Splices:
@@ -44,4 +45,4 @@ def typos(request: EditRequest) -> Splices:
 @lru_cache(maxsize=1 << 16)
 def _misspell(word: str, misspelling: str) -> tuple[str, int]:
     new_word = match_case(misspelling, word)
-    return new_word, distance(word, new_word)
+    return new_word, OSA.distance(word, new_word)

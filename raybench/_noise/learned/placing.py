@@ -1,4 +1,4 @@
-"""Finding each edit a character of its own, by the odds of its sort."""
+"""Choosing the character that each edit happens to. No two edits get the same one."""
 
 from dataclasses import dataclass
 
@@ -12,10 +12,11 @@ from raybench._noise.learned.profile import SORTS
 from raybench._noise.ragged import Ints, Mask, offsets_of
 
 NOWHERE = -1
-#: An edit that finds no free character looks further in each of these turns: beyond its slip's
-#: word, in the whole text, as another sort with the same subject, and as any sort.
+#: An edit draws a character again, up to `_TURNS` times, until it gets a free one. It starts in its
+#: slip's word. From these turns on it may go near that word, go anywhere in the text, change to
+#: another sort of edit with the same subject, and change to any sort.
 _NEARBY, _ANYWHERE, _SAME_SUBJECT, _ANY_SORT, _TURNS = 6, 9, 12, 14, 16
-#: Where there is no such character at all, the turn to skip to.
+#: For each turn, the turn to skip to if no character in its range can take the edit.
 _NEXT_STAGE = np.array(
     [
         next((one for one in (_NEARBY, _ANYWHERE, _SAME_SUBJECT) if one > turn), turn + 1)
@@ -38,14 +39,14 @@ class Edits:
     text: Ints
     sort: Ints
     length: Ints
-    #: The edits of a slip share the first, and each has its own second.
+    #: Random keys: that of its slip, and its own.
     slip_keys: Keys
     keys: Keys
-    #: How many edits its slip has, and which of them it is. They stand together.
-    fellows: Ints
-    part: Ints
-    #: The level at which it appears, in effect. Of two that want one character, the lower wins.
-    rank: Ints
+    #: How many edits its slip has, and which of them it is. A slip's edits are adjacent here.
+    slip_size: Ints
+    index_in_slip: Ints
+    #: Lower for an edit that appears at a lower level. If two draw one character, the lower wins.
+    priority: Ints
 
 
 class Sites:
@@ -89,9 +90,9 @@ class Sites:
         origins = sorts * len(self.chunk.codes)
         start = self._totals.take(origins + low)
         room = self._totals.take(origins + high) - start
-        luck = (draw(keys, Stream.ORDER, turns, 2**32) / 2**32 * room).astype(np.int64)
+        offsets = (draw(keys, Stream.ORDER, turns, 2**32) / 2**32 * room).astype(np.int64)
         # Searching in order keeps the totals in the processor's cache.
-        order, found = np.argsort(targets := start + luck), np.empty_like(luck)
+        order, found = np.argsort(targets := start + offsets), np.empty_like(offsets)
         found[order] = self._totals.searchsorted(targets[order], "right") - 1
         return np.where(room > 0, found - origins, NOWHERE)
 
@@ -99,15 +100,15 @@ class Sites:
 def place(edits: Edits, sites: Sites) -> Ints:
     """Each edit's position, or `NOWHERE`. It may change `edits.sort`.
 
-    An edit only ever gives way to one of lower rank, so those of a lower level stay where they are.
+    An edit never displaces one that appears at a lower level, so the levels nest.
     """
     offsets = sites.chunk.offsets
     whole = np.array([offsets[edits.text], offsets[edits.text + 1]])
     words = _words(edits, sites, whole)
-    turns = np.where(edits.fellows > 1, 0, _ANYWHERE)
-    # For each position, the edit that has it and that edit's rank. The last stands for `NOWHERE`.
+    turns = np.where(edits.slip_size > 1, 0, _ANYWHERE)
+    # For each position, the edit that has it and that edit's priority. `NOWHERE` is the last entry.
     holders = np.full(len(sites.chunk.codes) + 1, NOWHERE)
-    ranks, holds = np.full_like(holders, np.iinfo(np.int64).max), np.zeros(len(turns), bool)
+    priorities, holds = np.full_like(holders, np.iinfo(np.int64).max), np.zeros(len(turns), bool)
     found, moving = np.full(len(turns), NOWHERE), np.arange(len(turns))
     last = found.copy()
     while len(moving):
@@ -123,8 +124,8 @@ def place(edits: Edits, sites: Sites) -> Ints:
         last[moving] = at + (IS_SWAP[edits.sort[moving]] & (at != NOWHERE))
         turns[moving] = np.where(at == NOWHERE, _NEXT_STAGE[turn], turn + 1)
         claimed, claimants = np.append(at, last[moving]), np.tile(moving, 2)
-        np.minimum.at(ranks, claimed, edits.rank[claimants])
-        won = (ranks[claimed] == edits.rank[claimants]) & (claimed != NOWHERE)
+        np.minimum.at(priorities, claimed, edits.priority[claimants])
+        won = (priorities[claimed] == edits.priority[claimants]) & (claimed != NOWHERE)
         displaced = holders[claimed[won]]
         holders[claimed[won]] = claimants[won]
         unsure = np.append(moving, displaced[displaced != NOWHERE])
@@ -134,7 +135,7 @@ def place(edits: Edits, sites: Sites) -> Ints:
 
 
 def _other_sorts(sorts: Ints, keys: Keys, turns: Ints, odds: Odds) -> Ints:
-    """Drawn by how often each sort is a slip on its own."""
+    """A new sort for each edit that found no place, drawn by the odds of single edits."""
     # The sorts with one subject stand together, so each draw is from one stretch of the totals.
     totals = offsets_of(odds.single_edits[_BY_SUBJECT])
     subjects = _SUBJECTS[_BY_SUBJECT]
@@ -146,10 +147,14 @@ def _other_sorts(sorts: Ints, keys: Keys, turns: Ints, odds: Odds) -> Ints:
 
 
 def _words(edits: Edits, sites: Sites, whole: Ints) -> Ints:
-    """The range of the word that each slip of several edits falls on: one with room for them."""
-    ranges, room, starts = whole.copy(), np.zeros_like(edits.part), sites.places.word_starts
-    # A slip's first edit looks for them all.
-    looking = np.flatnonzero((edits.fellows > 1) & (edits.part == 0) & bool(len(starts)))
+    """For each edit, the start and end of its slip's word. A short word is drawn again."""
+    ranges, room, starts = (
+        whole.copy(),
+        np.zeros_like(edits.index_in_slip),
+        sites.places.word_starts,
+    )
+    # The word is drawn once, for the slip's first edit. A slip of one edit keeps the whole text.
+    looking = np.flatnonzero((edits.slip_size > 1) & (edits.index_in_slip == 0) & bool(len(starts)))
     for turn in range(_WORD_TRIES):
         sorts, (start, end) = np.full_like(looking, SORTS.index("delete letter")), whole[:, looking]
         at = sites.draw(sorts, start, end, edits.slip_keys[looking], np.full_like(looking, turn))
@@ -159,5 +164,5 @@ def _words(edits: Edits, sites: Sites, whole: Ints) -> Ints:
         better = (at != NOWHERE) & (high - low > room[looking])
         ranges[:, looking[better]] = low[better], high[better]
         room[looking[better]] = (high - low)[better]
-        looking = looking[room[looking] <= edits.fellows[looking] + 1]
-    return ranges.take(np.arange(len(room)) - edits.part, axis=1)
+        looking = looking[room[looking] <= edits.slip_size[looking] + 1]
+    return ranges.take(np.arange(len(room)) - edits.index_in_slip, axis=1)

@@ -14,10 +14,11 @@ from raybench._noise.files import read_lines
 FORMAT = 1
 #: `append` and `prepend` insert after a character and before it. `repeat` types words twice.
 OPERATIONS = ("replace", "delete", "append", "prepend", "swap")
-#: What an edit touches. A `space` changes the words, and a `margin` is a space that does not.
-#: Digits count as punctuation.
+#: What an edit touches. An edit of a `space` splits or joins words. One of a `margin` adds or drops
+#: a space and leaves the words as they are. Digits count as punctuation.
 SUBJECTS = ("letter", "space", "margin", "punctuation")
 CASE, REPEAT = "replace case", "repeat words"
+#: Every sort of edit, such as `delete letter`.
 SORTS = (*(f"{one} {subject}" for one in OPERATIONS for subject in SUBJECTS), CASE, REPEAT)
 #: The most edits in one slip.
 MOST_EDITS = 16
@@ -31,10 +32,11 @@ class Profile:
     #: Of the pairs that it was learned from.
     texts: int
     level: float
-    #: The relative rates of typos in equally many texts each.
+    #: Texts fall into groups of equal size, from careful to careless. This is each group's relative
+    #: rate of typos.
     clustering: list[int]
-    #: The percentage of a text's expected slips that go towards a first one that is certain. It is
-    #: over 0 where fewer texts are untouched than chance would leave, as if all lack a full stop.
+    #: From 0 to 100. At 0, slips fall independently. Above that they are spread more evenly than
+    #: chance would spread them, as where every text lacks its full stop.
     regularity: int
     #: Each slip is the edits to one word, as `slip_name` writes them.
     slips: Counts

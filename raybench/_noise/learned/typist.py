@@ -33,53 +33,57 @@ def typos(chunk: Chunk, odds: Odds, kept: Mask, keys: Keys, levels: Levels) -> t
 
 
 def _draw_slips(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> tuple[Ints, Ints, Ints]:
-    """Each slip's text, its number there, and its luck: the least luck appears at the lowest level.
+    """For each slip that is made: its text, its number in that text, and its random draw.
 
-    A text has a chance of a slip for every two characters. The slip may land anywhere in it.
+    A text gets one trial for every two characters, and a trial makes a slip if its draw is under a
+    limit that rises with the level. So a slip that is made at one level is made at all higher ones.
     """
     sizes = np.diff(chunk.offsets)
     own_levels = odds.own_levels(levels, draw_once(keys, Stream.CLUSTERING, odds.groups))
     expected = own_levels * sizes / (100 * odds.mean_edits)
     regular = np.minimum(odds.regularity * expected, 1)
-    chances = sizes // 2 + 1
-    bar = (2**32 * (expected - regular) / chances).astype(np.int64)
-    numbers = ranges(np.zeros_like(chances), chances)
-    luck = draw(np.repeat(keys, chances), Stream.ROUNDING, numbers, 2**32)
-    lucky = np.flatnonzero(luck < np.repeat(bar, chances))
-    text = offsets_of(chances).searchsorted(lucky, "right") - 1
+    trials = sizes // 2 + 1
+    limits = (2**32 * (expected - regular) / trials).astype(np.int64)
+    numbers = ranges(np.zeros_like(trials), trials)
+    draws = draw(np.repeat(keys, trials), Stream.ROUNDING, numbers, 2**32)
+    made = np.flatnonzero(draws < np.repeat(limits, trials))
+    text = offsets_of(trials).searchsorted(made, "right") - 1
 
-    # Rescale the regular slip's random number, so that it ranks among the others by the level at
-    # which it first appears.
-    own_luck = draw_once(keys, Stream.SIDE, 2**32)
-    first = np.flatnonzero(own_luck < 2**32 * regular)
-    scale = (1 - odds.regularity) / (odds.regularity or 1) / chances[first]
+    # Under `regularity`, a text has one more trial with a much higher limit. Its draw is scaled to
+    # the other trials' limit, so that a lower draw always means a slip that appears earlier.
+    first_draws = draw_once(keys, Stream.SIDE, 2**32)
+    first = np.flatnonzero(first_draws < 2**32 * regular)
+    scale = (1 - odds.regularity) / (odds.regularity or 1) / trials[first]
     return (
         np.append(text, first),
-        np.append(numbers[lucky], chances[first]),
-        np.append(luck[lucky], np.minimum(own_luck[first] * scale, 2**32).astype(np.int64)),
+        np.append(numbers[made], trials[first]),
+        np.append(draws[made], np.minimum(first_draws[first] * scale, 2**32).astype(np.int64)),
     )
 
 
 def _draw_edits(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> Edits:
-    text, numbers, luck = _draw_slips(chunk, odds, keys, levels)
+    text, numbers, draws = _draw_slips(chunk, odds, keys, levels)
     slip_keys, totals = derive(keys[text], numbers), np.cumsum(odds.slips)
     slips = totals.searchsorted(draw_once(slip_keys, Stream.OPERATION, totals[-1]), "right")
     counts = np.count_nonzero(odds.lengths, axis=1)[slips]
-    owner, part = np.repeat(np.arange(len(slips)), counts), ranges(np.zeros_like(counts), counts)
+    owner, index_in_slip = (
+        np.repeat(np.arange(len(slips)), counts),
+        ranges(np.zeros_like(counts), counts),
+    )
     return Edits(
         text=text[owner],
-        sort=odds.sorts[slips[owner], part],
-        length=odds.lengths[slips[owner], part],
+        sort=odds.sorts[slips[owner], index_in_slip],
+        length=odds.lengths[slips[owner], index_in_slip],
         slip_keys=slip_keys[owner],
-        keys=derive(slip_keys[owner], part),
-        fellows=counts[owner],
-        part=part,
-        rank=(luck[owner] << 30) + numbers[owner] * MOST_EDITS + part,
+        keys=derive(slip_keys[owner], index_in_slip),
+        slip_size=counts[owner],
+        index_in_slip=index_in_slip,
+        priority=(draws[owner] << 30) + numbers[owner] * MOST_EDITS + index_in_slip,
     )
 
 
 def _splices(edits: Edits, sites: Ints, chunk: Chunk, places: Places, odds: Odds) -> Splices:
-    """An insertion replaces its character by several, so it stays in each span that held that."""
+    """An insertion rewrites the character beside it, so it joins any entity or answer there."""
     sort, codes = edits.sort, chunk.codes
     inserts = (_IS["append"] | _IS["prepend"] | _IS["repeat"])[sort]
     old = 1 + IS_SWAP[sort]
@@ -94,7 +98,7 @@ def _splices(edits: Edits, sites: Ints, chunk: Chunk, places: Places, odds: Odds
         slot = draw(edits.keys[edit[fresh]], Stream.REPLACEMENT, step[fresh], SLOTS)
         written[fresh] = _options(own[fresh], site[fresh], slot, places, odds)
 
-    # A false start: the text that follows a space, as far as the edit's length, and a space.
+    # Words typed twice: copy as many characters after the space as the edit is long.
     copied = np.flatnonzero(_IS["repeat"][own] & ~stays & ~is_last)
     start, end = (chunk.offsets[edits.text[edit[copied]] + side] for side in (0, 1))
     source = codes[start + (site[copied] + step[copied] - start) % (end - start)]

@@ -61,7 +61,7 @@ def model_entry(model: Any, scratch: Path) -> Any:
         name = os.fspath(model)
         return {"python": name} if is_reference(name) else {"path": name, "finetune": False}
     if hasattr(getattr(model, "model", None), "save_pretrained") and hasattr(model, "tokenizer"):
-        # A pipeline is tested as its checkpoint would be, and so gets the same numbers.
+        # A pipeline is tested as its saved model would be, and so gets the same numbers.
         model.model.save_pretrained(folder := scratch / "model")
         model.tokenizer.save_pretrained(folder)
         name = model.model.name_or_path or type(model.model).__name__

@@ -13,16 +13,15 @@ from typing import Any
 from rich.console import Console
 
 from raybench._activity import showing_activity
-from raybench._analysis.bootstrap import Bootstrap
-from raybench._analysis.cautions import cautions
 from raybench._analysis.examples import broken_examples
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
-from raybench._analysis.verdict import verdicts
 from raybench._console import warn
 from raybench._errors import AnswerError, InputError, LabelMismatch
 from raybench._job import Job
+from raybench._report.cautions import cautions
 from raybench._report.tables import print_tables
+from raybench._report.verdict import verdicts
 from raybench._report.views import view
 from raybench._store import Store
 from raybench._study.auditing.arguments import (
@@ -124,5 +123,5 @@ def run_here(job: Job, store: Store) -> Results:
 
 
 def verdict_text(results: Results) -> str:
-    [verdict] = verdicts(results, None, Bootstrap(results.store))
+    [verdict] = verdicts(results, None)
     return str(verdict)

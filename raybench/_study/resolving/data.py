@@ -6,15 +6,12 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
-from raybench._data import Dataset, Source, every_label, ingest
-from raybench._data.labels import in_one_spelling
+from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest
 from raybench._errors import InputError
 from raybench._job import Comparison
-from raybench._keys import make_key
-from raybench._models import files
+from raybench._keys import digest_files, make_key
 from raybench._plan import Shard
-from raybench._store import Store
-from raybench._store.pins import Pins, Purpose
+from raybench._store import Pins, Purpose, Store
 from raybench._study.resolving.earlier import EarlierRuns
 
 
@@ -39,7 +36,7 @@ class DataResolver:
         pinned = self._pinned(key, fingerprint)
         has_golds = comparison.source.shape.target.kind == "solution"
         if pinned and has_golds and self._pins.is_from_an_earlier_version(key):
-            # Earlier versions joined a list of accepted answers into one.
+            # Another version may read a list of accepted answers in another way.
             return self._read(_at_commit(comparison, pinned), key, paths)
         if pinned and (purpose is not Purpose.RUN or self._is_stored(comparison, pinned)):
             return pinned
@@ -88,7 +85,7 @@ class DataResolver:
         stage(f"Reading {comparison.spec.name}")
         dataset = ingest(comparison.source, folder := self._scratch / key)
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
-        if paths and files.digest(paths) != fingerprint:
+        if paths and digest_files(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
         dataset = replace(dataset, file_digests=self._file_digests(comparison.source))
         for split, shard in shard_keys(comparison, dataset).items():
@@ -101,7 +98,7 @@ class DataResolver:
         if not source.side_files:
             return {}
         paths = {"train": source.train, "test": source.test, **source.side_files}
-        return {k: files.digest([path]) for k, path in paths.items() if path and path.is_file()}
+        return {k: digest_files([path]) for k, path in paths.items() if path and path.is_file()}
 
     def _from_what_is_here(self, comparison: Comparison, key: str) -> Dataset | None:
         """The data as it last ran, provided that each file that is present still holds it."""

@@ -1,7 +1,6 @@
 """What a job's names stood for in its earlier runs, as their saved plans tell it.
 
-A function's or a server's edition is found here. Reading also falls back on this where a file is
-absent and `pins/` has been deleted.
+A function's or a server's edition is found here. So is whatever reading finds no file for.
 """
 
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, na
 from raybench._plan import Plan
 from raybench._store import Store
 from raybench._systems.base import System
+from raybench._upgrading.plans import edition_in, read_plan
 
 
 class EarlierRuns:
@@ -41,10 +41,11 @@ class EarlierRuns:
 
     def edition(self, answers_key: str) -> int:
         """The one that this job last ran with, or else the one that any job did."""
-        # A plan without `editions` is from before there were any.
-        own = (plan.get("editions", {answers_key: 1}) for plan in self._saved)
-        found = next((editions[answers_key] for editions in own if answers_key in editions), None)
-        return found or latest_edition(self._store, answers_key)
+        own = filter(None, (edition_in(plan, answers_key) for plan in self._saved))
+        return next(own, None) or latest_edition(self._store, answers_key)
+
+    def last_plan(self) -> Plan | None:
+        return read_plan(self._saved[0]) if self._saved else None
 
     def noise(self, wanted: NoiseSpec) -> dict[str, str | int] | None:
         for plan, job in self._runs:
@@ -66,8 +67,8 @@ class EarlierRuns:
 
     @cached_property
     def _runs(self) -> list[tuple[Plan, Job]]:
-        return [(Plan.from_json(plan), Job(**plan["job"])) for plan in self._saved]
+        return [(read_plan(plan), Job(**plan["job"])) for plan in self._saved]
 
 
 def latest_edition(store: Store, answers_key: str) -> int:
-    return max((plan.get("editions", {}).get(answers_key, 1) for plan in store.plans()), default=1)
+    return max((edition_in(plan, answers_key) or 1 for plan in store.plans()), default=1)

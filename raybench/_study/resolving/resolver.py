@@ -17,22 +17,23 @@ from raybench._job import (
     folder_of,
     named_noises,
 )
-from raybench._keys import Unresolved, make_key
+from raybench._keys import Unresolved
 from raybench._noise import Noise
 from raybench._plan import Inputs
-from raybench._store import Store
-from raybench._store.pins import Pins, Purpose
+from raybench._store import Purpose, Store
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve
+from raybench._upgrading.pins import UpgradingPins
 
 
 class Resolver:
     def __init__(self, job: Job, store: Store, purpose: Purpose, scratch: Path) -> None:
         self._job, self._folder, self._purpose = job, folder_of(job), purpose
-        self._pins, self._earlier = Pins(store, job.name, purpose), EarlierRuns(store, job.name)
-        self._data = DataResolver(store, self._pins, self._earlier, scratch)
+        self._pins = UpgradingPins(store, job.name, purpose)
+        self.earlier = EarlierRuns(store, job.name)
+        self._data = DataResolver(store, self._pins, self.earlier, scratch)
         #: Those that were loaded, by name.
         self.noises: dict[str, Noise] = {}
 
@@ -60,15 +61,13 @@ class Resolver:
         self._pins.save()
 
     def _noise(self, name: str, spec: NoiseSpec) -> dict[str, str | int] | None:
-        key = make_key("noise", [self._job.name, spec.model_dump(exclude={"levels"})])
         paths = spec.files(self._folder)
         if self._purpose is Purpose.READ and paths and not any(path.exists() for path in paths):
-            return self._pins.get(key) or self._earlier.noise(spec)
+            return self.earlier.noise(spec)
         try:
             self.noises[name] = noise = spec.load(self._folder)
         except InputError as error:
             raise InputError(f"noise {name!r}: {error}") from None
-        self._pins.add(key, noise.identity)
         return noise.identity
 
     def _defense(
@@ -76,28 +75,30 @@ class Resolver:
     ) -> Defense | None:
         shards = shard_keys(comparison, dataset) if dataset else {}
         keep = sorted({pattern for noise in self._job.noise for pattern in noise.keep or ()})
-        request = DefenseRequest(self._folder, shards, comparison.spec.language, tuple(keep))
+        language = comparison.spec.language
+        request = DefenseRequest(self._folder, self._pins, shards, language, tuple(keep))
         try:
-            defense = spec.resolve(request, self._pins)
+            defense = spec.resolve(request)
         except InputError as error:
             raise InputError(f"Defence {spec.name!r}: {error}") from None
         if not defense or not (function := defense.changeable) or not self._pins.has_store:
             return defense
-        if isinstance(function.revision, Unresolved):
-            return self._earlier.defense(comparison, spec) or defense
-        return defense.as_edition(self._earlier.edition(function.answers_key(REWRITING)))
+        if isinstance(function.about.revision, Unresolved):
+            return self.earlier.defense(comparison, spec) or defense
+        return defense.as_edition(self.earlier.edition(function.answers_key(REWRITING)))
 
     def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
         shards = shard_keys(comparison, dataset) if dataset else {}
         labels = partial(self._data.labels, comparison, dataset) if dataset else tuple
-        request = Request(comparison.task, dataset, model.training, self._folder, shards, labels)
+        task, pins = comparison.task, self._pins
+        request = Request(task, dataset, model.training, self._folder, pins, shards, labels)
         try:
-            system = resolve(model.spec, request, self._pins)
+            system = resolve(model.spec, request)
         except InputError as error:
             where = f"Model {model.spec.name!r} on {comparison.spec.name!r}"
             raise type(error)(f"{where}: {error}") from None
-        if self._purpose is Purpose.READ and isinstance(system.revision, Unresolved):
-            return self._earlier.system(comparison, model) or system
+        if self._purpose is Purpose.READ and isinstance(system.about.revision, Unresolved):
+            return self.earlier.system(comparison, model) or system
         if isinstance(system, Changeable) and self._pins.has_store:
-            return system.as_edition(self._earlier.edition(system.answers_key(comparison.task)))
+            return system.as_edition(self.earlier.edition(system.answers_key(comparison.task)))
         return system

@@ -3,14 +3,12 @@
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from raybench._data import values
-from raybench._data.tags import Tags
+from raybench._data import Tags
+from raybench._data.targets import values
 from raybench._reading.labels import LabelNames
-from raybench._tasks.base import Example
-from raybench._tasks.retrieval import DEPTH
+from raybench._tasks import DEPTH, Example
 from raybench._tasks.roles import Kind
 
 #: An answer as it is stored, and its probability if the function gave one.
@@ -108,22 +106,16 @@ def _as_ranking(value: Any, example: Example, labels: Labels) -> Answer:
     return list(dict.fromkeys(map(values.identifier, value)))[:DEPTH], None
 
 
-@dataclass(frozen=True)
-class Shape:
-    #: Raises ValueError for a value that is not what `expected` describes.
-    convert: Callable[[Any, Example, Labels], Answer]
-    expected: str
-
-
-SHAPES: dict[Kind, Shape] = {
-    "label": Shape(_as_label, "a label, or a dict of each label's probability"),
-    "labels": Shape(_as_labels, "a list of labels, or a dict of each label's probability"),
-    "number": Shape(_as_number, "a finite number"),
-    "tags": Shape(_as_tags, "a list with a tag such as B-PER for each token"),
-    "answers": Shape(_as_text, 'the text of the answer, or "" for none'),
-    "references": Shape(_as_text, "a text"),
-    "text": Shape(_as_exact_text, "a text"),
-    "choice": Shape(_as_choice, "the index of a choice, from 0"),
-    "solution": Shape(_as_solution, "a text, a number, or a dict or list for JSON"),
-    "judgements": Shape(_as_ranking, "a list of document ids, best first"),
+#: A function that raises ValueError for a value of any other shape, and that shape in words.
+SHAPES: dict[Kind, tuple[Callable[[Any, Example, Labels], Answer], str]] = {
+    "label": (_as_label, "a label, or a dict of each label's probability"),
+    "labels": (_as_labels, "a list of labels, or a dict of each label's probability"),
+    "number": (_as_number, "a finite number"),
+    "tags": (_as_tags, "a list with a tag such as B-PER for each token"),
+    "answers": (_as_text, 'the text of the answer, or "" for none'),
+    "references": (_as_text, "a text"),
+    "text": (_as_exact_text, "a text"),
+    "choice": (_as_choice, "the index of a choice, from 0"),
+    "solution": (_as_solution, "a text, a number, or a dict or list for JSON"),
+    "judgements": (_as_ranking, "a list of document ids, best first"),
 }

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from raybench._models import files
-from raybench._store.answer_log import Facts, changed_facts
+from raybench._keys import digest_files
+from raybench._store import Facts, changed_facts
 
 _INSTALLED = ("site-packages", "dist-packages")
 
@@ -35,7 +35,7 @@ class FilesUsed:
                 if is_written or (name not in self.facts and changed > self._started):
                     self.facts[name] = None
                 elif changed != self._times.get(name):
-                    self.facts[name], self._times[name] = files.digest([path]), changed
+                    self.facts[name], self._times[name] = digest_files([path]), changed
 
     def changed_since(self, before: Facts) -> list[str]:
         """The names of the files that differ, are gone or are new. One may move without harm."""
@@ -68,5 +68,5 @@ class FilesUsed:
         roots = [Path(entry).parent for entry in sys.path if entry.endswith(_INSTALLED)]
         for root in roots if name.startswith(_INSTALLED) else [self._folder]:
             with suppress(OSError):
-                return files.digest([root / name])
+                return digest_files([root / name])
         return None

@@ -8,25 +8,24 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._batching import Batcher, BatchFailed
 from raybench._errors import AnswerError, LabelMismatch
 from raybench._reading.reader import UNREADABLE
-from raybench._store.answer_log import Facts, Reply
-from raybench._store.records import SystemConditions
-from raybench._systems.base import Arrivals, BatchFailed, Loaded
+from raybench._store import Facts, Reply, SystemConditions
+from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.function.answers import SHAPES, Labels
 from raybench._systems.function.calling import Caller, CallFailed, Hung
-from raybench._tasks import Task
-from raybench._tasks.base import Example
+from raybench._tasks import Example, Task
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 200, 12
 #: Once a call has hung, a batch gets only this long, and five times its usual time.
 _TRACING_SECONDS = 2
+#: A batch grows by this factor for as long as it is quick.
+_FIRST_BATCH, _GROWTH, _QUICK_SECONDS, _LARGEST_BATCH = 4, 4, 1, 1024
 
 
 class LoadedFunction(Loaded):
-    first_batch = 4
-
     def __init__(
         self,
         caller: Caller,
@@ -36,24 +35,18 @@ class LoadedFunction(Loaded):
         mapping: Mapping[str, str],
     ) -> None:
         self._caller, self.log, self._task, self._classes = caller, log, task, classes
-        self._shape, self._labels = SHAPES[task.columns.target.kind], Labels(classes, mapping)
-        self._seconds_each, self._has_hung = 0.0, False
+        self._labels = Labels(classes, mapping)
+        self._batcher, self._seconds_each = Batcher(rows=_FIRST_BATCH), 0.0
+        self._has_failed = self._has_hung = False
 
     def requests(self, example: Example) -> list[Example]:
         return [arguments(self._task, example)]
 
     def ask(self, requests: Sequence[Example]) -> Arrivals:
-        started = time.monotonic()
-        try:
-            returned = self._call(requests)
-        except CallFailed as failure:
-            self._has_hung |= (is_hung := isinstance(failure, Hung))
-            advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
-            raise BatchFailed(
-                f"the function {failure} on {_input(requests[0])}.{advice}"
-            ) from failure.__cause__
-        self._seconds_each = (time.monotonic() - started) / len(requests)
-        yield dict(enumerate(map(self._checked, returned, requests)))
+        def run(batch: list[int]) -> list[Reply]:
+            return self._answer([requests[at] for at in batch])
+
+        yield from self._batcher.map(run, range(len(requests)), lambda at: len(str(requests[at])))
 
     def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
         return replies[0] | {"fault": self._fault(replies[0]["prediction"])}
@@ -80,6 +73,27 @@ class LoadedFunction(Loaded):
     def close(self) -> None:
         self._caller.close()
 
+    def _answer(self, requests: list[Example]) -> list[Reply]:
+        started = time.monotonic()
+        try:
+            returned = self._call(requests)
+        except CallFailed as failure:
+            self._has_failed = True
+            self._has_hung |= (is_hung := isinstance(failure, Hung))
+            advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
+            raise BatchFailed(
+                f"the function {failure} on {_input(requests[0])}.{advice}"
+            ) from failure.__cause__
+        seconds = time.monotonic() - started
+        self._seconds_each = seconds / len(requests)
+        if (
+            len(requests) == self._batcher.rows
+            and seconds < _QUICK_SECONDS
+            and not self._has_failed
+        ):
+            self._batcher.rows = min(len(requests) * _GROWTH, _LARGEST_BATCH)
+        return list(map(self._checked, returned, requests))
+
     def _fault(self, answer: Any) -> str | None:
         """Where the data has labels, an answer with any other is unreadable."""
         labels = set(answer) - {"O"} if isinstance(answer, list) else {answer}
@@ -99,12 +113,13 @@ class LoadedFunction(Loaded):
         return returned
 
     def _checked(self, value: Any, example: Example) -> Reply:
+        convert, expected = SHAPES[self._task.columns.target.kind]
         try:
-            answer, confidence = self._shape.convert(value, example, self._labels)
+            answer, confidence = convert(value, example, self._labels)
         except ValueError:
             raise AnswerError(
                 f"the function returned {_shown(value)} for {_input(example)}. "
-                f"In {self._task.name}, each answer is {self._shape.expected}."
+                f"In {self._task.name}, each answer is {expected}."
             ) from None
         # A defence's inputs are in no shard, so its log keeps them for asking again.
         asked = {"asked": example} if self._task.columns.target.kind == "text" else {}

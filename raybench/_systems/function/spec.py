@@ -1,4 +1,4 @@
-"""A function's entry in a job, and the system that it resolves to."""
+"""A user's function: the system, and its entry in a job."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -12,8 +12,8 @@ from raybench._activity import stage
 from raybench._errors import AnswerError, InputError
 from raybench._keys import NOT_HASHED, Unresolved, make_key
 from raybench._schema import Name
-from raybench._store.pins import Pins, Purpose
-from raybench._systems.base import Changeable, Loaded, ModelSpec, Needs, Request
+from raybench._store import Purpose
+from raybench._systems.base import About, Changeable, Loaded, ModelSpec, Needs, Request
 from raybench._systems.function import locating
 from raybench._systems.function.calling import CallInProcess, CallInSubprocess
 from raybench._systems.function.loaded import LoadedFunction
@@ -29,7 +29,60 @@ def names_a_function(python: str) -> str:
     return python
 
 
+@dataclass(frozen=True)
+class Function(Changeable):
+    kind, needs = "function", Needs.CORE
+
+    #: Of the file that holds the function.
+    digest: str | Unresolved
+    attribute: str
+    version: str | None
+    #: The data's labels, in whose spelling the answers are stored, and the job's `labels`.
+    classes: tuple[str, ...]
+    labels: dict[str, str]
+    #: The file or the module as the job names it. Two copies of a file may load different models.
+    place: str
+    #: Absolute paths on the driver: of the function's file, the job's folder, and the driver's own.
+    file: str = field(metadata=NOT_HASHED)
+    folder: str = field(metadata=NOT_HASHED)
+    working_folder: str = field(metadata=NOT_HASHED)
+    timeout: float = field(metadata=NOT_HASHED)
+    live: Any = field(default=None, compare=False, metadata=NOT_HASHED | {"saved": False})
+
+    @property
+    def about(self) -> About:
+        file = Path(self.file)
+        own_file = LocalFiles(str(self.digest), str(file.parent), (file.name,))
+        return About(
+            f"{self.place}:{self.attribute}",
+            self.digest,
+            {"version": self.version},
+            class_names={label: own for own, label in self.labels.items()},
+            local_files=() if self.live else (own_file,),
+        )
+
+    def answers_key(self, task: Task) -> str:
+        return make_key("function", [task.name, replace(self, edition=None)])
+
+    def load(self, task: Task, worker: Worker) -> Loaded:
+        caller = CallInProcess(self.live) if self.live else self._start_on(worker)
+        return LoadedFunction(caller, self.log(task), task, self.classes, self.labels)
+
+    def _start_on(self, worker: Worker) -> CallInSubprocess:
+        if not self.file:
+            raise InputError(f"there is no {self.place} in {self.folder}.")
+        folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
+        file, folder = locating.on_this_node(self.place, folders, self.about.local_files[0], worker)
+        return self.start(file, folder, worker.threads)
+
+    def start(self, file: Path, folder: Path, threads: int | None) -> CallInSubprocess:
+        module = file.stem if locating.is_file(self.place) else self.place
+        return CallInSubprocess(file, module, self.attribute, folder, self.timeout, threads)
+
+
 class FunctionSpec(ModelSpec):
+    systems = (Function,)
+
     python: Name
     """`file.py:function`, relative to the job file, or `package.module:function`."""
     name: Name
@@ -56,12 +109,16 @@ class FunctionSpec(ModelSpec):
     def reference(self, task: Task) -> str:
         return self.python
 
-    def resolve(self, request: Request, pins: Pins) -> "Function":
+    def resolve(self, request: Request) -> Function:
         place, _, attribute = self.python.rpartition(":")
+        file = None if self._live else locating.find(place, request.folder)
+        if not (file or self._live or request.pins.purpose is Purpose.READ):
+            cause = "." if locating.is_file(place) else ", and no such module is installed."
+            raise InputError(f"there is no {place} in {request.folder}{cause} Check the spelling.")
         # Nothing shows whether a function in memory has changed, so its results are never reused.
-        digest, file = (uuid.uuid4().hex, None) if self._live else self._find(place, request, pins)
+        unread = uuid.uuid4().hex if self._live else Unresolved(place)
         system = Function(
-            digest=digest,
+            digest=request.pins.fingerprint([file]) if file else unread,
             attribute=attribute,
             version=self.version,
             classes=request.dataset.test.labels if request.dataset else (),
@@ -73,28 +130,13 @@ class FunctionSpec(ModelSpec):
             timeout=self.timeout,
             live=self._live,
         )
-        if file and pins.purpose is Purpose.PLAN:
+        if file and request.pins.purpose is Purpose.PLAN:
             stage(f"Importing {place}")
             try:
                 system.start(file, request.folder, threads=None).close()
             except AnswerError as error:
                 raise InputError(str(error)) from None
         return system
-
-    def _find(
-        self, place: str, request: Request, pins: Pins
-    ) -> tuple[str | Unresolved, Path | None]:
-        key = make_key("function", [place, pins.job_name])
-        if file := locating.find(place, request.folder):
-            pins.add(key, digest := pins.fingerprint([file]))
-            return digest, file
-        if pins.purpose is Purpose.READ:
-            return pins.get(key) or Unresolved(place), None
-        raise InputError(
-            f"there is no {place} in {request.folder}"
-            + ("." if locating.is_file(place) else ", and no such module is installed.")
-            + " Check the spelling."
-        )
 
     @field_validator("python")
     @classmethod
@@ -105,65 +147,3 @@ class FunctionSpec(ModelSpec):
     @classmethod
     def _name_by_default(cls, given: Any) -> Any:
         return {"name": given.get("python")} | given if isinstance(given, dict) else given
-
-
-@dataclass(frozen=True)
-class Function(Changeable):
-    kind = "function"
-    spec = FunctionSpec
-    needs = Needs.CORE
-
-    #: Of the file that holds the function.
-    digest: str | Unresolved
-    attribute: str
-    version: str | None
-    #: The data's labels, in whose spelling the answers are stored, and the job's `labels`.
-    classes: tuple[str, ...]
-    labels: dict[str, str]
-    #: The file or the module as the job names it. Two copies of a file may load different models.
-    place: str
-    #: Absolute paths on the driver: of the function's file, the job's folder, and the driver's own.
-    file: str = field(metadata=NOT_HASHED)
-    folder: str = field(metadata=NOT_HASHED)
-    working_folder: str = field(metadata=NOT_HASHED)
-    timeout: float = field(metadata=NOT_HASHED)
-    live: Any = field(default=None, compare=False, metadata=NOT_HASHED | {"saved": False})
-
-    @property
-    def source(self) -> str:
-        return f"{self.place}:{self.attribute}"
-
-    @property
-    def revision(self) -> str | Unresolved:
-        return self.digest
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"version": self.version}
-
-    @property
-    def local_files(self) -> tuple[LocalFiles, ...]:
-        file = Path(self.file)
-        return () if self.live else (LocalFiles(str(self.digest), str(file.parent), (file.name,)),)
-
-    @property
-    def class_names(self) -> dict[str, str]:
-        return {label: own for own, label in self.labels.items()}
-
-    def answers_key(self, task: Task) -> str:
-        return make_key("function", [task.name, replace(self, edition=None)])
-
-    def load(self, task: Task, worker: Worker) -> Loaded:
-        caller = CallInProcess(self.live) if self.live else self._start_on(worker)
-        return LoadedFunction(caller, self.log(task), task, self.classes, self.labels)
-
-    def _start_on(self, worker: Worker) -> CallInSubprocess:
-        if not self.file:
-            raise InputError(f"there is no {self.place} in {self.folder}.")
-        folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
-        file, folder = locating.on_this_node(self.place, folders, self.local_files[0], worker)
-        return self.start(file, folder, worker.threads)
-
-    def start(self, file: Path, folder: Path, threads: int | None) -> CallInSubprocess:
-        module = file.stem if locating.is_file(self.place) else self.place
-        return CallInSubprocess(file, module, self.attribute, folder, self.timeout, threads)

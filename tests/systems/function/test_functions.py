@@ -148,8 +148,10 @@ def test_a_rerun_goes_on_where_it_stopped(project, tmp_path):
     assert result_of(job).value == 1
     asked = (tmp_path / "asked").read_text().splitlines()
     # Those before it are asked again only to see whether the function has changed.
-    assert sorted(asked[:30]) == sorted(TEXTS[:30])
-    assert asked[30:] == TEXTS[30:]
+    longest_first = sorted(TEXTS, key=len, reverse=True)
+    failed_at = longest_first.index("order 30 is fine")
+    assert sorted(asked[:failed_at]) == sorted(longest_first[:failed_at])
+    assert asked[failed_at:] == longest_first[failed_at:]
 
 
 def test_a_batch_that_is_too_large_is_halved(project):

@@ -1,0 +1,96 @@
+"""Which set-up is best at a level of typos, and whether the evidence bears out shipping it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from raybench._analysis.curves import Curve, State, grouped, rivals
+from raybench._analysis.intervals import Interval
+from raybench._analysis.ranking import Ranking, baseline, check_reach, rank
+from raybench._analysis.results import Results
+from raybench._analysis.rewrites import Rewrites, harm
+
+#: Without `--at`, the decision is for the tested level that is nearest to this.
+USUAL_LEVEL = 10
+
+
+@dataclass(frozen=True)
+class Decision:
+    """For one data set under one noise. Unless `ranking` has standings, there is no leader."""
+
+    results: Results
+    curves: list[Curve]
+    level: float
+
+    @cached_property
+    def harms(self) -> dict[Curve, Interval | Rewrites]:
+        return {curve: how for curve in self.curves if (how := harm(self.results, curve))}
+
+    @property
+    def sound(self) -> list[Curve]:
+        """Where every set-up does harm, the best is still described, but is not recommended."""
+        return [curve for curve in self.curves if curve not in self.harms] or self.curves
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        return [rank(alike, self.level) for alike in rivals(self.sound)]
+
+    @property
+    def ranking(self) -> Ranking:
+        """The one that holds the best score of all."""
+        scored = (one for one in self.rankings if one.standings)
+        return max(scored, key=lambda one: one.standings[0].score.value, default=self.rankings[0])
+
+    @property
+    def unranked(self) -> list[tuple[Curve, State]]:
+        return [pair for one in self.rankings for pair in one.unranked]
+
+    @property
+    def leader(self) -> Curve:
+        return self.ranking.standings[0].curve
+
+    @cached_property
+    def collapsed(self) -> bool:
+        seeds = self.leader.points[self.leader.nearest_level(self.level)]
+        return any(map(self.results.has_collapsed, seeds))
+
+    @property
+    def options(self) -> list[Curve]:
+        """The ways that the job trains and defends the leading model."""
+        return [curve for curve in self.sound if curve.name.model == self.leader.name.model]
+
+    @property
+    def gain(self) -> Interval | None:
+        """Of the leader over the option that does least about typos. None if it has only one."""
+        return self.leader.lead(baseline(self.options), self.level) if self.options[1:] else None
+
+    @property
+    def remedy_pays(self) -> bool:
+        is_a_remedy = self.leader is not baseline(self.options)
+        return bool(is_a_remedy and self.gain and not self.gain.includes_zero)
+
+    @property
+    def choice(self) -> Curve | None:
+        """What to ship, if anything is fit for that."""
+        if self.collapsed or self.leader.shortfall(self.level) or self.leader in self.harms:
+            return None
+        return baseline(self.options) if self.gain and not self.remedy_pays else self.leader
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether there was a choice to make, and the intervals settle it."""
+        if not self.ranking.standings or self.unranked or self.ranking.too_close:
+            return False
+        return bool(self.choice) and (len(self.ranking.standings) > 1 or self.remedy_pays)
+
+
+def decisions(results: Results, at: float | None) -> Iterator[Decision]:
+    if at is not None:
+        check_reach(results.curves, at)
+    for group in grouped(results.curves, "dataset", "noise"):
+        first = group[0]
+        # People's own typos have one level.
+        if at is not None and first.reaches(at) and not first.name.is_real:
+            yield Decision(results, group, at)
+        else:
+            yield Decision(results, group, first.nearest_level(USUAL_LEVEL if at is None else at))

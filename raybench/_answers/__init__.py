@@ -1,0 +1,1 @@
+"""Getting each reply only once: from the answer log, or else from the system."""

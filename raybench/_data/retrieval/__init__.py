@@ -1,0 +1,1 @@
+"""A search system's files: the corpus, the queries and the judgements."""

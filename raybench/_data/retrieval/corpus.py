@@ -1,0 +1,62 @@
+"""The documents that retrieval searches, as parts of `id` and `text`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from raybench._data.columns import Column, Record, brief, wanted
+from raybench._data.files import File
+from raybench._data.formats import delimited, format_of
+from raybench._data.parts import write_parts
+from raybench._data.source import Source, Split
+from raybench._data.targets import values
+from raybench._tasks.roles import Role
+
+_ID, _TEXT, _TITLE = Role("id", "text"), Role("text", "text"), Role("title", "text", optional=True)
+_ALIASES = {"id": ("_id", "doc_id", "docid", "document_id"), "text": ("contents",)}
+#: A part is what one worker embeds at a time, and the most that an interrupted run loses.
+PART_CHARACTERS = 2**19
+
+
+def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split, set[str]]:
+    """What was written, and the documents' ids."""
+    assert source.corpus
+    file, ids = File.of(source, source.corpus), set[str]()
+    columns = _columns(source)
+    records = format_of(file, columns, delimited).read(file, columns)
+    split = write_parts(_batches(_documents(records, file, ids)), [_TEXT], _ID, folder, 1)
+    if not split.characters:
+        raise file.error("there are no documents with any text in it.")
+    notes += file.notes
+    return split, ids
+
+
+def _columns(source: Source) -> list[Column]:
+    given = {name: one for name, one in source.columns.items() if name in ("id", "text", "title")}
+    return wanted(source.name, (_ID, _TEXT, _TITLE), given, _ALIASES)
+
+
+def _documents(records: Iterable[Record], file: File, ids: set[str]) -> Iterator[dict[str, str]]:
+    for place, record in records:
+        with file.cell(place, "id"):
+            name = values.identifier(record.get("id"))
+        with file.cell(place, "text"):
+            # As in BEIR and MTEB, the title is the start of the text.
+            text = f"{values.text(record.get('title'))} {values.text(record.get('text'))}".strip()
+        if name in ids:
+            raise file.error(
+                f"a second document has the id {brief(name)}. Give each its own.", place
+            )
+        ids.add(name)
+        yield {"id": name, "text": text}
+
+
+def _batches(documents: Iterable[dict[str, str]]) -> Iterator[pa.RecordBatch]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + len(document["id"]) + len(document["text"])) >= PART_CHARACTERS:
+            yield pa.RecordBatch.from_pylist(batch)
+            batch, size = [], 0
+    yield pa.RecordBatch.from_pylist(batch)

@@ -1,0 +1,115 @@
+"""Retrieval's examples: each query with the documents that were judged for it."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from raybench._data.columns import Column, Record, brief, wanted
+from raybench._data.files import File, extension
+from raybench._data.formats import delimited, format_of, plain
+from raybench._data.literals import parsed
+from raybench._data.retrieval.qrels import DOCUMENT_NAMES, read_qrels
+from raybench._data.source import Source
+from raybench._data.targets import labels, values
+from raybench._errors import InputError
+from raybench._tasks.roles import Role
+
+#: What `columns` may name. `id` and `text` are looked for in the corpus and in the queries.
+RETRIEVAL_ROLES = ("id", "text", "title", "query", "query_id", "document")
+
+
+def judged_queries(source: Source, file: File) -> Iterator[Record]:
+    columns = _columns(source)
+    records = format_of(file, columns, delimited).read(file, columns)
+    if source.qrels:
+        return _joined(records, file, File(source.qrels, source.encoding))
+    return ((place, _with_own_documents(record, file, place)) for place, record in records)
+
+
+def every_query(source: Source) -> Iterator[str]:
+    """The texts of the `train` and `test` files, whether or not they are judged."""
+    columns = _columns(source)[:1]
+    for path in filter(None, (source.train, source.test)):
+        file = File.of(source, path)
+        otherwise = plain if path != source.test and extension(path) == ".txt" else delimited
+        for place, record in format_of(file, columns, otherwise).read(file, columns):
+            with file.cell(place, "text"):
+                yield values.text(record.get("text"))
+
+
+def check_documents(source: Source, queries: Iterable[pa.RecordBatch], ids: set[str]) -> list[str]:
+    """A note if some judged documents are not in the corpus, and an error if none is."""
+    judged = {
+        document
+        for batch in queries
+        for document in batch["document"].field("document").flatten().to_pylist()
+    }
+    if not judged & ids:
+        raise InputError(
+            f"{source.name}: no judged document is in the corpus. The judgements name "
+            f"{brief(min(judged))}, and the corpus has {brief(min(ids))}. Check `columns`."
+        )
+    if unknown := judged - ids:
+        return [
+            f"{source.name}: {len(unknown):,} of {len(judged):,} judged documents are not in the "
+            f"corpus, so they count as never found: {_some(unknown)}."
+        ]
+    return []
+
+
+def _columns(source: Source) -> list[Column]:
+    """A query's text, and either its own id or its document's."""
+    key = ("id", "query_id", ("_id", "query_id", "query-id", "qid"))
+    roles = [
+        ("text", "query", ("query", "question")),
+        key if source.qrels else ("document", "document", DOCUMENT_NAMES[1:]),
+    ]
+    given, aliases = {}, {}
+    for (role, own, usual), shared in zip(roles, ("text", "id"), strict=True):
+        # Without a key of their own, the queries may share a column's name with the corpus.
+        choice = source.columns.get(shared)
+        if own in source.columns or isinstance(choice, int):
+            given[role] = source.columns.get(own, choice)
+        aliases[role] = (choice, *usual) if isinstance(choice, str) else usual
+    return wanted(source.name, [Role(role, "text") for role in aliases], given, aliases)
+
+
+def _joined(records: Iterable[Record], file: File, judgements: File) -> Iterator[Record]:
+    qrels, seen, unjudged = read_qrels(judgements), set(), 0
+    for place, record in records:
+        with file.cell(place, "id"):
+            query = values.identifier(record.get("id"))
+        if query in seen:
+            raise file.error(f"a second query has the id {brief(query)}. Give each its own.", place)
+        if query in qrels:
+            seen.add(query)
+            yield place, _example(record, qrels[query])
+        else:
+            unjudged += 1
+    if not seen:
+        raise file.error(
+            f"none of its ids is a query of {judgements.path}, such as {brief(min(qrels))}."
+        )
+    file.notes += judgements.notes
+    if unjudged:
+        file.note(f"{len(seen):,} of its {len(seen) + unjudged:,} queries are judged, and count.")
+    if unknown := qrels.keys() - seen:
+        file.note(f"it lacks {len(unknown):,} of the judged queries: {_some(unknown)}.")
+
+
+def _with_own_documents(record: dict[str, Any], file: File, place: str) -> dict[str, Any]:
+    cell = record.get("document")
+    items = found if isinstance(found := parsed(cell), list) else [cell]
+    with file.cell(place, "document"):
+        return _example(record, {values.identifier(item): 1 for item in items or [None]})
+
+
+def _example(record: dict[str, Any], grades: dict[str, int]) -> dict[str, Any]:
+    documents = sorted(grades)
+    judged = {"document": documents, "grade": [grades[one] for one in documents]}
+    return {"text": record.get("text"), "document": judged}
+
+
+def _some(ids: Collection[str]) -> str:
+    return labels.listed(sorted(ids))

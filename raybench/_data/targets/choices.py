@@ -1,0 +1,88 @@
+"""Multiple-choice questions: their choices in one column or several, and a label in any form."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from string import ascii_uppercase
+from typing import Any
+
+from raybench._data.columns import Column, Record, blank, brief, wanted
+from raybench._data.literals import parsed
+from raybench._data.targets import values
+from raybench._errors import InputError
+from raybench._tasks.roles import MULTIPLE_CHOICE, Role
+
+
+def choice_columns(
+    name: str, given: Mapping[str, Any], aliases: Mapping[str, tuple[str, ...]]
+) -> list[Column]:
+    shape, given = MULTIPLE_CHOICE, dict(given)
+    choices = shape.clean_inputs
+    if isinstance(given.get("choices"), list):
+        several = {f"choice {at}": column for at, column in enumerate(given.pop("choices"), 1)}
+        choices, given = tuple(Role(role, "text") for role in several), given | several
+    return wanted(name, (*shape.inputs, *choices, shape.target), given, aliases)
+
+
+def questions(records: Iterable[Record], where: str) -> Iterator[Record]:
+    """Each with a list of choices and the index of the right one.
+
+    A label such as 2 may be an index or a choice's text, so one form must fit the whole file.
+    """
+    read = []
+    for place, record in records:
+        try:
+            texts, names = _choices(record)
+            read.append((place, record["question"], texts, names, values.label(record["label"])))
+        except ValueError as error:
+            raise InputError(f"{where}, {place}: a choice or the label {error}") from None
+    forms = [[form(*row[2:]) for row in read] for form in _FORMS]
+    indexes = min(forms, key=lambda found: found.count(None))
+    for (place, question, texts, _, label), index in zip(read, indexes, strict=True):
+        if index is None:
+            raise InputError(
+                f"{where}, {place}: the label {brief(label)} names none of {brief(texts)}. "
+                "Write every label in one way: as an index from 0, a letter, or the choice's text."
+            )
+        yield place, {"question": question, "choices": texts, "label": index}
+
+
+def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The choices, and their own names if they have any."""
+    if "choices" not in record:
+        cell = [value for role, value in record.items() if role.startswith("choice ")]
+        # A question with fewer choices leaves the last columns empty.
+        while cell and blank(cell[-1:]):
+            cell.pop()
+    else:
+        cell = parsed(record["choices"])
+    names: Iterable[Any] = ()
+    if isinstance(cell, dict):
+        # The Hub's ARC has a list of texts and a list of labels. Others map each letter to a text.
+        names, cell = (
+            (cell.get("label", ()), cell["text"]) if "text" in cell else (cell, [*cell.values()])
+        )
+    if (
+        not isinstance(cell, list)
+        or not 2 <= len(cell) <= len(ascii_uppercase)
+        or any(blank([one]) for one in cell)
+    ):
+        raise ValueError(
+            f"is {brief(cell)}. Give 2 to 26 choices, none of them empty, as a list or as "
+            "`columns: {choices: [first, second]}`."
+        )
+    return [values.text(one).strip() for one in cell], [values.label(name) for name in names]
+
+
+def _place(label: str, options: Sequence[str]) -> int | None:
+    folded = [option.casefold() for option in options]
+    if label in options:
+        return options.index(label)
+    return folded.index(label.casefold()) if label.casefold() in folded else None
+
+
+#: The ways to name a choice. Of those that fit every row, the first is taken.
+_FORMS: list[Callable[[list[str], list[str], str], int | None]] = [
+    lambda texts, names, label: _place(label, names),
+    lambda texts, names, label: _place(label, [str(index) for index in range(len(texts))]),
+    lambda texts, names, label: _place(label.strip("()."), list(ascii_uppercase[: len(texts)])),
+    lambda texts, names, label: _place(label, texts),
+]

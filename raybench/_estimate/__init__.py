@@ -1,0 +1,1 @@
+"""Estimating how many typos a text has, and learning them from corrections."""

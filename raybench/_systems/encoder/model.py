@@ -1,0 +1,152 @@
+"""A transformer with its head: loading it, running it on some features, and saving it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch.nn.utils.rnn import pad_sequence
+
+from raybench._batching import Batcher
+from raybench._systems.encoder import cpu_attention
+from raybench._systems.encoder.dropout import speed_up_dropout
+from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.loading import load_network, output_layer
+from raybench._systems.encoder.packing import PackedNetwork, logits_of, pack
+from raybench._systems.pretrained.architectures import Architecture, architecture
+from raybench._systems.pretrained.facts import HeadName
+from raybench._systems.pretrained.loading import load_config, precision_for
+from raybench._training.batching import token_batcher
+from raybench._training.device import new_accelerator, to_device, without_cudnn_attention
+from raybench._training.features import Feature
+from raybench._training.objectives import OBJECTIVES
+from raybench._training.recipe import Settings
+
+
+@dataclass
+class Model:
+    network: Any
+    #: The same network, where it runs on packed examples.
+    packed_network: PackedNetwork | None
+    head: HeadName
+    codec: Codec
+    quirks: Architecture
+    accelerator: Accelerator
+    batcher: Batcher
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        head: HeadName,
+        codec: Codec,
+        settings: Settings,
+        *,
+        seed: int | None = None,
+        kept: tuple[int, ...] | None = None,
+        gpu: bool = False,
+        pack: bool = True,
+    ) -> "Model":
+        """With a seed, the model is ready to train. `load_network` explains `kept`."""
+        config = load_config(folder)
+        quirks = architecture(config.model_type)
+        precision = precision_for(config.model_type, settings.precision, gpu=gpu)
+        accelerator = new_accelerator(precision, gpu=gpu)
+        # On a GPU, packing has not been measured against padded micro-batches.
+        pack = pack and not gpu and quirks.packs_through is not None and not _is_causal(config)
+        attention = cpu_attention.NAME if pack else None
+        network = load_network(folder, head, codec, seed, kept, attention)
+        if not gpu:
+            speed_up_dropout(network)
+        # This sets the device and the precision. `GradientAverager` joins the workers.
+        accelerator.prepare_model(network, evaluation_mode=True)
+        packed = PackedNetwork(network, per_token=OBJECTIVES[head].per_token) if pack else None
+        batcher = token_batcher(gpu=gpu, packed=pack)
+        return cls(network, packed, head, codec, quirks, accelerator, batcher)
+
+    @property
+    def packed(self) -> bool:
+        return self.packed_network is not None
+
+    @property
+    def token_embeddings(self) -> Any:
+        return self.network.get_input_embeddings()
+
+    @property
+    def output_weights(self) -> list[torch.nn.Parameter]:
+        # A decoder's last layer is pretrained, and often is the embeddings too.
+        return [] if self.head == "seq2seq" else list(output_layer(self.network).parameters())
+
+    @property
+    def takes_sparse_gradients(self) -> bool:
+        return self.packed
+
+    @property
+    def precision(self) -> str:
+        return str(self.accelerator.mixed_precision).replace("no", "fp32")
+
+    @without_cudnn_attention()
+    def logits(self, features: list[Feature]) -> torch.Tensor:
+        """A row for each example, each real token of the input, or each token of the target."""
+        return self._packed_logits(features) if self.packed else self._padded_logits(features)
+
+    def pad(self, features: list[Feature]) -> dict[str, torch.Tensor]:
+        inputs = {name: self._stack(features, name, 0) for name in self._extra_inputs()}
+        inputs["input_ids"] = self._stack(features, "input_ids", self.network.config.pad_token_id)
+        inputs["attention_mask"] = self._mask(features, "input_ids").long()
+        return {name: to_device(inputs[name], self.accelerator.device) for name in inputs}
+
+    def save(self, folder: Path) -> None:
+        """Write a model that `from_pretrained` loads."""
+        self.network.save_pretrained(folder)
+        self.codec.save(folder)
+
+    def _packed_logits(self, features: list[Feature]) -> torch.Tensor:
+        assert self.packed_network
+        lengths = [len(feature["input_ids"]) for feature in features]
+        row = pack(features, ("input_ids", *self._extra_inputs()), self.quirks.first_position)
+        blocks = cpu_attention.Blocks.of(lengths, self.network.config.num_attention_heads)
+        return self.packed_network(**row, blocks=blocks)
+
+    def _padded_logits(self, features: list[Feature]) -> torch.Tensor:
+        inputs = self.pad(features)
+        if self.quirks.takes_4d_mask and not _is_causal(self.network.config):
+            # Given the usual mask, transformers waits for a GPU to tell whether there is padding.
+            mask = inputs.pop("attention_mask")
+            if len({len(feature["input_ids"]) for feature in features}) > 1:
+                inputs["attention_mask"] = torch.where(mask[:, None, None] == 1, 0.0, -torch.inf)
+        if self.head == "seq2seq":
+            targets = self._stack(features, "target", self.network.config.pad_token_id)
+            # transformers shifts with operations that would wait for a GPU.
+            shifted = self.network.prepare_decoder_input_ids_from_labels(targets)
+            inputs["decoder_input_ids"] = to_device(shifted, self.accelerator.device)
+            logits = self.network(**inputs, use_cache=False).logits
+            return self._real_tokens(logits, features, "target")
+        logits = logits_of(self.network(**inputs))
+        if OBJECTIVES[self.head].per_token:
+            return self._real_tokens(logits, features, "input_ids")
+        return logits
+
+    def _real_tokens(
+        self, logits: torch.Tensor, features: list[Feature], name: str
+    ) -> torch.Tensor:
+        # Indexing with the mask itself would wait for a GPU to count it.
+        places = self._mask(features, name).flatten().nonzero().squeeze(1)
+        return logits.flatten(0, 1).index_select(0, to_device(places, logits.device))
+
+    def _extra_inputs(self) -> tuple[str, ...]:
+        return ("token_type_ids",) if self.quirks.has_segments(self.network.config) else ()
+
+    def _stack(self, features: list[Feature], name: str, padding: int) -> torch.Tensor:
+        rows = [torch.from_numpy(np.array(feature[name])) for feature in features]
+        side = "left" if self.quirks.pads_left else "right"
+        return pad_sequence(rows, batch_first=True, padding_value=padding, padding_side=side)
+
+    def _mask(self, features: list[Feature], name: str) -> torch.Tensor:
+        return self._stack([{name: [True] * len(feature[name])} for feature in features], name, 0)
+
+
+def _is_causal(config: Any) -> bool:
+    return bool(getattr(config, "is_decoder", False))

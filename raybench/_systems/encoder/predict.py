@@ -1,0 +1,75 @@
+"""A model's answer to each example of a shard."""
+
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import torch
+from accelerate.utils import gather_object
+
+from raybench._batching import Batcher
+from raybench._systems.encoder.heads.base import Head
+from raybench._systems.encoder.model import Model
+from raybench._training.device import without_cudnn_attention
+from raybench._training.features import Feature, Features
+from raybench._training.objectives import OBJECTIVES
+
+#: Stated in full, because each model brings defaults of its own.
+DECODING = {
+    "do_sample": False,
+    "no_repeat_ngram_size": 3,
+    "length_penalty": 1.0,
+    "repetition_penalty": 1.0,
+    "min_length": 0,
+    "early_stopping": False,
+}
+#: Decoding takes one token of each example at a time, so it pays to hold more of them.
+_GENERATION_ROOM = 8
+
+
+def predict(
+    model: Model, head: Head, inputs: pa.Table, features: Features, beams: int | None = None
+) -> pa.Table:
+    """One row for each example, with its `prediction`."""
+    accelerator, batcher, firsts = model.accelerator, model.batcher, features.first_copies()
+    if beams:
+        room = batcher.tokens * _GENERATION_ROOM // beams
+        batcher = Batcher(room, padding=room // 4)
+
+    def run(indices: list[int]) -> list[np.ndarray]:
+        rows = [features[index] for index in indices]
+        return _generate(model, rows, beams) if beams else _forward(model, rows)
+
+    mine = np.unique(firsts)[accelerator.process_index :: accelerator.num_processes].tolist()
+    model.network.eval()
+    # Autocast then converts each weight once. In inference mode it would do so at every use.
+    with torch.no_grad(), accelerator.autocast():
+        batches = list(batcher.map(run, mine, features.lengths.item))
+    if accelerator.device.type == "cuda":
+        torch.cuda.synchronize()
+    outputs = dict(gather_object([pair for batch in batches for pair in batch.items()]))
+    if not all(np.isfinite(output).all() for output in outputs.values()):
+        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+
+    by_example = groupby(range(len(features)), key=features.examples.__getitem__)
+    readings = ([(features[i], outputs[firsts[i]]) for i in indices] for _, indices in by_example)
+    return pa.table(head.decode(inputs, readings, model.codec))
+
+
+def _forward(model: Model, rows: list[Feature]) -> list[np.ndarray]:
+    """A GPU fills these arrays later, so that the next micro-batch is prepared meanwhile."""
+    logits = model.logits(rows).float().to("cpu", non_blocking=True)
+    if OBJECTIVES[model.head].per_token:
+        return [part.numpy() for part in logits.split([len(row["input_ids"]) for row in rows])]
+    return list(logits.numpy())
+
+
+@without_cudnn_attention()
+def _generate(model: Model, rows: list[Feature], beams: int) -> list[np.ndarray]:
+    ids = model.network.generate(
+        **model.pad(rows),
+        **DECODING,
+        num_beams=beams,
+        max_new_tokens=model.codec.max_summary_length,
+    )
+    return list(ids.cpu().numpy())

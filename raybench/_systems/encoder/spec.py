@@ -1,0 +1,158 @@
+"""A transformer with a head: the system, and its entry in a job."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import model_validator
+
+from raybench._errors import InputError
+from raybench._keys import NOT_HASHED
+from raybench._systems.abilities import Instructions, ShardReader, Trainer, TrainingData
+from raybench._systems.base import About, Loaded, Needs, Request, System
+from raybench._systems.encoder.heads import HEADS
+from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.outputs import Reuse, reuse
+from raybench._systems.encoder.suitability import check_architecture, check_trained
+from raybench._systems.pretrained.catalogue import MODELS, model_name
+from raybench._systems.pretrained.resolving import Pretrained, PretrainedSpec, find_pretrained
+from raybench._systems.worker import Worker
+from raybench._tasks import Task
+from raybench._training.recipe import LOOP_VERSION, Recipe, Settings, pick
+
+if TYPE_CHECKING:
+    from raybench._systems.encoder.loaded import LoadedEncoder
+
+
+#: A model that is only tested reads as much as it can, as it would in production.
+AUDIT_LENGTH = 512
+#: Only a task that has a default for these uses them.
+_DECODING_KEYS = ("max_summary_length", "beams")
+
+
+@dataclass(frozen=True)
+class Encoder(System):
+    kind, needs, hardening_version = "head", Needs.DEVICE, 1
+
+    loop_version: int
+    model: Pretrained
+    settings: Settings
+    #: The data's name for each output of the model.
+    labels: tuple[str, ...]
+    #: None for a model that is only tested.
+    recipe: Recipe | None = None
+    #: Where fine-tuning must reorder a trained head: the old output that each label starts from.
+    kept_outputs: tuple[int, ...] | None = None
+    #: Stores may hold results that misread words such as a zero-width space. Where the data has
+    #: such words, these two are set, and give the fit or its predictions another key.
+    trains_on_invisible_words: bool | None = None
+    tests_on_invisible_words: bool = field(default=False, metadata=NOT_HASHED)
+    #: The model's own name for each output, where it is trained.
+    output_names: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
+    head_note: str | None = field(default=None, metadata=NOT_HASHED)
+    beams: int | None = field(default=None, metadata=NOT_HASHED)
+
+    @property
+    def about(self) -> About:
+        options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
+        names = zip(self.labels, self.output_names, strict=False)
+        return self.model.about(
+            (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings),
+            answer_options={name: value for name, value in options.items() if value},
+            class_names={label: own for label, own in names if not own.startswith("LABEL_")},
+            note=self.head_note,
+        )
+
+    def training_recipe(self) -> Recipe:
+        assert self.recipe, "a model that is only tested has none"
+        return self.recipe
+
+    def load(self, task: Task, worker: Worker) -> Loaded:
+        return self._load(task, worker, self.model.fetch(worker))
+
+    def load_trained(self, task: Task, worker: Worker, weights: Path) -> Loaded:
+        return self._load(task, worker, weights)
+
+    def start_training(self, task: Task, worker: Worker, data: TrainingData) -> Trainer:
+        weights = self.model.fetch(worker)
+        loaded = self._load(task, worker, weights, seed=data.seed, kept=self.kept_outputs)
+        return loaded.trainer(data, self.training_recipe())
+
+    def tokenise(self, task: Task, worker: Worker, shard: ShardReader) -> Path:
+        from raybench._systems.encoder.loaded import features_file
+
+        codec = self._codec(task, self.model.fetch(worker))
+        return features_file(worker, shard, HEADS[task.name], codec)
+
+    def export(
+        self, task: Task, worker: Worker, weights: Path | None, folder: Path
+    ) -> Instructions:
+        from raybench._systems.encoder.export import export_encoder
+
+        codec = self._codec(task, source := weights or self.model.fetch(worker))
+        return export_encoder(HEADS[task.name], codec, self.beams, source, folder)
+
+    def _codec(self, task: Task, folder: Path) -> Codec:
+        from raybench._systems.encoder.tokenising import load_codec
+
+        return load_codec(folder, HEADS[task.name].name, self.labels, self.settings)
+
+    def _load(self, task: Task, worker: Worker, folder: Path, **training: Any) -> "LoadedEncoder":
+        from raybench._systems.encoder.loaded import LoadedEncoder
+
+        head, codec = HEADS[task.name], self._codec(task, folder)
+        return LoadedEncoder(folder, head, codec, self.settings, self.beams, worker, **training)
+
+
+class EncoderSpec(PretrainedSpec):
+    systems = (Encoder,)
+
+    finetune: bool = True
+    """With `false`, the model is only tested, as it is."""
+
+    def resolve(self, request: Request) -> Encoder:
+        task, dataset, head = request.task, request.dataset, HEADS[request.task.name]
+        training = self._training(request)
+        settings = pick(Settings, training)
+        model, facts = find_pretrained(self.path, self.revision, request)
+        if facts and not self.finetune:
+            check_trained(task, facts)
+        if known := facts or MODELS.get(model_name(model.path, task.name) or ""):
+            check_architecture(task, known.model_type, settings)
+
+        train = dataset.train if dataset and self.finetune else None
+        labels: tuple[str, ...] = ()
+        old_head = Reuse()
+        if facts and train:
+            labels = head.new_labels(train.labels)
+            old_head = reuse(head, facts, labels)
+        elif facts and dataset:
+            labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
+            old_head = Reuse(names=facts.outputs)
+        return Encoder(
+            loop_version=LOOP_VERSION,
+            model=model,
+            settings=settings,
+            labels=labels,
+            recipe=pick(Recipe, training) if self.finetune else None,
+            kept_outputs=old_head.kept,
+            trains_on_invisible_words=True if train and train.invisible_words else None,
+            tests_on_invisible_words=bool(dataset and dataset.test.invisible_words),
+            output_names=old_head.names,
+            head_note=old_head.note,
+            beams=training.get("beams"),
+        )
+
+    def _training(self, request: Request) -> dict[str, Any]:
+        """The job's settings over the task's defaults, less any that are meant for another task."""
+        defaults = request.task.defaults
+        length = {} if self.finetune else {"max_length": AUDIT_LENGTH}
+        unused = [key for key in _DECODING_KEYS if key not in defaults]
+        own = {key: value for key, value in request.training.items() if key not in unused}
+        return {**length, **defaults, **own}
+
+    @model_validator(mode="after")
+    def _labels_need_a_trained_head(self) -> Self:
+        if self.labels and self.finetune:
+            raise InputError("`labels` needs `finetune: false`, as fine-tuning names the outputs.")
+        return self

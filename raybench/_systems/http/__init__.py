@@ -1,0 +1,1 @@
+"""Systems behind a server."""

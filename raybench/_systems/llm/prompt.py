@@ -1,0 +1,169 @@
+"""The keys that every prompted model has in a job, and the prompt that they resolve to."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Annotated, Any
+
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
+
+from raybench._errors import InputError, LabelMismatch, suggest
+from raybench._keys import NOT_HASHED
+from raybench._reading.labels import LabelNames
+from raybench._reading.reader import READER_VERSION
+from raybench._schema import one_of
+from raybench._systems.base import About, ModelSpec, Request
+from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
+from raybench._systems.llm.queries import LIMITS, Conversation
+from raybench._tasks import Example, Task
+
+#: Raise this when a change to this package alters a default prompt.
+PROMPT_VERSION = 1
+#: Other braces, as in an example of JSON, stay as they are.
+_SLOT = re.compile(r"\{(\w+)\}")
+
+NonEmpty = Annotated[str, Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    version: int
+    #: None for the task's default.
+    template: str | None
+    system: str | None
+    shots: int
+    #: The key of the shard that the shots are drawn from.
+    shots_from: str | None
+    #: None where the answers are scored by likelihood.
+    max_new_tokens: int | None
+    #: Each word that the model answers with, and the data's label for it, in the order offered.
+    words: tuple[tuple[str, str], ...]
+    #: Set where one word begins another, and so would always be the more likely of the two.
+    ends_labels: bool | None = None
+    #: The job's `options` as JSON, since a key would leave out their nulls.
+    options: str | None = None
+    #: False where the job sets a limit of its own, which then holds for the thinking too.
+    may_think: bool = field(default=False, metadata=NOT_HASHED)
+
+    def format(self, task: Task) -> AnswerFormat:
+        by_likelihood = self.max_new_tokens is None
+        return ANSWER_FORMATS[task.columns.target.kind](
+            self.template, dict(self.words), by_likelihood
+        )
+
+    def parameters(self, **more: Any) -> dict[str, Any]:
+        answer = "likelihood" if self.max_new_tokens is None else "text"
+        own = {"shots": self.shots, "answer": answer, "max_new_tokens": self.max_new_tokens}
+        return own | ({"options": self.options} if self.options else {}) | more
+
+    def added_to(self, about: About) -> About:
+        """With what a system has from its prompt."""
+        first_words = {label: word for word, label in reversed(self.words)}
+        options = {"reader": READER_VERSION} if self.max_new_tokens else {}
+        return replace(about, class_names=first_words, answer_options=options)
+
+
+def conversation(
+    format: AnswerFormat,
+    example: Example,
+    system: str | None = None,
+    shots: tuple[tuple[str, str], ...] = (),
+) -> Conversation:
+    """The template is filled in one pass, so braces in the user's text stay text."""
+    slots, prompt, cuttable = format.slots(example), "", None
+    # Splitting gives the template's own text and the names of its slots in turn.
+    for index, piece in enumerate(_SLOT.split(format.template(example))):
+        is_slot, start = index % 2, len(prompt)
+        prompt += slots[piece] if is_slot else piece
+        if is_slot and piece == format.cuttable:
+            cuttable = start, len(prompt)
+    return Conversation(system, shots, prompt, cuttable)
+
+
+class PromptedSpec(ModelSpec):
+    prompt: NonEmpty | None = None
+    """The template, in which `{role}` stands for an input. By default, the task's own."""
+    system: NonEmpty | None = None
+    """A system message, or the text that comes first outside a chat."""
+    shots: NonNegativeInt = 0
+    """How many clean examples from `train` come before each test example."""
+    max_new_tokens: PositiveInt | None = None
+    """The longest reply, with any thinking. By default the task's own, and more for thinking."""
+    chat: bool | None = None
+    """Whether to ask in a chat. By default, wherever the model or the server has one."""
+    answer: Annotated[str, one_of(("likelihood", "text"))] | None = None
+    """`likelihood` compares a fixed set of answers, and `text` reads what the model writes."""
+    options: dict[str, JsonValue] | None = None
+    """More fields for a server's requests, where null removes one, or for a chat template."""
+    labels: dict[str, str] = Field(default={})
+    """The data's label for each word that the model answers with, where they differ."""
+
+    @property
+    def reads_training_data(self) -> bool:
+        return self.shots > 0
+
+    def resolve_prompt(self, request: Request, *, prefers_likelihood: bool) -> Prompt:
+        task, dataset = request.task, request.dataset
+        if not (format := ANSWER_FORMATS.get(task.columns.target.kind)):
+            raise InputError(
+                f"a prompted model cannot do {task.name}. Fine-tune it, or call it from a function "
+                "of your own (`python`)."
+            )
+        if self.answer == "likelihood" and not format.has_fixed_answers:
+            raise InputError(f"{task.name} has no fixed set of answers. Use `answer: text`.")
+        by_default = prefers_likelihood and format.has_fixed_answers and self.answer is None
+        by_likelihood = self.answer == "likelihood" or by_default
+        words: dict[str, str] = {}
+        if dataset:
+            words = self._words(list(request.every_label()) if dataset.test.labels else [])
+            self._check_template(task, dataset.inputs, has_labels=bool(words))
+            if dataset.train and self.shots > dataset.train.rows:
+                raise InputError(
+                    f"`shots` is {self.shots}, and `train` has {dataset.train.rows} rows."
+                )
+        return Prompt(
+            version=PROMPT_VERSION,
+            template=self.prompt,
+            system=self.system,
+            shots=self.shots,
+            shots_from=request.shards.get("train") if self.shots else None,
+            max_new_tokens=None if by_likelihood else self.max_new_tokens or format.max_new_tokens,
+            words=tuple(words.items()),
+            ends_labels=(by_likelihood and _one_begins_another(list(words))) or None,
+            options=json.dumps(self.options, sort_keys=True) if self.options else None,
+            may_think=not self.max_new_tokens and not any(map((self.options or {}).get, LIMITS)),
+        )
+
+    def _words(self, labels: list[str]) -> dict[str, str]:
+        names = LabelNames(labels)
+        words = {word: names(label) for word, label in self.labels.items()}
+        if words and not any(label in names for label in words.values()):
+            raise InputError(f"`labels` maps no word to one of the data's labels, {labels}.")
+        unnamed = [label for label in labels if label not in words.values()]
+        if not self.prompt and unnamed and all(label.lstrip("-").isdigit() for label in unnamed):
+            raise LabelMismatch(
+                f"the labels {unnamed} are numbers, which tell a language model nothing. Give a "
+                "word for each, as in `labels: {negative: 0, positive: 1}`, or explain them in a "
+                "`prompt`."
+            )
+        return words | {label.replace("_", " "): label for label in unnamed}
+
+    def _check_template(self, task: Task, inputs: tuple[str, ...], *, has_labels: bool) -> None:
+        if self.prompt is None:
+            return
+        used = _SLOT.findall(self.prompt)
+        known = [*inputs, *(role.name for role in task.columns.clean_inputs)]
+        known += ["labels"] if has_labels else []
+        if unknown := [name for name in used if name not in known]:
+            raise InputError(
+                f"`prompt` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"
+            )
+        if unused := [name for name in inputs if name not in used]:
+            raise InputError(
+                f"`prompt` lacks {{{unused[0]}}}, so the model would never see that text."
+            )
+
+
+def _one_begins_another(words: list[str]) -> bool:
+    return any(longer.startswith(word) for word, longer in pairwise(sorted(words)))

@@ -1,0 +1,78 @@
+"""What a language model is asked, and what it replies."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+
+from raybench._keys import NOT_HASHED
+
+#: Outside a chat, this ends each example, and so also ends a reply.
+SEPARATOR = "\n\n"
+#: The names under which servers take a limit on the tokens of a reply.
+LIMITS = ("max_tokens", "max_completion_tokens")
+
+
+@dataclass(frozen=True)
+class Conversation:
+    system: str | None
+    #: Each worked example's prompt and answer.
+    shots: tuple[tuple[str, str], ...]
+    prompt: str
+    #: The part of the prompt that may be shortened if it is too long, such as a document.
+    cuttable: tuple[int, int] | None = field(default=None, metadata=NOT_HASHED)
+
+    def as_messages(self) -> list[dict[str, str]]:
+        turns = [("system", self.system)] if self.system else []
+        for prompt, answer in self.shots:
+            turns += [("user", prompt), ("assistant", answer)]
+        return [{"role": role, "content": text} for role, text in [*turns, ("user", self.prompt)]]
+
+    def as_text(self) -> str:
+        shots = (prompt.rstrip(" ") + continuing(prompt, answer) for prompt, answer in self.shots)
+        return SEPARATOR.join(filter(None, [self.system, *shots, self.prompt.rstrip(" ")]))
+
+
+def continuing(text: str, answer: str) -> str:
+    """An answer as it follows a text, once the spaces at the end of that text are removed."""
+    return answer if text.endswith("\n") else f" {answer}"
+
+
+def up_to_separator(reply: str) -> str:
+    return reply.lstrip().partition(SEPARATOR)[0]
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks either for the likelihood of one answer, or for a text."""
+
+    conversation: Conversation
+    candidate: str | None = None
+    max_new_tokens: int | None = None
+    #: Set where the likelihood is that of the candidate and then the end of the answer.
+    ends: bool | None = None
+    #: Whether a model that meets the limit after thinking is asked again with more room.
+    may_think: bool = field(default=False, metadata=NOT_HASHED)
+
+    @property
+    def continuation(self) -> str:
+        """The candidate as it follows the prompt outside a chat, where a new line ends it."""
+        answer = continuing(self.conversation.as_text(), str(self.candidate))
+        return f"{answer}\n" if self.ends else answer
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str = ""
+    log_likelihood: float | None = None
+    #: As the model counted them. A server may not say.
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    #: Where the model or its server says so. The text of a rejection is its cause.
+    fault: str | None = None
+    #: Whether the prompt's cuttable part was shortened.
+    truncated: bool = False
+    #: The model and the build that a server says it answered with.
+    source: str | None = None
+
+
+#: By the index of their query, a few at a time.
+Completions = Generator[dict[int, Completion], None, None]

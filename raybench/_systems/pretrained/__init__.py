@@ -1,0 +1,1 @@
+"""Hugging Face models: resolving a name to its files, checking those, and loading them."""

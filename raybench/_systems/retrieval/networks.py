@@ -1,0 +1,125 @@
+"""The models of sentence-transformers, on the device and in the precision that a worker has."""
+
+import math
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.base.modules import Transformer
+
+from raybench._batching import Batcher
+from raybench._errors import InputError
+from raybench._store import Hardware
+from raybench._systems.device import claim_device, describe_hardware, free_memory
+from raybench._systems.pretrained.loading import (
+    DTYPES,
+    load_weights,
+    loading_quietly,
+    precision_for,
+)
+from raybench._systems.pretrained.soundness import read_json
+from raybench._systems.worker import Worker
+from raybench._training.device import without_cudnn_attention
+from raybench._training.recipe import Precision
+
+#: A batch's texts come to about this many characters. A CPU is fastest while they fit its cache.
+_CPU_CHARACTERS, _GPU_CHARACTERS = 2**12, 2**17
+
+
+def vector_column(vectors: torch.Tensor) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.numpy().ravel(), vectors.shape[1])
+
+
+def _check_weights(network: Any, folder: Path) -> None:
+    """sentence-transformers does not say which weights it left random, so transformers is asked."""
+    models = (one.auto_model for one in network.modules() if isinstance(one, Transformer))
+    classes = {model.config.model_type: type(model).__name__ for model in models}
+    # A router keeps each of its transformers in a folder of its own.
+    for config in folder.rglob("config.json"):
+        if name := classes.get(read_json(config).get("model_type")):
+            # An embedding model never uses BERT's pooler, and many are saved without it.
+            load_weights(name, config.parent, lambda _, weight: weight.startswith("pooler"))
+
+
+class _Network:
+    loader: Any
+
+    def __init__(self, folder: Path, precision: Precision, worker: Worker) -> None:
+        gpu = claim_device(worker)
+        config = read_json(folder / "config.json") if (folder / "config.json").exists() else {}
+        self.precision = precision_for(config.get("model_type", ""), precision, gpu=gpu)
+        characters = _GPU_CHARACTERS if gpu else _CPU_CHARACTERS
+        self._batcher = Batcher(characters, rows=256, padding=math.inf)
+        with loading_quietly():
+            self.network = self.loader(
+                str(folder),
+                device="cuda" if gpu else "cpu",
+                local_files_only=True,
+                trust_remote_code=False,
+                model_kwargs={"dtype": DTYPES[self.precision]},
+            )
+            _check_weights(self.network, folder)
+
+    def hardware(self) -> Hardware:
+        hardware = describe_hardware(self.network.device, self.precision)
+        hardware["versions"]["sentence-transformers"] = version("sentence-transformers")
+        return hardware
+
+    def close(self) -> None:
+        del self.network
+        free_memory()
+
+    @without_cudnn_attention()
+    def _run(
+        self, method: Any, inputs: list[Any], length: Any = len, **options: Any
+    ) -> torch.Tensor:
+        def run(batch: list[Any]) -> Any:
+            rows = method(batch, batch_size=len(batch), convert_to_tensor=True, **options)
+            return rows.float().cpu()
+
+        options["show_progress_bar"] = False
+        batches = self._batcher.map(run, inputs, length)
+        by_input = {one: row for batch in batches for one, row in batch.items()}
+        found = torch.stack([by_input[one] for one in inputs])
+        if not found.isfinite().all():
+            raise InputError(
+                f"its outputs are not finite in {self.precision}. Try `precision: fp32`."
+            )
+        return found
+
+
+class Embedder(_Network):
+    """With the model's own pooling, normalisation, prompts, length and similarity."""
+
+    loader = SentenceTransformer
+
+    def queries(self, texts: list[str], prefix: str | None) -> torch.Tensor:
+        return self._run(self.network.encode_query, texts, prompt=prefix)
+
+    def documents(self, texts: list[str], prefix: str | None) -> torch.Tensor:
+        return self._run(self.network.encode_document, texts, prompt=prefix)
+
+    def sentences(self, texts: list[str], prefix: str | None) -> torch.Tensor:
+        return self._run(self.network.encode, texts, prompt=prefix)
+
+    def similarity(self, queries: torch.Tensor, documents: torch.Tensor) -> torch.Tensor:
+        device = self.network.device
+        scores: torch.Tensor = self.network.similarity(queries.to(device), documents.to(device))
+        return scores
+
+    def save(self, folder: Path) -> None:
+        with loading_quietly():
+            self.network.save(str(folder), create_model_card=False)
+
+
+class PairScorer(_Network):
+    loader = CrossEncoder
+
+    def scores(self, pairs: list[tuple[str, str]]) -> list[float]:
+        # A sigmoid would round the best documents' scores to a tie.
+        predict = partial(self.network.predict, activation_fn=torch.nn.Identity())
+        return self._run(predict, pairs, lambda pair: len("".join(pair))).tolist() if pairs else []
