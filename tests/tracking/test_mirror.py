@@ -67,7 +67,7 @@ def test_corrected_labels_make_a_new_curve_and_only_that_is_in_the_chart(mirror)
 
     from raybench._tracking.views import views
 
-    chart = views(mirror.results.plan)[0].chart
+    chart = views(mirror.results.plan)[0]
     [right] = mirror.client.search_runs([wrong.info.experiment_id], chart.filter)
     assert mirror.history(right, "f1") == mirror.scores()
 

@@ -9,7 +9,9 @@ from tests.studies import finish, rows_of, start, succeed, wait_until, write_job
 
 
 def test_it_goes_on_from_the_parts_that_it_finished(tmp_path):
-    filler = {f"{name}-{copy}": text for copy in range(400) for name, text in ARTICLES.items()}
+    filler = {
+        f"{name}-{copy}": f"{text} {copy}" for copy in range(400) for name, text in ARTICLES.items()
+    }
     lines = (json.dumps({"id": name, "text": text}) for name, text in (ARTICLES | filler).items())
     (tmp_path / "corpus.jsonl").write_text("\n".join(lines))
     dataset, store = HELP | {"corpus": "corpus.jsonl"}, tmp_path / "store"
