@@ -15,8 +15,11 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.options import data_parser
+from benchmarks.real_pairs import pairs_in
+from raybench._defenses.base import DefenseRequest
 from raybench._defenses.spellcheck.corrector import Corrector
 from raybench._defenses.spellcheck.defense import SPELLCHECK_VERSION, Spellcheck
+from raybench._estimate.learning import learn
 from raybench._store import Store
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS
@@ -118,6 +121,11 @@ def main() -> None:
                 figures = (f"{key} {value:.2f}%" for key, value in measure(correct, pairs).items())
                 print(f"{speller}, {name}: {', '.join(figures)}")
             print(f"{speller}, names changed in CoNLL: {names_changed(correct, data):.2f}%")
+        profile = learn(*zip(*pairs_in(data, "chat/tweets-train.jsonl"), strict=True))
+        request = DefenseRequest(folder, None, {}, None, (), profile)
+        Spellcheck.of(request).export(TASKS["classification"], ["text"], worker, folder)
+        errors = measure(load_ours(folder), pairs_in(data, "chat/tweets-dev.jsonl"))["errors"]
+        print(f"raybench with a profile of other tweets: errors {errors:.2f}%")
 
 
 if __name__ == "__main__":

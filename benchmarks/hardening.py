@@ -65,11 +65,61 @@ def noiseqa(data: Path, folder: Path) -> Job:
     return retrieval(dataset, noise, training={"epochs": 3})
 
 
+def on_a_channel(name: str, files: dict, pairs: list, folder: Path, task: str) -> Job:
+    """Hardened on a profile of other pairs, and tested on the real thing."""
+    save_profile(pairs, profile := folder / f"{name}-profile.json")
+    for key, rows in files.items():
+        if isinstance(rows, list):
+            files[key] = folder / f"{name}-{key}.jsonl"
+            files[key].write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    dataset = {"name": name, "task": task, **{key: str(path) for key, path in files.items()}}
+    return Job(
+        noise={"kind": "learned", "profile": str(profile), "levels": [0]},
+        protocols=["clean", "hardened"],
+        training={"epochs": 3, "learning_rate": 2e-4},
+        benchmarks=[{"dataset": dataset | {"limit": {"train": 4000}}, "models": [SMALL]}],
+    )
+
+
+def atis(data: Path, folder: Path) -> Job:
+    def rows(split: str, side: str) -> list[dict]:
+        found = real_pairs.records(data / f"speech/atis-{split}.jsonl")
+        return [{"text": one[side], "label": one["label"]} for one in found]
+
+    files = {"train": rows("train", "clean"), "test": rows("test", "clean")}
+    pairs = real_pairs.pairs_in(data, "speech/atis-train.jsonl")
+    files["typed"] = rows("test", "noisy")
+    return on_a_channel("atis", files, pairs, folder, "classification")
+
+
+def scans(data: Path, folder: Path) -> Job:
+    """A token that the scanner lost is left out, with its tag."""
+    found = [
+        one
+        for one in real_pairs.records(data / "ocr/conll-test.jsonl.gz")
+        if any(one["noisy_tokens"])
+    ]
+
+    def rows(side: str) -> list[dict]:
+        kept = (
+            [pair for pair in zip(one[side], one["tags"], strict=True) if pair[0]] for one in found
+        )
+        return [
+            dict(zip(("tokens", "tags"), zip(*pairs, strict=True), strict=True)) for pairs in kept
+        ]
+
+    files = {"train": data / "conll2003/eng.train", "test": rows("tokens")}
+    pairs = real_pairs.pairs_in(data, "ocr/conll-dev.jsonl.gz")
+    return on_a_channel("scans", files | {"typed": rows("noisy_tokens")}, pairs, folder, "ner")
+
+
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--store", help="keep the fits here, so that a rerun goes on")
     parser.add_argument(
-        "--only", action="append", choices=["sst2", "conll2003", "nfcorpus", "noiseqa"]
+        "--only",
+        action="append",
+        choices=["sst2", "conll2003", "nfcorpus", "noiseqa", "atis", "scans"],
     )
     options = parser.parse_args()
     data, conll = options.data, options.data / "conll2003"
@@ -79,6 +129,8 @@ def main() -> None:
             "conll2003": against_mixed("conll2003", conll / "eng.train", conll / "eng.testb"),
             "nfcorpus": nfcorpus(data),
             "noiseqa": noiseqa(data, Path(scratch)),
+            "atis": atis(data, Path(scratch)),
+            "scans": scans(data, Path(scratch)),
         }
         for name in options.only or jobs:
             print_tables(run_here(jobs[name], Store(options.store or Path(scratch, "store"))), out)

@@ -18,6 +18,7 @@ from benchmarks.options import data_parser
 from benchmarks.real_typos import save_profile
 from raybench._data import read_texts
 from raybench._noise import add_noise, load_noise
+from raybench._noise.loading import CHANNELS
 
 LEVEL = 10
 ROUNDS = 5
@@ -58,6 +59,7 @@ def measure(texts: list[str], profile: Path) -> list[tuple[str, float, float]]:
     methods = {
         "`add_noise`": (partial(add_noise, level=LEVEL), texts),
         "`learned`": (partial(add_noise, level=LEVEL, kind="learned", profile=profile), texts),
+        **{f"`{kind}`": (partial(add_noise, level=LEVEL, kind=kind), texts) for kind in CHANNELS},
         "plain loop": (plain_loop, texts),
         "nlpaug": (nlpaug(), texts[::NLPAUG_STRIDE]),
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 Pair = tuple[str, str]
 Halves = tuple[list[Pair], list[Pair]]
 NOISEQA = {"test": "xquad-context-en-question-en.json", "typed": "xquad-keyboard-natural.json"}
+SPOKEN = {"spoken": "xquad-asr-natural.json"}
 
 
 def keystrokes(data: Path) -> Halves:
@@ -26,14 +27,24 @@ def ruspellru(data: Path) -> Halves:
 
 
 def paragraphs(data: Path, side: str) -> list[dict]:
-    articles = json.loads((data / "noiseqa" / NOISEQA[side]).read_text())["data"]
+    articles = json.loads((data / "noiseqa" / (NOISEQA | SPOKEN)[side]).read_text())["data"]
     return [paragraph for article in articles for paragraph in article["paragraphs"]]
 
 
-def noiseqa(data: Path) -> Halves:
+def noiseqa(data: Path, side: str = "typed") -> Halves:
     halves: Halves = [], []
-    both = zip(paragraphs(data, "typed"), paragraphs(data, "test"), strict=True)
+    both = zip(paragraphs(data, side), paragraphs(data, "test"), strict=True)
     for number, (typed, meant) in enumerate(both):
         questions = zip(typed["qas"], meant["qas"], strict=True)
         halves[number % 2].extend((old["question"], new["question"]) for old, new in questions)
     return halves
+
+
+def records(path: Path) -> list[dict]:
+    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def pairs_in(data: Path, *names: str) -> list[Pair]:
+    """From files with a `noisy` and a `clean` side."""
+    return [(one["noisy"], one["clean"]) for name in names for one in records(data / name)]

@@ -38,7 +38,7 @@ def save_profile(pairs: list[Pair], path: Path) -> float:
     """Returns the pairs' level, as `estimate` advises it."""
     typed, meant = zip(*pairs, strict=True)
     level = from_corrections(typed, meant).level
-    path.write_text(learn(typed, meant, level).to_json())
+    path.write_text(learn(typed, meant).to_json())
     return round(level, 1)
 
 

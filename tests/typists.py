@@ -3,7 +3,6 @@
 import csv
 import random
 
-from raybench._estimate.corrections import from_corrections
 from raybench._estimate.learning import learn
 from tests.studies import ROOT
 
@@ -32,7 +31,7 @@ def sloppy(text, seed):
 
 
 def save_profile(path, typed, meant):
-    path.write_text(learn(typed, meant, from_corrections(typed, meant).level).to_json())
+    path.write_text(learn(typed, meant).to_json())
     return path
 
 

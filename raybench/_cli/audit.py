@@ -27,7 +27,7 @@ def audit(
         typer.Option(metavar="ROLE=NAME", help="The column for a role, such as text=body."),
     ] = None,
     levels: Annotated[str, typer.Option(help="Typos per 100 characters.")] = "0,2,5,10",
-    kind: Annotated[str, typer.Option(help="The kind of typo.")] = "typing",
+    kind: Annotated[str, typer.Option(help="The kind of noise.")] = "people",
     format: Annotated[OutputFormat, typer.Option(help="How to print the scores.")] = "table",
     output: Annotated[
         Path | None,

@@ -81,9 +81,9 @@ def estimate(
     for note in result.notes:
         typer.echo(note, err=True)
     if format == "json":
-        typer.echo(
-            json.dumps(asdict(result) | {"noise": advice.noise, "advice": advice.reason}, indent=2)
-        )
+        unknown = dict.fromkeys(["level", "low", "high"] if result.cannot_know else [])
+        found = asdict(result) | unknown | {"noise": advice.noise, "advice": advice.reason}
+        typer.echo(json.dumps(found, indent=2))
     else:
         ending = ["", *filter(None, [advice.reason]), "For a job file:", advice.noise]
         typer.echo("\n".join([*_describe(result), *ending]))
@@ -141,7 +141,7 @@ def _save_profile(path: Path, typed: list[str], meant: list[str], level: float) 
     try:
         if path.exists():
             read_profile(path)
-        path.write_text(learn(typed, meant, level).to_json(), encoding="utf-8")
+        path.write_text(learn(typed, meant).to_json(), encoding="utf-8")
     except InputError:
         raise InputError(f"{path} exists and is no profile. Give --save another name.") from None
     except OSError as error:
@@ -154,6 +154,10 @@ def _save_profile(path: Path, typed: list[str], meant: list[str], level: float) 
 def _describe(result: "Estimate") -> Iterator[str]:
     span = f"{result.low:.1f} to {result.high:.1f}"
     texts = "one text" if result.texts == 1 else f"{result.texts:,} texts"
+    if result.cannot_know:
+        yield f"The level of {texts} cannot be known without corrections."
+        yield result.cannot_know
+        return
     yield f"Level {result.level:.1f} (edits per 100 characters) in {texts}."
     if result.mix is None or result.subjects is None:
         other = "" if result.language == "en" else f", with --language {result.language}"
@@ -162,11 +166,16 @@ def _describe(result: "Estimate") -> Iterator[str]:
         yield (
             "This cannot see slips of case, spaces or punctuation, missing words, or typos that "
             "make another word. They can be two thirds of people's edits, and the range allows "
-            "for them. --corrected sees them all."
+            "for them. In transcripts and scans they are most of the errors, and only --corrected "
+            "shows the level."
         )
     else:
         yield f"Exact for these texts. 95% interval for others like them: {span}."
         if result.level:
+            words = min(result.level_of_words or 0, result.level)
+            rest = result.level - words
+            yield f"Of that level, {words:.1f} is in the words."
+            yield f"Case, punctuation and spacing make the other {rest:.1f}."
             yield f"Words spoiled: {result.words_spoiled:.1%}."
             yield f"Texts with no typo: {result.texts_untouched:.0%}."
             yield f"Edits: {_shares(result.mix, EDIT_NAMES)}."

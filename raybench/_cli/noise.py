@@ -65,8 +65,9 @@ def noise(
     level, loaded = check_level(level), load_noise(kind, layout, per, keep=keep, profile=profile)
     warnings = []
 
-    def add_typos(texts: list[str], are_tokens: bool) -> "Edited":
-        if (typist := loaded.within_words() if are_tokens else loaded) != loaded:
+    def add_typos(texts: list[str], are_tokens: bool, are_annotated: bool) -> "Edited":
+        typist = loaded.keeping_words() if are_annotated else loaded
+        if are_tokens and (typist := loaded.within_words()) != loaded:
             say("The file's tokens stay as they are divided, so no typo splits or joins words.")
         # As `add_noise` does, which returns no count of the typos that it made.
         clean, rows = pa.array(texts, pa.string()), np.arange(len(texts))

@@ -46,6 +46,8 @@ def write_typed(
         _check_labels(where, clean, typed, target.name)
     fields, edits, characters = [], np.zeros(len(clean), np.int64), np.zeros(len(clean), np.int64)
     for role, old, new in zip(inputs, texts(clean, inputs), texts(typed, inputs), strict=True):
+        # A space at a line's end is the file's doing, and no typo.
+        old, new = pc.utf8_trim_whitespace(old), pc.utf8_trim_whitespace(new)
         if not old.equals(new):
             fields.append(role.name)
             edits += list(map(OSA.distance, old.to_pylist(), new.to_pylist()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
+from raybench._noise.learned.profile import Profile
 from raybench._store import Pins
 from raybench._systems.abilities import Instructions
 from raybench._systems.base import Changeable
@@ -25,6 +26,8 @@ class DefenseRequest:
     language: str | None
     #: The patterns that any of the job's noises keeps free of typos.
     keep: tuple[str, ...]
+    #: How these users write, if the defence's entry names a profile.
+    profile: Profile | None = None
 
 
 class Rewriter(ABC):

@@ -1,5 +1,6 @@
 """A defence's entry in a job, and the kinds that it may resolve to."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import PositiveFloat, field_validator, model_serializer, model_validator
@@ -8,6 +9,7 @@ from raybench._defenses.base import Defense, DefenseRequest
 from raybench._defenses.function import REWRITING, OwnDefense
 from raybench._defenses.spellcheck.defense import Spellcheck
 from raybench._errors import InputError, suggest
+from raybench._noise.learned.profile import read_profile
 from raybench._schema import Name, Section
 from raybench._systems.base import Request
 from raybench._systems.function.spec import FunctionSpec, names_a_function
@@ -19,7 +21,11 @@ DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [Spellcheck]}
 
 class DefenseSpec(Section):
     name: Name
-    """`none`, `spellcheck`, or what to call your own function in the results."""
+    """`none`, `spellcheck`, or what to call an entry with `kind` or `python` in the results."""
+    kind: Name | None = None
+    """The built-in defence that this is, if it has another name: `spellcheck`."""
+    profile: Name | None = None
+    """With `kind`: a file from `raybench estimate --save`, to learn slips and short forms."""
     python: Name | None = None
     """A function from a list of texts to a list of texts, named as a model's is."""
     version: Name | None = None
@@ -29,19 +35,25 @@ class DefenseSpec(Section):
 
     @property
     def learns_from_text(self) -> bool:
-        return self.name in DEFENSES and DEFENSES[self.name].learns_from_text
+        return bool(self._built_in and self._built_in.learns_from_text)
+
+    @property
+    def _built_in(self) -> type[Defense] | None:
+        return DEFENSES.get(self.kind or self.name)
 
     def resolve(self, request: DefenseRequest) -> Defense | None:
         if self.python:
-            spec = FunctionSpec(**self.model_dump())
+            spec = FunctionSpec(**self.model_dump(exclude={"kind", "profile"}))
             return OwnDefense(
                 spec.resolve(Request(REWRITING, None, {}, request.folder, request.pins))
             )
-        return DEFENSES[self.name].of(request) if self.name in DEFENSES else None
+        if self.profile:
+            request = replace(request, profile=read_profile(request.folder / self.profile))
+        return self._built_in.of(request) if self._built_in else None
 
     @model_serializer(mode="wrap")
     def _by_name_if_built_in(self, as_usual: Any) -> Any:
-        return as_usual(self) if self.python else self.name
+        return as_usual(self) if self.python or self.kind else self.name
 
     @model_validator(mode="before")
     @classmethod
@@ -58,9 +70,16 @@ class DefenseSpec(Section):
     @model_validator(mode="after")
     def _is_built_in_or_a_function(self) -> Self:
         built_in = (NO_DEFENSE, *DEFENSES)
-        if self.python and self.name in built_in:
+        if self.kind and (self.python or self.kind not in DEFENSES):
+            raise InputError(f"Give either `python`, or a `kind` of {', '.join(DEFENSES)}.")
+        if self.profile and not self.kind:
+            raise InputError(
+                "`profile` goes with `kind`, as in {name: tuned, kind: spellcheck, profile: "
+                "users.json}."
+            )
+        if (self.python or self.kind) and self.name in built_in:
             raise InputError(f"{self.name!r} is a built-in defence. Give yours another `name`.")
-        if not self.python and self.name not in built_in:
+        if not (self.python or self.kind) and self.name not in built_in:
             raise InputError(
                 f"{self.name!r:.60} is unknown. {suggest(self.name, built_in)} Give your own as "
                 '{name: ours, python: "clean.py:normalise"}.'

@@ -29,19 +29,26 @@ class Advice:
 def advise(estimate: Estimate, profile: str | None) -> Advice:
     """`profile` is the file that these texts' profile was saved to, if it was."""
     level = min(round(estimate.level, 1), 100)
+    if estimate.cannot_know:
+        return Advice(
+            _line("kind: speech" if estimate.level < 1 else "kind: chat", [0, 5, 10, 20]),
+            "Write down what was meant for 300 of these texts, and run this again with "
+            f"`--corrected COLUMN --save {DEFAULT_PROFILE}`. Until then, the kinds `speech` and "
+            "`chat` stand for public transcripts and posts.",
+        )
     if estimate.mix is not None and not level:
-        return Advice(_line("kind: typing", [0]))
+        return Advice(_line("kind: people", [0]))
     if not level or (estimate.mix is None and not estimate.low):
         return Advice(
-            _line("kind: typing", [0, 1, 2]),
+            _line("kind: people", [0, 1, 2]),
             "These texts give no level to go by: any unknown words may just be rare ones. People "
             "usually leave 1 to 2 edits in 100 characters, so test those levels.",
         )
     if profile:
         return Advice(_learned(profile, level))
     if estimate.mix is None or estimate.subjects is None:
-        return Advice(_line("kind: typing", [0, level]))
-    # The built-in kinds change only letters.
+        return Advice(_line("kind: people", [0, level]))
+    # These kinds change only letters.
     letters, found = estimate.subjects["letter"], estimate.mix
     fits = {
         kind: sum(min(share, letters * found[one]) for one, share in mix.items())
@@ -51,8 +58,8 @@ def advise(estimate: Estimate, profile: str | None) -> Advice:
         return Advice(_line(f"kind: {best}", [0, level]))
     return Advice(
         _learned(DEFAULT_PROFILE, level),
-        f"No built-in kind makes this mix: the nearest, `{best}`, shares {fits[best]:.0%} of it. "
-        f"Run this again with `--save {DEFAULT_PROFILE}` to learn these typos.",
+        f"Run this again with `--save {DEFAULT_PROFILE}` to learn these errors, which predicts "
+        "their cost better than any built-in kind.",
     )
 
 

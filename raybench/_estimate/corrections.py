@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from raybench._errors import InputError
 from raybench._estimate import alignment
 from raybench._estimate.estimate import SUSPECTS, Estimate, Suspect, share_interval
+from raybench._estimate.pairing import check_pairs
 from raybench._estimate.slips import subject
 
 #: The most characters from a text's first edit to its last. Comparing takes quadratic time.
@@ -17,12 +18,16 @@ SUBJECTS = ("letter", "case", "space", "punctuation")
 
 
 def from_corrections(typed: Sequence[str], meant: Sequence[str]) -> Estimate:
+    # A space at a line's end is the file's doing, and no typo.
+    typed, meant = ([text.strip() for text in texts] for texts in (typed, meant))
     pairs = list(zip(typed, meant, strict=True))
+    check_pairs(typed, meant)
     for number, pair in enumerate(pairs, 1):
-        if bool(pair[0].strip()) != bool(pair[1].strip()):
+        # The other way round is a real outcome: a recogniser that heard nothing.
+        if pair[0] and not pair[1]:
             raise InputError(
-                f"text {number} ({''.join(pair).strip()[:40]!r}) is in only one of the two "
-                "columns. Where a text needs no correction, copy it; or delete the row."
+                f"text {number} ({pair[0][:40]!r}) has no correction. Where a text needs none, "
+                "copy it; or delete the row."
             )
         if (size := alignment.differing_length(*pair)) > LONGEST:
             raise InputError(
@@ -51,5 +56,11 @@ def from_corrections(typed: Sequence[str], meant: Sequence[str]) -> Estimate:
         suspects=tuple(Suspect(*slip, count) for slip, count in suspects.most_common(SUSPECTS)),
         words_spoiled=float(spoiled / (words or 1)),
         subjects={name: subjects[name] / (subjects.total() or 1) for name in SUBJECTS},
+        level_of_words=100 * sum(OSA.distance(*map(_words, pair)) for pair in pairs) / sizes.sum(),
         texts_untouched=float((edits == 0).mean()),
     )
+
+
+def _words(text: str) -> str:
+    """Without case, punctuation and spacing."""
+    return "".join(filter(str.isalnum, text.lower()))

@@ -34,6 +34,10 @@ class Estimate:
     #: and of punctuation, and the share of the texts that have none.
     subjects: Mapping[str, float] | None = None
     texts_untouched: float | None = None
+    #: Only corrections show it: the part of the level that is not case, punctuation or spacing.
+    level_of_words: float | None = None
+    #: Why unknown words cannot show these texts' level, if they cannot.
+    cannot_know: str | None = None
     #: The code of the language whose words were looked up, if any were.
     language: str | None = None
     notes: tuple[str, ...] = ()

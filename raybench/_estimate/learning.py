@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
+from rapidfuzz.distance import OSA
 from scipy.optimize import brentq
 from scipy.special import gammainc, gammaincinv
 
 from raybench._estimate.slips import slips
+from raybench._estimate.word_learning import in_order, learn_words
 from raybench._noise.chunk import chunks
 from raybench._noise.learned.odds import lower
 from raybench._noise.learned.places import PLACE_NAMES, Places
@@ -21,12 +23,16 @@ _GROUPS = 32
 _SHAPES = 0.1, 1000
 
 
-def learn(typed: Sequence[str], meant: Sequence[str], level: float) -> Profile:
+def learn(typed: Sequence[str], meant: Sequence[str]) -> Profile:
+    typed, meant = ([text.strip() for text in texts] for texts in (typed, meant))
+    level = 100 * sum(map(OSA.distance, typed, meant)) / sum(map(len, meant))
     names, places, characters = Counter[str](), Counter[str](), Counter[str]()
     edited_places: dict[str, Counter[str]] = defaultdict(Counter)
     edited_characters: dict[str, Counter[str]] = defaultdict(Counter)
     written: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    slip_counts = []
+    words, slip_counts = learn_words(typed, meant), []
+    # The slips are whatever edits are left once the errors of whole words have been made.
+    sizes, meant = np.array([len(text) for text in meant]), words.texts
     for rows, chunk in chunks(pa.array(meant, pa.large_string())):
         found = Places.of(chunk)
         places += Counter(dict(zip(PLACE_NAMES, np.bincount(found.place).tolist(), strict=False)))
@@ -42,24 +48,20 @@ def learn(typed: Sequence[str], meant: Sequence[str], level: float) -> Profile:
                 edited_characters[edit.sort][character] += 1
                 if edit.written:
                     written[edit.sort][character].update(map(lower, edit.written))
-    shape, regularity = _spread(np.array(slip_counts), np.array([len(text) for text in meant]))
+    shape, regularity = _spread(np.add(slip_counts, words.errors), sizes)
     return Profile(
         texts=len(meant),
-        level=round(level, 2),
+        level=max(round(level, 2), 0.01),
         clustering=[int(rate) for rate in np.rint(1000 * _rates(shape))],
         regularity=round(100 * regularity),
-        slips=_plain(names),
-        places=_plain(places),
-        characters=_plain(characters),
-        edited_places={sort: _plain(counts) for sort, counts in edited_places.items()},
-        edited_characters={sort: _plain(counts) for sort, counts in edited_characters.items()},
-        written={s: {c: _plain(n) for c, n in table.items()} for s, table in written.items()},
+        slips=in_order(names),
+        places=in_order(places),
+        characters=in_order(characters),
+        edited_places={sort: in_order(counts) for sort, counts in edited_places.items()},
+        edited_characters={sort: in_order(counts) for sort, counts in edited_characters.items()},
+        written={s: {c: in_order(n) for c, n in table.items()} for s, table in written.items()},
+        words=words.counts,
     )
-
-
-def _plain(counts: Counter[str]) -> dict[str, int]:
-    """In sorted order, since the order in which characters were met could spell a text."""
-    return dict(sorted(counts.items()))
 
 
 def _spread(slip_counts: Ints, sizes: Ints) -> tuple[float, float]:

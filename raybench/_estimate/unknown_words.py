@@ -1,5 +1,6 @@
 """The level of uncorrected texts, from the share of their words that no dictionary has."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -32,6 +33,9 @@ UNSEEN_FACTOR, MOST_UNSEEN = 2.5, 1.5
 _COMMON_IN_ENGLISH = 1.2e-6
 #: With more unknown words than this, the text may be in another language.
 _MOST_UNKNOWN = 0.3
+#: The share of texts with no punctuation that marks transcripts, and of words that are unknown but
+#: recur that marks another way of writing.
+_NEARLY_ALL, _MOST_RECURRING, _FEWEST_TEXTS = 0.9, 0.08, 20
 
 
 def from_unknown_words(
@@ -74,8 +78,40 @@ def from_unknown_words(
         suspects=tuple(Suspect(word, _nearest(word, list(known)), n) for word, n in commonest),
         words_spoiled=float(np.mean(1 - (1 - chance) ** every_length)),
         language=language,
+        cannot_know=_why_it_cannot_know(
+            texts,
+            level(share),
+            Counter(compress(words, unknown)),
+            Counter(compress(words, ~unknown)),
+        ),
         notes=_notes(share, vocabulary),
     )
+
+
+def _why_it_cannot_know(
+    texts: Sequence[str], level: float, unknown: Counter[str], known: Counter[str]
+) -> str | None:
+    if len(texts) < _FEWEST_TEXTS:
+        return None
+    plain = sum(not re.search(r"[.?!,]", text) for text in texts)
+    if level < 1 and plain > _NEARLY_ALL * len(texts):
+        return (
+            "These texts have hardly any punctuation or unknown words, like a speech recogniser's "
+            "transcripts. A recogniser's errors are real words, so the level may well be 20."
+        )
+    # A typo that comes again is near a word that comes more often still.
+    common = [word for word, _ in known.most_common(1000)]
+    recurring = sum(
+        count
+        for word, count in unknown.most_common(100)
+        if count > 1 and known[_nearest(word, common, 1) or ""] < count
+    )
+    if recurring > _MOST_RECURRING * (words := unknown.total() + known.total()):
+        return (
+            f"{unknown.total() / words:.0%} of the long words are unknown, and many come again and "
+            "again. That is another language, chat spelling or jargon, more than typos."
+        )
+    return None
 
 
 def _dictionary(language: str) -> Iterable[str]:
@@ -112,9 +148,9 @@ def _telling_words(texts: Sequence[str]) -> tuple[list[str], Ints, Ints]:
     return telling, np.concatenate(counts), np.concatenate(every_length)
 
 
-def _nearest(word: str, known: list[str]) -> str | None:
+def _nearest(word: str, known: list[str], most_edits: int = 2) -> str | None:
     """For ten words, a scan is quicker than building the spellchecker's index."""
-    match = extractOne(word, known, scorer=OSA.distance, score_cutoff=2)
+    match = extractOne(word, known, scorer=OSA.distance, score_cutoff=most_edits)
     return match[0] if match else None
 
 

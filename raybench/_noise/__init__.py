@@ -5,9 +5,12 @@ from raybench._noise.hashing import split_mix
 from raybench._noise.keep import check_patterns
 from raybench._noise.layout import LAYOUTS
 from raybench._noise.levels import check_level, mixed_levels
-from raybench._noise.noise import KIND_NAMES, Noise, add_noise, load_noise
+from raybench._noise.loading import KIND_NAMES, add_noise, load_noise
+from raybench._noise.noise import Noise
 from raybench._noise.vocabulary import (
     ENGLISH,
+    INSULTS,
+    LEAST_TEXTS,
     SYMSPELL_PAIRS,
     SYMSPELL_WORDS,
     check_language,

@@ -74,8 +74,11 @@ class Chunk:
         return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
-def chunks(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[slice, Chunk]]:
-    """The texts in order, as at least one chunk, each with the rows that it holds."""
+def chunks(texts: pa.Array | pa.ChunkedArray, times: int = 1) -> Iterator[tuple[slice, Chunk]]:
+    """The texts in order, as at least one chunk, each with the rows that it holds.
+
+    `times` makes the chunks larger, for work that costs much for each chunk.
+    """
     assert not texts.null_count, "missing texts are refused when the data is read"
     if not len(texts):
         yield slice(0, 0), Chunk(encode(""), np.zeros(1, np.int64))
@@ -87,7 +90,7 @@ def chunks(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[slice, Chunk]]:
     _, offset_buffer, data = texts.buffers()
     width = np.int32 if texts.type == pa.string() else np.int64
     offsets = np.frombuffer(offset_buffer, width, texts.offset + len(texts) + 1)[texts.offset :]
-    cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], CHUNK_BYTES))
+    cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], times * CHUNK_BYTES))
     for first, last in pairwise(sorted({0, *cuts.tolist(), len(texts)})):
         bounds = offsets[first : last + 1].astype(np.int64)
         utf8 = memoryview(data)[bounds[0] : bounds[-1]]

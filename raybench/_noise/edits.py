@@ -50,8 +50,12 @@ class Splices:
             np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)
         )
         order = np.argsort(starts)
+        assert ((starts + old)[order[:-1]] <= starts[order[1:]]).all(), "splices overlap"
         codes = codes[ranges(offsets_of(new)[order], new[order])]
         return cls(starts[order], old[order], new[order], codes, costs[order])
+
+    def edits_in_each_text(self, chunk: Chunk) -> Ints:
+        return np.diff(offsets_of(self.costs)[np.searchsorted(self.starts, chunk.offsets)])
 
     def each(self, origins: Ints) -> Iterator[Typo]:
         """`origins` has the position at which each splice's text starts."""
@@ -111,7 +115,7 @@ def edit(work: Iterable[tuple[Chunk, Splices, Ints | None]]) -> Edited:
         moving = np.flatnonzero(splices.old != splices.new)
         moves = Shifts(splices.starts[moving], splices.old[moving], splices.new[moving])
         texts.append(Chunk(_splice(chunk.codes, splices), moves(chunk.offsets)).to_arrow())
-        edits = np.diff(offsets_of(splices.costs)[np.searchsorted(splices.starts, chunk.offsets)])
+        edits = splices.edits_in_each_text(chunk)
         asked = edits if asked is None else asked
         columns.append(
             (edits, asked, chunk.offsets[:-1] + origin, moves.starts + origin, moves.old, moves.new)

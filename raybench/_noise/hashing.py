@@ -28,6 +28,9 @@ class Stream(IntEnum):
     LEVEL = 8
     OVERSHOOT = 9
     CLUSTERING = 10
+    WORD = 11
+    BECOMES = 12
+    SOUND = 13
 
 
 def row_keys(seed: int, split: str, field: str, rows: Ints) -> Keys:

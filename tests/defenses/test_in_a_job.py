@@ -17,6 +17,7 @@ from raybench._report.page import html_report
 from raybench._report.verdict import verdicts
 from raybench._study.reading import read_results
 from tests.studies import invoke, run_here, succeed, write_job
+from tests.typists import save_profile
 
 OURS = {"name": "ours", "python": "clean.py:normalise"}
 MODEL = "def predict(texts): return ['late' if 'delayed' in text else 'fine' for text in texts]"
@@ -211,4 +212,29 @@ def test_spans_follow_any_rewriting(pairs):
     assert all(
         re.search("Oslo$", text[a:b]) and b == len(text)
         for text, a, b in zip(new, starts, ends, strict=True)
+    )
+
+
+def test_the_spell_checker_learns_short_forms_from_a_profile(job, tmp_path):
+    meant = [f"the {thing} is delayed" for thing in ("bus", "train", "parcel", "card")]
+    profile = save_profile(
+        tmp_path / "users.json", [one.replace("delayed", "dlyd") for one in meant], meant
+    )
+    tuned = {"name": "tuned", "kind": "spellcheck", "profile": "users.json"}
+    rows = [
+        (f"order {n} is {one}", label)
+        for n in range(20)
+        for one, label in [("dlyd", "late"), ("here", "fine")]
+    ]
+    path = job(defenses=["none", tuned], rows=rows)
+    found = run(path).rows()
+    scores = {
+        row["defense"]: row["value"]
+        for row in found
+        if (row["test_level"], row["metric"]) == (0, "accuracy")
+    }
+    assert scores == {"none": 0.5, "tuned": 1}
+    profile.unlink()
+    assert (
+        "tuned" in succeed("results", path, "--store", tmp_path / "store", "--format", "csv").stdout
     )

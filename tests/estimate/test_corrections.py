@@ -8,7 +8,9 @@ from raybench._errors import InputError
 from raybench._estimate.advice import advise
 from raybench._estimate.corrections import from_corrections
 from raybench._estimate.estimate import Suspect, share_interval
+from raybench._estimate.learning import learn
 from raybench._noise import add_noise
+from tests.typists import SENTENCES
 
 
 def test_a_worked_example():
@@ -51,13 +53,13 @@ def test_case_and_punctuation_spoil_no_word():
 def test_text_without_typos_is_at_level_0():
     result = from_corrections(["fine"], ["fine"])
     assert (result.level, result.low, result.suspects) == (0, 0, ())
-    assert advise(result, None).noise == "noise: {kind: typing, levels: [0]}"
+    assert advise(result, None).noise == "noise: {kind: people, levels: [0]}"
 
 
 @given(*[st.text("ab c", min_size=1).filter(str.strip)] * 2)
 def test_any_pair_gives_whole_shares_and_an_interval_around_the_level(typed, meant):
     result = from_corrections([typed], [meant])
-    assert sum(result.mix.values()) == pytest.approx(int(typed != meant))
+    assert sum(result.mix.values()) == pytest.approx(int(typed.strip() != meant.strip()))
     assert 0 <= result.low <= result.level <= result.high
 
 
@@ -95,3 +97,32 @@ def test_edits_that_lie_too_far_apart_are_refused():
     assert from_corrections([middle + "x" + middle], [middle + "y" + middle]).mix["keyboard"] == 1
     with pytest.raises(InputError, match=r"text 1 .* 50,002 characters.* limit is 50,000"):
         from_corrections([f"x{middle}x"], [f"y{middle}y"])
+
+
+def test_a_space_at_a_lines_end_is_no_typo():
+    result = from_corrections(["a refnud ", "thanks ", " hello"], ["a refund", "thanks", "hello "])
+    assert (result.level, result.texts_untouched) == pytest.approx((100 / 19, 2 / 3))
+
+
+def test_case_punctuation_and_spacing_are_reported_apart():
+    result = from_corrections(["hi were is it", "alot"], ["Hi, where is it?", "a lot"])
+    assert (result.level, result.level_of_words) == pytest.approx((500 / 21, 100 / 21))
+
+
+def test_an_empty_transcript_is_a_real_outcome():
+    typed, meant = ["", "show flights"], ["hello", "show flights"]
+    assert from_corrections(typed, meant).level == pytest.approx(500 / 17)
+    assert learn(typed, meant).level == round(500 / 17, 2)
+
+
+@pytest.mark.parametrize("start", [0, 40, 90])
+def test_corrections_that_are_out_of_step_are_refused(start):
+    meant = SENTENCES[:100]
+    shifted = [*meant[:start], *meant[start + 1 :], "the end"]
+    with pytest.raises(InputError, match=f"from text {start + 2} on.* correction {start + 1},"):
+        from_corrections(add_noise(meant, 3), shifted)
+
+
+def test_corrections_of_other_texts_are_refused():
+    with pytest.raises(InputError, match="no more like their corrections"):
+        from_corrections(SENTENCES[:100], SENTENCES[:-101:-1])

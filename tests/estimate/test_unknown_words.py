@@ -1,3 +1,4 @@
+import re
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ from raybench._estimate.corrections import from_corrections
 from raybench._estimate.estimate import Suspect
 from raybench._estimate.unknown_words import from_unknown_words
 from raybench._noise import add_noise, count_words
+from tests.typists import SENTENCES
 
 DEMO = Path(raybench.__file__).with_name("_demo")
 
@@ -91,3 +93,20 @@ def test_the_level_of_real_text_is_recovered(real_data, train, test, column, kin
     result = from_unknown_words(add_noise(texts, level, kind=kind), vocabulary)
     assert result.level == pytest.approx(level, abs=1)
     assert result.low <= level <= result.high
+
+
+def test_it_cannot_know_the_level_of_transcripts():
+    heard = [
+        re.sub(r"[^a-z ]", "", text.lower()) for text in add_noise(SENTENCES, 20, kind="speech")
+    ]
+    assert "recogniser" in from_unknown_words(heard, {}).cannot_know
+
+
+def test_another_language_in_latin_letters_is_not_taken_for_typos():
+    mixed = [f"mujhe {text} nahin chahiye, yaar." for text in SENTENCES]
+    assert "another language" in from_unknown_words(mixed, {}).cannot_know
+
+
+@pytest.mark.parametrize("level", [0, 2, 10, 20])
+def test_typos_in_repetitive_text_can_be_known(level):
+    assert not from_unknown_words(add_noise(SENTENCES * 5, level, kind="typing"), {}).cannot_know

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from raybench._noise import load_noise
 from raybench._noise.chunk import chunks
 from raybench._noise.hashing import row_keys
 from raybench._noise.learned import typist
+from raybench._noise.learned.places import Places
 from raybench._tasks import TASKS
 from raybench._tasks.roles import ARROW_TYPES
 from raybench._tasks.tags import entities, retag
@@ -27,9 +29,15 @@ from tests.typists import SENTENCES, save_profile, save_sloppy_profile
 MANY = SENTENCES * 10
 
 
-@pytest.fixture(scope="module")
-def profile(tmp_path_factory):
-    return save_sloppy_profile(tmp_path_factory.mktemp("profile"))
+#: As release 0.2.0 saved it.
+FORMAT_1 = Path(__file__).with_name("format-1-profile.json")
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids="format {}".format)
+def profile(request, tmp_path_factory):
+    return (
+        FORMAT_1 if request.param == 1 else save_sloppy_profile(tmp_path_factory.mktemp("profile"))
+    )
 
 
 def typed_by(profile, texts, level, **options):
@@ -42,8 +50,8 @@ def applied(profile, texts, level, rows=None):
     return noise.apply(pa.array(texts, pa.string()), level, seed=0, split="", field="", rows=rows)
 
 
-def test_its_output_never_changes(profile):
-    typed = json.dumps(typed_by(profile, SENTENCES, 10))
+def test_a_saved_profile_writes_what_it_wrote():
+    typed = json.dumps(typed_by(FORMAT_1, SENTENCES, 10))
     assert hashlib.sha256(typed.encode()).hexdigest()[:16] == "ae569625ee29c742"
 
 
@@ -56,15 +64,17 @@ def test_the_level_is_exact_on_average(profile, level):
 
 
 @pytest.mark.parametrize("regularity", [0, 60, 100])
-def test_levels_nest(profile, tmp_path, regularity):
-    content = json.loads(profile.read_text()) | {"regularity": regularity}
+def test_slips_nest(tmp_path, regularity):
+    content = json.loads(FORMAT_1.read_text()) | {"regularity": regularity}
     (tmp_path / "own.json").write_text(json.dumps(content))
     noise = load_noise("learned", profile=tmp_path / "own.json")
     [(_, chunk)] = chunks(pa.array(SENTENCES))
     keys, kept = row_keys(0, "", "", np.arange(len(SENTENCES))), np.zeros(len(chunk.codes), bool)
 
     def edits(level):
-        made, _ = typist.typos(chunk, noise._odds, kept, keys, np.full(len(keys), level))
+        made, _ = typist.slips(
+            chunk, Places.of(chunk), noise._odds, kept, keys, np.full(len(keys), level)
+        )
         written = (part.tobytes() for part in np.split(made.codes, np.cumsum(made.new)[:-1]))
         return set(zip(made.starts.tolist(), made.old.tolist(), written, strict=True))
 
@@ -133,7 +143,7 @@ def test_the_profile_holds_counts_and_no_words(tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"format": 2}, {"slips": {"explode": 1}}, {"clustering": []}, {"places": {"a": -1}}, {"x": 1}],
+    [{"format": 3}, {"slips": {"explode": 1}}, {"clustering": []}, {"places": {"a": -1}}, {"x": 1}],
 )
 def test_a_damaged_profile_is_refused(profile, tmp_path, change):
     (tmp_path / "p.json").write_text(json.dumps(json.loads(profile.read_text()) | change))

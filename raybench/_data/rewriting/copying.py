@@ -26,14 +26,15 @@ if TYPE_CHECKING:
 def rewrite_texts(
     path: Path,
     column: str | None,
-    edit: Callable[[list[str], bool], "Edited"],
+    edit: Callable[[list[str], bool, bool], "Edited"],
     out: Path | None,
     encoding: str | None = None,
     format: Format | None = None,
 ) -> list[str]:
     """Copy a file to `out`, or standard output, with its texts edited. Returns notes.
 
-    `edit` is also told whether the texts are lists of tokens, which must stay as many.
+    `edit` is also told whether the texts are lists of tokens, which must stay as many, and
+    whether offsets may point into them.
     """
     file = File(path, encoding, format or Format())
     module, columns = find_texts(file, [column], annotated=True)
@@ -48,7 +49,7 @@ def rewrite_texts(
     lists = module not in (plain, fasttext) and all(map(_spells_texts, cells))
     contents = list(map(parsed, cells)) if lists else cells
     texts = list(map(_running_text, contents))
-    edited = edit(texts, any(isinstance(content, list) for content in contents))
+    edited = edit(texts, any(isinstance(content, list) for content in contents), bool(annotations))
 
     def changes() -> Iterator[Change]:
         for index, (old, new) in enumerate(zip(texts, edited.texts.to_pylist(), strict=True)):

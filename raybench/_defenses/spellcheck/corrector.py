@@ -93,13 +93,16 @@ class Corrector:
         own_strangers: int,
         slips: Mapping[str, float],
         keep: Sequence[str],
+        habits: Mapping[str, str] | None = None,
     ) -> None:
         """`general` describes the language, and its counts are in a billion words.
 
         `own` counts the words and pairs of words in the user's text. That had `own_length` words,
         of which `own_strangers` are neither among those nor in the dictionary.
         `slips` has the score of each slip, such as `ie>ei`. Matches of `keep` are never changed.
+        `habits` has what these users mean by their short forms, which is always written out.
         """
+        self._habits = habits or {}
         self._general, self._words, self._others = general, general["words"], general["other words"]
         self._pairs, self._insult = general["pairs"], re.compile(general["insults"])
         self._own, self._own_length, self._slips = own, own_length or 1, slips
@@ -121,6 +124,7 @@ class Corrector:
 
     def __call__(self, text: str) -> str:
         """Only words change. They keep their capitals, and all that is between them stays."""
+        text = self._written_out(text) if self._habits else text
         spans = list(word_spans(text))
         words = self._words_to_read(text, spans)
         studied = [self._study(word) for word in words if word]
@@ -153,6 +157,16 @@ class Corrector:
         self._study.cache_clear()
 
     # A word in its text.
+
+    def _written_out(self, text: str) -> str:
+        spans = list(word_spans(text))
+        pieces: list[str] = []
+        done = 0
+        for word, (start, end) in zip(self._words_to_read(text, spans), spans, strict=True):
+            if self._habits.get(word, word) != word and not _is_a_name_or_a_part(text, start, end):
+                pieces += text[done:start], _written_like(self._habits[word], text[start:end])
+                done = end
+        return "".join([*pieces, text[done:]])
 
     def _words_to_read(self, text: str, spans: Sequence[Span]) -> list[str]:
         """In lower case, with "" for each that must stay as it is."""
@@ -206,6 +220,7 @@ class Corrector:
         as_foreign = _FOREIGN_WORD + _either(by_letters - 1, -2.85 * len(word) - 1.7, _log(listed))
         is_beyond_doubt = (
             not 1 < len(word) <= _LONGEST_WORD
+            or word in self._habits
             or not self._alphabet.issuperset(word.casefold())
             or (is_known and (frequency > _COMMON or self._is_own(word) or _is_negation(word)))
         )
@@ -330,6 +345,15 @@ def _lead_needed(text: str, start: int, end: int, has_capitals: bool) -> float:
         opens_a_sentence = _BEFORE_A_SENTENCE.search(text, max(start - 8, 0), start)
         lead += _CAPITAL if (opens_a_sentence or has_capitals) and not typed.isupper() else _NAME
     return lead
+
+
+def _is_a_name_or_a_part(text: str, start: int, end: int) -> bool:
+    """Neither `Palin` nor the `u` of `u-turn` is a short form."""
+    is_titled = end - start > 1 and text[start:end].istitle()
+    opens_a_sentence = _BEFORE_A_SENTENCE.search(text, max(start - 8, 0), start)
+    return (is_titled and not opens_a_sentence) or "-" in text[start - 1 : start] + text[
+        end : end + 1
+    ]
 
 
 def _foreign_evidence(words: Sequence[_Word]) -> float:

@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from raybench._defenses.base import Defense, DefenseRequest, Rewriter
 from raybench._defenses.spellcheck import corrector, languages
-from raybench._defenses.spellcheck.learning import LEAST_TEXTS, own_words
+from raybench._defenses.spellcheck.habits import habits, own_slips, with_endings
+from raybench._defenses.spellcheck.learning import own_words
 from raybench._defenses.spellcheck.slips import slips
 from raybench._errors import InputError
-from raybench._noise import ENGLISH
+from raybench._noise import ENGLISH, LEAST_TEXTS
 from raybench._store import Store
 from raybench._systems.abilities import Instructions
 from raybench._systems.worker import Worker
@@ -44,16 +45,21 @@ class Spellcheck(Defense):
     language: str | None = None
     dictionary: str | None = None
     keep: tuple[str, ...] | None = None
+    #: What it has learned from a profile.
+    habits: tuple[tuple[str, str], ...] | None = None
+    own_slips: tuple[tuple[str, float], ...] | None = None
 
     @classmethod
     def of(cls, request: DefenseRequest) -> Self:
-        shards = request.shards
+        shards, profile = request.shards, request.profile
         return cls(
             SPELLCHECK_VERSION,
             vocabulary=shards.get("corpus") or shards.get("train"),
             language=None if request.language == ENGLISH else request.language,
             dictionary=shards.get("dictionary"),
             keep=request.keep or None,
+            habits=tuple(habits(profile).items()) if profile else None,
+            own_slips=tuple(own_slips(profile).items()) if profile else None,
         )
 
     @property
@@ -92,7 +98,13 @@ class Spellcheck(Defense):
             general = languages.language(self.language or ENGLISH)
         columns = (task.texts(part, role) for part in parts(self.vocabulary) for role in inputs)
         own = own_words((text for texts in columns for text in texts.to_pylist()), general)
-        return {"general": general, **own, "slips": slips(), "keep": self.keep or ()}
+        return {
+            "general": general,
+            **own,
+            "slips": slips() | dict(self.own_slips or ()),
+            "keep": self.keep or (),
+            "habits": with_endings(dict(self.habits or ()), general),
+        }
 
     def _notes(self) -> Iterator[str]:
         yield (

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from raybench._noise import ENGLISH, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
+from raybench._noise import ENGLISH, INSULTS, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
 from raybench._noise.wordlist import built_in_lines
 
 Language = dict[str, Any]
@@ -23,11 +23,6 @@ _NEIGHBOURS, _WORDS_OF_EACH = (
 #: A possessive is none, as its apostrophe would turn a plural into it.
 _CONTRACTION = re.compile(
     r"\w+'(?:t|m|d|ll|re|ve)|(?:it|he|she|let|that|what|who|there|here|where)'s"
-)
-#: No word is ever corrected to one of these.
-_INSULTS = (
-    r"\b(?:nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
-    r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\b)"
 )
 #: The share of running text's pairs that SymSpell's list has.
 _PAIRS_LISTED = 0.5
@@ -97,7 +92,7 @@ def _described(words: Mapping[str, int], counts: Mapping[str, int]) -> Language:
         "letters": _letters(words),
         "foreign words": {},
         "capitalises nouns": False,
-        "insults": _INSULTS,
+        "insults": INSULTS,
     }
 
 

@@ -11,9 +11,8 @@ from rapidfuzz.process import extract
 
 from raybench._defenses.spellcheck.corrector import word_spans
 from raybench._defenses.spellcheck.languages import Language
+from raybench._noise import LEAST_TEXTS
 
-#: A word or a pair that fewer texts have may be someone's name, and is never kept.
-LEAST_TEXTS = 3
 #: A word that is one slip from another, which is this many times as common, is taken for a typo.
 _TYPO_RATIO = 10
 

@@ -11,7 +11,7 @@ from raybench._noise.wordlist import built_in_lines
 #: The share of slips that are a finger's and not a speller's, and how a finger's divide.
 _BY_A_FINGER = 0.5
 _WRONG_KEY, _MISSED_KEY, _EXTRA_KEY, _SWAPPED = 0.45, 0.27, 0.21, 0.07
-_LETTERS_A_WORD, _NEIGHBOURS_A_KEY = 5, 4.5
+LETTERS_A_WORD, _NEIGHBOURS_A_KEY = 5, 4.5
 #: One in so many of the misspellings is enough to count slips.
 _EVERY = 4
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -23,9 +23,7 @@ def slips() -> dict[str, float]:
 
     Any other slip is under how many letters it takes and gives, such as `1>0`.
     """
-    chance = {
-        name: _BY_A_FINGER * share / _LETTERS_A_WORD for name, share in _by_a_finger().items()
-    }
+    chance = {name: _BY_A_FINGER * share / LETTERS_A_WORD for name, share in _by_a_finger().items()}
     for name, share in _by_a_speller().items():
         meant, typed = name.split(">")
         shape = (

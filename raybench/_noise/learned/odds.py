@@ -69,12 +69,15 @@ class Odds:
     def own_levels(self, levels: Levels, groups: Ints) -> Levels:
         """Each text's level, given its group. They average to the level asked for."""
         rates = np.maximum(self._profile.clustering, 1)
+        # A channel that is noisy anyway has texts that are noisier still.
+        own_highest = min(2.5 * self._profile.level, 50) if self._profile.words else 0
+        highest = max(_MOST_CARELESS, own_highest)
         # At each of these scales one more group reaches the highest level. The other groups' levels
         # then rise faster, to keep the mean.
-        scales = np.append(0, np.sort(_MOST_CARELESS / rates))
-        means = [fsum(np.minimum(scale * rates, _MOST_CARELESS)) / len(rates) for scale in scales]
-        own = np.minimum(np.interp(levels, means, scales) * rates[groups], _MOST_CARELESS)
-        return np.where(levels < _MOST_CARELESS, own, levels)
+        scales = np.append(0, np.sort(highest / rates))
+        means = [fsum(np.minimum(scale * rates, highest)) / len(rates) for scale in scales]
+        own = np.minimum(np.interp(levels, means, scales) * rates[groups], highest)
+        return np.where(levels < highest, own, levels)
 
     def knows(self, letter: str) -> bool:
         return letter in self._neighbours or lower(letter) in self._profile.characters

@@ -48,6 +48,8 @@ class Places:
     #: For each position: its index in `characters`, and in `PLACES`.
     character: Ints
     place: Ints
+    #: For each position, its index in `CLASSES`.
+    classes: np.ndarray
     #: The start and the length of each run of letters and digits.
     word_starts: Ints
     word_lengths: Ints
@@ -71,4 +73,4 @@ class Places:
         length = np.zeros(len(codes), np.int16)
         length[ranges(starts, lengths)] = np.repeat(np.minimum((lengths - 1) // 3, 2), lengths)
         place = ((classes * len(_BEFORE) + before) * len(_AFTER) + after) * len(_LENGTHS) + length
-        return cls(characters, character, place, starts, lengths)
+        return cls(characters, character, place, classes, starts, lengths)

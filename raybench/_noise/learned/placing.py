@@ -52,7 +52,16 @@ class Edits:
 class Sites:
     """Draws positions in a chunk, each by its odds for a sort of edit."""
 
-    def __init__(self, chunk: Chunk, places: Places, odds: Odds, kept: Mask, keys: Keys) -> None:
+    def __init__(
+        self,
+        chunk: Chunk,
+        places: Places,
+        odds: Odds,
+        kept: Mask,
+        keys: Keys,
+        proneness: Ints | None,
+    ) -> None:
+        """`proneness` multiplies the odds of each position."""
         self.chunk, self.places, self.odds = chunk, places, odds
         # Positions with the same character and place have the same odds, so those are found once.
         pairs = places.character * len(PLACES) + places.place
@@ -80,6 +89,8 @@ class Sites:
                 row.fill(before)
                 continue
             weights[sort].take(columns, out=row, mode="wrap")
+            if proneness is not None:
+                row *= proneness
             if _REMOVES[sort]:
                 row[starts + survivors] = 0
             row[0] += before

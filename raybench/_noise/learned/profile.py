@@ -1,9 +1,9 @@
-"""The profile: counts of how some people slip, with none of their words. It is saved as JSON."""
+"""The profile: counts of how some text goes wrong, with none of its rare words. It is JSON."""
 
 import hashlib
 import json
 import re
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from raybench._errors import InputError
 from raybench._noise.files import read_lines
 
-FORMAT = 1
+#: Format 1 has no `words`.
+FORMATS = (1, 2)
 #: `append` and `prepend` insert after a character and before it. `repeat` types words twice.
 OPERATIONS = ("replace", "delete", "append", "prepend", "swap")
 #: What an edit touches. An edit of a `space` splits or joins words. One of a `margin` adds or drops
@@ -25,6 +26,34 @@ MOST_EDITS = 16
 _EDIT = re.compile(rf"({'|'.join(SORTS)})(?: x([1-9][0-9]{{0,3}}))?")
 
 Counts = dict[str, int]
+
+
+#: What is counted of a token: how often it occurs, is left out, gets a word before it, becomes
+#: another real word that is too rare to list, and gets a slip.
+SEEN, DROPS, ADDED, REPLACED, SLIPPED = "seen", "dropped", "added", "replaced", "slipped"
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """A token is a word, a mark or a short phrase, in lower case. Only common ones are listed."""
+
+    tokens: dict[str, Counts]
+    #: What each token became.
+    written: dict[str, Counts]
+    #: The same counts for all the tokens of a length, and for the rarer ones of each class.
+    classes: dict[str, Counts]
+    #: The words that were added.
+    added: Counts
+    #: How many words had a capital, and how many of those lost it.
+    capitalised: int
+    lowered: int
+    #: Whether words mostly become other real words, as a speech recogniser's do. If not, a word
+    #: that was never seen gets slips.
+    writes_real_words: bool
+    #: The edits between a word and the real word that replaced it, per 100 of its letters.
+    distance: int
+    #: The part of the level that is left to slips.
+    slip_level: float
 
 
 @dataclass(frozen=True)
@@ -48,6 +77,8 @@ class Profile:
     edited_characters: dict[str, Counts]
     #: By sort of edit and by character: what was written for it, or beside it.
     written: dict[str, dict[str, Counts]]
+    #: The errors of whole words. Where it has them, the counts above are of all other edits.
+    words: WordCounts | None = None
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -58,11 +89,11 @@ class Profile:
 
     @property
     def _content(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
-    def to_json(self) -> str:
-        content = {"format": FORMAT} | self._content
-        return json.dumps(content, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
+    def to_json(self, indent: int | None = 1) -> str:
+        content = {"format": 2 if self.words else 1} | self._content
+        return json.dumps(content, ensure_ascii=False, indent=indent, sort_keys=True) + "\n"
 
 
 def slip_name(edits: list[tuple[str, int]]) -> str:
@@ -81,9 +112,10 @@ def read_profile(path: Path) -> Profile:
     text = "\n".join(read_lines(path))
     try:
         content = json.loads(text)
-        if content.pop("format") != FORMAT:
-            raise ValueError(f"this version reads format {FORMAT}")
-        profile = Profile(**content)
+        if content.pop("format") not in FORMATS:
+            raise ValueError(f"this version reads formats up to {FORMATS[-1]}")
+        words = content.pop("words", None)
+        profile = Profile(**content, words=words and WordCounts(**words))
         _check(profile)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
@@ -98,7 +130,25 @@ def _check(profile: Profile) -> None:
     written = [counts for table in profile.written.values() for counts in table.values()]
     edited = [*profile.edited_places.values(), *profile.edited_characters.values()]
     tables = [profile.slips, profile.places, profile.characters, *edited, *written]
-    counts: list[Any] = [*profile.clustering, *(n for table in tables for n in table.values())]
+    counts: list[Any] = list(profile.clustering)
+    if words := profile.words:
+        tables += [
+            *words.tokens.values(),
+            *words.written.values(),
+            *words.classes.values(),
+            words.added,
+        ]
+        counts += [words.capitalised, words.lowered, words.distance]
+        texts = [
+            *words.tokens,
+            *words.added,
+            *(one for some in words.written.values() for one in some),
+        ]
+        if not all(text.isprintable() and text == " ".join(text.split()) != "" for text in texts):
+            raise ValueError("a word is empty, or has a control character or a stray space")
+        if not (0 <= words.slip_level < 1000 and 0 < profile.level < 1000):
+            raise ValueError("its level is out of range")
+    counts += (count for table in tables for count in table.values())
     if not all(type(count) is int and 0 <= count < 2**31 for count in counts):
         raise ValueError("a count is not a whole number")
     singles: list[Any] = [profile.characters, *profile.written.values(), *written]

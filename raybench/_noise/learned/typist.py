@@ -18,14 +18,21 @@ _IS = {
 }
 
 
-def typos(chunk: Chunk, odds: Odds, kept: Mask, keys: Keys, levels: Levels) -> tuple[Splices, Ints]:
+def slips(
+    chunk: Chunk,
+    places: Places,
+    odds: Odds,
+    kept: Mask,
+    keys: Keys,
+    levels: Levels,
+    proneness: Ints | None = None,
+) -> tuple[Splices, Ints]:
     """The splices, and the number of edits that each text was meant to get."""
     edits = _draw_edits(chunk, odds, keys, levels)
     asked = np.bincount(edits.text, edits.length, len(keys)).astype(np.int64)
     if not len(edits.text):
         return Splices.of_letters(edits.text, 1, np.zeros((0, 1), np.uint32)), asked
-    places = Places.of(chunk)
-    sites = place(edits, Sites(chunk, places, odds, kept, keys))
+    sites = place(edits, Sites(chunk, places, odds, kept, keys, proneness))
     made = np.flatnonzero(sites != NOWHERE)
     made = made[np.argsort(sites[made])]
     edits = Edits(*(column[made] for column in vars(edits).values()))
@@ -39,8 +46,7 @@ def _draw_slips(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> tuple[I
     limit that rises with the level. So a slip that is made at one level is made at all higher ones.
     """
     sizes = np.diff(chunk.offsets)
-    own_levels = odds.own_levels(levels, draw_once(keys, Stream.CLUSTERING, odds.groups))
-    expected = own_levels * sizes / (100 * odds.mean_edits)
+    expected = levels * sizes / (100 * odds.mean_edits)
     regular = np.minimum(odds.regularity * expected, 1)
     trials = sizes // 2 + 1
     limits = (2**32 * (expected - regular) / trials).astype(np.int64)

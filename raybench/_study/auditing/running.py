@@ -78,7 +78,7 @@ def audit(
     task: str = "classification",
     columns: Mapping[str, Any] | None = None,
     levels: Sequence[float] = (0, 2, 5, 10),
-    kind: str = "typing",
+    kind: str = "people",
     seed: int = 0,
     store: Location | None = None,
 ) -> Audit:

@@ -77,6 +77,9 @@ class Resolver:
         keep = sorted({pattern for noise in self._job.noise for pattern in noise.keep or ()})
         language = comparison.spec.language
         request = DefenseRequest(self._folder, self._pins, shards, language, tuple(keep))
+        is_gone = spec.profile and not (self._folder / spec.profile).exists()
+        if is_gone and self._purpose is Purpose.READ:
+            return self.earlier.defense(comparison, spec)
         try:
             defense = spec.resolve(request)
         except InputError as error:
