@@ -1,7 +1,7 @@
 """The paired bootstrap: every prediction on a data set is scored on the same resamples."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ class Bootstrap:
     store: Store
     #: The indices of the examples that it scores, or None for all.
     examples: np.ndarray | None = None
+    #: None for the primary one.
+    metric: str | None = None
     _known: dict[str, Resampled | None] = field(default_factory=dict)
 
     def of(self, result: Result, *, trained: bool) -> Resampled | None:
@@ -38,25 +40,36 @@ class Bootstrap:
             if self.examples is not None:
                 tallies, units = tallies.take(self.examples), units[self.examples]
                 value = task.score(tallies)[task.metrics[0]]
-            self._known[path] = (
-                None if value is None else resample(task, value, tallies, units, trained=trained)
-            )
-        return self._known[path]
+            if self.metric:
+                [own] = task.resample_other(self.metric, tallies, np.ones((len(tallies), 1)))
+                value = None if np.isnan(own) else float(own)
+            if value is not None:
+                self._known[path] = resample(
+                    task, value, tallies, units, self.metric, trained=trained
+                )
+        return self._known.setdefault(path, None)
 
 
 def resample(
-    task: Task, score: float, tallies: pa.Table, units: np.ndarray, *, trained: bool
+    task: Task,
+    score: float,
+    tallies: pa.Table,
+    units: np.ndarray,
+    metric: str | None = None,
+    *,
+    trained: bool,
 ) -> Resampled:
     """One seed's score on each resample. Examples with the same unit are drawn together."""
     distinct, unit_of = np.unique(units, return_inverse=True)
     counts = _counts(len(distinct))
     step = max(_BLOCK // len(units), 1)
     blocks = (counts[unit_of, at : at + step] for at in range(0, counts.shape[1], step))
-    draws = np.concatenate([task.resample(tallies, block.astype(float)) for block in blocks])
+    score_on = partial(task.resample_other, metric) if metric else task.resample
+    draws = np.concatenate([score_on(tallies, block.astype(float)) for block in blocks])
     return Resampled(
         observed=np.array([score]),
         draws=np.array([draws]),
-        corrections=np.array([task.bias_corrections(tallies)]),
+        corrections=np.array([np.zeros(1) if metric else task.bias_corrections(tallies)]),
         units=len(distinct),
         trained=trained,
         limits=(task.lowest_score, 1.0),

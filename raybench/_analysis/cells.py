@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from raybench._plan import Cell
 from raybench._store import Attempt, Store
-from raybench._tasks import TASKS, Task
+from raybench._tasks import Task
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Result:
 
     @property
     def task(self) -> Task:
-        return TASKS[self.cell.task]
+        return self.cell.scored_task
 
     @property
     def value(self) -> float | None:
@@ -32,11 +32,11 @@ class Result:
 
 def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
     """The results of cells that share a fit."""
-    wanted = {cell.prediction for cell in cells}
+    wanted = {cell.prediction: cell.scored_task for cell in cells}
     fit, failure = store.fit(cells[0].fit, wanted), store.failure(cells[0].fit)
     found = {
-        key: (prediction, score(store, TASKS[cells[0].task], prediction))
-        for key in wanted
+        key: (prediction, score(store, task, prediction))
+        for key, task in wanted.items()
         if fit and (prediction := store.prediction(fit, key))
     }
     cause = failure["cause"] if failure else None

@@ -14,7 +14,7 @@ from raybench._analysis.intervals import Interval, Resampled
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._job import PROTOCOLS, REAL
-from raybench._tasks import Task
+from raybench._tasks import Task, Unlabelled
 
 State = Literal["done", "failed", "missing", "undefined"]
 
@@ -67,6 +67,10 @@ class Curve:
     @property
     def seeds(self) -> int:
         return len(next(iter(self.points.values())))
+
+    @property
+    def is_unlabelled(self) -> bool:
+        return isinstance(self.task, Unlabelled)
 
     @property
     def results(self) -> list[Result]:
@@ -148,6 +152,12 @@ class Curve:
     def within(self, examples: np.ndarray) -> "Curve":
         """With intervals for only the examples with these indices."""
         return replace(self, bootstrap=Bootstrap(self.bootstrap.store, examples))
+
+    def on(self, metric: str) -> "Curve":
+        """With intervals for another metric than the primary one."""
+        if metric == self.task.metrics[0]:
+            return self
+        return replace(self, bootstrap=Bootstrap(self.bootstrap.store, metric=metric))
 
     def paper(self, level: float) -> float | None:
         return self.points[level][0].cell.paper

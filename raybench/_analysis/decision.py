@@ -10,8 +10,9 @@ from raybench._analysis.ranking import Ranking, baseline, check_reach, rank
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import Rewrites, harm
 
-#: Without `--at`, the decision is for the tested level that is nearest to this.
-USUAL_LEVEL = 10
+#: Without `--at` or a level of the user's own, the decision is for the tested level nearest to
+#: the first of these. Unlabelled text is real traffic, for which the second is more likely.
+USUAL_LEVEL, TRAFFIC_LEVEL = 10, 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Decision:
     results: Results
     curves: list[Curve]
     level: float
+
+    @property
+    def is_at_own_level(self) -> bool:
+        """Whether the level is that of the user's own text, with typos that fall as theirs do."""
+        first = self.curves[0]
+        own = self.results.plan.own_level(first.name.dataset, first.name.noise)
+        return self.level == own and not first.is_worst_case
 
     @cached_property
     def harms(self) -> dict[Curve, Interval | Rewrites]:
@@ -89,8 +97,11 @@ def decisions(results: Results, at: float | None) -> Iterator[Decision]:
         check_reach(results.curves, at)
     for group in grouped(results.curves, "dataset", "noise"):
         first = group[0]
+        own = results.plan.own_level(first.name.dataset, first.name.noise)
+        wanted = own if at is None else at
         # People's own typos have one level.
-        if at is not None and first.reaches(at) and not first.name.is_real:
-            yield Decision(results, group, at)
+        if wanted is not None and first.reaches(wanted) and not first.name.is_real:
+            yield Decision(results, group, wanted)
         else:
-            yield Decision(results, group, first.nearest_level(USUAL_LEVEL if at is None else at))
+            usual = TRAFFIC_LEVEL if first.is_unlabelled else USUAL_LEVEL
+            yield Decision(results, group, first.nearest_level(usual if wanted is None else wanted))

@@ -14,7 +14,7 @@ from raybench._analysis.results import Results
 from raybench._attack import with_typos_found
 from raybench._plan import Shard
 from raybench._store import Attempt
-from raybench._tasks import Task
+from raybench._tasks import Task, Unlabelled
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,9 @@ class Pair:
         task, target = self.task, self.task.columns.target.name
         [written], [typed] = (table.slice(at, 1).to_pylist() for table in self.examples)
         before, after = (self.named(t["prediction"][at].as_py()) for t in (self.before, self.after))
+        if isinstance(task, Unlabelled):
+            written[target] = self.before["gold"][at].as_py()
+            typed[target] = self.after["gold"][at].as_py()
         gold = task.show_gold(written | {target: self.named(written[target])})
         return gold, task.show_answer(written, before), task.show_answer(typed, after)
 

@@ -61,7 +61,8 @@ def harm(results: Results, curve: Curve) -> Interval | Rewrites | None:
     if not curve.name.is_defended:
         return None
     plain = next((one for one in results.curves if one.name == curve.name.undefended), None)
-    cost = plain and plain.lead(curve, 0)
+    # Without labels, an answer that a defence changes may well be one that it mends.
+    cost = plain.lead(curve, 0) if plain and not curve.is_unlabelled else None
     if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
         return cost
     found = rewrites(results, curve)

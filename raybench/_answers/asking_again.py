@@ -17,6 +17,7 @@ from raybench._errors import AnswerError
 from raybench._reading.reader import REJECTED
 from raybench._store import Reply
 from raybench._systems.base import Loaded
+from raybench._tasks import LIKELIEST, PROBABILITIES
 
 #: The requests that are sent unless they point to a change, and the most that may settle one.
 USUAL_REQUESTS, _MOST_REQUESTS = 45, 200
@@ -25,7 +26,7 @@ _BATCH = 8
 _CHANGED, _SUSPECT = 0.005, 0.05
 #: Numbers that are closer than this are equal. A model's sums depend a little on its batch.
 _TOLERANCE = 1e-3
-_NOT_THE_ANSWER = ("prompt_tokens", "reply_tokens", "source", "truncated")
+_NOT_THE_ANSWER = ("prompt_tokens", "reply_tokens", "source", "truncated", LIKELIEST, PROBABILITIES)
 
 
 @dataclass(frozen=True)

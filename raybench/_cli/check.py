@@ -40,11 +40,14 @@ def check(
         raise InputError(f"{job}: {error}") from None
     in_doubt = []
     if not as_stored:
-        names = (one.curve.name for outcome in outcomes for one in outcome.measurements)
+        checked = {
+            (name.dataset, model, name.defense)
+            for outcome in outcomes
+            for name in (one.curve.name for one in outcome.measurements)
+            for model in (name.model, outcome.check.baseline or name.model)
+        }
         with showing_activity("Checking the models"):
-            in_doubt = doubts(
-                plan, opened, {(one.dataset, one.model, one.defense) for one in names}
-            )
+            in_doubt = doubts(plan, opened, checked)
     found = withheld(found, in_doubt)
     outcomes = run_checks(parsed.checks, found)
     for outcome in outcomes:
@@ -60,7 +63,7 @@ def _describe(outcome: "Outcome") -> str:
     from raybench._wording import one_line
 
     limits, worst = outcome.check, outcome.measurements[0]
-    name, metric = worst.curve.name, worst.curve.task.metrics[0]
+    name, metric = worst.curve.name, limits.metric or worst.curve.task.metrics[0]
     figures = [
         f"{what} {worst.state if figure is None else f'{figure:z.4f}'} ({key} {limit:g})"
         for what, figure, key, limit in (
@@ -69,6 +72,10 @@ def _describe(outcome: "Outcome") -> str:
         )
         if limit is not None
     ]
+    if limits.baseline:
+        gap = worst.gap and f"{worst.gap.value:z.4f} [{worst.gap.low:z.4f}, {worst.gap.high:z.4f}]"
+        limit = f"max_gap {limits.max_gap or 0:g}"
+        figures.append(f"{metric} gap to {limits.baseline} {gap or worst.state} ({limit})")
     where = [name.dataset, name.model, name.noise, name.protocol]
     where += [] if name.train_level is None else [f"trained at {name.train_level:g}"]
     where += [name.defense] if name.is_defended else []

@@ -21,7 +21,8 @@ def report(
     at: Annotated[
         float | None,
         typer.Option(
-            metavar="LEVEL", help="The verdict's level. By default, the tested one nearest to 10."
+            metavar="LEVEL",
+            help="The verdict's level. By default, your text's own, or the one nearest to 10.",
         ),
     ] = None,
     store: StoreOption = None,

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from raybench._data import hub, sampling, typed
+from raybench._data import hub, sampling, typed, unlabelled
 from raybench._data.columns import Column, Record, brief, wanted
 from raybench._data.dictionary import write_dictionary
 from raybench._data.files import File
@@ -30,7 +30,7 @@ from raybench._data.targets import labels
 from raybench._data.targets.choices import choice_columns
 from raybench._data.targets.entities import entity_columns
 from raybench._data.targets.label_notes import label_notes
-from raybench._errors import InputError
+from raybench._errors import InputError, suggest
 from raybench._reading.solutions import extract
 from raybench._tasks.roles import OR
 
@@ -41,7 +41,15 @@ def ingest(source: Source, folder: Path) -> Dataset:
     with TemporaryDirectory(dir=folder, prefix=".") as scratch:
         # All the splits come from one commit, even if the Hub's copy changes meanwhile.
         commit = hub.commit_of(source)
-        dataset = _write(replace(source, revision=commit or source.revision), Path(scratch))
+        source = replace(source, revision=commit or source.revision)
+        try:
+            dataset = _write(source, Path(scratch))
+        except InputError:
+            if source.unlabelled or not unlabelled.has_only_inputs(source):
+                raise
+            for written in filter(Path.is_dir, Path(scratch).iterdir()):
+                shutil.rmtree(written)
+            dataset = _write(replace(source, unlabelled=True), Path(scratch))
         for side in SPLITS:
             shutil.rmtree(folder / side, ignore_errors=True)
             if side in dataset.splits:
@@ -57,7 +65,7 @@ def every_label(source: Source, folder: Path) -> tuple[str, ...]:
     )
     if source.hub and hub.has_split(source, source.train_split):
         sides.append((None, source.train_split))
-    if not _one_file(source):
+    if not (_one_file(source) or source.unlabelled or unlabelled.has_only_inputs(source)):
         sides.append((source.test, source.test_split))
     staged = (_stage(source, path, split, folder / "labels.arrow") for path, split in sides)
     return labels.ordered({label for each in staged for label in each.labels})
@@ -87,17 +95,23 @@ def _write(source: Source, folder: Path) -> Dataset:
             f"{staged[0].where}: {staged[0].rows} examples are too few to split, given their "
             "labels or contexts. Add examples, or give a `test` file."
         )
+    if source.unlabelled:
+        test = replace(test, labels=(), counts={})
     train = write("train", train_rows, source.train_limit) if source.with_train else None
     repeated = overlap(folder / "train", folder / "test", inputs) if train else 0
     notes = [note for each in staged for note in each.notes]
     notes += _remarks(source, train, test, changes, repeated)
-    dataset = Dataset(train, test, tuple(role.name for role in inputs), ())
+    dataset = Dataset(
+        train, test, tuple(role.name for role in inputs), (), unlabelled=source.unlabelled
+    )
     if source.corpus:
         corpus, ids = write_corpus(source, folder / "corpus", notes)
-        notes += queries.check_documents(source, test_rows(), ids)
+        notes += () if source.unlabelled else queries.check_documents(source, test_rows(), ids)
         dataset = replace(dataset, corpus=corpus)
     if source.typed:
-        retyped = _stage(source, source.typed, source.test_split, folder / "typed.arrow")
+        retyped = _stage(
+            source, source.typed, source.test_split, folder / "typed.arrow", is_tested=True
+        )
         typed.check_match(retyped, staged[-1])
         batches = (labels.respell(batch, target, changes) for batch in retyped.batches())
         split, typing = typed.write_typed(retyped.where, batches, inputs, target, folder)
@@ -122,7 +136,7 @@ def _write_with_practice(source: Source, folder: Path) -> Dataset:
 def _with_pattern(batch: pa.RecordBatch, source: Source) -> pa.RecordBatch:
     assert source.extract
     for answer in pc.split_pattern(batch[source.shape.target.name], OR).flatten().to_pylist():
-        if not extract(source.extract, answer):
+        if not (source.unlabelled or extract(source.extract, answer)):
             raise InputError(
                 f"{source.name}: `extract` finds nothing in the gold answer {brief(answer)}. "
                 "It is applied to the gold answers as well as to the replies."
@@ -145,12 +159,14 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
     if source.with_train or _one_file(source):
         staged.append(_stage(source, source.train, source.train_split, folder / "train.arrow"))
     if not _one_file(source):
-        staged.append(_stage(source, source.test, source.test_split, folder / "test.arrow"))
+        staged.append(
+            _stage(source, source.test, source.test_split, folder / "test.arrow", is_tested=True)
+        )
     first, last = staged[0], staged[-1]
     if last.hidden:
         raise InputError(
             f"{last.where}: every label is -1, so the labels are hidden. "
-            "Test on the dev (validation) split instead."
+            "Test on the dev (validation) split instead, or give `unlabelled: true`."
         )
     if odd := set(first.inputs) ^ set(last.inputs):
         raise InputError(
@@ -160,10 +176,20 @@ def _stage_all(source: Source, folder: Path) -> list[Staged]:
     return staged
 
 
-def _stage(source: Source, path: Path | None, split: str, spool: Path) -> Staged:
+def _stage(
+    source: Source, path: Path | None, split: str, spool: Path, *, is_tested: bool = False
+) -> Staged:
     shape = source.shape
     file = File.of(source, path) if path else None
-    if shape.has_corpus and file:
+    if source.unlabelled and is_tested:
+        columns = unlabelled.input_columns(source)
+        read = (
+            unlabelled.read_inputs(file, columns)
+            if file
+            else _records(source, None, split, spool.parent, columns)
+        )
+        records = unlabelled.with_stand_ins(read, shape)
+    elif shape.has_corpus and file:
         records = queries.judged_queries(source, file)
     else:
         records = _records(source, file, split, spool.parent, _columns(source))
@@ -233,12 +259,17 @@ def _remarks(
             f"{name}: there is no test file, so the training file was split 80/20 with a fixed "
             f"seed{how}. Using {used}{test.rows:,} test examples."
         )
+    if source.fallback and test.labels and source.fallback not in test.labels:
+        yield (
+            f"{name}: no test example has the `fallback` label {source.fallback!r}, so there are "
+            f"no false accepts to count. {suggest(source.fallback, test.labels)}"
+        )
     if repeated:
         yield (
             f"{name}: {repeated:,} of {test.rows:,} test examples also appear in the training "
             "data, which flatters the scores."
         )
-    if train and (unseen := set(test.labels) - set(train.labels)):
+    if train and (unseen := set(test.labels) - {*train.labels, source.fallback}):
         yield (
             f"{name}: a model cannot learn test labels that never appear in the training data: "
             f"{labels.listed(labels.ordered(unseen))}."

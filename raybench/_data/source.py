@@ -60,6 +60,10 @@ class Source:
     slices: tuple[str | int, ...] = ()
     train_limit: int | None = None
     test_limit: int | None = None
+    #: Whether to ignore the test examples' labels. A file that has none needs no telling.
+    unlabelled: bool = False
+    #: The label that means "none of these", which a model need not learn.
+    fallback: str | None = None
     #: False when nothing will be trained. One file is still split.
     with_train: bool = True
     #: The labels as the training data spells them, for reading the test file without it.
@@ -115,6 +119,10 @@ class Dataset:
     typing: Typing | None = None
     dictionary: Split | None = None
     slices: Split | None = None
+    #: If so, the test examples have only stand-ins for labels.
+    unlabelled: bool = False
+    #: Of unlabelled examples, where their unknown words show it.
+    level: float | None = None
     #: The commit of a Hub data set that was read.
     commit: str | None = None
     #: If it has side files: the digest of the bytes of each of its files, by its key in the job.

@@ -5,5 +5,5 @@ from raybench._job.datasets import FormatSpec
 from raybench._job.job import Job, file_of, folder_of
 from raybench._job.noises import REAL, NoiseSpec, named_noises
 from raybench._job.paper import paper_score
-from raybench._job.protocols import CLEAN, PROTOCOLS
+from raybench._job.protocols import CLEAN, PROTOCOLS, hardening_levels
 from raybench._job.sections import Check, Resources

@@ -74,6 +74,11 @@ class DatasetSpec(Section):
     """For `retrieval`: the relevance judgements, unless each query's row names its `document`."""
     typed: Name | None = None
     """The test file's examples in the same order, with the typos that people really made."""
+    unlabelled: bool = False
+    """Ignore the test labels, and measure how many answers change. A file of only text needs no
+    such key."""
+    fallback: Name | None = None
+    """For `classification`: the label that means "none of these"."""
     hub: Name | None = None
     """A data set on the Hugging Face Hub, or a folder laid out like one, in place of files."""
     config: Name | None = None
@@ -145,6 +150,8 @@ class DatasetSpec(Section):
             slices=tuple(self.slices or ()),
             train_limit=self.limit.train,
             test_limit=self.limit.test,
+            unlabelled=self.unlabelled,
+            fallback=self.fallback,
             with_train=with_train,
         )
 
@@ -196,6 +203,8 @@ class DatasetSpec(Section):
                 raise InputError("retrieval reads files only. Give the queries as `test`.")
         elif self.corpus or self.qrels:
             raise InputError("`corpus` and `qrels` are for `task: retrieval`. Remove them.")
+        if self.fallback and shape.target.kind != "label":
+            raise InputError("`fallback` is for `task: classification`. Remove it.")
         if self.extract and shape.target.kind != "solution":
             raise InputError("`extract` is for `task: generation`. Remove it.")
         if lists := [

@@ -53,3 +53,9 @@ PROTOCOLS = {
 }
 #: A system that is only tested is listed under this one.
 CLEAN = "clean"
+
+
+def hardening_levels(own_level: float) -> TrainLevels:
+    """A channel as noisy as speech needs higher ones: from half of its own level to twice that."""
+    scaled = (min(round(own_level * share), 60) for share in (0.5, 1, 1.5, 2))
+    return tuple(map(max, HARDENING_LEVELS, scaled))

@@ -20,6 +20,7 @@ from raybench._job.protocols import PROTOCOLS
 from raybench._schema import Name, Section, Several, one_of
 from raybench._systems.base import ModelSpec
 from raybench._systems.kinds import spec_for
+from raybench._tasks import LOSSES
 from raybench._training.recipe import Precision
 
 ProtocolName = Annotated[str, one_of(PROTOCOLS)]
@@ -61,6 +62,15 @@ class Benchmark(Section):
     training: TrainingSpec = TrainingSpec()
     """Overrides the job's, which overrides the catalogue's."""
 
+    @model_validator(mode="after")
+    def _a_threshold_has_a_fallback(self) -> Self:
+        if not self.dataset.fallback and any(one.threshold is not None for one in self.models):
+            raise InputError(
+                "`threshold` needs the label that unsure answers become. Give the data set's "
+                "`fallback`."
+            )
+        return self
+
 
 class Resources(Section):
     workers_per_trial: PositiveInt = 1
@@ -90,13 +100,25 @@ class Check(Section):
     """The defence to check."""
     level: Level
     """The test level, which must be one of the job's."""
+    metric: Name | None = None
+    """The metric that the limits are on. By default, the task's primary one."""
     max_drop: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The most that the primary metric may fall from level 0, as a fraction: 0.03 is 3 points."""
+    """The most that the metric may worsen from level 0, as a fraction: 0.03 is 3 points."""
     min_score: Annotated[float, Field(ge=-1, le=1)] | None = None
-    """The least that the primary metric may be, as a fraction."""
+    """The least that the metric may be, as a fraction."""
+    baseline: Name | None = None
+    """Another model of the job, which this one must not be worse than."""
+    max_gap: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The most that the metric may be worse than the baseline's. By default, 0."""
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
-        if self.max_drop is None and self.min_score is None:
-            raise InputError("a check needs a limit. Add `max_drop` or `min_score`.")
+        if self.max_drop is None and self.min_score is None and self.baseline is None:
+            raise InputError("a check needs a limit. Add `max_drop`, `min_score` or `baseline`.")
+        if self.max_gap is not None and self.baseline is None:
+            raise InputError("`max_gap` is the gap to another model. Name it as `baseline`.")
+        if self.baseline is not None and self.baseline == self.model:
+            raise InputError("`baseline` is the model itself. Name another.")
+        if self.min_score is not None and self.metric in LOSSES:
+            raise InputError(f"less {self.metric} is better, so use `max_drop` or `baseline`.")
         return self

@@ -72,6 +72,11 @@ class Noise:
             found |= dict.fromkeys(splices.each(chunk.offsets[owners]))
         return list(found)
 
+    def budgets(self, texts: pa.Array, level: float, random: Edited) -> Ints:
+        """The most edits that a search may make in each text, given the text's random typos."""
+        # A misspelling may cost a little more than was asked for.
+        return np.maximum(random.asked, random.edits)
+
     def within_words(self) -> "Noise":
         """For a file whose tokens must stay as many. Most kinds never split or join a word."""
         return self

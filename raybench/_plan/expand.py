@@ -19,6 +19,7 @@ from raybench._job import (
     Job,
     NoiseSpec,
     comparisons,
+    hardening_levels,
     named_noises,
     paper_score,
 )
@@ -27,6 +28,7 @@ from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Search, 
 from raybench._systems.abilities import Trainable
 from raybench._systems.base import Changeable, System, answer_options
 from raybench._systems.pretrained.catalogue import model_name
+from raybench._tasks import Scoring
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -44,6 +46,8 @@ class Inputs:
     systems: dict[tuple[str, str], System]
     #: By the names of the data set and the defence. `none` has no entry.
     defenses: dict[tuple[str, str], Defense] = field(default_factory=dict)
+    #: As in a `Plan`.
+    noise_levels: dict[str, float] = field(default_factory=dict)
 
 
 def plan_key(job: Job, inputs: Inputs) -> str:
@@ -82,6 +86,7 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
         for name, noise in named_noises(job.noise).items()
     }
     plan = Plan(plan_key(job, inputs), job.name, keys, inputs.datasets, noises, [], {}, {}, {})
+    plan = replace(plan, noise_levels=inputs.noise_levels)
     _check_fields(job, inputs)
     for comparison in comparisons(job):
         for model in comparison.models:
@@ -101,6 +106,10 @@ class _Expansion:
         self._name, self._protocols = comparison.spec.name, model.protocols
         self._system = inputs.systems[self._name, model.spec.name]
         self._defenses = [defense.name for defense in job.defenses]
+        dataset = inputs.datasets.get(self._name)
+        unlabelled = dataset.unlabelled if dataset else comparison.spec.unlabelled
+        scoring = Scoring(unlabelled, comparison.spec.fallback, model.spec.threshold)
+        self._scoring = None if scoring == Scoring() else scoring
 
     def synthetic_cells(self) -> Iterator[Cell]:
         job, spec = self._job, self._comparison.spec
@@ -111,7 +120,12 @@ class _Expansion:
         for (name, noise), protocol, defense, seed in choices:
             typos = self._typos(name, noise, seed)
             as_in_paper = spec.named and PROTOCOLS[protocol].tests_own_level
-            as_in_paper = as_in_paper and defense == NO_DEFENSE and _is_the_papers(noise)
+            as_in_paper = (
+                as_in_paper
+                and defense == NO_DEFENSE
+                and not self._scoring
+                and _is_the_papers(noise)
+            )
             for trained, level in PROTOCOLS[protocol].pairings(sorted(noise.levels)):
                 train, test = replace(typos, levels=trained), replace(typos, levels=(level,))
                 budget = noise.query_budget
@@ -153,6 +167,7 @@ class _Expansion:
         system, task = self._system, self._task
         defended, fit = self._defense(defense), self._fit(protocol, train)
         test = self._shard("test", defense=defended, **edits)
+        prediction = Prediction(test, answer_options(system, task), search, self._scoring)
         return Cell(
             dataset=self._name,
             model=self._model.name,
@@ -164,9 +179,8 @@ class _Expansion:
             seed=train.seed,
             task=task.name,
             fit=_add(self._plan.fits, fit),
-            prediction=_add(
-                self._plan.predictions, Prediction(test, answer_options(system, task), search)
-            ),
+            prediction=_add(self._plan.predictions, prediction),
+            scoring=self._scoring,
         )
 
     def _fit(self, protocol: str, typos: Typos) -> Fit:
@@ -174,6 +188,8 @@ class _Expansion:
         if PROTOCOLS[protocol].hardens:
             assert isinstance(self._system, Trainable)
             recipe = self._system.training_recipe()
+            if isinstance(typos.noise, dict):
+                typos = replace(typos, levels=hardening_levels(int(typos.noise.get("level", 0))))
             noisy = (self._shard("train", replace(typos, epoch=n)) for n in range(recipe.epochs))
             hardening = Hardening(self._system.hardening_version, recipe, tuple(noisy))
             return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)

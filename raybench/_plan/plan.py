@@ -10,6 +10,7 @@ from raybench._defenses.base import Defense
 from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
 from raybench._systems.base import Needs, System
+from raybench._tasks import Scoring, Task, scored_task
 from raybench._training.recipe import Recipe
 
 #: Whole levels stay integers, so that they print as the job wrote them.
@@ -126,6 +127,7 @@ class Prediction:
     #: `answer_options` of the system.
     options: dict[str, int] = field(default_factory=dict, metadata=INLINE)
     search: Search | None = None
+    scoring: Scoring | None = None
 
     @property
     def key(self) -> str:
@@ -150,6 +152,11 @@ class Cell:
     prediction: str
     #: The paper's score, where data set, model, noise and protocol are the paper's.
     paper: float | None = None
+    scoring: Scoring | None = None
+
+    @property
+    def scored_task(self) -> Task:
+        return scored_task(self.task, self.scoring)
 
 
 @dataclass(frozen=True)
@@ -168,6 +175,15 @@ class Plan:
     shards: dict[str, Shard]
     fits: dict[str, Fit]
     predictions: dict[str, Prediction]
+    #: The level that each learned noise was measured at, by its name.
+    noise_levels: dict[str, float] = field(default_factory=dict)
+
+    def own_level(self, dataset: str, noise: str) -> float | None:
+        """Of the user's text. Typed text tells it best, then a profile, then unknown words."""
+        read = self.datasets.get(dataset)
+        if read and read.typing:
+            return read.typing.level
+        return self.noise_levels.get(noise) or (read.level if read else None)
 
     @property
     def fit_noun(self) -> str:

@@ -34,7 +34,9 @@ def from_json(saved: dict[str, Any]) -> Plan:
     for fit in saved["fits"].values():
         fit["system"] = _adapter(system_class(fit["kind"])).validate_python(fit)
     for one in saved["predictions"].values():
-        one["options"] = {k: v for k, v in one.items() if v and k not in ("shard", "search")}
+        one["options"] = {
+            k: v for k, v in one.items() if v and k not in ("shard", "search", "scoring")
+        }
     for shard in (shard for shard in saved["shards"].values() if shard["defense"]):
         kind = DEFENSES.get(shard["defense"]["kind"], OwnDefense)
         shard["defense"] = _adapter(kind).validate_python(shard["defense"])

@@ -42,7 +42,7 @@ class Diagnosis:
 
 
 def html_report(results: Results, at: float | None = None) -> str:
-    """`at` is the level of the verdict. By default, it is the tested level nearest to 10."""
+    """`at` is the level of the verdict. By default, it is the user's own or the one near 10."""
     found, plan, answers = results.curves, results.plan, verdicts(results, at)
     decided = [verdict.decision for verdict in answers]
     template = _environment().get_template("page.html")

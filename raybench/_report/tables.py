@@ -13,7 +13,9 @@ from raybench._reading.reader import FAULTS
 from raybench._report.agreement import agreement_tables
 from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
+from raybench._report.traffic import correction_tables
 from raybench._report.wording import label, title
+from raybench._tasks import LOSSES
 from raybench._wording import counted
 
 _SEARCH_ROWS = (
@@ -34,7 +36,7 @@ def score_tables(results: Results) -> list[Table]:
         *others, last = map(score_table, panels(same_data))
         notes = (usage_note(one) for one in usages if one.dataset == same_data[0].name.dataset)
         tables += [*others, replace(last, notes=tuple(notes))]
-        tables += agreement_tables(same_data)
+        tables += [*agreement_tables(same_data), *correction_tables(results, same_data)]
     return tables
 
 
@@ -59,7 +61,7 @@ def is_best(curve: Curve, panel: list[Curve], level: float) -> bool:
 
 
 def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
-    """Under a curve's scores: a row for each fault that its replies had, and a search's figures."""
+    """Under a curve's scores: its replies' faults, a search's figures, and its rates of loss."""
     shares = {level: faults(results) for level, results in curve.points.items()}
     rows = {
         f"replies {fault}": [
@@ -72,6 +74,12 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
     for name, key, pattern in _SEARCH_ROWS if curve.is_worst_case else ():
         figures = curve.by_level(key)
         rows[name] = [pattern.format(figures[k]) if k in figures else "" for k in curve.points]
+    for metric in (one for one in curve.task.metrics if one in LOSSES):
+        means = [curve.mean(level, metric) for level in curve.points]
+        if any(mean is not None for mean in means):
+            rows[metric.replace("_", " ")] = ["" if one is None else f"{one:z.3f}" for one in means]
+    if (floor := curve.by_level("self_agreement").get(0, 1)) < 1:
+        rows["agreement with itself"] = [f"{floor:.3f}" if not k else "" for k in curve.points]
     for name, texts in rows.items():
         yield Row(name, list(map(Entry, texts + [""] * spare_columns)), aside=True)
 

@@ -17,6 +17,9 @@ from raybench._analysis.results import Results
 from raybench._analysis.setups import export_command
 from raybench._analysis.slices import worst_slice
 from raybench._analysis.summary import tolerance
+from raybench._analysis.thresholds import suggested_threshold
+from raybench._report import traffic
+from raybench._report.counts import NEGLIGIBLE, TOO_SMALL, lost_answers, per_thousand
 from raybench._report.wording import (
     agreement_verdict,
     clean_score,
@@ -38,6 +41,8 @@ class Verdict:
     reasons: list[str]
     #: A sentence, and the command that exports the set-up that it names.
     export: tuple[str, str] | None = None
+    #: What to ship, if anything is fit for that.
+    choice: Curve | None = None
 
     def __str__(self) -> str:
         command = ["{}\n  {}".format(*self.export)] if self.export else []
@@ -56,15 +61,20 @@ def _verdict(decision: Decision, at: float | None) -> Verdict:
         states = listing(state for _, state in decision.unranked).replace(" and ", " or ")
         reasons.append(f"Every score at level {level:g} is {states}.")
         return Verdict(decision, "No verdict yet", reasons)
-    reasons += _reasons(decision)
-    if not (choice := decision.choice):
-        return Verdict(decision, _headline(decision), reasons)
+    if decision.leader.is_unlabelled and not decision.collapsed:
+        headline, *more = traffic.sentences(decision)
+        headline, choice = headline.removesuffix("."), traffic.remedy(decision)
+    else:
+        headline, choice, more = _headline(decision), decision.choice, list(_reasons(decision))
+    reasons += more
+    if not choice:
+        return Verdict(decision, headline, reasons)
     tested = choice.nearest_level(level)
     reasons += filter(None, [defense_time(choice, tested)])
     # Always the first seed, since picking the best would let the test set choose the weights.
     command = export_command(decision.results, choice.points[tested][0].cell)
     sentence = f"To ship {choice.name.model}, {treatment(choice, tested)}:"
-    return Verdict(decision, _headline(decision), reasons, (sentence, command) if command else None)
+    return Verdict(decision, headline, reasons, (sentence, command) if command else None, choice)
 
 
 def _headline(decision: Decision) -> str:
@@ -84,6 +94,8 @@ def _headline(decision: Decision) -> str:
         return f"{model} leads, but some results are not in"
     if (drop := leader.loss(level)) is None:
         return f"{model} scores {best.standings[0].score.value:z.3f}"
+    if count := _count(decision, leader):
+        return count
     if drop.high <= 0:
         return f"{model} loses nothing at level {level:g}"
     # The loss could be chance, but it could also be large, so give its upper bound.
@@ -94,7 +106,13 @@ def _headline(decision: Decision) -> str:
 
 def _reasons(decision: Decision) -> Iterator[str]:
     results, leader, level = decision.results, decision.leader, decision.level
+    plain = baseline(decision.options)
+    if (count := _count(decision, plain)) and count != _headline(decision):
+        yield f"{count}."
+    if count and (lost := lost_answers(plain, level)) and lost.high < NEGLIGIBLE:
+        yield TOO_SMALL
     yield _score(decision.ranking)
+    yield from _out_of_scope(results, leader, leader.nearest_level(level))
     yield from _gaps(decision.ranking)
     yield from _remedy(decision)
     yield from _harms(decision)
@@ -109,6 +127,34 @@ def _reasons(decision: Decision) -> Iterator[str]:
         yield f"Some scores of {listing(absent)} are not in this comparison."
     if decision.is_clear and leader.seeds == 1 and any(c.trained for c in decision.ranking.curves):
         yield "This rests on one seed. Add seeds to the job before acting on a small gap."
+
+
+def _count(decision: Decision, curve: Curve) -> str | None:
+    if not decision.is_at_own_level or not (lost := lost_answers(curve, decision.level)):
+        return None
+    count = per_thousand(lost, "more wrong answers")
+    return f"At your text's level, {decision.level:g}, {curve.name.model} gives {count}"
+
+
+def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]:
+    levels = [0, level] if level and 0 in curve.points else [level]
+    for metric, what in (
+        ("false_rejects", "in scope are rejected"),
+        ("false_accepts", "out of scope are accepted"),
+    ):
+        *clean, noisy = (curve.mean(one, metric) for one in levels)
+        if noisy is not None:
+            before = (
+                f", against {clean[0]:.1%} without typos" if clean and clean[0] is not None else ""
+            )
+            yield f"At level {level:g}, {noisy:.1%} of the texts {what}{before}."
+    found = suggested_threshold(results, curve, level)
+    if found and sum(found.rates) < sum(found.rates_now):
+        yield (
+            f"A threshold of {found.threshold:g}, chosen on half of the texts, has "
+            f"{found.rates[0]:.1%} false accepts and {found.rates[1]:.1%} false rejects on the "
+            f"other half, against {found.rates_now[0]:.1%} and {found.rates_now[1]:.1%} now."
+        )
 
 
 def _score(best: Ranking) -> str:

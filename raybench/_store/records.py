@@ -69,6 +69,8 @@ class PredictionRecord(NoiseConditions, SystemConditions):
     #: How many replies had each fault, where a system can have any.
     faults: NotRequired[dict[str, int]]
     unusable_share: NotRequired[float]
+    #: Without labels: the agreement of a second answer to some clean texts with the first.
+    self_agreement: NotRequired[float | None]
     broken_share: NotRequired[float | None]
     edits_to_break: NotRequired[float | None]
     queries_to_break: NotRequired[float | None]

@@ -38,6 +38,16 @@ def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]
     return plan, resolver.noises, doubts
 
 
+def own_level(job: Job, store: Store) -> float | None:
+    """Of a job with one data set and one noise. The data is saved, so it is not read twice."""
+    with TemporaryDirectory(prefix="raybench-") as scratch:
+        resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
+        plan = make_plan(job, resolver.inputs())
+        store.create()
+        resolver.save()
+    return plan.own_level(plan.cells[0].dataset, plan.cells[0].noise)
+
+
 def _say_what_has_new_files(last: Plan, plan: Plan) -> None:
     """Such a system has a new key, and so no stored results."""
     before, now = (

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import pyarrow as pa
 from pydantic import Field, model_validator
@@ -55,6 +55,8 @@ class Request:
     shards: Mapping[str, str] = field(default_factory=dict)
     #: Gives every label of the data set. It may have to read the training data.
     every_label: Callable[[], tuple[str, ...]] = tuple
+    #: The data's label for "none of these", which a model need not have.
+    fallback: str | None = None
 
 
 class ModelSpec(Section):
@@ -69,6 +71,9 @@ class ModelSpec(Section):
     """Always `false`: this kind is only tested."""
     labels: dict[str, str] = Field(default={})
     """The data's label for each of the model's own labels or ids, where their names differ."""
+
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """An answer with a lower probability becomes the data set's `fallback`."""
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:

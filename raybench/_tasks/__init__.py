@@ -1,10 +1,30 @@
 """The tasks. Each knows its columns, how its labels follow noise, and its metrics."""
 
-from raybench._tasks.base import BestConstant, Example, Task, each_row, replace_column
+from raybench._tasks.base import (
+    KEPT_LABELS,
+    LIKELIEST,
+    LOSSES,
+    PROBABILITIES,
+    RIGHT,
+    BestConstant,
+    Example,
+    Task,
+    each_row,
+    replace_column,
+)
 from raybench._tasks.catalogue import TASKS
 from raybench._tasks.multiple_choice import NO_CHOICE
+from raybench._tasks.out_of_scope import TOP_LABEL, OutOfScope
 from raybench._tasks.replies import USAGE, answers_table, distinct_requests
 from raybench._tasks.retrieval import DEPTH
+from raybench._tasks.scoring import Scoring, scored_task
 from raybench._tasks.summarization import Summarization
 from raybench._tasks.tags import TAG, type_of, types_of
+from raybench._tasks.unlabelled import (
+    AGREEMENT,
+    EXPECTED_DROP,
+    LEAST_CONFIDENCE,
+    Unlabelled,
+    likeliest,
+)
 from raybench._tasks.words import UNSPACED_LETTER, WORD

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 Example = dict[str, Any]
 Metrics = dict[str, float | None]
+#: The share of the answers that are right. Every task has this figure, though few report it.
+RIGHT = "right"
+#: A classifier's likeliest few labels and their probabilities. They are used, but never stored.
+LIKELIEST, PROBABILITIES, KEPT_LABELS = "likeliest", "probabilities", 5
+#: The metrics of which less is better.
+LOSSES = ("false_accepts", "false_rejects", "expected_drop")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Task(ABC):
     good_score: ClassVar[float] = 1.0
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
+    #: Whether agreement without labels is the primary metric, and not the share of equal answers.
+    agrees_in_part: ClassVar[bool] = False
     #: Whether `search: worst` works on it.
     can_be_searched: ClassVar[bool] = False
     #: Training settings that suit this task better than the general defaults.
@@ -73,7 +81,12 @@ class Task(ABC):
         """A prediction's table: each example's `row` and `gold`, and the system's columns."""
         kept = {name: examples[name] for name in ("row", "group") if name in examples.column_names}
         gold = {"gold": examples[self.columns.target.name]}
-        return pa.table(kept | gold | {name: answers[name] for name in answers.column_names})
+        own = (name for name in answers.column_names if name not in (LIKELIEST, PROBABILITIES))
+        return pa.table(kept | gold | {name: answers[name] for name in own})
+
+    def as_gold(self, example: Example, answer: Any) -> Any:
+        """One of a system's answers, in the form of a gold answer."""
+        return answer
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         """What each example adds to the metrics. Kept, so that resampling need not score again."""
@@ -90,6 +103,22 @@ class Task(ABC):
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         """The primary metric in each resample. `resampling` describes the weights."""
         return resampling.mean(tallies[self.metrics[0]].to_numpy().astype(float), weights)
+
+    def resample_other(self, metric: str, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+        """Any metric but the primary one. One that is no mean is scored on each resample."""
+        if (shares := self.shares(tallies, metric)) is not None:
+            counted = ~np.isnan(shares)
+            return resampling.mean(shares[counted], weights[counted])
+        rows = np.arange(len(tallies))
+        drawn = (tallies.take(rows.repeat(counts)) for counts in weights.T.astype(int))
+        return np.array([self.score(one).get(metric) for one in drawn], float)
+
+    def shares(self, tallies: pa.Table, metric: str) -> np.ndarray | None:
+        """If a metric is a mean: what each example adds, or NaN for one that does not count."""
+        if metric == RIGHT:
+            return self.right(tallies).astype(float)
+        is_tallied = metric in tallies.column_names
+        return tallies[metric].to_numpy().astype(float) if is_tallied else None
 
     def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
         """For each bias that the primary metric may have on so few examples, what would undo it.

@@ -1,21 +1,21 @@
 """Classification of a text or a pair of texts."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import roles
-from raybench._tasks.base import BestConstant, ClassScore, Metrics, Task, is_constant
+from raybench._tasks.base import RIGHT, BestConstant, ClassScore, Metrics, Task, is_constant
 from raybench._tasks.macro_f1 import MacroF1
 
 
 class Classification(Task):
     name = "classification"
     columns = roles.CLASSIFICATION
-    metrics = ("f1", "accuracy", "f1_binary")
+    metrics: ClassVar[tuple[str, ...]] = ("f1", "accuracy", "f1_binary")
     metric_title = "macro F1"
     can_be_searched = True
 
@@ -25,6 +25,9 @@ class Classification(Task):
         if len(f1.classes) == 2:
             scores["f1_binary"] = float(f1.by_class[1])
         return scores
+
+    def shares(self, tallies: pa.Table, metric: str) -> np.ndarray | None:
+        return super().shares(tallies, RIGHT if metric == "accuracy" else metric)
 
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         # Scoring each resample afresh would understate the variance: a class of one or two

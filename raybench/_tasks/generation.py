@@ -17,6 +17,7 @@ class Generation(Task):
     columns = roles.GENERATION
     metrics = ("exact_match", "f1")
     metric_title = "exact match"
+    agrees_in_part = True
 
     def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
         """The system's `prediction` is its whole reply, which is read here, by the gold's form.

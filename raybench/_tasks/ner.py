@@ -29,6 +29,7 @@ class NamedEntities(Task):
     columns = roles.NER
     metrics = ("f1", "precision", "recall", "token_f1")
     metric_title = "entity F1"
+    agrees_in_part = True
     breakage = "went from every entity right to at least one wrong"
 
     def texts(self, examples: pa.Table, field: str) -> pa.Array:

@@ -33,6 +33,7 @@ class QuestionAnswering(Task):
     columns = roles.QA
     metrics = ("f1", "exact_match", "f1_has_answer", "f1_no_answer", "f1_characters")
     metric_title = "answer F1"
+    agrees_in_part = True
     breakage = "went from an exact answer to one with an F1 under 0.5"
     defaults: ClassVar = {"max_length": 384}
 
@@ -46,13 +47,17 @@ class QuestionAnswering(Task):
         question = np.repeat(np.arange(len(answers)), counts)
         starts = starts.flatten().to_numpy()
         lengths = pc.utf8_length(texts.flatten()).to_numpy()
-        starts, ends = edited.follow(question, starts, starts + lengths)
+        is_placed, starts = starts >= 0, np.maximum(starts, 0)
+        starts, ends = edited.follow(question, starts, starts + lengths * is_placed)
         contexts = edited.texts.to_pylist()
         found = [contexts[at][a:b] for at, a, b in zip(question, starts, ends, strict=True)]
+        kept = pc.if_else(is_placed, pa.array(found, pa.string()), texts.flatten())
         offsets = np.concatenate([[0], np.cumsum(counts)])
         fields = [
-            pa.ListArray.from_arrays(offsets, pa.array(found, pa.string())),
-            pa.ListArray.from_arrays(offsets, pa.array(starts, pa.int32())),
+            pa.ListArray.from_arrays(offsets, kept),
+            pa.ListArray.from_arrays(
+                offsets, pa.array(np.where(is_placed, starts, -1), pa.int32())
+            ),
         ]
         return replace_column(
             examples, "answers", pa.StructArray.from_arrays(fields, type=answers.type)
@@ -63,6 +68,10 @@ class QuestionAnswering(Task):
         counts = pc.list_value_length(pc.struct_field(examples["answers"], "text"))
         may_abstain = pa.repeat(pc.min(counts).as_py() == 0, len(examples))
         return super().inputs(examples).append_column("may_abstain", may_abstain)
+
+    def as_gold(self, example: Example, answer: Any) -> Any:
+        """An answer that is not in the context starts at -1, and so follows no typo."""
+        return {"text": [answer], "answer_start": [example["context"].find(answer)]}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         every_gold = pc.list_flatten(pc.struct_field(predictions["gold"], "text")).to_pylist()

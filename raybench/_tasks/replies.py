@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from raybench._tasks.base import LIKELIEST, PROBABILITIES
 from raybench._tasks.roles import Kind
 
 #: A language model's columns: a key of an example's requests, their number, and their tokens.
@@ -22,6 +23,8 @@ _PREDICTION_TYPES: dict[Kind, pa.DataType] = {
 _TYPES = {
     "confidence": pa.float64(),
     "fault": pa.string(),
+    LIKELIEST: pa.list_(pa.string()),
+    PROBABILITIES: pa.list_(pa.float64()),
     "reply": pa.string(),
     "prompt_tokens": pa.int64(),
     "reply_tokens": pa.int64(),
@@ -29,10 +32,10 @@ _TYPES = {
 
 
 def answers_table(kind: Kind, rows: Sequence[dict[str, Any]]) -> pa.Table:
-    """`kind` is that of the task's target. All the rows have the same keys."""
+    """`kind` is that of the task's target. The first row has every key."""
     types = _TYPES | {"prediction": _PREDICTION_TYPES.get(kind, pa.string())}
     return pa.table(
-        {name: pa.array([row[name] for row in rows], types.get(name)) for name in rows[0]}
+        {name: pa.array([row.get(name) for row in rows], types.get(name)) for name in rows[0]}
     )
 
 

@@ -25,8 +25,13 @@ class Retrieval(Task):
     metrics = tuple(_MEASURES)
     metric_title = "nDCG@10"
     breakage = "lost every relevant document from the top ten"
-    can_be_searched = True
+    agrees_in_part = can_be_searched = True
     defaults: ClassVar = {"epochs": 4, "learning_rate": 5e-5, "batch_size": 64}
+
+    def as_gold(self, example: Example, answer: Any) -> Any:
+        """The top ten, graded by their rank."""
+        top = answer[:10] or [""]
+        return {"document": top, "grade": list(range(len(top), 0, -1))}
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from pytrec_eval import RelevanceEvaluator

@@ -20,9 +20,13 @@ class Summarization(Task):
     columns = roles.SUMMARIZATION
     metrics = ("rouge1", "rouge2", "rougeL")
     metric_title = "ROUGE-1"
+    agrees_in_part = True
     good_score = 0.5
     breakage = "lost more than a quarter of their ROUGE-1"
     defaults: ClassVar = {"max_length": 512, "batch_size": 8, "max_summary_length": 128, "beams": 1}
+
+    def as_gold(self, example: Example, answer: Any) -> Any:
+        return [answer]
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from rouge_score.rouge_scorer import RougeScorer

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from raybench._keys import make_key
 from raybench._plan import Plan
-from raybench._tasks import TASKS
 from raybench._tracking.points import has_fractions
 
 #: The tag by which a chart finds its curves.
@@ -25,7 +24,7 @@ class SavedView:
 
 def views(plan: Plan) -> list[SavedView]:
     """A chart for each data set, and then the table."""
-    tasks = {cell.dataset: TASKS[cell.task] for cell in plan.cells}
+    tasks = {cell.dataset: cell.scored_task for cell in plan.cells}
     caption, suffix = "The step is the level of typos", ""
     if has_fractions(plan):
         caption, suffix = "The step is ten times the level", "_per_mille"

@@ -1,5 +1,6 @@
 """The settings of a fit. This module does not import torch, so that planning can use it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeVar
@@ -48,3 +49,20 @@ T = TypeVar("T", Recipe, Settings)
 def pick(kind: type[T], training: Mapping[str, Any]) -> T:
     """From a job's `training` keys."""
     return kind(**{f.name: training[f.name] for f in fields(kind) if f.name in training})
+
+
+#: From this many examples on, the usual recipe takes enough steps.
+_AMPLE_ROWS = 20_000
+_LEAST_STEPS, _MOST_EPOCHS, _FEW_ROWS = 200, 20, 2000
+#: For weights of up to so many bytes, the highest safe rate. Large models diverge sooner.
+_HIGHEST_RATES = ((200e6, 2e-4), (600e6, 5e-5), (math.inf, 2e-5))
+
+
+def recipe_for(rows: int, weight_bytes: int) -> Recipe:
+    """The default. With fewer examples it takes smaller batches, more epochs and a higher rate."""
+    usual = Recipe()
+    batch_size = 16 if rows < _FEW_ROWS else usual.batch_size
+    epochs = math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))
+    highest = next(rate for size, rate in _HIGHEST_RATES if weight_bytes <= size)
+    rate = min(usual.learning_rate * max(_AMPLE_ROWS / rows, 1), highest)
+    return Recipe(min(max(epochs, usual.epochs), _MOST_EPOCHS), float(f"{rate:.1g}"), batch_size)

@@ -16,8 +16,9 @@ from raybench._store import Attempt, PredictionRecord
 from raybench._systems.abilities import AnswersShards
 from raybench._systems.base import Changeable, Loaded, Needs, answer_options
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import TASKS, USAGE, distinct_requests
+from raybench._tasks import TASKS, USAGE, Task, Unlabelled, distinct_requests, scored_task
 from raybench._trials.editing import conditions, rewriter
+from raybench._trials.reference import as_in, self_agreement
 from raybench._trials.searching import WorstCase
 
 _TRIED_FIRST = 12
@@ -46,32 +47,40 @@ class Predictor:
         log = loaded.log or make_key("fit", [fit and fit.path, answer_options(system, self._task)])
         may_cost = isinstance(system, Changeable)
         self._answerer = Answerer(loaded, self._task, store, log, ranks, may_cost=may_cost)
+        #: Without labels: the answers to the clean examples that were tested last.
+        self._references: dict[object, pa.Table] = {}
         self._is_untried = system.needs is Needs.CONNECTION and not (
             fit and any(store.prediction(fit, key) for key in trial.tests)
         )
 
     def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:
         """For the prediction with this key. Every worker of the trial calls this together."""
-        test, loaded = self._trial.tests[key], self._loaded
+        test, task = self._trial.tests[key], self._scored(key)
         examples, clean = (
-            pa.concat_tables(self._store.shard_parts(shard))
+            pa.concat_tables(self._store.shard_parts(shard))[share]
             for shard in (test.prediction.shard, test.shard.clean.key)
         )
         if self._is_untried and len(examples) >= 2 * _TRIED_FIRST:
             self._try_a_few(examples)
+        if isinstance(task, Unlabelled):
+            if (known := (test.shard.clean.key, len(clean), share.start)) not in self._references:
+                self._references = {known: self._answer(clean, report)}
+            clean = task.with_reference(
+                clean, self._references[known], is_defended=bool(test.shard.defense)
+            )
+            if test.shard == test.shard.clean:
+                return Answers(self._references[known], clean, clean)
+            examples = as_in(task, clean, examples, test.shard.inputs)
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
             with rewriter(test.shard, self._worker) as rewrite:
-                worst_case = WorstCase(test.shard, noise, search.queries, rewrite)
-                return self._search(worst_case, clean[share], report)
-        inputs, loaded.on_progress = self._task.inputs(examples), report
-        if isinstance(loaded, AnswersShards):
-            return Answers(loaded.answer_shard(inputs), examples, clean)
-        table = self._answerer.answer(inputs[share], report)
-        return Answers(table, examples, clean)
+                worst_case = WorstCase(task, test.shard, noise, search.queries, rewrite)
+                return self._search(worst_case, clean, report)
+        return Answers(self._answer(examples, report), examples, clean)
 
     def prediction(self, key: str, answers: Answers) -> tuple[pa.Table, PredictionRecord]:
-        task, shard = self._task, self._store.whole_shard(self._trial.tests[key].prediction.shard)
+        task, test = self._scored(key), self._trial.tests[key]
+        shard = self._store.whole_shard(test.prediction.shard)
         inputs, clean = task.inputs(answers.examples), task.inputs(answers.clean)
         record: PredictionRecord = {
             "n": len(inputs),
@@ -79,6 +88,9 @@ class Predictor:
             **self._loaded.conditions(inputs, clean, answers.table),
         }
         table = task.with_gold(answers.examples, answers.table)
+        may_vary = isinstance(self._trial.fit.system, Changeable)
+        if isinstance(task, Unlabelled) and may_vary and test.shard == test.shard.clean:
+            record["self_agreement"] = self_agreement(task, self._loaded, answers.clean)
         if answers.worst_case:
             record = {**record, **answers.worst_case.record(answers.clean, table)}
         if "fault" in table.column_names:
@@ -90,6 +102,15 @@ class Predictor:
             record["reply_tokens"] = pc.sum(used["reply_tokens"]).as_py()
             record["token_ratio"] = _token_ratio(table, self._answerer.logged(clean))
         return table, record
+
+    def _scored(self, key: str) -> Task:
+        return scored_task(self._task.name, self._trial.tests[key].prediction.scoring)
+
+    def _answer(self, examples: pa.Table, report: Report) -> pa.Table:
+        inputs, self._loaded.on_progress = self._task.inputs(examples), report
+        if isinstance(self._loaded, AnswersShards):
+            return self._loaded.answer_shard(inputs)
+        return self._answerer.answer(inputs, report)
 
     def _try_a_few(self, examples: pa.Table) -> None:
         """Stop before the rest are paid for if no reply can be used."""

@@ -13,7 +13,7 @@ from raybench._store import Attempt, FitRecord, TrainingRecord, with_retries
 from raybench._systems.abilities import Trainable, TrainingData
 from raybench._systems.base import Loaded
 from raybench._systems.worker import Worker
-from raybench._tasks import TASKS
+from raybench._tasks import TASKS, scored_task
 from raybench._trials.checkpoints import Checkpoints
 from raybench._trials.predicting import Predictor
 from raybench._trials.supervisor import Supervisor
@@ -127,7 +127,8 @@ class _Runner:
         if self.ranks.is_leader:
             table, record = predictor.prediction(key, answers)
             save = partial(self.store.save_prediction, fit, key, table, record, answers.requests)
-            with_retries(score, self.store, self.task, with_retries(save))
+            task = scored_task(self.task.name, self.trial.tests[key].prediction.scoring)
+            with_retries(score, self.store, task, with_retries(save))
 
     def _closing(self, loaded: Loaded) -> Loaded:
         self._cleanup.callback(loaded.close)

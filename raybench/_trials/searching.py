@@ -12,7 +12,7 @@ from raybench._defenses.base import Rewriter
 from raybench._noise import Noise, english
 from raybench._plan import Shard
 from raybench._store import SearchRecord
-from raybench._tasks import TASKS
+from raybench._tasks import Task
 from raybench._trials.editing import add_typos, defend
 
 #: The examples that are searched together.
@@ -23,6 +23,7 @@ Ask = Callable[[pa.Table], pa.Table]
 
 @dataclass
 class WorstCase:
+    task: Task
     #: The shard with random typos, which gives the level, the seed, the inputs and the defence.
     shard: Shard
     noise: Noise
@@ -43,7 +44,7 @@ class WorstCase:
         return defend(with_typos_found(clean, answers), self.shard, self.rewrite)
 
     def record(self, clean: pa.Table, predictions: pa.Table) -> SearchRecord:
-        task, typos = TASKS[self.shard.task], self.shard.typos
+        task, typos = self.task, self.shard.typos
         assert typos
         edits, queries = (predictions[name].to_numpy() for name in (EDITS, QUERIES))
         is_right = task.right(task.tally(predictions))
@@ -60,7 +61,7 @@ class WorstCase:
 
     def _search(self, clean: pa.Table, ask: Ask) -> pa.Table:
         """Every attempt passes through the defence, so the search can get round it."""
-        task, typos = TASKS[self.shard.task], self.shard.typos
+        task, typos = self.task, self.shard.typos
         assert typos
 
         def answer(examples: pa.Table) -> pa.Table:
@@ -75,13 +76,15 @@ class WorstCase:
 
     def _texts(self, clean: pa.Table, field: str, seed: int) -> list[Text]:
         random = add_typos(clean, field, self.shard, self.noise)
-        # A misspelling may cost a little more than was asked for.
-        budgets = np.maximum(random.asked, random.edits)
+        assert self.shard.typos
+        [level] = self.shard.typos.levels
+        budgets = self.noise.budgets(clean[field].combine_chunks(), level, random)
+        fits = random.edits <= budgets
         return [
             Text(
                 clean=text,
-                random=random.texts[at].as_py(),
-                random_edits=int(random.edits[at]),
+                random=random.texts[at].as_py() if fits[at] else text,
+                random_edits=int(random.edits[at] * fits[at]),
                 budget=int(budgets[at]),
                 typos=self.noise.possible_typos(text, seed=seed, field=field, row=row),
             )

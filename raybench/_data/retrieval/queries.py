@@ -32,7 +32,11 @@ def every_query(source: Source) -> Iterator[str]:
     columns = _columns(source)[:1]
     for path in filter(None, (source.train, source.test)):
         file = File.of(source, path)
-        otherwise = plain if path != source.test and extension(path) == ".txt" else delimited
+        otherwise = (
+            plain
+            if (path != source.test or source.unlabelled) and extension(path) == ".txt"
+            else delimited
+        )
         for place, record in format_of(file, columns, otherwise).read(file, columns):
             with file.cell(place, "text"):
                 yield values.text(record.get("text"))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._noise.chunk import Chunk, chunks, decode
-from raybench._noise.edits import Splices
+from raybench._noise.edits import Edited, Splices
 from raybench._noise.hashing import Keys, Stream, draw_once
 from raybench._noise.keep import kept
 from raybench._noise.learned.odds import Odds, odds_of
@@ -36,7 +37,15 @@ class LearnedNoise(Noise):
 
     @property
     def identity(self) -> dict[str, str | int]:
-        return super().identity | {"profile": self.profile.digest}
+        identity = super().identity | {"profile": self.profile.digest}
+        # Hardening needs to know how noisy the channel is. Profiles of format 1 keep their keys.
+        return identity | {"level": round(self.profile.level)} if self.profile.words else identity
+
+    def budgets(self, texts: pa.Array, level: float, random: Edited) -> Ints:
+        """Many texts get no random typo at all, but each has a worst case."""
+        if not self.profile.words:
+            return super().budgets(texts, level, random)
+        return np.asarray(np.rint(level * pc.utf8_length(texts).to_numpy() / 100), np.int64)
 
     def within_words(self) -> "LearnedNoise":
         slips = self.profile.slips.items()

@@ -9,10 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import yaml
 
 from raybench._errors import InputError
-from raybench._job import Job
 from raybench._systems.function.host import plain
 from raybench._systems.function.locating import is_reference
 from raybench._systems.function.spec import FunctionSpec
@@ -20,40 +18,11 @@ from raybench._systems.function.spec import FunctionSpec
 SCRATCH_PREFIX = "raybench-audit-"
 
 
-def audit_job(
-    model: Any,
-    data: Path,
-    task: str,
-    columns: Mapping[str, Any],
-    levels: Any,
-    kind: str,
-    seed: int = 0,
-) -> Job:
-    """`model` is an entry of the job's `models`."""
-    # Keep the extension: a file called sst2.csv must not get the settings of the catalogue's sst2.
-    dataset = {"name": data.name, "task": task, "test": str(data), "columns": columns}
-    if data.parent.name.startswith(SCRATCH_PREFIX):
-        dataset["name"] = "data"
-    return Job(
-        name="audit",
-        noise={"kind": kind, "levels": levels},
-        seeds=[seed],
-        benchmarks=[{"dataset": dataset, "models": [model]}],
-    )
-
-
-def job_file(job: Job) -> str:
-    keys = job.model_dump(exclude_defaults=True)
-    for entry in keys["benchmarks"][0]["models"]:
-        if entry["name"] == entry.get("path", entry.get("python")):
-            del entry["name"]
-    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)
-
-
 def without_file_names(message: str, scratch: Path) -> str:
     """The user gave `data`, and knows nothing of the file that it became."""
-    message = message.replace(f"{scratch}/data.jsonl, line", "data, row")
-    return re.sub(rf"{re.escape(str(scratch))}/data\.\w+", "data", message)
+    named = rf"{re.escape(str(scratch))}/(data|typed|corpus|qrels)"
+    message = re.sub(rf"{named}\.jsonl, line", r"\1, row", message)
+    return re.sub(rf"{named}\.\w+", r"\1", message)
 
 
 def model_entry(model: Any, scratch: Path) -> Any:
@@ -80,7 +49,7 @@ def model_entry(model: Any, scratch: Path) -> Any:
     raise InputError(f"`model` is a {type(model).__name__}, which cannot be called. {advice}")
 
 
-def data_file(data: Any, scratch: Path) -> Path:
+def data_file(data: Any, scratch: Path, name: str = "data") -> Path:
     """Data in memory becomes a file, so that it is read by exactly the rules of one."""
     if isinstance(data, str | os.PathLike):
         return Path(data)
@@ -92,9 +61,9 @@ def data_file(data: Any, scratch: Path) -> Path:
     elif hasattr(data, "to_arrow"):
         data = data.to_arrow()
     if isinstance(data, pa.Table):
-        pq.write_table(data, path := scratch / "data.parquet")
+        pq.write_table(data, path := scratch / f"{name}.parquet")
         return path
-    with (path := scratch / "data.jsonl").open("w") as file:
+    with (path := scratch / f"{name}.jsonl").open("w") as file:
         file.writelines(json.dumps(record, default=_as_json) + "\n" for record in _records(data))
     return path
 
@@ -109,9 +78,9 @@ def _records(data: Any) -> Iterable[Any]:
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         raise InputError(
             f"`data` is a {type(data).__name__}. Give one split, as a DataFrame, a "
-            "`datasets.Dataset`, an Arrow table, a list of dicts or a path."
+            "`datasets.Dataset`, an Arrow table, a list of dicts or of texts, or a path."
         )
-    return data
+    return ({"text": one} if isinstance(one, str) else one for one in data)
 
 
 def _as_json(value: Any) -> Any:

@@ -4,6 +4,7 @@ import html
 import io
 import weakref
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from shutil import rmtree
@@ -13,6 +14,7 @@ from typing import Any
 from rich.console import Console
 
 from raybench._activity import showing_activity
+from raybench._analysis.corrections import corrections
 from raybench._analysis.examples import broken_examples
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
@@ -26,14 +28,13 @@ from raybench._report.views import view
 from raybench._store import Store
 from raybench._study.auditing.arguments import (
     SCRATCH_PREFIX,
-    audit_job,
     data_file,
-    job_file,
     model_entry,
     without_file_names,
 )
+from raybench._study.auditing.job import Options, audit_job, job_file
 from raybench._study.pages import Pages
-from raybench._study.preparing import prepare, say_notes, to_do
+from raybench._study.preparing import own_level, prepare, say_notes, to_do
 from raybench._study.reading import Location
 from raybench._trials.in_process import compute_here
 
@@ -54,11 +55,27 @@ class Audit:
         """The rows of `raybench results --summary`: scores and drops, with 95% intervals."""
         return view(self._results, summary=True, at=None).rows
 
+    @cached_property
+    def corrections(self) -> list[dict[str, Any]]:
+        """The texts whose answer a defence changes, the commonest first."""
+        return [
+            {"defense": curve.name.defense} | asdict(one)
+            for curve in self._results.curves
+            if curve.name.is_defended and not curve.name.is_real
+            for one in corrections(self._results, curve) or ()
+        ]
+
+    def to_pandas(self) -> Any:
+        """`rows`, as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows)
+
     def examples(self, level: float) -> list[dict[str, Any]]:
         """The examples that were right without typos, and are wrong at this level."""
-        by_level = {result.cell.test_level: result for result in self._results.all}
+        by_level = {result.cell.test_level: result for result in reversed(self._results.all)}
         if missing := [one for one in (level, 0) if one not in by_level]:
-            raise InputError(f"level {missing[0]} was not tested, only {list(by_level)}.")
+            raise InputError(f"level {missing[0]} was not tested, only {sorted(by_level)}.")
         return broken_examples(Pair(self._results, by_level[0], by_level[level]))
 
     def __repr__(self) -> str:
@@ -75,36 +92,73 @@ def audit(
     model: Any,
     data: Any,
     *,
-    task: str = "classification",
+    task: str | None = None,
     columns: Mapping[str, Any] | None = None,
-    levels: Sequence[float] = (0, 2, 5, 10),
-    kind: str = "people",
+    levels: Sequence[float] | None = None,
+    kind: str | None = None,
+    unlabelled: bool = False,
+    typed: Any = None,
+    profile: Location | None = None,
+    defenses: Sequence[Any] | None = None,
+    search: str | None = None,
+    corpus: Any = None,
+    qrels: Any = None,
+    fallback: str | None = None,
+    threshold: float | None = None,
     seed: int = 0,
     store: Location | None = None,
 ) -> Audit:
-    """Test one model on some labelled data, at several levels of typos.
+    """Test one model on some data, with labels or without, at several levels of typos.
 
     `model` is a function, a transformers pipeline, a Hub id or a folder. `data` is a DataFrame, a
-    `datasets.Dataset`, an Arrow table, a list of dicts or a path. The result has `rows`, `summary`
-    and `examples(level)`, and shows its report in a notebook.
+    `datasets.Dataset`, an Arrow table, a list of dicts or of texts, or a path, and so are `typed`,
+    `corpus` and `qrels`. The keywords are the options of `raybench audit`. The result has `rows`,
+    `summary`, `corrections`, `examples(level)` and `to_pandas()`. A notebook shows its report.
 
     It runs in this process, without Ray or MLflow, and gives the numbers that `run` would. Nothing
     is kept unless a `store` is given.
     """
     scratch = Path(mkdtemp(prefix=SCRATCH_PREFIX))
+
+    def file(given: Any, name: str) -> Path | None:
+        return None if given is None else data_file(given, scratch, name)
+
     try:
         with showing_activity("Reading the data"):
             path, entry = data_file(data, scratch), model_entry(model, scratch)
-            job = audit_job(entry, path, task, columns or {}, levels, kind, seed)
-            found = Audit(run_here(job, Store(store or scratch / "store")))
+            options = Options(
+                task=task,
+                columns=columns,
+                levels=levels,
+                kind=kind,
+                unlabelled=unlabelled,
+                typed=file(typed, "typed"),
+                profile=profile,
+                defenses=defenses,
+                search=search,
+                corpus=file(corpus, "corpus"),
+                qrels=file(qrels, "qrels"),
+                fallback=fallback,
+                threshold=threshold,
+                seed=seed,
+            )
+            _, results = run_audit(entry, path, options, Store(store or scratch / "store"))
     except BaseException as error:
         rmtree(scratch)
         if isinstance(error, InputError):
             raise InputError(without_file_names(str(error), scratch)) from None
         raise
     # The temporary store lasts as long as the result, which reads it.
-    weakref.finalize(found, rmtree, scratch, ignore_errors=True)
+    weakref.finalize(found := Audit(results), rmtree, scratch, ignore_errors=True)
     return found
+
+
+def run_audit(model: Any, data: Path, options: Options, store: Store) -> tuple[Job, Results]:
+    """Unless levels are given, it also tests at the level of the user's own text."""
+    job = audit_job(model, data, options)
+    if options.levels is None and (level := own_level(job, store)):
+        job = audit_job(model, data, options, level)
+    return job, run_here(job, store)
 
 
 def run_here(job: Job, store: Store) -> Results:
@@ -123,5 +177,6 @@ def run_here(job: Job, store: Store) -> Results:
 
 
 def verdict_text(results: Results) -> str:
-    [verdict] = verdicts(results, None)
-    return str(verdict)
+    """Typed text has a verdict of its own, which comes first."""
+    found = sorted(verdicts(results, None), key=lambda one: not one.decision.curves[0].name.is_real)
+    return "\n\n".join(map(str, found))

@@ -3,11 +3,13 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
 from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest
 from raybench._errors import InputError
+from raybench._estimate.traffic import traffic_level
 from raybench._job import Comparison
 from raybench._keys import digest_files, make_key
 from raybench._plan import Shard
@@ -88,6 +90,10 @@ class DataResolver:
         if paths and digest_files(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
         dataset = replace(dataset, file_digests=self._file_digests(comparison.source))
+        if dataset.unlabelled:
+            examples = pq.read_table(folder / "test")
+            texts = comparison.task.texts(examples, dataset.inputs[0]).to_pylist()
+            dataset = replace(dataset, level=traffic_level(texts))
         for split, shard in shard_keys(comparison, dataset).items():
             self._clean_shards[shard] = folder / split
         self._pins.add(key, asdict(dataset), fingerprint)

@@ -19,6 +19,7 @@ from raybench._job import (
 )
 from raybench._keys import Unresolved
 from raybench._noise import Noise
+from raybench._noise.learned.noise import LearnedNoise
 from raybench._plan import Inputs
 from raybench._store import Purpose, Store
 from raybench._study.resolving.data import DataResolver, shard_keys
@@ -26,6 +27,7 @@ from raybench._study.resolving.earlier import EarlierRuns
 from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve
 from raybench._upgrading.pins import UpgradingPins
+from raybench._upgrading.recipes import with_earlier_recipe
 
 
 class Resolver:
@@ -42,6 +44,8 @@ class Resolver:
         for name, spec in named_noises(self._job.noise).items():
             if identity := self._noise(name, spec):
                 inputs.noises[name] = identity
+            if spec.profile and isinstance(noise := self.noises.get(name), LearnedNoise):
+                inputs.noise_levels[name] = min(max(round(noise.profile.level, 1), 0.1), 100)
         # All the data comes first, since a fault in it shows sooner than a model downloads.
         for comparison in comparisons(self._job):
             if dataset := self._data.resolve(comparison):
@@ -94,7 +98,16 @@ class Resolver:
         shards = shard_keys(comparison, dataset) if dataset else {}
         labels = partial(self._data.labels, comparison, dataset) if dataset else tuple
         task, pins = comparison.task, self._pins
-        request = Request(task, dataset, model.training, self._folder, pins, shards, labels)
+        request = Request(
+            task,
+            dataset,
+            model.training,
+            self._folder,
+            pins,
+            shards,
+            labels,
+            comparison.spec.fallback,
+        )
         try:
             system = resolve(model.spec, request)
         except InputError as error:
@@ -102,6 +115,9 @@ class Resolver:
             raise type(error)(f"{where}: {error}") from None
         if self._purpose is Purpose.READ and isinstance(system.about.revision, Unresolved):
             return self.earlier.system(comparison, model) or system
+        before = self.earlier.dataset(comparison) if model.spec.finetune else None
+        if dataset and before and before.train == dataset.train:
+            system = with_earlier_recipe(system, self.earlier.system(comparison, model))
         if isinstance(system, Changeable) and self._pins.has_store:
             return system.as_edition(self.earlier.edition(system.answers_key(comparison.task)))
         return system

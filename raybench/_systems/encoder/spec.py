@@ -1,6 +1,7 @@
 """A transformer with a head: the system, and its entry in a job."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,14 +12,14 @@ from raybench._keys import NOT_HASHED
 from raybench._systems.abilities import Instructions, ShardReader, Trainer, TrainingData
 from raybench._systems.base import About, Loaded, Needs, Request, System
 from raybench._systems.encoder.heads import HEADS
-from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.heads.base import Codec, Head
 from raybench._systems.encoder.outputs import Reuse, reuse
 from raybench._systems.encoder.suitability import check_architecture, check_trained
 from raybench._systems.pretrained.catalogue import MODELS, model_name
 from raybench._systems.pretrained.resolving import Pretrained, PretrainedSpec, find_pretrained
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
-from raybench._training.recipe import LOOP_VERSION, Recipe, Settings, pick
+from raybench._training.recipe import LOOP_VERSION, Recipe, Settings, pick, recipe_for
 
 if TYPE_CHECKING:
     from raybench._systems.encoder.loaded import LoadedEncoder
@@ -121,13 +122,15 @@ class EncoderSpec(PretrainedSpec):
             check_architecture(task, known.model_type, settings)
 
         train = dataset.train if dataset and self.finetune else None
+        if train and not training.keys() & {one.name for one in fields(Recipe)}:
+            training |= asdict(recipe_for(train.rows, model.about({}).size))
         labels: tuple[str, ...] = ()
         old_head = Reuse()
         if facts and train:
             labels = head.new_labels(train.labels)
             old_head = reuse(head, facts, labels)
         elif facts and dataset:
-            labels = head.match_labels(facts.outputs, dataset.test.labels, self.labels)
+            labels = self._labels(head, facts.outputs, dataset.test.labels, request.fallback)
             old_head = Reuse(names=facts.outputs)
         return Encoder(
             loop_version=LOOP_VERSION,
@@ -142,6 +145,17 @@ class EncoderSpec(PretrainedSpec):
             head_note=old_head.note,
             beams=training.get("beams"),
         )
+
+    def _labels(
+        self, head: Head, outputs: Sequence[str], seen: Sequence[str], fallback: str | None
+    ) -> tuple[str, ...]:
+        try:
+            return head.match_labels(outputs, seen, self.labels)
+        except InputError:
+            if fallback not in seen:
+                raise
+        # It need have no output for the fallback, which its threshold gives.
+        return head.match_labels(outputs, [one for one in seen if one != fallback], self.labels)
 
     def _training(self, request: Request) -> dict[str, Any]:
         """The job's settings over the task's defaults, less any that are meant for another task."""

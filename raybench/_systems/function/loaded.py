@@ -15,7 +15,7 @@ from raybench._store import Facts, Reply, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.function.answers import SHAPES, Labels
 from raybench._systems.function.calling import Caller, CallFailed, Hung
-from raybench._tasks import Example, Task
+from raybench._tasks import Example, Task, likeliest
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 200, 12
@@ -97,7 +97,7 @@ class LoadedFunction(Loaded):
     def _fault(self, answer: Any) -> str | None:
         """Where the data has labels, an answer with any other is unreadable."""
         labels = set(answer) - {"O"} if isinstance(answer, list) else {answer}
-        return UNREADABLE if self._classes and not labels <= self._labels.known else None
+        return UNREADABLE if self._classes[1:] and not labels <= self._labels.known else None
 
     def _call(self, requests: Sequence[Example]) -> list[Any]:
         # A single input gets the whole time limit, since its failure is final.
@@ -123,7 +123,11 @@ class LoadedFunction(Loaded):
             ) from None
         # A defence's inputs are in no shard, so its log keeps them for asking again.
         asked = {"asked": example} if self._task.columns.target.kind == "text" else {}
-        return {"prediction": answer, "confidence": confidence, **asked}
+        reply = {"prediction": answer, "confidence": confidence, **asked}
+        if self._task.columns.target.kind == "label" and not self._classes:
+            # Without labels, its probabilities are all that can show whether a change is a loss.
+            reply |= likeliest(value, self._labels) if isinstance(value, dict) else {}
+        return reply
 
 
 def arguments(task: Task, example: Example) -> Example:

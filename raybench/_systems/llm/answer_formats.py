@@ -12,7 +12,7 @@ from raybench._reading.choices import ChoiceReader, choices_by_text
 from raybench._reading.labels import LabelReader
 from raybench._reading.reader import Reading
 from raybench._reading.texts import NO_ANSWER, SpanReader, WholeTextReader
-from raybench._tasks import NO_CHOICE, Example
+from raybench._tasks import NO_CHOICE, Example, likeliest
 from raybench._tasks.roles import OR, Kind
 
 
@@ -79,7 +79,12 @@ class LabelFormat(AnswerFormat):
 
     def choose(self, log_likelihoods: np.ndarray, example: Example) -> dict[str, Any]:
         label = list(self._words.values())[log_likelihoods.argmax()]
-        return {"prediction": label, "confidence": _greatest_probability(log_likelihoods)}
+        confidence = _greatest_probability(log_likelihoods)
+        each = confidence * np.exp(log_likelihoods - log_likelihoods.max())
+        probabilities = likeliest(
+            dict(zip(self._words, each, strict=True)), self._words.__getitem__
+        )
+        return {"prediction": label, "confidence": confidence} | probabilities
 
 
 class ChoiceFormat(AnswerFormat):

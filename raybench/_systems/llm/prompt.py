@@ -17,6 +17,7 @@ from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
 from raybench._systems.llm.queries import LIMITS, Conversation
 from raybench._tasks import Example, Task
+from raybench._tasks.roles import CATEGORICAL
 
 #: Raise this when a change to this package alters a default prompt.
 PROMPT_VERSION = 1
@@ -116,7 +117,14 @@ class PromptedSpec(ModelSpec):
         by_likelihood = self.answer == "likelihood" or by_default
         words: dict[str, str] = {}
         if dataset:
-            words = self._words(list(request.every_label()) if dataset.test.labels else [])
+            has_labels = dataset.test.labels or task.columns.target.kind in CATEGORICAL
+            labels = list(request.every_label() if has_labels else ())
+            if has_labels and not (labels := labels or list(dict.fromkeys(self.labels.values()))):
+                raise InputError(
+                    "the data has no labels to offer it. List them under the model's `labels`, as "
+                    "in {refund: refund, other: other}, or give the data set a `train` file."
+                )
+            words = self._words(labels)
             self._check_template(task, dataset.inputs, has_labels=bool(words))
             if dataset.train and self.shots > dataset.train.rows:
                 raise InputError(

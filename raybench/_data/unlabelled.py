@@ -1,0 +1,71 @@
+"""Test examples without labels. Each gets a stand-in, so that all examples have one shape."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from raybench._data import limits
+from raybench._data.columns import OTHERS, Column, Record, blank, wanted
+from raybench._data.files import File, extension
+from raybench._data.formats import conll, delimited, format_of, plain
+from raybench._data.literals import parsed
+from raybench._data.source import Source
+from raybench._data.targets.choices import choice_columns
+from raybench._errors import InputError
+from raybench._tasks.roles import Columns, Kind
+
+_STAND_INS: dict[Kind, Any] = {
+    "labels": ["-"],
+    "judgements": {"document": ["-"], "grade": [1]},
+}
+
+
+def input_columns(source: Source) -> list[Column]:
+    shape, given = source.shape, dict(source.columns)
+    if shape.target.kind == "choice":
+        position = isinstance(given.get("question"), int)
+        return choice_columns(source.name, given | {"label": 0 if position else ""}, {})[:-1]
+    if shape.has_corpus and "query" in given:
+        given["text"] = given["query"]
+    given = {role.name: given[role.name] for role in shape.inputs if role.name in given}
+    aliases = {"text": ("query", "question") if shape.has_corpus else (), "tokens": ("text",)}
+    return wanted(source.name, shape.inputs, given, aliases | dict(source.aliases))
+
+
+def read_inputs(file: File, columns: list[Column]) -> Iterator[Record]:
+    """A .txt file has a text on each line."""
+    usual = {".txt": plain, ".conll": conll}.get(extension(file.path), delimited)
+    module = format_of(file, columns, usual)
+    for place, record in module.read(file, columns):
+        if record and not (module is plain and blank(record.values())):
+            yield place, record
+
+
+def has_only_inputs(source: Source) -> bool:
+    """Whether the test file has nothing that could be a label."""
+    if not source.test or source.qrels or source.shape.target.name in source.columns:
+        return False
+    try:
+        columns = input_columns(source)
+        head = islice(read_inputs(File.of(source, source.test), [*columns, OTHERS]), limits.HEAD)
+        records = [record for _, record in head]
+    except InputError:
+        return False
+    roles = {column.role.name for column in columns}
+    # Lines that all have a tab are a table whose header is missing.
+    is_a_table = all("\t" in str(next(iter(record.values()))) for record in records)
+    return not is_a_table and all(record.keys() <= roles for record in records)
+
+
+def with_stand_ins(records: Iterator[Record], shape: Columns) -> Iterator[Record]:
+    kind = shape.target.kind
+    for place, record in records:
+        stand_in = _STAND_INS.get(kind, "0")
+        if kind == "tags":
+            cell = parsed(record["tokens"])
+            record["tokens"] = cell if isinstance(cell, list) else str(cell or "").split()
+            stand_in = ["O"] * len(record["tokens"])
+        elif kind == "answers":
+            first = str(record["context"] or "").split()[:1]
+            stand_in = [{"text": one, "answer_start": record["context"].find(one)} for one in first]
+        yield place, record | {shape.target.name: stand_in}
