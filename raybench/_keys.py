@@ -11,6 +11,7 @@ from typing import Any
 NOT_HASHED = {"hashed": False}
 #: The metadata of a field whose own fields are hashed as if they were its parent's.
 INLINE = {"inline": True}
+_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Unresolved:
 
 def make_key(prefix: str, value: Any) -> str:
     """The prefix becomes part of a path, so it never holds a user's text."""
-    text = json.dumps(_canonical(value), sort_keys=True, separators=(",", ":"))
+    text = _JSON.encode(_canonical(value))
     return f"{prefix}-{hashlib.sha256(text.encode()).hexdigest()[:20]}"
 
 
@@ -35,6 +36,8 @@ def request_key(request: Any) -> str:
 
 
 def _canonical(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
     if is_dataclass(value):
         value = _hashed_fields(value)
     if isinstance(value, Mapping):

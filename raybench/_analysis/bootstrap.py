@@ -63,7 +63,7 @@ def resample(
     distinct, unit_of = np.unique(units, return_inverse=True)
     counts = _counts(len(distinct))
     step = max(_BLOCK // len(units), 1)
-    blocks = (counts[unit_of, at : at + step] for at in range(0, counts.shape[1], step))
+    blocks = (counts[at : at + step].take(unit_of, axis=1).T for at in range(0, len(counts), step))
     score_on = partial(task.resample_other, metric) if metric else task.resample
     draws = np.concatenate([score_on(tallies, block.astype(float)) for block in blocks])
     return Resampled(
@@ -87,4 +87,4 @@ def _counts(units: int) -> np.ndarray:
     counts = np.empty((resamples, units), np.uint8)
     for row in counts:
         row[:] = np.bincount(random.integers(units, size=units), minlength=units)
-    return np.ascontiguousarray(counts.T)
+    return counts

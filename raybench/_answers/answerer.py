@@ -40,9 +40,9 @@ class Answerer:
         requests: dict[str, Any] = {}
         keys = []
         for example in each_row(inputs):
-            own = [(request_key(one), one) for one in self._loaded.requests(example)]
-            keys.append([key for key, _ in own])
-            requests.update(own)
+            own = self._loaded.requests(example)
+            keys.append(list(map(request_key, own)))
+            requests.update(zip(keys[-1], own, strict=True))
         if self._ranks.by_leader(lambda: bool(self._missing(requests))):
             work = make_key("requests", [self._log_name, *requests])
             turn = claimed(self._store.files, work, lambda: report(0))

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -62,6 +63,8 @@ def _raybench(
 
 
 def main() -> None:
+    # A large test set makes millions of small objects, and none of them is garbage.
+    gc.set_threshold(100_000)
     try:
         with sigterm_as_ctrl_c():
             app(prog_name="raybench")

@@ -56,6 +56,6 @@ CLEAN = "clean"
 
 
 def hardening_levels(own_level: float) -> TrainLevels:
-    """A channel as noisy as speech needs higher ones: from half of its own level to twice that."""
-    scaled = (min(round(own_level * share), 60) for share in (0.5, 1, 1.5, 2))
+    """A channel as noisy as speech needs higher ones: up to half as much again as its own level."""
+    scaled = (min(round(own_level * share), 60) for share in (0.25, 0.5, 1, 1.5))
     return tuple(map(max, HARDENING_LEVELS, scaled))

@@ -107,8 +107,7 @@ class Task(ABC):
     def resample_other(self, metric: str, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         """Any metric but the primary one. One that is no mean is scored on each resample."""
         if (shares := self.shares(tallies, metric)) is not None:
-            counted = ~np.isnan(shares)
-            return resampling.mean(shares[counted], weights[counted])
+            return resampling.ratio(np.nan_to_num(shares) @ weights, ~np.isnan(shares) @ weights)
         rows = np.arange(len(tallies))
         drawn = (tallies.take(rows.repeat(counts)) for counts in weights.T.astype(int))
         return np.array([self.score(one).get(metric) for one in drawn], float)

@@ -32,7 +32,8 @@ def test_false_accepts_and_false_rejects_equal_a_plain_count():
     assert figures(found, 0)["false_rejects"] == 0
     rejected = [one for one in found.examples(20) if one["gold"] == "you"]
     assert figures(found, 20)["false_rejects"] == pytest.approx(len(rejected) / len(inside))
-    assert rejected and accepted
+    assert rejected
+    assert accepted
     assert "A threshold of 0.71, chosen on half" in repr(found)
 
 
@@ -73,8 +74,11 @@ def test_a_baseline_check_fails_for_a_worse_candidate_and_passes_for_the_same(tm
     run_here(job, tmp_path / "store")
     done = invoke("check", job, "--as-stored")
     same, worse = done.stdout.splitlines()
-    assert same.startswith("PASS") and "gap to live 0.0000 [0.0000, 0.0000]" in same
-    assert worse.startswith("FAIL") and " [0." in worse and done.exit_code == 1
+    assert same.startswith("PASS")
+    assert "gap to live 0.0000 [0.0000, 0.0000]" in same
+    assert worse.startswith("FAIL")
+    assert " [0." in worse
+    assert done.exit_code == 1
 
 
 def test_a_profile_sets_the_level_of_the_verdict(tmp_path):

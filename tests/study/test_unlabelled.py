@@ -33,7 +33,8 @@ def test_agreement_and_the_expected_drop_equal_a_plain_count():
     drops = [0.6 if "you" in one["clean_text"] else 0.4 for one in changed]
     assert figures(found, "expected_drop") == pytest.approx({0: 0, 20: sum(drops) / 120})
     assert f"expect {1000 * sum(drops) / 120:.0f} more wrong answers in 1,000" in repr(found)
-    assert drops and "accuracy" not in found.to_pandas()["metric"].tolist()
+    assert drops
+    assert "accuracy" not in found.to_pandas()["metric"].tolist()
 
 
 def test_an_unsure_model_gets_no_estimate():
@@ -72,7 +73,8 @@ FIRST_WORDS = {
 def test_it_works_for_every_task(task):
     found = raybench.audit(FIRST_WORDS[task], TEXTS, task=task, levels=[0, 15])
     assert figures(found)[0] == 1 > figures(found)[15] > 0.1
-    assert found.examples(15) and "agreement" in found._repr_html_()
+    assert found.examples(15)
+    assert "agreement" in found._repr_html_()
 
 
 def test_an_answer_that_copies_a_typo_faithfully_agrees():

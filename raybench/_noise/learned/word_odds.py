@@ -54,6 +54,7 @@ class WordOdds:
         self.phrases = in_matching_order(phrases)
         self._lowered = counts.lowered / (counts.capitalised + 1)
         self.of = lru_cache(maxsize=1 << 17)(self._of)
+        self._unlisted: dict[object, TokenOdds] = {}
         self._alike = lru_cache(maxsize=1 << 17)(self._sound_alikes)
 
     def write(self, token: str, share: float, choice: int) -> str | None:
@@ -69,6 +70,15 @@ class WordOdds:
         return [self._cased(word, token) for word in found]
 
     def _of(self, token: str) -> TokenOdds:
+        if token != token.lower() or folded(token) in self._counts.tokens:
+            return self._worked_out(token)
+        # Numbers and rare words are many, and those of one class and length have the same odds.
+        alike = token_class(token), len(token), token.isascii() and token.isalpha()
+        if alike not in self._unlisted:
+            self._unlisted[alike] = self._worked_out(token)
+        return self._unlisted[alike]
+
+    def _worked_out(self, token: str) -> TokenOdds:
         counts, key = self._counts, folded(token)
         own, usual = counts.tokens.get(key, {}), counts.classes.get(token_class(key), {})
         weight = own.get(SEEN, 0) + _PRIOR

@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from raybench._data import Tags
@@ -22,10 +24,15 @@ class Labels:
         # An entity's type is spelt once for its B- and I- tags.
         names = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
         self.known, self._names = set(names), LabelNames(names, mapping)
+        # Each answer may name every label, with its probability.
+        self._spelt = lru_cache(maxsize=4096, typed=True)(self._spell)
 
     def __call__(self, value: Any) -> str:
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, (str, int, float)):
             raise ValueError
+        return self._spelt(value)
+
+    def _spell(self, value: str | float) -> str:
         name = values.label(value)
         return self._names(
             str(int(value)) if type(value) is bool and name not in self._names else name
@@ -33,7 +40,7 @@ class Labels:
 
 
 def _number(value: Any) -> float:
-    if not isinstance(value, int | float) or not math.isfinite(value):
+    if not isinstance(value, (int, float)) or not math.isfinite(value):
         raise ValueError
     return float(value)
 
@@ -44,7 +51,7 @@ def _scores(value: dict[Any, Any], labels: Labels) -> dict[str, float]:
 
 def _as_label(value: Any, example: Example, labels: Labels) -> Answer:
     if isinstance(value, dict):
-        return max(_scores(value, labels).items(), key=lambda pair: pair[1])
+        return max(_scores(value, labels).items(), key=itemgetter(1))
     if isinstance(value, float) and not value.is_integer():
         raise ValueError
     return labels(value), None

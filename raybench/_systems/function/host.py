@@ -28,6 +28,8 @@ _PYTHONS_OWN = sysconfig.get_path("stdlib") + os.sep
 
 def plain(value: Any) -> Any:
     """With Python's own lists, dicts and numbers in place of those of NumPy, pandas and torch."""
+    if value is None or type(value) in (str, float, int, bool):
+        return value
     for convert in ("tolist", "to_pylist"):
         if hasattr(value, convert):
             value = getattr(value, convert)()

@@ -49,7 +49,8 @@ class LoadedFunction(Loaded):
         yield from self._batcher.map(run, range(len(requests)), lambda at: len(str(requests[at])))
 
     def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
-        return replies[0] | {"fault": self._fault(replies[0]["prediction"])}
+        fault = self._fault(replies[0]["prediction"]) if self._classes else None
+        return replies[0] | {"fault": fault}
 
     def facts(self) -> Facts:
         return self._caller.files.facts
