@@ -17,7 +17,7 @@ class NamedDataset:
     #: What a role's column is called on the Hub and in the publisher's own files.
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     columns: Mapping[str, list[str]] = field(default_factory=dict)
-    #: Naming any part of a recipe keeps the rest at the usual values, whatever the size of the data.
+    #: Naming any part of a recipe keeps the rest as usual, whatever the size of the data.
     training: Mapping[str, float] = field(default_factory=lambda: {"epochs": 3})
 
 
