@@ -61,12 +61,12 @@ def estimate(
 
     if corrected is not None and clean is not None:
         raise InputError("--corrected gives the exact level and needs no vocabulary. Drop --clean.")
-    if save and corrected is None:
-        raise InputError("--save learns from corrections. Give --corrected.")
     if clean_column and not clean:
         raise InputError("--clean-column names a column of --clean. Give that file.")
     language = language and check_language(language)
     texts, *corrections = _texts(file, column, corrected, encoding)
+    if save and not corrections:
+        raise InputError("--save learns from corrections. Give --corrected.")
     vocabulary = _vocabulary(clean, file, clean_column, column, encoding) if clean else {}
     try:
         if corrections:
@@ -93,7 +93,15 @@ def _texts(
     file: Path, column: str | None, corrected: str | None, encoding: str | None
 ) -> list[list[str]]:
     """The texts as typed, and their corrections if there are any."""
-    if corrected is None or not (Path(corrected).suffix and Path(corrected).is_file()):
+    from raybench._data import read_marked
+
+    if corrected is None and column is None and (marked := read_marked(file, encoding)):
+        return marked
+    # A column's name may happen to be a file's too, but only a table has columns.
+    is_a_file = (
+        corrected and Path(corrected).is_file() and (Path(corrected).suffix or not file.suffix)
+    )
+    if corrected is None or not is_a_file:
         return _read(file, [column] if corrected is None else [column, corrected], encoding)
     (typed,), (meant,) = (_read(path, [column], encoding) for path in (file, Path(corrected)))
     if len(typed) != len(meant):

@@ -1,7 +1,7 @@
 """Finding each role's column, by name or by position."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from reprlib import Repr
 from typing import Any
 from unicodedata import normalize
@@ -14,6 +14,7 @@ Record = tuple[str, dict[str, Any]]
 #: A record's new raw values by role, for the roles that change.
 Change = dict[str, Any]
 
+_PART = ", part "
 _BRIEF = Repr()
 _BRIEF.maxstring, _BRIEF.maxlist = 60, 12
 #: A user's value as a message shows it: quoted, and cut short.
@@ -30,9 +31,18 @@ class Column:
     required: bool = True
     #: Read only if it is there and no role has taken it. Such columns come last.
     extra: bool = False
+    #: Whether it may be another role's column too, as it may if the user chose it.
+    may_share: bool = False
 
     def is_named(self, name: Any) -> bool:
         return _fold(name) in map(_fold, self.names)
+
+    def is_in(self, record: Mapping[Any, Any]) -> bool:
+        """By its name, or by the first key of its path."""
+        return any(
+            self.is_named(name) or (isinstance(value, dict | list) and path_in(self, name))
+            for name, value in record.items()
+        )
 
 
 #: Stands for every column that no role has taken. Each is then read under `other(name)`.
@@ -46,7 +56,7 @@ def other(name: Any) -> str:
 def wanted(
     name: str,
     roles: Sequence[Role],
-    given: Mapping[str, str | int],
+    given: Mapping[str, Any],
     aliases: Mapping[str, tuple[str, ...]],
 ) -> list[Column]:
     """The columns to look for, from what the user and the catalogue say of each role."""
@@ -54,22 +64,83 @@ def wanted(
     if unknown := given.keys() - set(known):
         key = min(unknown)
         raise InputError(f"{name}: `columns` has no role {key!r}. {suggest(key, known)}")
+    roles, given = _in_parts(roles, given)
     by_position = any(isinstance(choice, int) for choice in given.values())
     columns = []
     for role in roles:
         choice = given.get(role.name)
         defaults = (role.name, *aliases.get(role.name, ()))
         if isinstance(choice, int) and choice >= 0:
-            columns.append(Column(role, defaults, position=choice))
+            columns.append(Column(role, defaults, position=choice, may_share=True))
         elif not by_position:
             names = defaults if choice is None else (str(choice),)
-            columns.append(Column(role, names, required=choice is not None or not role.optional))
+            is_chosen = choice is not None
+            required = is_chosen or not role.optional
+            columns.append(Column(role, names, required=required, may_share=is_chosen))
         elif choice is not None or not role.optional:
             raise InputError(
                 f"{name}: a position means that the file has no header, "
                 f"so give {role.name!r} a position too, counting from 0."
             )
     return columns
+
+
+def _in_parts(roles: Sequence[Role], given: Mapping[str, Any]) -> tuple[list[Role], dict[str, Any]]:
+    """A text that is joined from several columns has a role for each, until `joined` joins them."""
+    every, chosen = list[Role](), dict(given)
+    for role in roles:
+        if isinstance(given.get(role.name), list):
+            parts = {
+                f"{role.name}{_PART}{at}": one for at, one in enumerate(chosen.pop(role.name), 1)
+            }
+            every, chosen = every + [Role(name, "text") for name in parts], chosen | parts
+        else:
+            every.append(role)
+    return every, chosen
+
+
+def joined(
+    records: Iterable[Record], text_of: Callable[[Any], str], where: str
+) -> Iterator[Record]:
+    """Each part goes on a line of its own."""
+    for place, record in records:
+        for name in [name for name in record if _PART in name]:
+            role = name.partition(_PART)[0]
+            try:
+                record[role] = "\n".join(
+                    filter(None, [record.get(role), text_of(record.pop(name))])
+                )
+            except ValueError as error:
+                raise InputError(f"{where}, {place}: {name!r} {error}") from None
+        yield place, record
+
+
+def path_in(column: Column, name: Any) -> list[str]:
+    """The keys that lead to a column's value inside the file's column of this name."""
+    if column.is_named(name) or column.position is not None:
+        return []
+    paths = (one.split(".") for one in column.names)
+    return next((rest for first, *rest in paths if _fold(first) == _fold(name)), [])
+
+
+def dig(value: Any, path: Sequence[str], where: str) -> Any:
+    """A number picks an item of a list, and a key is looked up in each of its items."""
+    for depth, key in enumerate(path):
+        if isinstance(value, list) and not key.isdecimal():
+            return [dig(item, path[depth:], where) for item in value]
+        value = value[key_in(value, key, where)]
+    return value
+
+
+def key_in(value: Any, key: str, where: str) -> Any:
+    if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+        return int(key)
+    if isinstance(value, dict) and (found := _places(Column(OTHERS.role, (key,)), list(value))):
+        return list(value)[found[0]]
+    held = brief(list(value) if isinstance(value, dict) else value)
+    raise InputError(
+        f"{where}: a column's path leads to {key!r}, but there is only {held}. Correct it."
+    )
 
 
 def positional(columns: Sequence[Column]) -> bool:
@@ -92,11 +163,16 @@ def likeness(columns: Sequence[Column], row: Sequence[Any]) -> tuple[int, bool]:
     return sum(named), len(names) > 1
 
 
-def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict[str, int]:
-    """The index in `header` of each role that it has."""
+def locate(
+    columns: Sequence[Column], header: Sequence[Any], where: str, *, nested: bool = False
+) -> dict[str, int]:
+    """The index in `header` of each role that it has. With `nested`, a name may be a path."""
     found: dict[str, int] = {}
     for column in columns:
         role, places = column.role.name, _places(column, header)
+        if nested and not places and column.position is None:
+            roots = tuple(name.partition(".")[0] for name in column.names if "." in name)
+            places = _places(replace(column, names=roots), header)
         if column.extra:
             found |= _extras(column, header, set(found.values()), positional(columns))
             continue
@@ -114,14 +190,24 @@ def locate(columns: Sequence[Column], header: Sequence[Any], where: str) -> dict
                 "has a title, another separator, or lines of a label and a text (`fasttext`)."
             )
         elif column.required:
+            otherwise = (
+                "A dot leads into a nested value, as in question.stem."
+                if nested
+                else "If the file has no header, give its position from 0. If these are not its "
+                "columns, give its `format` in a job."
+            )
             raise InputError(
                 f"{where}: there is no column {' or '.join(map(repr, column.names))}, only "
                 f"{brief(list(header))}. Name the {role} column (`columns` in a job, --column in "
-                "a command), or give its position from 0 if the file has no header. If these are "
-                "not its columns, give its `format`."
+                f"a command). {otherwise}"
             )
-    if len(set(found.values())) < len(found):
-        raise InputError(f"{where}: two roles share one column. Give each role its own.")
+    for column in (one for one in columns if one.role.name in found and not one.may_share):
+        place = found[role := column.role.name]
+        if list(found.values()).count(place) > 1 and not path_in(column, header[place]):
+            raise InputError(
+                f"{where}: two roles share one column. Name the {role} column, even if it is "
+                "that one."
+            )
     return found
 
 

@@ -13,26 +13,33 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from raybench._data import hub, sampling, typed, unlabelled
-from raybench._data.columns import Column, Record, brief, wanted
+from raybench._data.columns import Column, Record, brief, joined, positional, wanted
 from raybench._data.dictionary import write_dictionary
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, format_of
 from raybench._data.overlap import overlap
 from raybench._data.parts import write_parts
-from raybench._data.retrieval import queries
+from raybench._data.retrieval import faq, queries
 from raybench._data.retrieval.corpus import write_corpus
 from raybench._data.retrieval.training_queries import write_practice
 from raybench._data.sampling import Rows
 from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
 from raybench._data.staging import Staged, stage_records
-from raybench._data.targets import labels
+from raybench._data.targets import labels, values
 from raybench._data.targets.choices import choice_columns
 from raybench._data.targets.entities import entity_columns
 from raybench._data.targets.label_notes import label_notes
 from raybench._errors import InputError, suggest
 from raybench._reading.solutions import extract
-from raybench._tasks.roles import OR
+from raybench._tasks.roles import OR, Role
+
+_PASSAGE = Column(
+    Role("passage", "text", optional=True),
+    ("passage", "context", "article", "paragraph", "story", "support"),
+    required=False,
+    extra=True,
+)
 
 
 def ingest(source: Source, folder: Path) -> Dataset:
@@ -45,16 +52,23 @@ def ingest(source: Source, folder: Path) -> Dataset:
         try:
             dataset = _write(source, Path(scratch))
         except InputError:
-            if source.unlabelled or not unlabelled.has_only_inputs(source):
+            if not (other := _another_reading(source)):
                 raise
             for written in filter(Path.is_dir, Path(scratch).iterdir()):
                 shutil.rmtree(written)
-            dataset = _write(replace(source, unlabelled=True), Path(scratch))
+            dataset = _write(other, Path(scratch))
         for side in SPLITS:
             shutil.rmtree(folder / side, ignore_errors=True)
             if side in dataset.splits:
                 Path(scratch, side).rename(folder / side)
     return replace(dataset, commit=commit)
+
+
+def _another_reading(source: Source) -> Source | None:
+    """What else a data set may be, if it cannot be read as it was declared."""
+    if not source.unlabelled and unlabelled.has_only_inputs(source):
+        return replace(source, unlabelled=True)
+    return faq.as_one_table(source)
 
 
 def every_label(source: Source, folder: Path) -> tuple[str, ...]:
@@ -72,8 +86,12 @@ def every_label(source: Source, folder: Path) -> tuple[str, ...]:
 
 
 def _write(source: Source, folder: Path) -> Dataset:
-    if source.corpus and source.with_train:
+    if (source.corpus or source.is_faq) and source.with_train:
         return _write_with_practice(source, folder)
+    corpus, corpus_notes = None, list[str]()
+    if source.corpus:
+        corpus, documents = write_corpus(source, folder / "corpus", corpus_notes)
+        source = replace(source, documents=documents)
     staged = _stage_all(source, folder)
     inputs, target = staged[-1].inputs, source.shape.target
     counts = [Counter(source.spellings), *(each.labels for each in staged)]
@@ -104,10 +122,17 @@ def _write(source: Source, folder: Path) -> Dataset:
     dataset = Dataset(
         train, test, tuple(role.name for role in inputs), (), unlabelled=source.unlabelled
     )
-    if source.corpus:
-        corpus, ids = write_corpus(source, folder / "corpus", notes)
-        notes += () if source.unlabelled else queries.check_documents(source, test_rows(), ids)
-        dataset = replace(dataset, corpus=corpus)
+    if corpus:
+        notes += corpus_notes
+        notes += (
+            ()
+            if source.unlabelled
+            else queries.check_documents(source, test_rows(), set(source.documents))
+        )
+    elif source.shape.has_corpus and not source.unlabelled and not source.qrels:
+        batches = (batch for each in staged for batch in each.batches())
+        corpus = faq.write_answers(source, batches, folder / "corpus", notes)
+    dataset = replace(dataset, corpus=corpus)
     if source.typed:
         retyped = _stage(
             source, source.typed, source.test_split, folder / "typed.arrow", is_tested=True
@@ -194,6 +219,7 @@ def _stage(
     else:
         records = _records(source, file, split, spool.parent, _columns(source))
     where = str(path) if path else _hub_split(source, split)
+    records = joined(_noting_a_passage(records, file), values.text, where)
     return stage_records(records, shape, where, spool, file, with_places=bool(source.slices))
 
 
@@ -202,8 +228,21 @@ def _columns(source: Source) -> list[Column]:
     if shape.target.kind == "tags":
         return entity_columns(source.name, source.columns, source.aliases)
     if shape.target.kind == "choice":
-        return choice_columns(source.name, source.columns, source.aliases)
-    return wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
+        columns = choice_columns(source.name, source.columns, source.aliases)
+    else:
+        columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
+    is_a_question = shape.target.kind in ("choice", "solution") and not positional(columns)
+    return [*columns, _PASSAGE] if is_a_question and not source.hub else columns
+
+
+def _noting_a_passage(records: Iterator[Record], file: File | None) -> Iterator[Record]:
+    for place, record in records:
+        if record.pop(_PASSAGE.role.name, None) and file:
+            file.note(
+                "it has a passage that the model does not get. To put it before the question, give "
+                "a list of columns for that role, as in `columns: {question: [passage, question]}`."
+            )
+        yield place, record
 
 
 def _records(

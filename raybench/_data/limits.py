@@ -16,3 +16,5 @@ WORKBOOK = 500_000_000
 LABELS = 100_000
 #: Lines in which a table's header is looked for.
 HEAD = 50
+#: Characters in a text that `typed` has otherwise. Comparing them takes quadratic time.
+TYPED = 100_000

@@ -66,6 +66,10 @@ class Source:
     fallback: str | None = None
     #: False when nothing will be trained. One file is still split.
     with_train: bool = True
+    #: For retrieval: whether the `document` column is known to hold the answers' texts.
+    is_faq: bool = False
+    #: Once the corpus is read: a hash of each document's text, by its id.
+    documents: Mapping[str, int] = field(default_factory=dict)
     #: The labels as the training data spells them, for reading the test file without it.
     spellings: tuple[str, ...] = ()
 
@@ -92,6 +96,8 @@ class Split:
     counts: dict[str, int] = field(default_factory=dict, hash=False)
     #: The tokens that have no visible character, such as a zero-width space.
     invisible_words: int = 0
+    #: Of a corpus: the documents in a script that has no spaces, or whose vowels are marks.
+    in_other_scripts: int = 0
 
 
 @dataclass(frozen=True)

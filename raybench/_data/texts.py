@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from raybench._data import limits
 from raybench._data.columns import OTHERS, Column, other, positional
 from raybench._data.files import File, extension
-from raybench._data.formats import conll, delimited, format_of, json_records, plain
+from raybench._data.formats import TABLES, conll, delimited, dialect, format_of, json_records, plain
+from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.targets import values
 from raybench._tasks.roles import Role
 
@@ -20,14 +23,25 @@ def read_texts(
     """One list of texts for each of `columns`: a name, a position, or None for the default."""
     file = File(path, encoding)
     module, wanted = find_texts(file, columns)
+    is_unknown = module is delimited and extension(path) not in TABLES and list(columns) == [None]
+    if (
+        is_unknown
+        and not dialect.has_header(file, wanted)
+        and not all("\t" in line for line in file.head(limits.HEAD))
+    ):
+        module = plain
     texts: dict[str, list[str]] = {column.role.name: [] for column in wanted}
     for place, record in module.read(file, wanted):
         for role, value in record.items():
             try:
-                texts[role].append(values.text(value))
+                texts[role].append(values.text(whole_text(value)))
             except ValueError as error:
                 raise file.error(f"the {role} {error}", place) from None
     return list(texts.values())
+
+
+def whole_text(cell: Any) -> Any:
+    return "".join(piece["text"] for piece in cell) if is_in_pieces(cell) else cell
 
 
 def find_texts(
@@ -54,6 +68,8 @@ def find_texts(
     squad = module is json_records and json_records.is_squad(file)
     if by_default and squad:
         columns = [Column(columns[0].role, ("context", "question"))]
+    elif by_default and module is json_records:
+        columns = [Column(columns[0].role, (*columns[0].names, *json_records.nested_texts(file)))]
     # Nothing points into a question, even where it starts with its answer's words.
     if annotated and (squad or not columns[0].is_named("question")):
         columns.append(_SQUAD_QUESTIONS if squad else OTHERS)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from rapidfuzz.distance import OSA
 
+from raybench._data import limits
 from raybench._data.columns import brief
 from raybench._data.parts import texts, write_parts
 from raybench._data.source import Split, Typing
@@ -50,6 +51,12 @@ def write_typed(
         old, new = pc.utf8_trim_whitespace(old), pc.utf8_trim_whitespace(new)
         if not old.equals(new):
             fields.append(role.name)
+            longest = pc.max_element_wise(pc.utf8_length(old), pc.utf8_length(new))
+            if (pc.max(longest.filter(pc.not_equal(old, new))).as_py() or 0) > limits.TYPED:
+                raise InputError(
+                    f"{where}: a text that differs from the test data's is over the limit of "
+                    f"{limits.TYPED:,} characters. Shorten it in both files, or leave it out."
+                )
             edits += list(map(OSA.distance, old.to_pylist(), new.to_pylist()))
             characters += pc.utf8_length(old).to_numpy()
     if not fields:

@@ -89,7 +89,7 @@ class DatasetSpec(Section):
     """The Hub data set's splits."""
     columns: dict[str, int | str | list[int | str]] = Field(default={})
     """The column for each role: a name, or a position from 0 in a file with no header.
-    `choices` may have a list of columns."""
+    A dot leads into a nested value. A list of columns gives `choices`, or joins a text."""
     slices: Distinct[int | Name] | None = None
     """Columns of the test data to break the results down by, such as a channel or a country."""
     extract: Name | None = None
@@ -207,8 +207,10 @@ class DatasetSpec(Section):
             raise InputError("`fallback` is for `task: classification`. Remove it.")
         if self.extract and shape.target.kind != "solution":
             raise InputError("`extract` is for `task: generation`. Remove it.")
+        # Answers and tags point into a context and into tokens, so those cannot be joined.
+        joinable = "choices", "text", "text_pair", "question", "query"
         if lists := [
-            r for r, one in self.columns.items() if isinstance(one, list) and r != "choices"
+            r for r, one in self.columns.items() if isinstance(one, list) and r not in joinable
         ]:
             raise InputError(f"`columns` has a list for {lists[0]!r}. Give it one column.")
         if unknown := [role for role in self.columns if role not in roles]:

@@ -16,7 +16,7 @@ from raybench._tasks.catalogue import TASKS
 from raybench._tasks.multiple_choice import NO_CHOICE
 from raybench._tasks.out_of_scope import TOP_LABEL, OutOfScope
 from raybench._tasks.replies import USAGE, answers_table, distinct_requests
-from raybench._tasks.retrieval import DEPTH
+from raybench._tasks.retrieval import DEPTH, ITSELF
 from raybench._tasks.scoring import Scoring, scored_task
 from raybench._tasks.summarization import Summarization
 from raybench._tasks.tags import TAG, type_of, types_of
@@ -27,4 +27,4 @@ from raybench._tasks.unlabelled import (
     Unlabelled,
     likeliest,
 )
-from raybench._tasks.words import UNSPACED_LETTER, WORD
+from raybench._tasks.words import HARD_TO_SPLIT, UNSPACED_LETTER, UNSPACED_RUN, WORD

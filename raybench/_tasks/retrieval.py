@@ -7,14 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import roles
-from raybench._tasks.base import Example, Task, each_row
+from raybench._tasks.base import Example, Task, each_row, replace_column
 
 #: No metric looks further down a ranking.
 DEPTH = 100
+#: The grade of the document that is the query itself. No file can give it.
+ITSELF = -1000
 #: Each metric's name in trec_eval, and the length of the ranking that it is given.
 _MEASURES = {
     "ndcg_at_10": ("ndcg_cut_10", 10),
     "mrr_at_10": ("recip_rank", 10),
+    "recall_at_1": ("recall_1", 1),
+    "recall_at_3": ("recall_3", 3),
     "recall_at_100": ("recall_100", DEPTH),
 }
 
@@ -23,7 +27,7 @@ class Retrieval(Task):
     name = "retrieval"
     columns = roles.RETRIEVAL
     metrics = tuple(_MEASURES)
-    metric_title = "nDCG@10"
+    metric_title, metric_version = "nDCG@10", 2
     breakage = "lost every relevant document from the top ten"
     agrees_in_part = can_be_searched = True
     defaults: ClassVar = {"epochs": 4, "learning_rate": 5e-5, "batch_size": 64}
@@ -32,6 +36,16 @@ class Retrieval(Task):
         """The top ten, graded by their rank."""
         top = answer[:10] or [""]
         return {"document": top, "grade": list(range(len(top), 0, -1))}
+
+    def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
+        table = super().with_gold(examples, answers)
+        if pc.min(pc.list_flatten(pc.struct_field(table["gold"], "grade"))).as_py() != ITSELF:
+            return table
+        rankings = [
+            [one for one in row["prediction"] if grades(row["gold"]).get(one) != ITSELF]
+            for row in each_row(table.select(["gold", "prediction"]))
+        ]
+        return replace_column(table, "prediction", pa.array(rankings, pa.list_(pa.string())))
 
     def tally(self, predictions: pa.Table) -> pa.Table:
         from pytrec_eval import RelevanceEvaluator

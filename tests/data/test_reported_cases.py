@@ -8,6 +8,7 @@ from raybench._data import ingest
 from raybench._errors import InputError
 from raybench._job import Job, comparisons
 from tests.data.conftest import Loaded
+from tests.studies import run_here, succeed
 
 
 @pytest.fixture
@@ -67,3 +68,52 @@ def test_the_hint_names_the_first_column_of_entities(read):
     hint = r"\{tokens: 1, tags: 2\}.*column 2 has \['ORG', 'PER'\]; column 3 has \['LOC'\]"
     with pytest.raises(InputError, match=hint):
         read("conll-wrong-hint")
+
+
+SKY = "What colour is a clear sky?", ["pink", "blue", "grey"], 1
+
+
+@pytest.mark.parametrize("name", ["nested-question", "scored-choices"])
+def test_nested_and_scored_choices(read, name):
+    first, second = read(name).examples()
+    assert (first, second[2]) == (SKY, 0)
+
+
+def test_a_passage_stands_before_its_question(read):
+    assert (
+        read("passage-and-question").column("question")[1]
+        == "Ada stayed on after Ben had gone.\nWho left first?"
+    )
+
+
+def test_text_in_pieces(read):
+    assert read("text-in-pieces").column("tags") == [
+        [*"OOOO", "B-city"],
+        ["O", "B-day", "I-day", "O", "O"],
+    ]
+
+
+def test_tagged_topics(read):
+    with pytest.raises(InputError, match="tagged topics or documents, which are not read"):
+        read("tagged-topics")
+
+
+@pytest.mark.parametrize(
+    ("name", "queries"), [("faq-table", [3]), ("qrels-forms", [2, 2]), ("bm25-other-scripts", [5])]
+)
+def test_each_query_finds_its_document(cases, tmp_path, name, queries):
+    results = run_here(cases / "jobs" / name / "job.yaml", tmp_path).all
+    assert [(one.value, one.prediction.record["n"]) for one in results] == [(1, n) for n in queries]
+
+
+@pytest.mark.parametrize(
+    ("name", "level"),
+    [
+        ("estimate-other-extension", 1.4),
+        ("estimate-trailing-space", 1.4),
+        ("inline-corrections", 4.9),
+    ],
+)
+def test_estimate(cases, name, level):
+    words = (cases / "jobs" / name / "command.txt").read_text().splitlines()[-1].split()
+    assert succeed(*words[1:], cwd=cases / "jobs" / name).stdout.startswith(f"Level {level} ")

@@ -4,6 +4,7 @@ Each has `read(file, columns)`, which yields records, and `rewrite(file, columns
 which copies the file with the next of `changes` made to each record.
 """
 
+import re
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -42,6 +43,9 @@ TABLES: dict[str, ModuleType] = {
     ".xlsx": workbook,
 }
 _UNREAD = {".7z", ".arrow", ".bz2", ".numbers", ".ods", ".tar", ".xls", ".xz", ".zip", ".zst"}
+_TAGGED = re.compile(
+    r"[\ufeff\s]*(<\?xml|<(top|topics?|doc)[ >]|\.I +[0-9]+\s+\.[A-Z]\s)", re.IGNORECASE
+)
 #: The readers that each setting of `format` applies to.
 _SETTINGS = {
     "separator": (delimited,),
@@ -59,6 +63,11 @@ def format_of(file: File, columns: Sequence[Column], otherwise: ModuleType) -> M
         module = FORMATS[file.format.name]
     elif suffix in _UNREAD:
         raise file.error(f"{suffix} files are not read. Save it as one of {', '.join(TABLES)}.")
+    elif suffix not in TABLES and _TAGGED.match(file.start(200)):
+        raise file.error(
+            "this is XML, or TREC's or Cranfield's tagged topics or documents, which are not read. "
+            'Convert it to JSON Lines such as {"id": "1", "text": "refund"}.'
+        )
     elif settings:
         module = TABLES.get(suffix, _SETTINGS[settings[0]][0])
     elif (module := TABLES.get(suffix, otherwise)) in (delimited, plain, conll):

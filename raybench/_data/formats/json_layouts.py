@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import Column, brief, essential, positional
+from raybench._data.columns import Column, brief, essential, positional, wants_entities
 from raybench._data.files import File
+from raybench._data.formats.annotation_exports import is_an_export
 
 #: Where a value is in its file, and the value.
 JsonEntry = tuple[str, Any]
@@ -67,7 +68,7 @@ def _records(file: File, document: Any, columns: Sequence[Column]) -> Iterable[A
     if isinstance(document.get("data"), list):
         return list(document["data"])
     if _fits(document, columns):
-        return [document]
+        return _by_column(document, columns) or [document]
     found = dict(_collections(document, columns, ()))
     # Where no collection has the columns, the only one is read, to say which column it lacks.
     fitting = [at for at, items in found.items() if _any_fits(items, columns)]
@@ -83,6 +84,35 @@ def _records(file: File, document: Any, columns: Sequence[Column]) -> Iterable[A
     if at:
         file.note(f"the records are those under {brief('.'.join(at))}.")
     return found[at]
+
+
+class _Row(dict[str, Any]):
+    """One row of a document that holds whole columns. Changing it changes the document."""
+
+    def __init__(self, columns: dict[str, Any], at: Any) -> None:
+        super().__init__({name: cells[at] for name, cells in columns.items()})
+        self._columns, self._at = columns, at
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._columns[name][self._at] = value
+
+
+def _by_column(document: dict[str, Any], columns: Sequence[Column]) -> list[_Row]:
+    """A list for each column, or as pandas writes them, an object by row. Otherwise no rows."""
+    first = next((cells for name, cells in document.items() if columns[0].is_named(name)), None)
+    if not isinstance(first, list | dict) or not first:
+        return []
+    rows = list(first) if isinstance(first, dict) else range(len(first))
+    is_one_sentence = wants_entities(columns) and isinstance(first[rows[0]], str)
+    if is_one_sentence or (isinstance(first, dict) and not all(map(str.isdecimal, first))):
+        return []
+    whole = {
+        name: cells
+        for name, cells in document.items()
+        if type(cells) is type(first) and len(cells) == len(first)
+        if isinstance(cells, list) or cells.keys() == set(rows)
+    }
+    return [_Row(whole, at) for at in rows] if _fits(whole, columns) else []
 
 
 def _collections(
@@ -107,9 +137,8 @@ def _any_fits(items: list[Any], columns: Sequence[Column]) -> bool:
 def _fits(record: Any, columns: Sequence[Column]) -> bool:
     if positional(columns):
         return isinstance(record, list)
-    return isinstance(record, dict) and all(
-        any(map(column.is_named, record)) for column in essential(columns)
-    )
+    has_all = isinstance(record, dict) and all(one.is_in(record) for one in essential(columns))
+    return has_all or is_an_export(record)
 
 
 def _in_article(file: File, found: Iterator[JsonEntry], number: int) -> Iterator[JsonEntry]:

@@ -1,19 +1,34 @@
 """JSON Lines, and JSON documents that hold records."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, brief, empty_row, locate, positional
+from raybench._data.columns import (
+    Change,
+    Column,
+    Record,
+    brief,
+    dig,
+    empty_row,
+    key_in,
+    locate,
+    path_in,
+    positional,
+)
 from raybench._data.files import BOM, File, extension
+from raybench._data.formats import annotation_exports
 from raybench._data.formats.json_layouts import JsonEntry, accepted, entries
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     found = _lines(file) if _is_lines(file) else entries(file, _document(file), columns)
-    for place, record, keys in _records(file, accepted(file, found, columns), columns):
-        yield place, {role: record[key] for role, key in keys.items()}
+    found = accepted(file, annotation_exports.flattened(file, found, columns), columns)
+    for place, record, paths in _records(file, found, columns):
+        where = f"{file.path}, {place}"
+        yield place, {role: dig(record[key], rest, where) for role, (key, *rest) in paths.items()}
 
 
 def rewrite(
@@ -21,9 +36,13 @@ def rewrite(
 ) -> None:
     def apply(found: Iterable[JsonEntry]) -> bool:
         changed = False
-        for _, record, keys in _records(file, found, columns):
+        for place, record, paths in _records(file, found, columns):
             for role, value in next(changes).items():
-                record[keys[role]], changed = value, True
+                holder, (key, *rest) = record, paths[role]
+                for step in rest:
+                    holder = holder[key]
+                    key = key_in(holder, step, f"{file.path}, {place}")
+                holder[key], changed = value, True
         return changed
 
     def lines() -> Iterator[str]:
@@ -42,10 +61,21 @@ def rewrite(
 
 
 def is_squad(file: File) -> bool:
-    document = None if _is_lines(file) else _document(file)
+    document = whole_document(file)
     articles = document.get("data") if isinstance(document, dict) else document
     first = articles[0] if isinstance(articles, list) and articles else None
     return isinstance(first, dict) and "paragraphs" in first and "text" not in first
+
+
+def nested_texts(file: File) -> tuple[str, ...]:
+    """Where else its texts may be: in Label Studio's `data`, or in pieces."""
+    found = re.search(r'"data"\s*:\s*(\{|\[\s*\{\s*"(?:text|entity)")', file.start(limits.TEXT))
+    return () if not found else ("data.text",) if found[1] == "{" else ("data",)
+
+
+def whole_document(file: File) -> Any:
+    """None for a file of JSON Lines."""
+    return None if _is_lines(file) else _document(file)
 
 
 def _is_lines(file: File) -> bool:
@@ -96,8 +126,8 @@ def _parse(file: File, text: str, line: int | None) -> Any:
 
 def _records(
     file: File, found: Iterable[JsonEntry], columns: Sequence[Column]
-) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """The entries that are examples, each with its key or index for each role."""
+) -> Iterator[tuple[str, Any, dict[str, list[Any]]]]:
+    """The entries that are examples, each with the keys that lead to each role's value."""
     kind, layout, keys = list if positional(columns) else dict, None, {}
     for place, record in found:
         if not isinstance(record, kind):
@@ -110,6 +140,8 @@ def _records(
             continue
         names = list(record if isinstance(record, dict) else range(len(record)))
         if names != layout:
-            places = locate(columns, names, f"{file.path}, {place}")
-            layout, keys = names, {role: names[index] for role, index in places.items()}
+            places = locate(columns, names, f"{file.path}, {place}", nested=kind is dict)
+            layout, keys = names, {role: [names[index]] for role, index in places.items()}
+            for column in (one for one in columns if one.role.name in keys):
+                keys[column.role.name] += path_in(column, keys[column.role.name][0])
         yield place, record, keys

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, essential, locate
+from raybench._data.columns import Change, Column, Record, dig, essential, locate, path_in
 from raybench._data.files import File
 from raybench._errors import InputError
 from raybench._tasks.roles import CATEGORICAL
@@ -22,7 +22,8 @@ BATCH = 32
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     with _opened(file) as table:
         schema = table.schema_arrow
-        names = [schema.names[i] for i in locate(columns, schema.names, str(file.path)).values()]
+        places = locate(columns, schema.names, str(file.path), nested=True)
+        names = [schema.names[at] for at in sorted(set(places.values()))]
         batches = table.iter_batches(BATCH, columns=names, use_threads=False)
         yield from records(schema, batches, columns, str(file.path))
 
@@ -48,7 +49,13 @@ def rewrite(
 def records(
     schema: pa.Schema, batches: Iterable[Any], columns: Sequence[Column], where: str
 ) -> Iterator[Record]:
-    names = {role: schema.names[i] for role, i in locate(columns, schema.names, where).items()}
+    places = locate(columns, schema.names, where, nested=True)
+    names = {role: schema.names[at] for role, at in places.items()}
+    paths = {
+        role: path
+        for column in columns
+        if (role := column.role.name) in names and (path := path_in(column, names[role]))
+    }
     target = [column.role for column in essential(columns) if not column.role.optional][-1]
     classes = _classes(schema, names[target.name]) if target.kind in CATEGORICAL else None
     number = 0
@@ -56,6 +63,8 @@ def records(
         for row in zip(*(batch.column(name).to_pylist() for name in names.values()), strict=True):
             number += 1
             values = dict(zip(names, row, strict=True))
+            for role, path in paths.items():
+                values[role] = dig(values[role], path, f"{where}, row {number}")
             if classes:
                 values[target.name] = _named(values[target.name], classes, where, number)
             yield f"row {number}", values

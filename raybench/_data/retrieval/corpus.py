@@ -1,16 +1,18 @@
 """The documents that retrieval searches, as parts of `id` and `text`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
-from raybench._data.columns import Column, Record, brief, wanted
+from raybench._data.columns import Column, Record, brief, joined, wanted
 from raybench._data.files import File
 from raybench._data.formats import delimited, format_of
 from raybench._data.parts import write_parts
 from raybench._data.source import Source, Split
 from raybench._data.targets import values
+from raybench._tasks import HARD_TO_SPLIT
 from raybench._tasks.roles import Role
 
 _ID, _TEXT, _TITLE = Role("id", "text"), Role("text", "text"), Role("title", "text", optional=True)
@@ -19,17 +21,32 @@ _ALIASES = {"id": ("_id", "doc_id", "docid", "document_id"), "text": ("contents"
 PART_CHARACTERS = 2**19
 
 
-def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split, set[str]]:
-    """What was written, and the documents' ids."""
+def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split, dict[str, int]]:
+    """What was written, and a hash of each document's text by its id."""
     assert source.corpus
-    file, ids = File.of(source, source.corpus), set[str]()
+    file, ids = File.of(source, source.corpus), dict[str, int]()
     columns = _columns(source)
     records = format_of(file, columns, delimited).read(file, columns)
-    split = write_parts(_batches(_documents(records, file, ids)), [_TEXT], _ID, folder, 1)
+    split = write_documents(
+        _documents(joined(records, values.text, str(file.path)), file, ids), folder
+    )
     if not split.characters:
         raise file.error("there are no documents with any text in it.")
     notes += file.notes
     return split, ids
+
+
+def write_documents(documents: Iterable[dict[str, str]], folder: Path) -> Split:
+    other_scripts = 0
+
+    def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        nonlocal other_scripts
+        texts = batch["text"].to_pylist() if len(batch) else ()
+        other_scripts += sum(not one.isascii() and bool(HARD_TO_SPLIT.search(one)) for one in texts)
+        return batch
+
+    split = write_parts(map(counted, _batches(documents)), [_TEXT], _ID, folder, 1)
+    return replace(split, in_other_scripts=other_scripts)
 
 
 def _columns(source: Source) -> list[Column]:
@@ -37,7 +54,9 @@ def _columns(source: Source) -> list[Column]:
     return wanted(source.name, (_ID, _TEXT, _TITLE), given, _ALIASES)
 
 
-def _documents(records: Iterable[Record], file: File, ids: set[str]) -> Iterator[dict[str, str]]:
+def _documents(
+    records: Iterable[Record], file: File, ids: dict[str, int]
+) -> Iterator[dict[str, str]]:
     for place, record in records:
         with file.cell(place, "id"):
             name = values.identifier(record.get("id"))
@@ -48,7 +67,7 @@ def _documents(records: Iterable[Record], file: File, ids: set[str]) -> Iterator
             raise file.error(
                 f"a second document has the id {brief(name)}. Give each its own.", place
             )
-        ids.add(name)
+        ids[name] = hash(values.text(record.get("text")).strip())
         yield {"id": name, "text": text}
 
 

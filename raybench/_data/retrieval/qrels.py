@@ -1,12 +1,14 @@
-"""Relevance judgements: BEIR's table, TREC's lines, or a table of the user's own."""
+"""Relevance judgements: a table, lines with no header such as TREC's, or JSON by query."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from raybench._data.columns import Column, Record, brief
-from raybench._data.files import File
+from raybench._data.files import File, extension
 from raybench._data.formats import delimited, format_of
+from raybench._data.formats.json_records import whole_document
 from raybench._data.targets import values
 from raybench._tasks.roles import Role
 
@@ -19,17 +21,28 @@ _COLUMNS = [
     Column(Role("document", "text"), DOCUMENT_NAMES),
     Column(Role("grade", "text"), ("score", "relevance", "rel", "grade", "label"), required=False),
 ]
-#: The query, an iteration that nothing uses, the document and the grade.
-_TREC_LINE = re.compile(r"\s*(\S+)\s+\S+\s+(\S+)\s+(-?[0-9]+)\s*")
+_GAP, _WITH_A_DIGIT = r"(?:\s*[,;]\s*|\s+)", r"[^\s,;]*[0-9][^\s,;]*"
+#: The layouts that have no header. The first is TREC's.
+_HEADLESS = [
+    (re.compile(pattern), layout)
+    for pattern, layout in [
+        (
+            r"(?P<query>\S+)\s+\S+\s+(?P<document>\S+)\s+(?P<grade>-?[0-9]+)",
+            "a query, an iteration, a document and a grade, as TREC qrels do",
+        ),
+        (
+            rf"(?P<query>[^\s,;]+){_GAP}(?P<document>[^\s,;]+){_GAP}(?P<grade>-?[0-9]+)",
+            "a query, a document and a grade",
+        ),
+        (rf"(?P<query>{_WITH_A_DIGIT}){_GAP}(?P<document>[^\s,;]+)", "a query and a document"),
+    ]
+]
 _GRADE = re.compile(r"-?[0-9]{1,3}")
 
 
 def read_qrels(file: File) -> Qrels:
-    first = next(filter(str.strip, file.lines()), "")
-    is_trec = _TREC_LINE.fullmatch(first) and not first.lstrip().startswith(("{", "["))
-    records = _trec(file) if is_trec else format_of(file, _COLUMNS, delimited).read(file, _COLUMNS)
     qrels: Qrels = defaultdict(dict)
-    for place, record in records:
+    for place, record in _records(file):
         if "grade" not in record:
             file.note("it has no `score` column, so every document in it counts as relevant.")
         cells = {}
@@ -48,13 +61,43 @@ def read_qrels(file: File) -> Qrels:
     return dict(qrels)
 
 
-def _trec(file: File) -> Iterator[Record]:
+def _records(file: File) -> Iterator[Record]:
+    first = next(filter(str.strip, file.lines()), "").strip()
+    if extension(file.path) == ".json" and _is_by_query(document := whole_document(file)):
+        return _by_query(document)
+    for pattern, layout in () if first.startswith(("{", "[")) else _HEADLESS:
+        if pattern.fullmatch(first):
+            return _without_a_header(file, pattern, layout)
+    records: Iterator[Record] = format_of(file, _COLUMNS, delimited).read(file, _COLUMNS)
+    return records
+
+
+def _is_by_query(document: Any) -> bool:
+    """As pytrec_eval and ranx have it: each query's grades by document. Or a list of documents."""
+    if not isinstance(document, dict) or any(map(_COLUMNS[0].is_named, document)):
+        return False
+    judged = (list(one.values()) if isinstance(one, dict) else one for one in document.values())
+    return not any(
+        _COLUMNS[0].is_in(one) for one in document.values() if isinstance(one, dict)
+    ) and all(
+        isinstance(one, list) and all(isinstance(item, int | float | str) for item in one)
+        for one in judged
+    )
+
+
+def _by_query(document: dict[str, Any]) -> Iterator[Record]:
+    for query, judged in document.items():
+        for name, grade in (
+            judged.items() if isinstance(judged, dict) else ((one, 1) for one in judged)
+        ):
+            yield f"query {brief(query)}", {"query": query, "document": name, "grade": grade}
+
+
+def _without_a_header(file: File, pattern: re.Pattern[str], layout: str) -> Iterator[Record]:
     for number, line in enumerate(file.lines(), 1):
-        if found := _TREC_LINE.fullmatch(line):
-            yield f"line {number}", {"query": found[1], "document": found[2], "grade": found[3]}
-        elif line.strip():
+        if found := pattern.fullmatch(line.strip()):
+            yield f"line {number}", found.groupdict()
+        elif line.strip(" \t\r\n,;"):
             raise file.error(
-                "the file starts as TREC qrels do, but this line is not a query, an iteration, "
-                "a document and a grade.",
-                f"line {number}",
+                f"the first line has {layout}, but this one does not.", f"line {number}"
             )

@@ -1,11 +1,11 @@
 """Retrieval's examples: each query with the documents that were judged for it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from raybench._data.columns import Column, Record, brief, wanted
+from raybench._data.columns import Column, Record, brief, joined, wanted
 from raybench._data.files import File, extension
 from raybench._data.formats import delimited, format_of, plain
 from raybench._data.literals import parsed
@@ -13,6 +13,7 @@ from raybench._data.retrieval.qrels import DOCUMENT_NAMES, read_qrels
 from raybench._data.source import Source
 from raybench._data.targets import labels, values
 from raybench._errors import InputError
+from raybench._tasks import ITSELF
 from raybench._tasks.roles import Role
 
 #: What `columns` may name. `id` and `text` are looked for in the corpus and in the queries.
@@ -22,14 +23,17 @@ RETRIEVAL_ROLES = ("id", "text", "title", "query", "query_id", "document")
 def judged_queries(source: Source, file: File) -> Iterator[Record]:
     columns = _columns(source)
     records = format_of(file, columns, delimited).read(file, columns)
+    records = joined(records, values.text, str(file.path))
     if source.qrels:
-        return _joined(records, file, File(source.qrels, source.encoding))
+        return _with_judgements(
+            records, file, File(source.qrels, source.encoding), source.documents
+        )
     return ((place, _with_own_documents(record, file, place)) for place, record in records)
 
 
 def every_query(source: Source) -> Iterator[str]:
     """The texts of the `train` and `test` files, whether or not they are judged."""
-    columns = _columns(source)[:1]
+    columns = _columns(source)[:-1]
     for path in filter(None, (source.train, source.test)):
         file = File.of(source, path)
         otherwise = (
@@ -37,7 +41,8 @@ def every_query(source: Source) -> Iterator[str]:
             if (path != source.test or source.unlabelled) and extension(path) == ".txt"
             else delimited
         )
-        for place, record in format_of(file, columns, otherwise).read(file, columns):
+        records = format_of(file, columns, otherwise).read(file, columns)
+        for place, record in joined(records, values.text, str(path)):
             with file.cell(place, "text"):
                 yield values.text(record.get("text"))
 
@@ -67,7 +72,7 @@ def _columns(source: Source) -> list[Column]:
     key = ("id", "query_id", ("_id", "query_id", "query-id", "qid"))
     roles = [
         ("text", "query", ("query", "question")),
-        key if source.qrels else ("document", "document", DOCUMENT_NAMES[1:]),
+        key if source.qrels else ("document", "document", (*DOCUMENT_NAMES[1:], "answer")),
     ]
     given, aliases = {}, {}
     for (role, own, usual), shared in zip(roles, ("text", "id"), strict=True):
@@ -79,7 +84,9 @@ def _columns(source: Source) -> list[Column]:
     return wanted(source.name, [Role(role, "text") for role in aliases], given, aliases)
 
 
-def _joined(records: Iterable[Record], file: File, judgements: File) -> Iterator[Record]:
+def _with_judgements(
+    records: Iterable[Record], file: File, judgements: File, documents: Mapping[str, int]
+) -> Iterator[Record]:
     qrels, seen, unjudged = read_qrels(judgements), set(), 0
     for place, record in records:
         with file.cell(place, "id"):
@@ -88,6 +95,15 @@ def _joined(records: Iterable[Record], file: File, judgements: File) -> Iterator
             raise file.error(f"a second query has the id {brief(query)}. Give each its own.", place)
         if query in qrels:
             seen.add(query)
+            if (
+                documents.get(query) == hash(str(record.get("text")).strip())
+                and qrels[query].get(query, 0) <= 0
+            ):
+                qrels[query][query] = ITSELF
+                file.note(
+                    "some queries are in the corpus themselves. As in BEIR and MTEB, a query's own "
+                    "document is left out of its ranking."
+                )
             yield place, _example(record, qrels[query])
         else:
             unjudged += 1

@@ -12,11 +12,12 @@ from typing import IO, TYPE_CHECKING, Any
 from raybench._data.columns import Change, Record, blank
 from raybench._data.files import File, extension, gzipped
 from raybench._data.formats import TABLES, fasttext, parquet, plain, workbook
+from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.literals import parsed, spelled_like
 from raybench._data.rewriting.offsets import Follower
 from raybench._data.source import Format
 from raybench._data.targets import values
-from raybench._data.texts import find_texts
+from raybench._data.texts import find_texts, whole_text
 from raybench._errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +50,8 @@ def rewrite_texts(
     lists = module not in (plain, fasttext) and all(map(_spells_texts, cells))
     contents = list(map(parsed, cells)) if lists else cells
     texts = list(map(_running_text, contents))
-    edited = edit(texts, any(isinstance(content, list) for content in contents), bool(annotations))
+    are_tokens = any(isinstance(one, list) and not is_in_pieces(one) for one in contents)
+    edited = edit(texts, are_tokens, bool(annotations) or any(map(is_in_pieces, contents)))
 
     def changes() -> Iterator[Change]:
         for index, (old, new) in enumerate(zip(texts, edited.texts.to_pylist(), strict=True)):
@@ -88,7 +90,7 @@ def _spells_texts(cell: Any) -> bool:
 
 def _running_text(content: Any) -> str:
     """A text, or its tokens or sentences joined by spaces."""
-    if isinstance(content, list):
+    if isinstance(content := whole_text(content), list):
         content = " ".join(map(values.verbatim, content))
     return values.verbatim(content)
 

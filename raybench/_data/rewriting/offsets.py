@@ -29,9 +29,12 @@ class Follower:
     cells: Mapping[str, Any]
 
     def pieces(self, items: list[Any]) -> list[Any]:
-        """The tokens or sentences that the text was joined from. A number stays a number."""
-        pieces, start = [], 0
+        """The tokens, sentences or pieces that the text was joined from. A number stays one."""
+        pieces, start = list[Any](), 0
         for item in items:
+            if isinstance(item, dict):
+                pieces.append(item | {"text": self._cut(start, start := start + len(item["text"]))})
+                continue
             end = start + len(verbatim(item))
             pieces.append(self._cut(start, end) if isinstance(item, str) else item)
             start = end + 1

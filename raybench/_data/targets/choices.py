@@ -1,6 +1,7 @@
 """Multiple-choice questions: their choices in one column or several, and a label in any form."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
@@ -9,6 +10,12 @@ from raybench._data.literals import parsed
 from raybench._data.targets import values
 from raybench._errors import InputError
 from raybench._tasks.roles import MULTIPLE_CHOICE, Role
+
+_ALIASES = {
+    "question": ("input",),
+    "choices": ("options", "endings", "target_scores", "question.choices"),
+    "label": ("answerKey", "answer", "target_scores"),
+}
 
 
 def choice_columns(
@@ -19,7 +26,10 @@ def choice_columns(
     if isinstance(given.get("choices"), list):
         several = {f"choice {at}": column for at, column in enumerate(given.pop("choices"), 1)}
         choices, given = tuple(Role(role, "text") for role in several), given | several
-    return wanted(name, (*shape.inputs, *choices, shape.target), given, aliases)
+    usual = {role: (*aliases.get(role, ()), *more) for role, more in _ALIASES.items()}
+    columns = wanted(name, (*shape.inputs, *choices, shape.target), given, usual)
+    # A question may hold its choices, and the choices their scores.
+    return [replace(column, may_share=True) for column in columns]
 
 
 def questions(records: Iterable[Record], where: str) -> Iterator[Record]:
@@ -31,7 +41,10 @@ def questions(records: Iterable[Record], where: str) -> Iterator[Record]:
     for place, record in records:
         try:
             texts, names = _choices(record)
-            read.append((place, record["question"], texts, names, values.label(record["label"])))
+            question = record["question"]
+            if isinstance(question, dict):
+                question = question.get("stem", question)
+            read.append((place, question, texts, names, _label(record["label"])))
         except ValueError as error:
             raise InputError(f"{where}, {place}: a choice or the label {error}") from None
     forms = [[form(*row[2:]) for row in read] for form in _FORMS]
@@ -45,6 +58,26 @@ def questions(records: Iterable[Record], where: str) -> Iterator[Record]:
         yield place, {"question": question, "choices": texts, "label": index}
 
 
+def _is_scored(cell: Any) -> bool:
+    return (
+        isinstance(cell, dict)
+        and bool(cell)
+        and all(isinstance(one, int | float) for one in cell.values())
+    )
+
+
+def _label(cell: Any) -> str:
+    """A map from each choice to its score names the best one."""
+    if not _is_scored(scores := parsed(cell)):
+        return values.label(cell)
+    best = [choice for choice, score in scores.items() if score == max(scores.values())]
+    if best[1:]:
+        raise ValueError(
+            f"gives {brief(best)} the same best score. Keep questions with one answer."
+        )
+    return str(best[0]).strip()
+
+
 def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
     """The choices, and their own names if they have any."""
     if "choices" not in record:
@@ -55,11 +88,22 @@ def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
     else:
         cell = parsed(record["choices"])
     names: Iterable[Any] = ()
-    if isinstance(cell, dict):
+    if _is_scored(cell):
+        return _checked([*cell]), _checked([*cell])
+    if isinstance(cell, list) and all(isinstance(one, dict) and "text" in one for one in cell):
+        names, cell = (
+            [one["label"] for one in cell if "label" in one],
+            [one["text"] for one in cell],
+        )
+    elif isinstance(cell, dict):
         # The Hub's ARC has a list of texts and a list of labels. Others map each letter to a text.
         names, cell = (
             (cell.get("label", ()), cell["text"]) if "text" in cell else (cell, [*cell.values()])
         )
+    return _checked(cell), [values.label(name) for name in names]
+
+
+def _checked(cell: Any) -> list[str]:
     if (
         not isinstance(cell, list)
         or not 2 <= len(cell) <= len(ascii_uppercase)
@@ -69,7 +113,7 @@ def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
             f"is {brief(cell)}. Give 2 to 26 choices, none of them empty, as a list or as "
             "`columns: {choices: [first, second]}`."
         )
-    return [values.text(one).strip() for one in cell], [values.label(name) for name in names]
+    return [values.text(one).strip() for one in cell]
 
 
 def _place(label: str, options: Sequence[str]) -> int | None:

@@ -36,9 +36,9 @@ class DataResolver:
 
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         pinned = self._pinned(key, fingerprint)
-        has_golds = comparison.source.shape.target.kind == "solution"
-        if pinned and has_golds and self._pins.is_from_an_earlier_version(key):
-            # Another version may read a list of accepted answers in another way.
+        may_differ = comparison.source.shape.target.kind in ("solution", "judgements")
+        if pinned and may_differ and self._pins.is_from_an_earlier_version(key):
+            # Another version may read accepted answers or a corpus in another way.
             return self._read(_at_commit(comparison, pinned), key, paths)
         if pinned and (purpose is not Purpose.RUN or self._is_stored(comparison, pinned)):
             return pinned

@@ -75,7 +75,7 @@ class SearchSpec(PretrainedSpec):
             raise InputError(f"it needs {library}: pip install 'raybench[search]'.")
         corpus, precision = self._corpus(request), request.training.get("precision", "auto")
         if corpus and self.path == BM25:
-            first: Bm25 | Embedding = Bm25(corpus)
+            first: Bm25 | Embedding = Bm25(corpus, any_script=_has_other_scripts(request))
         else:
             model, facts = find_pretrained(self.path, self.revision, request, MODULES)
             if facts:
@@ -145,3 +145,9 @@ def _refuse_other_retrievers(path: str, facts: ModelFacts) -> None:
             f"it is {kind}, and raybench itself searches only with one dense vector for each text. "
             f"To test it, {CALL_IT}"
         )
+
+
+def _has_other_scripts(request: Request) -> bool | None:
+    """A few foreign names in an English corpus leave its scores as MTEB has them."""
+    corpus = request.dataset.corpus if request.dataset else None
+    return True if corpus and corpus.in_other_scripts > corpus.rows / 100 else None
