@@ -36,7 +36,7 @@ lint: install
 
 # Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
 bench: install
-	for name in noise training study audit_speed shards report search real_typos channels traffic corrector; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in noise training study audit_speed shards report search real_typos channels traffic services corrector; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: install
 	$(BIN)/python -m docs.generate

@@ -14,7 +14,7 @@ from raybench._analysis.results import Results
 from raybench._attack import with_typos_found
 from raybench._plan import Shard
 from raybench._store import Attempt
-from raybench._tasks import Task, Unlabelled
+from raybench._tasks import BETWEEN_TURNS, Task, Unlabelled
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,11 @@ class Pair:
         assert self.examples
         fields = self.shard.inputs if self.is_of_a_defense else [self.field]
         return [
-            pc.binary_join_element_wise(*(self.task.texts(table, one) for one in fields), "\n")
+            pc.replace_substring(
+                pc.binary_join_element_wise(*(self.task.texts(table, one) for one in fields), "\n"),
+                BETWEEN_TURNS,
+                "\n",
+            )
             for table in self.examples
         ]
 

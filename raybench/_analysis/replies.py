@@ -37,10 +37,10 @@ class Transcript:
     replies: list[tuple[str, str | None]]
 
 
-def faults(results: list[Result]) -> dict[str, float]:
-    """The share of all the replies that had each fault."""
+def faults(results: list[Result], key: str = "faults") -> dict[str, float]:
+    """The share of all the replies that had each fault, or else each of their `failures`."""
     records = [result.prediction.record for result in results if result.prediction]
-    counts = sum((Counter(record.get("faults", {})) for record in records), Counter[str]())
+    counts = sum((Counter(record.get(key, {})) for record in records), Counter[str]())
     return {
         fault: count / sum(one["n"] for one in records) for fault, count in counts.most_common()
     }

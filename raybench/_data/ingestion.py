@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,12 +28,14 @@ from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
 from raybench._data.staging import Staged, stage_records
 from raybench._data.targets import labels, values
+from raybench._data.targets.accepted_calls import ID, with_accepted_calls
 from raybench._data.targets.choices import choice_columns
+from raybench._data.targets.conversations import as_messages
 from raybench._data.targets.entities import entity_columns
 from raybench._data.targets.label_notes import label_notes
 from raybench._errors import InputError, suggest
 from raybench._reading.solutions import extract
-from raybench._tasks.roles import OR, Role
+from raybench._tasks.roles import OR, TOOLS, Role
 
 _PASSAGE = Column(
     Role("passage", "text", optional=True),
@@ -49,14 +52,7 @@ def ingest(source: Source, folder: Path) -> Dataset:
         # All the splits come from one commit, even if the Hub's copy changes meanwhile.
         commit = hub.commit_of(source)
         source = replace(source, revision=commit or source.revision)
-        try:
-            dataset = _write(source, Path(scratch))
-        except InputError:
-            if not (other := _another_reading(source)):
-                raise
-            for written in filter(Path.is_dir, Path(scratch).iterdir()):
-                shutil.rmtree(written)
-            dataset = _write(other, Path(scratch))
+        dataset = _first_reading(source, Path(scratch))
         for side in SPLITS:
             shutil.rmtree(folder / side, ignore_errors=True)
             if side in dataset.splits:
@@ -64,11 +60,41 @@ def ingest(source: Source, folder: Path) -> Dataset:
     return replace(dataset, commit=commit)
 
 
-def _another_reading(source: Source) -> Source | None:
-    """What else a data set may be, if it cannot be read as it was declared."""
-    if not source.unlabelled and unlabelled.has_only_inputs(source):
-        return replace(source, unlabelled=True)
-    return faq.as_one_table(source)
+def _first_reading(source: Source, folder: Path) -> Dataset:
+    """Where none works, the error is that of the last one that the file has the signs of."""
+    for reading in _readings(source):
+        try:
+            return _write(reading, folder)
+        except InputError as error:
+            failure = error
+            for written in filter(Path.is_dir, folder.iterdir()):
+                shutil.rmtree(written)
+    raise failure
+
+
+def _readings(source: Source) -> Iterator[Source]:
+    """The data set as it was declared, and then what else it may be."""
+    yield source
+    target = source.shape.target.name
+    if column := _column_of_messages(source):
+        yield (source := replace(source, columns={**source.columns, "text": column}))
+        if target not in source.columns and not source.unlabelled:
+            yield replace(source, columns={**source.columns, target: column})
+    elif not source.unlabelled and unlabelled.has_only_inputs(source):
+        yield replace(source, unlabelled=True)
+    elif table := faq.as_one_table(source):
+        yield table
+
+
+def _column_of_messages(source: Source) -> str | None:
+    path, name = source.test or source.train, source.columns.get("text", "messages")
+    if not path or source.shape.inputs[0].name != "text" or not isinstance(name, str):
+        return None
+    with suppress(InputError):
+        columns = [Column(source.shape.inputs[0], (name,))]
+        for _, record in _records(source, File.of(source, path), "", path.parent, columns):
+            return name if as_messages(record["text"]) else None
+    return None
 
 
 def every_label(source: Source, folder: Path) -> tuple[str, ...]:
@@ -214,6 +240,10 @@ def _stage(
             else _records(source, None, split, spool.parent, columns)
         )
         records = unlabelled.with_stand_ins(read, shape)
+    elif source.answers and file and is_tested:
+        columns = [one for one in _columns(source) if one.role != shape.target]
+        read = _records(source, file, split, spool.parent, [*columns[:1], ID, *columns[1:]])
+        records = with_accepted_calls(read, File(source.answers, source.encoding))
     elif shape.has_corpus and file:
         records = queries.judged_queries(source, file)
     else:
@@ -229,6 +259,9 @@ def _columns(source: Source) -> list[Column]:
         return entity_columns(source.name, source.columns, source.aliases)
     if shape.target.kind == "choice":
         columns = choice_columns(source.name, source.columns, source.aliases)
+    elif shape.target.kind == "structure":
+        aliases = {"text": ("question",), "tools": ("function", "functions")}
+        columns = wanted(source.name, (*shape.inputs, shape.target, TOOLS), source.columns, aliases)
     else:
         columns = wanted(source.name, (*shape.inputs, shape.target), source.columns, source.aliases)
     is_a_question = shape.target.kind in ("choice", "solution") and not positional(columns)

@@ -45,7 +45,7 @@ def _from_m2(file: File) -> Iterator[tuple[str, str]]:
         own = [
             one for one in edits if one[5] == edits[0][5] and one[3] not in ("noop", "UNK", "Um")
         ]
-        for edit in sorted(own[::-1], key=lambda one: (int(one[1]), int(one[2])), reverse=True):
+        for edit in sorted(own, key=lambda one: (int(one[1]), int(one[2])))[::-1]:
             meant[int(edit[1]) : int(edit[2])] = edit[4].replace("-NONE-", "").split()
         if meant:
             yield " ".join(tokens), " ".join(meant)

@@ -39,6 +39,8 @@ class Source:
     qrels: Path | None = None
     #: The test file's examples as people really typed them.
     typed: Path | None = None
+    #: For `structured`: BFCL's file of accepted answers.
+    answers: Path | None = None
     #: Words for the spell-checker.
     dictionary: Path | None = None
     #: What `datasets.load_dataset` takes. `hub` may be a local folder.
@@ -76,7 +78,7 @@ class Source:
     @property
     def side_files(self) -> dict[str, Path]:
         """The files besides `train` and `test`, by their keys in a job."""
-        keys = "corpus", "qrels", "typed", "dictionary"
+        keys = "corpus", "qrels", "typed", "dictionary", "answers"
         return {key: path for key in keys if (path := getattr(self, key))}
 
 

@@ -14,9 +14,10 @@ from raybench._data import limits
 from raybench._data.columns import Record
 from raybench._data.files import File
 from raybench._data.targets import choices, entities, labels, values
+from raybench._data.targets.conversations import conversations
 from raybench._data.targets.solutions import Solutions
 from raybench._errors import InputError
-from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, Columns, Role
+from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, TOOLS, TURNS, Columns, Role
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 8192, 2**20
 
@@ -58,13 +59,15 @@ def stage_records(
         records = entities.sentences(records, where, remarks)
     if shape.target.kind == "choice":
         records = choices.questions(records, where)
+    records = conversations(records, shape.target, where)
     places: list[str] = []
     if with_places:
         records = _noting_places(records, places)
     if (first := next(records, None)) is None:
         raise InputError(f"{where}: there are no examples in it.")
     inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
-    roles = (*inputs, *shape.clean_inputs, target)
+    extras = (role for role in (TURNS, TOOLS) if role.name in first[1])
+    roles = (*inputs, *shape.clean_inputs, *extras, target)
     solutions = Solutions(file)
     steps = {
         role.name: solutions
@@ -133,7 +136,7 @@ def _examples(
     check = values.CHECKS.get(target.kind)
     for place, record in records:
         if len(record) != len(steps):
-            (odd,) = record.keys() ^ steps.keys()
+            odd = min(record.keys() ^ steps.keys())
             raise InputError(
                 f"{where}, {place}: only some records have {odd!r}. Give it in all or in none."
             )

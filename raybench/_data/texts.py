@@ -11,6 +11,8 @@ from raybench._data.files import File, extension
 from raybench._data.formats import TABLES, conll, delimited, dialect, format_of, json_records, plain
 from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.targets import values
+from raybench._data.targets.conversations import as_messages
+from raybench._tasks import users_text
 from raybench._tasks.roles import Role
 
 _CONLL_EXTENSIONS = (".conll", ".iob", ".iob2", ".bio")
@@ -41,6 +43,8 @@ def read_texts(
 
 
 def whole_text(cell: Any) -> Any:
+    if isinstance(cell, list) and (messages := as_messages(cell)):
+        return users_text(messages)
     return "".join(piece["text"] for piece in cell) if is_in_pieces(cell) else cell
 
 

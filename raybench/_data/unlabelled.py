@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from types import ModuleType
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import OTHERS, Column, Record, blank, wanted
+from raybench._data.columns import OTHERS, Column, Record, blank, positional, wanted
 from raybench._data.files import File, extension
-from raybench._data.formats import conll, delimited, format_of, plain
+from raybench._data.formats import conll, delimited, dialect, fasttext, format_of, plain
 from raybench._data.literals import parsed
 from raybench._data.source import Source
 from raybench._data.targets.choices import choice_columns
 from raybench._errors import InputError
-from raybench._tasks.roles import Columns, Kind
+from raybench._tasks.roles import TOOLS, Columns, Kind
 
 _STAND_INS: dict[Kind, Any] = {
     "labels": ["-"],
@@ -27,15 +28,20 @@ def input_columns(source: Source) -> list[Column]:
         return choice_columns(source.name, given | {"label": 0 if position else ""}, {})[:-1]
     if shape.has_corpus and "query" in given:
         given["text"] = given["query"]
-    given = {role.name: given[role.name] for role in shape.inputs if role.name in given}
-    aliases = {"text": ("query", "question") if shape.has_corpus else (), "tokens": ("text",)}
-    return wanted(source.name, shape.inputs, given, aliases | dict(source.aliases))
+    is_structured = shape.target.kind == "structure"
+    roles = (*shape.inputs, TOOLS) if is_structured else shape.inputs
+    given = {role.name: given[role.name] for role in roles if role.name in given}
+    aliases = {
+        "text": ("query", "question") if shape.has_corpus or is_structured else (),
+        "tokens": ("text",),
+        "tools": ("function", "functions"),
+    }
+    return wanted(source.name, roles, given, aliases | dict(source.aliases))
 
 
 def read_inputs(file: File, columns: list[Column]) -> Iterator[Record]:
     """A .txt file has a text on each line."""
-    usual = {".txt": plain, ".conll": conll}.get(extension(file.path), delimited)
-    module = format_of(file, columns, usual)
+    module = _format_of(file, columns)
     for place, record in module.read(file, columns):
         if record and not (module is plain and blank(record.values())):
             yield place, record
@@ -43,11 +49,22 @@ def read_inputs(file: File, columns: list[Column]) -> Iterator[Record]:
 
 def has_only_inputs(source: Source) -> bool:
     """Whether the test file has nothing that could be a label."""
-    if not source.test or source.qrels or source.shape.target.name in source.columns:
+    if (
+        not source.test
+        or source.qrels
+        or source.answers
+        or source.shape.target.name in source.columns
+    ):
         return False
     try:
-        columns = input_columns(source)
-        head = islice(read_inputs(File.of(source, source.test), [*columns, OTHERS]), limits.HEAD)
+        file, columns = File.of(source, source.test), input_columns(source)
+        module, target = _format_of(file, columns), source.shape.target
+        if module in (conll, fasttext) or (module is plain and positional(columns)):
+            return False
+        labelled = [*columns, Column(target, (target.name,))]
+        if module in (plain, delimited) and dialect.has_header(file, labelled):
+            return False
+        head = islice(read_inputs(file, [*columns, OTHERS]), limits.HEAD)
         records = [record for _, record in head]
     except InputError:
         return False
@@ -55,6 +72,12 @@ def has_only_inputs(source: Source) -> bool:
     # Lines that all have a tab are a table whose header is missing.
     is_a_table = all("\t" in str(next(iter(record.values()))) for record in records)
     return not is_a_table and all(record.keys() <= roles for record in records)
+
+
+def _format_of(file: File, columns: list[Column]) -> ModuleType:
+    return format_of(
+        file, columns, {".txt": plain, ".conll": conll}.get(extension(file.path), delimited)
+    )
 
 
 def with_stand_ins(records: Iterator[Record], shape: Columns) -> Iterator[Record]:

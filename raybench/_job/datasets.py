@@ -63,7 +63,7 @@ class DatasetSpec(Section):
     """Free text. A name from the catalogue brings that data set's task, columns and recipe."""
     task: Annotated[str, one_of(TASKS)] | None = None
     """`classification`, `multilabel`, `regression`, `ner`, `qa`, `summarization`,
-    `multiple_choice`, `generation` or `retrieval`."""
+    `multiple_choice`, `generation`, `structured` or `retrieval`."""
     train: Name | None = None
     """The training file, relative to the job file. Given alone, it is split 80/20."""
     test: Name | None = None
@@ -72,6 +72,8 @@ class DatasetSpec(Section):
     """For `retrieval`: the file of documents. A function that searches its own needs none."""
     qrels: Name | None = None
     """For `retrieval`: the relevance judgements, unless each query's row names its `document`."""
+    answers: Name | None = None
+    """For `structured`: BFCL's file of accepted answers. One in its usual place is found."""
     typed: Name | None = None
     """The test file's examples in the same order, with the typos that people really made."""
     unlabelled: bool = False
@@ -136,6 +138,7 @@ class DatasetSpec(Section):
             corpus=locate(folder, self.corpus) if self.corpus else None,
             qrels=locate(folder, self.qrels) if self.qrels else None,
             typed=locate(folder, self.typed) if self.typed else None,
+            answers=self._answers(folder),
             dictionary=locate(folder, self.dictionary) if self.dictionary else None,
             hub=hub,
             config=config,
@@ -154,6 +157,13 @@ class DatasetSpec(Section):
             fallback=self.fallback,
             with_train=with_train,
         )
+
+    def _answers(self, folder: Path) -> Path | None:
+        if self.answers or self.task_name != "structured" or not self.test:
+            return locate(folder, self.answers) if self.answers else None
+        test = locate(folder, self.test)
+        usual = test.parent / "possible_answer" / test.name, test.with_stem(f"{test.stem}-answers")
+        return next(filter(Path.is_file, usual), None)
 
     @field_validator("extract")
     @classmethod
@@ -197,6 +207,9 @@ class DatasetSpec(Section):
         shape = TASKS[self.task_name].columns
         roles = [role.name for role in (*shape.every_input, shape.target)]
         roles += [SENTENCE.name] if shape.target.kind == "tags" else []
+        roles += ["tools"] if shape.target.kind == "structure" else []
+        if self.answers and shape.target.kind != "structure":
+            raise InputError("`answers` is for `task: structured`. Remove it.")
         if shape.has_corpus:
             roles = list(RETRIEVAL_ROLES)
             if not has_files:

@@ -15,7 +15,7 @@ from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
 from raybench._report.traffic import correction_tables
 from raybench._report.wording import label, title
-from raybench._tasks import LOSSES
+from raybench._tasks import COPIED, FAILURES, LOSSES
 from raybench._wording import counted
 
 _SEARCH_ROWS = (
@@ -71,6 +71,13 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
         for fault in FAULTS
         if any(fault in own for own in shares.values())
     }
+    failures = {level: faults(results, "failures") for level, results in curve.points.items()}
+    for failure in (one for one in FAILURES if any(one in own for own in failures.values())):
+        name = f"{failure}, which counts as right" if failure == COPIED else failure
+        rows[name] = [
+            f"{own.get(failure, 0):.1%}" if curve.state(k) == "done" else ""
+            for k, own in failures.items()
+        ]
     for name, key, pattern in _SEARCH_ROWS if curve.is_worst_case else ():
         figures = curve.by_level(key)
         rows[name] = [pattern.format(figures[k]) if k in figures else "" for k in curve.points]

@@ -99,7 +99,10 @@ def _loss(decision: Decision, curve: Curve) -> Iterator[str]:
     else:
         yield f"{where} {typos} change {per_thousand(changed, f'answers of {model}')}."
     if drop := _expected(curve, level):
-        yield f"By its own probabilities, expect {per_thousand(drop, 'more wrong answers')}."
+        yield (
+            f"By its own probabilities, expect {per_thousand(drop, 'more wrong answers')}. "
+            "If it is overconfident, there are fewer."
+        )
     elif any(one.score and EXPECTED_DROP in one.score.record for one in curve.results):
         yield (
             "It is too unsure for an estimate of the accuracy lost: that needs probabilities that "

@@ -69,6 +69,8 @@ class PredictionRecord(NoiseConditions, SystemConditions):
     #: How many replies had each fault, where a system can have any.
     faults: NotRequired[dict[str, int]]
     unusable_share: NotRequired[float]
+    #: How many answers failed in each of the ways that the task tells apart.
+    failures: NotRequired[dict[str, int]]
     #: Without labels: the agreement of a second answer to some clean texts with the first.
     self_agreement: NotRequired[float | None]
     broken_share: NotRequired[float | None]

@@ -58,6 +58,16 @@ class Request:
     #: The data's label for "none of these", which a model need not have.
     fallback: str | None = None
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The labels that an answer may be. None are known without labels."""
+        known = self.dataset.test.labels if self.dataset else ()
+        return (
+            (*known, self.fallback)
+            if known and self.fallback and self.fallback not in known
+            else known
+        )
+
 
 class ModelSpec(Section):
     """One entry of a job's `models`. Each kind of system adds keys of its own."""

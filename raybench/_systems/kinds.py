@@ -8,11 +8,19 @@ from raybench._systems.encoder.spec import EncoderSpec
 from raybench._systems.encoder.suitability import IsALanguageModel, IsAnEmbeddingModel
 from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
+from raybench._systems.http.service import ServiceSpec
 from raybench._systems.llm.local import LocalSpec
 from raybench._systems.retrieval.spec import SearchSpec
 
 #: An entry of a job's `models` is of the first kind that accepts it.
-SPECS: list[type[ModelSpec]] = [FunctionSpec, SearchSpec, ServedSpec, LocalSpec, EncoderSpec]
+SPECS: list[type[ModelSpec]] = [
+    FunctionSpec,
+    ServiceSpec,
+    SearchSpec,
+    ServedSpec,
+    LocalSpec,
+    EncoderSpec,
+]
 
 
 def spec_for(entry: Mapping[str, Any], task: str | None) -> type[ModelSpec]:

@@ -13,13 +13,26 @@ from raybench._tasks.base import (
     replace_column,
 )
 from raybench._tasks.catalogue import TASKS
+from raybench._tasks.conversations import (
+    BETWEEN_TURNS,
+    as_lines,
+    content_of,
+    is_a_conversation,
+    last_turn,
+    messages_of,
+    users_text,
+    with_users_text,
+)
+from raybench._tasks.json_matching import ANY_OF
 from raybench._tasks.multiple_choice import NO_CHOICE
 from raybench._tasks.out_of_scope import TOP_LABEL, OutOfScope
 from raybench._tasks.replies import USAGE, answers_table, distinct_requests
 from raybench._tasks.retrieval import DEPTH, ITSELF
 from raybench._tasks.scoring import Scoring, scored_task
+from raybench._tasks.structured import COPIED, FAILURES
 from raybench._tasks.summarization import Summarization
 from raybench._tasks.tags import TAG, type_of, types_of
+from raybench._tasks.tools import as_tools, value_in, with_plain_names
 from raybench._tasks.unlabelled import (
     AGREEMENT,
     EXPECTED_DROP,

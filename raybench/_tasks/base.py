@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import resampling
-from raybench._tasks.roles import Columns
+from raybench._tasks.roles import TOOLS, TURNS, Columns
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
@@ -74,7 +74,7 @@ class Task(ABC):
 
     def inputs(self, examples: pa.Table) -> pa.Table:
         """What a system may see of a whole test split: no gold answers."""
-        roles = [role.name for role in self.columns.every_input]
+        roles = [role.name for role in (*self.columns.every_input, TURNS, TOOLS)]
         return examples.select([name for name in roles if name in examples.column_names])
 
     def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
@@ -146,6 +146,10 @@ class Task(ABC):
         has_scores = "confidence" in predictions.column_names
         scores = predictions["confidence"].fill_null(0).to_numpy() if has_scores else 0.0
         return np.where(self.right(self.tally(predictions)), scores, -np.inf)
+
+    def failures(self, predictions: pa.Table) -> dict[str, int]:
+        """How many answers failed in each way, where the task can tell ways apart."""
+        return {}
 
     def class_scores(self, predictions: pa.Table) -> dict[str, ClassScore]:
         """The score of each class in the gold answers, if the task has classes."""

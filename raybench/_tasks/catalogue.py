@@ -9,6 +9,7 @@ from raybench._tasks.ner import NamedEntities
 from raybench._tasks.qa import QuestionAnswering
 from raybench._tasks.regression import Regression
 from raybench._tasks.retrieval import Retrieval
+from raybench._tasks.structured import Structured
 from raybench._tasks.summarization import Summarization
 
 TASKS: dict[str, Task] = {
@@ -22,6 +23,7 @@ TASKS: dict[str, Task] = {
         Summarization(),
         MultipleChoice(),
         Generation(),
+        Structured(),
         Retrieval(),
     )
 }

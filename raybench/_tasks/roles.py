@@ -18,6 +18,7 @@ Kind = Literal[
     "choice",
     "solution",
     "judgements",
+    "structure",
 ]
 #: The kinds of target whose values are names of classes.
 CATEGORICAL: tuple[Kind, ...] = ("label", "labels", "tags")
@@ -36,6 +37,7 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
     "choices": pa.list_(pa.string()),
     "choice": pa.int32(),  # counting from 0
     "solution": pa.string(),
+    "structure": pa.string(),  # JSON
     "judgements": pa.struct({"document": pa.list_(pa.string()), "grade": pa.list_(pa.int32())}),
 }
 
@@ -88,4 +90,7 @@ MULTIPLE_CHOICE = Columns(
     (Role("question", "text"),), Role("label", "choice"), clean_inputs=(Role("choices", "choices"),)
 )
 GENERATION = Columns((Role("text", "text"),), Role("answer", "solution"))
+STRUCTURED = Columns((Role("text", "text"),), Role("answer", "structure"))
+#: An example has these only where its data does. Both hold JSON, and never get typos.
+TURNS, TOOLS = Role("turns", "text", optional=True), Role("tools", "text", optional=True)
 RETRIEVAL = Columns((Role("text", "text"),), Role("document", "judgements"))

@@ -93,6 +93,8 @@ class Predictor:
             record["self_agreement"] = self_agreement(task, self._loaded, answers.clean)
         if answers.worst_case:
             record = {**record, **answers.worst_case.record(answers.clean, table)}
+        if failures := task.failures(table):
+            record["failures"] = failures
         if "fault" in table.column_names:
             record["faults"] = dict(Counter(table["fault"].drop_null().to_pylist()))
             record["unusable_share"] = sum(record["faults"].values()) / len(table)

@@ -18,7 +18,7 @@ def as_in(
 ) -> pa.Table:
     """The `referenced` examples with the texts of `edited`. Tags and answers follow."""
     for field in inputs:
-        if task.columns.target.kind in ("tags", "answers"):
+        if task.columns.target.kind in ("tags", "answers", "structure"):
             old, new = (task.texts(table, field) for table in (referenced, edited))
             referenced = task.rewrite(referenced, field, as_edited(old, new.to_pylist()))
         else:

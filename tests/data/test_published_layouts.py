@@ -191,7 +191,7 @@ def test_bm25_works_in_any_script():
 
 
 def test_tagged_topics_are_named(write, load):
-    with pytest.raises(InputError, match="tagged topics.*JSON Lines"):
+    with pytest.raises(InputError, match=r"tagged topics.*JSON Lines"):
         load(write("topics.xml", "<top>\n<num>1</num>\n</top>\n"), RETRIEVAL)
 
 

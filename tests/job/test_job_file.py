@@ -107,7 +107,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("protocols: [match]\n" + MINIMAL, "Did you mean 'matched'?"),
         ("training: {learning_rate: .nan}\n" + MINIMAL, "training.learning_rate"),
         ("training: {epochs: 0}\n" + MINIMAL, "training.epochs: 0 should be greater than 0"),
-        ("checks: [{level: 5}]\n" + MINIMAL, "Add `max_drop` or `min_score`"),
+        ("checks: [{level: 5}]\n" + MINIMAL, "Add `max_drop`, `min_score` or `baseline`"),
         ("name: x\n", "benchmarks: this key is required"),
         ("benchmarks: [{dataset: sst, models: [bert]}]", "Did you mean 'sst2'?"),
         ("benchmarks: [{dataset: {name: x, test: a.csv}, models: [bert]}]", "`task` is required"),

@@ -69,7 +69,7 @@ def test_adding_a_level_or_a_seed_keeps_the_other_keys():
         {"dataset": OWN | {"name": "renamed", "train": "moved.csv"}},
         {"models": [{"name": "renamed", "path": "moved"}]},
         {"resources": {"workers_per_trial": 4}},
-        {"training": {"epochs": 3, "beams": 4}},
+        {"training": {"beams": 4}},
         {"noise": {"fields": ["text_pair", "text"]}},
     ],
 )

@@ -35,12 +35,12 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 #: here. If it is hashed, it needs the default None, which keeps the keys that were released.
 FIELDS = {
     "Typos": ("noise levels fields seed epoch", "name"),
-    "Spellcheck": ("version vocabulary language dictionary keep", ""),
+    "Spellcheck": ("version vocabulary language dictionary keep habits own_slips", ""),
     "OwnDefense": ("function", ""),
     "Shard": ("split task data task_version typos defense typed", "inputs characters rows"),
     "Fit": ("task task_version system train seed hardening", ""),
     "Hardening": ("version recipe shards", ""),
-    "Prediction": ("shard options search", ""),
+    "Prediction": ("shard options search scoring", ""),
     "Search": ("version queries", ""),
     "Pretrained": ("revision", "path local files size"),
     "Recipe": ("epochs learning_rate batch_size", ""),
@@ -52,13 +52,14 @@ FIELDS = {
     "LocalModel": ("model prompt chat precision has_long_rope", ""),
     "ServedModel": ("url model version prompt chat edition", "limits api_key_env"),
     "Prompt": (
-        "version template system shots shots_from max_new_tokens words ends_labels options",
+        "version template system shots shots_from max_new_tokens words ends_labels options tools reply",
         "may_think",
     ),
     "Query": ("conversation candidate max_new_tokens ends", "may_think"),
-    "Conversation": ("system shots prompt", "cuttable"),
+    "Conversation": ("system shots prompt history tools", "cuttable"),
+    "Service": ("url request reply headers version classes labels edition", "limits"),
     "Corpus": ("shard", "documents"),
-    "Bm25": ("corpus bm25_version", ""),
+    "Bm25": ("corpus bm25_version any_script", ""),
     "Vectors": ("corpus model precision document_prefix", ""),
     "Embedding": ("corpus model precision query_prefix document_prefix", "recipe"),
     "Reranked": ("first model depth precision", ""),
@@ -82,7 +83,8 @@ def resolved(tmp_path_factory):
         store.save_pin(make_key("model", path), pin)
     resolver = Resolver(job, store, Purpose.RUN, folder / "scratch")
     with pytest.MonkeyPatch.context() as patch:
-        # Only the version of the spell-checker has moved, which this takes back.
+        # Only the default recipe and the version of the spell-checker have moved.
+        patch.setattr("raybench._systems.encoder.spec.recipe_for", lambda *_: Recipe())
         patch.setattr("raybench._defenses.spellcheck.defense.SPELLCHECK_VERSION", 1)
         plan = make_plan(job, resolver.inputs())
     resolver.save()

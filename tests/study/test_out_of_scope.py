@@ -104,3 +104,11 @@ def test_the_default_recipe_suits_the_size_of_the_data():
     assert recipe_for(200, 90_000_000) == Recipe(16, 2e-4, 16)
     assert recipe_for(200, 1_400_000_000).learning_rate == 2e-5
     assert recipe_for(50_000, 90_000_000) == Recipe()
+
+
+def test_a_job_that_ran_with_the_earlier_default_keeps_its_fits(tiny_bert, tmp_path, monkeypatch):
+    job = write_job(tmp_path, tiny_bert, (0,), training={"precision": "fp32"})
+    with monkeypatch.context() as patch:
+        patch.setattr("raybench._systems.encoder.spec.recipe_for", lambda *_: Recipe(epochs=1))
+        before = run_here(job, tmp_path / "store")
+    assert run_here(job, tmp_path / "store").all == before.all

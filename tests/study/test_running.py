@@ -173,7 +173,7 @@ def test_a_failing_function_fails_only_its_own_trial(tmp_path, monkeypatch, caps
     assert "gave no answer in 1 seconds on text" in str(caught.value)
     assert not re.search(r"cut off|\bfits?\b", capsys.readouterr().err)
 
-    audited = raybench.audit("models.py:works", INTENTS["test"], levels=[0, 10])
+    audited = raybench.audit("models.py:works", INTENTS["test"], levels=[0, 10], kind="typing")
     assert raybench.load_results(job, "store") == [
         row | {"dataset": "intents"} for row in audited.rows
     ]

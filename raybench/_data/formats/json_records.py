@@ -22,6 +22,12 @@ from raybench._data.files import BOM, File, extension
 from raybench._data.formats import annotation_exports
 from raybench._data.formats.json_layouts import JsonEntry, accepted, entries
 
+_NESTED_TEXTS = {
+    "data.text": r'"data"\s*:\s*\{',
+    "data": r'"data"\s*:\s*\[\s*\{\s*"(text|entity)"',
+    "messages": r'"messages"\s*:\s*\[',
+}
+
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     found = _lines(file) if _is_lines(file) else entries(file, _document(file), columns)
@@ -68,9 +74,9 @@ def is_squad(file: File) -> bool:
 
 
 def nested_texts(file: File) -> tuple[str, ...]:
-    """Where else its texts may be: in Label Studio's `data`, or in pieces."""
-    found = re.search(r'"data"\s*:\s*(\{|\[\s*\{\s*"(?:text|entity)")', file.start(limits.TEXT))
-    return () if not found else ("data.text",) if found[1] == "{" else ("data",)
+    """Where else its texts may be: in Label Studio's `data`, in pieces, or in messages."""
+    start = file.start(limits.TEXT)
+    return tuple(name for name, sign in _NESTED_TEXTS.items() if re.search(sign, start))
 
 
 def whole_document(file: File) -> Any:

@@ -17,8 +17,10 @@ from raybench._data.literals import parsed, spelled_like
 from raybench._data.rewriting.offsets import Follower
 from raybench._data.source import Format
 from raybench._data.targets import values
+from raybench._data.targets.conversations import as_messages
 from raybench._data.texts import find_texts, whole_text
 from raybench._errors import InputError
+from raybench._tasks import with_users_text
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
@@ -50,7 +52,7 @@ def rewrite_texts(
     lists = module not in (plain, fasttext) and all(map(_spells_texts, cells))
     contents = list(map(parsed, cells)) if lists else cells
     texts = list(map(_running_text, contents))
-    are_tokens = any(isinstance(one, list) and not is_in_pieces(one) for one in contents)
+    are_tokens = any(isinstance(whole_text(one), list) for one in contents)
     edited = edit(texts, are_tokens, bool(annotations) or any(map(is_in_pieces, contents)))
 
     def changes() -> Iterator[Change]:
@@ -60,7 +62,12 @@ def rewrite_texts(
                 continue
             follower = Follower(old, new, edited, index, annotations.get(index, {}))
             change = _moved_annotations(file, follower)
-            if isinstance(content := contents[index], list):
+            if isinstance(content := contents[index], list) and (messages := as_messages(content)):
+                turns = with_users_text(messages, new)
+                yield change | {
+                    "text": spelled_like(cells[index], turns if messages is content else [turns])
+                }
+            elif isinstance(content, list):
                 yield change | {"text": spelled_like(cells[index], follower.pieces(content))}
             else:
                 yield change | {"text": new}
@@ -85,7 +92,7 @@ def _read(file: File, records: Iterable[Record]) -> tuple[list[Any], dict[int, d
 
 
 def _spells_texts(cell: Any) -> bool:
-    return blank([cell]) or isinstance(values.texts_in(cell), list)
+    return blank([cell]) or bool(as_messages(cell)) or isinstance(values.texts_in(cell), list)
 
 
 def _running_text(content: Any) -> str:

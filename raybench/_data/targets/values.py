@@ -3,6 +3,7 @@
 Each function raises ValueError with the rest of a sentence that starts with the role's name.
 """
 
+import json
 import math
 import re
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from raybench._data.columns import brief
 from raybench._data.literals import parsed
 from raybench._data.targets.tags import Tags
 from raybench._tasks.roles import Kind
+from raybench._tasks.tools import read_json
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -181,6 +183,15 @@ def identifier(value: Any) -> str:
     return _name(value)
 
 
+def structure(value: Any) -> str:
+    """Any JSON value. A text that spells an object or a list is that."""
+    if isinstance(value, str):
+        value = read_json(value) if value.lstrip().startswith(("{", "[")) else value
+    if value is None or value == "":
+        raise ValueError("is missing or not valid JSON. Write [] where no call is right.")
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+
 def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
     """The function that reads one column of this kind, in a task with that kind of target."""
     if kind == "number":
@@ -201,6 +212,7 @@ def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
         # `choices.questions` has checked these two.
         "choices": list,
         "choice": int,
+        "structure": structure,
         "judgements": dict,  # `queries.judged_queries` has checked these.
     }
     return table[kind]

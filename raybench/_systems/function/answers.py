@@ -106,6 +106,10 @@ def _as_solution(value: Any, example: Example, labels: Labels) -> Answer:
     )
 
 
+def _as_structure(value: Any, example: Example, labels: Labels) -> Answer:
+    return ("", None) if value is None else _as_solution(value, example, labels)
+
+
 def _as_ranking(value: Any, example: Example, labels: Labels) -> Answer:
     if not isinstance(value, list) or any(type(item) not in (str, int) for item in value):
         raise ValueError
@@ -124,5 +128,6 @@ SHAPES: dict[Kind, tuple[Callable[[Any, Example, Labels], Answer], str]] = {
     "text": (_as_exact_text, "a text"),
     "choice": (_as_choice, "the index of a choice, from 0"),
     "solution": (_as_solution, "a text, a number, or a dict or list for JSON"),
+    "structure": (_as_structure, "a dict or a list for JSON, a text that holds it, or None"),
     "judgements": (_as_ranking, "a list of document ids, best first"),
 }

@@ -42,7 +42,7 @@ class CallInProcess:
 
     def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
         try:
-            return host.plain(self._function(*arguments))
+            return host.plain(host.awaited(self._function(*arguments)))
         except Exception as error:
             raise CallFailed(f"raised {host.describe(error)}") from error
 

@@ -6,6 +6,7 @@ the files that the function has used since the last reply.
 
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
 import sysconfig
@@ -13,7 +14,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from importlib import machinery
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -46,6 +47,24 @@ def plain(value: Any) -> Any:
     # The parent may be unable to import the value's class, so send a description of it instead. It
     # is wrapped in a tuple, to tell it from an answer that is a string.
     return (f"{type(value).__name__} {value!r:.60}",)
+
+
+def awaited(value: Any) -> Any:
+    """The result of an `async def`. One loop serves all calls, so a client may outlive a call."""
+    if not inspect.iscoroutine(value):
+        return value
+    import asyncio
+
+    return asyncio.run_coroutine_threadsafe(value, _loop()).result()
+
+
+@cache
+def _loop() -> Any:
+    """On a thread of its own, since a notebook's thread already runs a loop."""
+    import asyncio
+
+    threading.Thread(target=(loop := asyncio.new_event_loop()).run_forever, daemon=True).start()
+    return loop
 
 
 def describe(error: BaseException) -> str:
@@ -144,7 +163,7 @@ def _serve(connection: Connection, load: Callable[[], Callable[..., Any]]) -> No
     while True:
         arguments = connection.recv()
         try:
-            connection.send((None, plain(function(*arguments)), watcher.take()))
+            connection.send((None, plain(awaited(function(*arguments))), watcher.take()))
         except (Exception, SystemExit) as error:
             connection.send((describe(error), None, watcher.take()))
 

@@ -1,31 +1,40 @@
-"""Asking a function for answers, and checking each before it is logged."""
+"""Asking a function for answers, in batches that grow while it is quick."""
 
+import json
+import re
 import time
 from collections.abc import Mapping, Sequence
-from reprlib import Repr
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import tenacity
 
 from raybench._batching import Batcher, BatchFailed
-from raybench._errors import AnswerError, LabelMismatch
-from raybench._reading.reader import UNREADABLE
-from raybench._store import Facts, Reply, SystemConditions
-from raybench._systems.base import Arrivals, Loaded
-from raybench._systems.function.answers import SHAPES, Labels
+from raybench._store import Facts, Reply
+from raybench._systems.base import Arrivals
 from raybench._systems.function.calling import Caller, CallFailed, Hung
-from raybench._tasks import Example, Task, likeliest
+from raybench._systems.function.checked import CheckedAnswers, shown, shown_input
+from raybench._tasks import Example, Task, messages_of
 
-_SHORT = Repr()
-_SHORT.maxstring, _SHORT.maxlist = 200, 12
 #: Once a call has hung, a batch gets only this long, and five times its usual time.
 _TRACING_SECONDS = 2
 #: A batch grows by this factor for as long as it is quick.
 _FIRST_BATCH, _GROWTH, _QUICK_SECONDS, _LARGEST_BATCH = 4, 4, 1, 1024
+#: Signs of a service's error, which may pass. Any other is traced to the input that causes it.
+_PASSING = re.compile(
+    r"(?i)raised .*(timeout|timed out|connect|rate.?limit|unavailable|overloaded|temporar|try again"
+    r"|(?<!line )\b(429|50[0234])\b)"
+)
+_RETRYING = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_message(match=_PASSING),
+    stop=tenacity.stop_after_attempt(5),
+    wait=tenacity.wait_exponential(0.25),
+    reraise=True,
+)
 
 
-class LoadedFunction(Loaded):
+class LoadedFunction(CheckedAnswers):
+    noun = "function"
+
     def __init__(
         self,
         caller: Caller,
@@ -34,8 +43,8 @@ class LoadedFunction(Loaded):
         classes: Sequence[str],
         mapping: Mapping[str, str],
     ) -> None:
-        self._caller, self.log, self._task, self._classes = caller, log, task, classes
-        self._labels = Labels(classes, mapping)
+        super().__init__(log, task, classes, mapping)
+        self._caller = caller
         self._batcher, self._seconds_each = Batcher(rows=_FIRST_BATCH), 0.0
         self._has_failed = self._has_hung = False
 
@@ -48,28 +57,11 @@ class LoadedFunction(Loaded):
 
         yield from self._batcher.map(run, range(len(requests)), lambda at: len(str(requests[at])))
 
-    def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
-        fault = self._fault(replies[0]["prediction"]) if self._classes else None
-        return replies[0] | {"fault": fault}
-
     def facts(self) -> Facts:
         return self._caller.files.facts
 
     def changed_since(self, before: Facts) -> list[str]:
         return self._caller.files.changed_since(before)
-
-    def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
-        given = answers["prediction"]
-        if pa.types.is_list(given.type):
-            given = pc.list_flatten(given)
-        labels = [label for label in given.unique().to_pylist() if label != "O"]
-        if labels and all(map(self._fault, labels)) and inputs.equals(clean):
-            own, wanted = _SHORT.repr(labels), _SHORT.repr([*self._classes])
-            raise LabelMismatch(
-                f"the function answers {own}, and the data's labels are {wanted}. Return "
-                "those, or give the data's label for each answer under the model's `labels`."
-            )
-        return super().conditions(inputs, clean, answers)
 
     def close(self) -> None:
         self._caller.close()
@@ -77,13 +69,13 @@ class LoadedFunction(Loaded):
     def _answer(self, requests: list[Example]) -> list[Reply]:
         started = time.monotonic()
         try:
-            returned = self._call(requests)
+            returned = _RETRYING(self._call, requests)
         except CallFailed as failure:
             self._has_failed = True
             self._has_hung |= (is_hung := isinstance(failure, Hung))
             advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
             raise BatchFailed(
-                f"the function {failure} on {_input(requests[0])}.{advice}"
+                f"the function {failure} on {shown_input(requests[0])}.{advice}"
             ) from failure.__cause__
         seconds = time.monotonic() - started
         self._seconds_each = seconds / len(requests)
@@ -95,11 +87,6 @@ class LoadedFunction(Loaded):
             self._batcher.rows = min(len(requests) * _GROWTH, _LARGEST_BATCH)
         return list(map(self._checked, returned, requests))
 
-    def _fault(self, answer: Any) -> str | None:
-        """Where the data has labels, an answer with any other is unreadable."""
-        labels = set(answer) - {"O"} if isinstance(answer, list) else {answer}
-        return UNREADABLE if self._classes[1:] and not labels <= self._labels.known else None
-
     def _call(self, requests: Sequence[Example]) -> list[Any]:
         # A single input gets the whole time limit, since its failure is final.
         is_tracing = self._has_hung and len(requests) > 1
@@ -108,40 +95,17 @@ class LoadedFunction(Loaded):
             [[one[role] for one in requests] for role in requests[0]], seconds
         )
         if not isinstance(returned, list):
-            raise CallFailed(f"returned {_shown(returned)} and not a list of answers")
+            raise CallFailed(f"returned {shown(returned)} and not a list of answers")
         if len(returned) != len(requests):
             raise CallFailed(f"returned a list of {len(returned)} for a list of {len(requests)}")
         return returned
 
-    def _checked(self, value: Any, example: Example) -> Reply:
-        convert, expected = SHAPES[self._task.columns.target.kind]
-        try:
-            answer, confidence = convert(value, example, self._labels)
-        except ValueError:
-            raise AnswerError(
-                f"the function returned {_shown(value)} for {_input(example)}. "
-                f"In {self._task.name}, each answer is {expected}."
-            ) from None
-        # A defence's inputs are in no shard, so its log keeps them for asking again.
-        asked = {"asked": example} if self._task.columns.target.kind == "text" else {}
-        reply = {"prediction": answer, "confidence": confidence, **asked}
-        if self._task.columns.target.kind == "label" and not self._classes:
-            # Without labels, its probabilities are all that can show whether a change is a loss.
-            reply |= likeliest(value, self._labels) if isinstance(value, dict) else {}
-        return reply
-
 
 def arguments(task: Task, example: Example) -> Example:
     """What the function gets of one example, in order."""
-    return {
+    found = {
         role.name: example[role.name] for role in task.columns.every_input if role.name in example
     }
-
-
-def _input(example: Example) -> str:
-    return ", ".join(f"{role} {_SHORT.repr(value)}" for role, value in example.items())
-
-
-def _shown(value: Any) -> str:
-    """`host.plain` turns an object of an unknown class into a tuple with its description."""
-    return str(value[0]) if isinstance(value, tuple) else _SHORT.repr(value)
+    if "turns" in example:
+        found["text"] = messages_of(example)
+    return found | ({"tools": json.loads(example["tools"])} if "tools" in example else {})

@@ -117,14 +117,11 @@ class FunctionSpec(ModelSpec):
             raise InputError(f"there is no {place} in {request.folder}{cause} Check the spelling.")
         # Nothing shows whether a function in memory has changed, so its results are never reused.
         unread = uuid.uuid4().hex if self._live else Unresolved(place)
-        classes = request.dataset.test.labels if request.dataset else ()
-        if classes and request.fallback and request.fallback not in classes:
-            classes += (request.fallback,)
         system = Function(
             digest=request.pins.fingerprint([file]) if file else unread,
             attribute=attribute,
             version=self.version,
-            classes=classes,
+            classes=request.classes,
             labels=self.labels,
             place=place,
             file=str(file or ""),

@@ -14,7 +14,7 @@ from raybench._systems.http.server import NoAnswer, Rejected, Server
 from raybench._systems.llm.loaded import LoadedLlm
 from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import LIMITS, Completion, Completions, Conversation, Query
-from raybench._tasks import Task
+from raybench._tasks import Task, as_lines
 
 Read = Callable[[Any], tuple[Completion, bool]]
 #: The keys of a model's listing that say which it is. Others, such as `created`, vary by the call.
@@ -54,7 +54,7 @@ class ServedLlm(LoadedLlm):
     def shown(self, conversation: Conversation) -> str:
         if not self._chat:
             return conversation.as_text()
-        return "\n\n".join("{role}: {content}".format(**one) for one in conversation.as_messages())
+        return "\n\n".join(as_lines([one]) for one in conversation.as_messages())
 
     def close(self) -> None:
         self._server.close()
@@ -126,6 +126,8 @@ class ServedLlm(LoadedLlm):
         elif self._chat:
             path, read = "chat/completions", responses.read_chat
             body = {"messages": query.conversation.as_messages()}
+            if query.conversation.tools:
+                body["tools"] = json.loads(query.conversation.tools)
             if not any(map(self._options.get, LIMITS)):
                 body[self._limit_name] = self._thinking_room if has_room else limit
         body = {"model": self._model, "temperature": self._temperature, **body, **self._options}

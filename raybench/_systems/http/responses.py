@@ -1,5 +1,6 @@
 """From an OpenAI-compatible server's response to a reply."""
 
+import json
 import math
 import re
 from dataclasses import replace
@@ -28,6 +29,8 @@ def read_chat(response: Any) -> tuple[Completion, bool]:
     if refusal := message.get("refusal"):
         return Completion(_text(refusal), fault=REFUSED, **_details(response)), False
     text = _text(content := message.get("content"))
+    if calls := message.get("tool_calls"):
+        text = _text(json.dumps([call["function"] for call in calls]))
     usage = (response.get("usage") or {}).get("completion_tokens_details") or {}
     signs = [
         message.get("reasoning_content"),

@@ -14,7 +14,7 @@ from raybench._schema import Name
 from raybench._secrets import redact
 from raybench._systems.base import About, Changeable, Loaded, Needs, Request
 from raybench._systems.http.client import ServedLlm
-from raybench._systems.http.server import Limits, Server
+from raybench._systems.http.server import Limits, Server, secret_in
 from raybench._systems.llm.prompt import Prompt, PromptedSpec
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -47,12 +47,10 @@ class ServedModel(Changeable):
         return make_key("served", [self.url, self.model, self.version, self.chat, *options])
 
     def load(self, task: Task, worker: Worker) -> Loaded:
-        key = os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
-        if key == "":
-            raise InputError(f"the variable {self.api_key_env} is not set where the trial runs.")
-        if key and not (key.isascii() and key.isprintable()):
-            raise InputError(f"the variable {self.api_key_env} holds characters that no key has.")
-        server = Server(self.url, key, self.limits.shared_among(worker.sharers))
+        keys = [secret_in(self.api_key_env)] if self.api_key_env else []
+        headers = {"Authorization": f"Bearer {keys[0] if keys else 'none'}"}
+        advice = {401: "Check `api_key_env`", 404: "Check `model` and `url`"}
+        server = Server(self.url, headers, keys, self.limits.shared_among(worker.sharers), advice)
         return ServedLlm(
             self.log(task), self.prompt, task, worker.store, server, self.model, self.chat
         )

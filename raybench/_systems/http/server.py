@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Generator, Sequence
+import os
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -27,7 +28,6 @@ _LONGEST_PAUSE = 120
 #: When this many requests in a row have failed for good, the server is taken to be down.
 _MOST_FAILURES = 8
 _LARGEST_RESPONSE = 2**26
-_ADVICE = {401: "Check `api_key_env`", 404: "Check `model` and `url`"}
 #: What reading a response raises if it is not JSON, or is JSON of the wrong shape.
 _GARBLED = (ValueError, LookupError, AttributeError, TypeError)
 
@@ -58,16 +58,26 @@ class Limits:
 class Server:
     """Requests run in an event loop on a thread of its own, where they can be cancelled at once."""
 
-    def __init__(self, url: str, key: str | None, limits: Limits) -> None:
-        self._key, self._limits, self._pacer = key, limits, Pacer(limits.requests_per_minute)
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        secrets: Sequence[str],
+        limits: Limits,
+        advice: Mapping[int, str],
+    ) -> None:
+        """`advice` is for each status that shows a wrong setting, and so stops the run."""
+        self._secrets, self._advice = secrets, advice
+        self._limits, self._pacer = limits, Pacer(limits.requests_per_minute)
         self._has_replied, self._cleanup = False, ExitStack()
         self._loop = self._cleanup.enter_context(start_blocking_portal())
         self._client = httpx2.AsyncClient(
             base_url=url,
-            headers={"Authorization": f"Bearer {key or 'none'}"},
+            headers=headers,
             timeout=None,
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            follow_redirects=True,
+            # httpx keeps only `Authorization` from another host, and a secret may be in any header.
+            follow_redirects=headers.keys() <= {"Authorization"},
         )
         self._cleanup.callback(self._loop.call, self._client.aclose)
 
@@ -148,7 +158,7 @@ class Server:
             raise NoAnswer(f"no whole reply in {self._limits.timeout:g} seconds") from None
         except (NoAnswer, httpx2.HTTPError, *_GARBLED) as error:
             kind = "" if isinstance(error, NoAnswer) else f"{type(error).__name__}: "
-            raise NoAnswer(self._quotable(f"{kind}{error}")) from None
+            raise NoAnswer(self.quotable(f"{kind}{error}")) from None
 
     def _pause_all_if_busy(self, state: tenacity.RetryCallState) -> None:
         if state.outcome and isinstance(state.outcome.exception(), _Busy):
@@ -169,16 +179,16 @@ class Server:
                     raise NoAnswer(f"a response of more than {_LARGEST_RESPONSE:,} bytes")
         text = content.decode(errors="replace")
         # Some servers repeat the key. A short one, such as `EMPTY`, may also be part of an answer.
-        if self._key and len(self._key) >= UNMISTAKABLE:
-            text = hide(text, self._key)
+        for secret in (one for one in self._secrets if len(one) >= UNMISTAKABLE):
+            text = hide(text, secret)
         return response, text
 
     def _judge(self, response: httpx2.Response, text: str) -> None:
         """Raise whatever a response that is no success calls for."""
         status, asked = response.status_code, retry_after(response.headers)
-        cause = self._quotable(f"{status} {text}")
-        if status in _ADVICE:
-            raise InputError(f"the server answered {cause}. {_ADVICE[status]}.")
+        cause = self.quotable(f"{status} {text}")
+        if status in self._advice:
+            raise InputError(f"the server answered {cause}. {self._advice[status]}.")
         if status not in (408, 409, 429) and status < 500:
             raise Rejected(cause)
         if asked and asked > _LONGEST_PAUSE:
@@ -189,5 +199,14 @@ class Server:
         self._pacer.pause(asked or 0)
         raise _Busy(cause) if status == 429 and not asked else NoAnswer(cause)
 
-    def _quotable(self, text: str) -> str:
-        return " ".join(redact(text, self._key).split())[:300]
+    def quotable(self, text: str) -> str:
+        return " ".join(redact(text, *self._secrets).split())[:300]
+
+
+def secret_in(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        raise InputError(f"the variable {variable} is not set where the trial runs.")
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(f"the variable {variable} holds characters that no key has.")
+    return value

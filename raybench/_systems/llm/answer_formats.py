@@ -1,5 +1,6 @@
 """For each kind of answer: the default prompt, any fixed answers, and how to read a reply."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -13,6 +14,7 @@ from raybench._reading.labels import LabelReader
 from raybench._reading.reader import Reading
 from raybench._reading.texts import NO_ANSWER, SpanReader, WholeTextReader
 from raybench._tasks import NO_CHOICE, Example, likeliest
+from raybench._tasks.json_matching import plain
 from raybench._tasks.roles import OR, Kind
 
 
@@ -171,6 +173,14 @@ class SolutionFormat(AnswerFormat):
         return Reading(reply, fault)
 
 
+class StructureFormat(SolutionFormat):
+    def default_template(self, example: Example) -> str:
+        return "{text}"
+
+    def gold(self, example: Example) -> str:
+        return json.dumps(plain(json.loads(example["answer"])), ensure_ascii=False)
+
+
 def _greatest_probability(log_likelihoods: np.ndarray) -> float:
     return float(1 / np.exp(log_likelihoods - log_likelihoods.max()).sum())
 
@@ -181,4 +191,5 @@ ANSWER_FORMATS: dict[Kind, type[AnswerFormat]] = {
     "answers": SpanFormat,
     "references": SummaryFormat,
     "solution": SolutionFormat,
+    "structure": StructureFormat,
 }

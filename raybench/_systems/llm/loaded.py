@@ -1,5 +1,6 @@
 """A language model that is ready to be asked: its queries for an example, and its answer."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
@@ -16,7 +17,8 @@ from raybench._store import Store, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.llm.prompt import Prompt, conversation
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
-from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task
+from raybench._systems.reply_path import picked
+from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task, value_in
 
 
 class LoadedLlm(Loaded):
@@ -82,7 +84,9 @@ class LoadedLlm(Loaded):
         )
 
     def _conversation(self, example: Example) -> Conversation:
-        return conversation(self._format, example, self._prompt.system, self._shots)
+        return conversation(
+            self._format, example, self._prompt.system, self._shots, self._prompt.tools
+        )
 
     def _choose(self, replies: list[Completion], example: Example) -> dict[str, Any]:
         row = self._format.choose(np.array([one.log_likelihood or 0 for one in replies]), example)
@@ -93,6 +97,10 @@ class LoadedLlm(Loaded):
         return row | {"reply": None, "fault": None}
 
     def _read_text(self, reply: Completion, example: Example) -> dict[str, Any]:
-        answer, fault = self._format.read(reply.text, reply.fault, example)
+        text = reply.text
+        if self._prompt.reply and reply.fault != REJECTED:
+            value = picked(self._prompt.reply, value_in(text))
+            text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
+        answer, fault = self._format.read(text, reply.fault, example)
         prediction = self._format.no_answer if answer is None else answer
         return {"prediction": prediction, "reply": reply.text, "fault": fault}

@@ -17,8 +17,8 @@ from raybench._tasks import Task
 from raybench._training.recipe import Precision
 
 #: No head does these, so any model that is given one is prompted.
-_PROMPT_ONLY_TASKS = ("multiple_choice", "generation")
-_PROMPT_KEYS = {"prompt", "system", "shots", "max_new_tokens", "chat", "answer", "options"}
+_PROMPT_ONLY_TASKS = ("multiple_choice", "generation", "structured")
+_PROMPT_KEYS = {"prompt", "system", "shots", "max_new_tokens", "chat", "answer", "options", "reply"}
 
 
 @dataclass(frozen=True)

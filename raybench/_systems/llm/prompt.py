@@ -6,17 +6,19 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from raybench._errors import InputError, LabelMismatch, suggest
 from raybench._keys import NOT_HASHED
 from raybench._reading.labels import LabelNames
 from raybench._reading.reader import READER_VERSION
 from raybench._schema import one_of
+from raybench._store import Purpose
 from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
 from raybench._systems.llm.queries import LIMITS, Conversation
-from raybench._tasks import Example, Task
+from raybench._systems.reply_path import check_path
+from raybench._tasks import Example, Task, as_lines, as_tools, last_turn, with_plain_names
 from raybench._tasks.roles import CATEGORICAL
 
 #: Raise this when a change to this package alters a default prompt.
@@ -44,6 +46,9 @@ class Prompt:
     ends_labels: bool | None = None
     #: The job's `options` as JSON, since a key would leave out their nulls.
     options: str | None = None
+    #: The tools of an example that has none of its own, as JSON, and a JMESPath into its reply.
+    tools: str | None = None
+    reply: str | None = None
     #: False where the job sets a limit of its own, which then holds for the thinking too.
     may_think: bool = field(default=False, metadata=NOT_HASHED)
 
@@ -70,16 +75,23 @@ def conversation(
     example: Example,
     system: str | None = None,
     shots: tuple[tuple[str, str], ...] = (),
+    tools: str | None = None,
 ) -> Conversation:
     """The template is filled in one pass, so braces in the user's text stay text."""
     slots, prompt, cuttable = format.slots(example), "", None
+    history, slots["text"] = last_turn(example) if "text" in example else ([], "")
+    slots["history"], template = as_lines(history), format.template(example)
     # Splitting gives the template's own text and the names of its slots in turn.
-    for index, piece in enumerate(_SLOT.split(format.template(example))):
+    for index, piece in enumerate(_SLOT.split(template)):
         is_slot, start = index % 2, len(prompt)
         prompt += slots[piece] if is_slot else piece
         if is_slot and piece == format.cuttable:
             cuttable = start, len(prompt)
-    return Conversation(system, shots, prompt, cuttable)
+    turns = json.dumps(history) if history and "{history}" not in template else None
+    offered = with_plain_names(json.loads(example.get("tools") or tools or "[]"))
+    return Conversation(
+        system, shots, prompt, cuttable, turns, json.dumps(offered) if offered else None
+    )
 
 
 class PromptedSpec(ModelSpec):
@@ -97,6 +109,10 @@ class PromptedSpec(ModelSpec):
     """`likelihood` compares a fixed set of answers, and `text` reads what the model writes."""
     options: dict[str, JsonValue] | None = None
     """More fields for a server's requests, where null removes one, or for a chat template."""
+    tools: NonEmpty | None = None
+    """For `structured`: a JSON file of the tools on offer, unless each example has its own."""
+    reply: Annotated[NonEmpty, AfterValidator(check_path)] | None = None
+    """A JMESPath that picks the answer out of the JSON that the model writes."""
     labels: dict[str, str] = Field(default={})
     """The data's label for each word that the model answers with, where they differ."""
 
@@ -113,7 +129,9 @@ class PromptedSpec(ModelSpec):
             )
         if self.answer == "likelihood" and not format.has_fixed_answers:
             raise InputError(f"{task.name} has no fixed set of answers. Use `answer: text`.")
-        by_default = prefers_likelihood and format.has_fixed_answers and self.answer is None
+        by_default = (
+            prefers_likelihood and format.has_fixed_answers and not (self.answer or self.reply)
+        )
         by_likelihood = self.answer == "likelihood" or by_default
         words: dict[str, str] = {}
         if dataset:
@@ -140,8 +158,23 @@ class PromptedSpec(ModelSpec):
             words=tuple(words.items()),
             ends_labels=(by_likelihood and _one_begins_another(list(words))) or None,
             options=json.dumps(self.options, sort_keys=True) if self.options else None,
+            tools=self._tools(request),
+            reply=self.reply,
             may_think=not self.max_new_tokens and not any(map((self.options or {}).get, LIMITS)),
         )
+
+    def _tools(self, request: Request) -> str | None:
+        if not self.tools:
+            return None
+        try:
+            text = (request.folder / self.tools).read_text(encoding="utf-8-sig")
+            return json.dumps(as_tools(json.loads(text)))
+        except OSError as error:
+            if request.pins.purpose is Purpose.READ:
+                return None
+            raise InputError(f"`tools`: {self.tools} cannot be read: {error.strerror}.") from None
+        except ValueError as error:
+            raise InputError(f"`tools`: {self.tools} is not JSON, or it {error}") from None
 
     def _words(self, labels: list[str]) -> dict[str, str]:
         names = LabelNames(labels)
@@ -163,6 +196,7 @@ class PromptedSpec(ModelSpec):
         used = _SLOT.findall(self.prompt)
         known = [*inputs, *(role.name for role in task.columns.clean_inputs)]
         known += ["labels"] if has_labels else []
+        known += ["history"] if "text" in inputs else []
         if unknown := [name for name in used if name not in known]:
             raise InputError(
                 f"`prompt` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"

@@ -1,9 +1,12 @@
 """What a language model is asked, and what it replies."""
 
+import json
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from typing import Any
 
 from raybench._keys import NOT_HASHED
+from raybench._tasks import as_lines
 
 #: Outside a chat, this ends each example, and so also ends a reply.
 SEPARATOR = "\n\n"
@@ -19,16 +22,29 @@ class Conversation:
     prompt: str
     #: The part of the prompt that may be shortened if it is too long, such as a document.
     cuttable: tuple[int, int] | None = field(default=None, metadata=NOT_HASHED)
+    #: Both as JSON: the turns before the prompt, and the tools on offer.
+    history: str | None = None
+    tools: str | None = None
 
-    def as_messages(self) -> list[dict[str, str]]:
+    def as_messages(self) -> list[dict[str, Any]]:
         turns = [("system", self.system)] if self.system else []
         for prompt, answer in self.shots:
             turns += [("user", prompt), ("assistant", answer)]
-        return [{"role": role, "content": text} for role, text in [*turns, ("user", self.prompt)]]
+        *own, last = (
+            {"role": role, "content": text} for role, text in [*turns, ("user", self.prompt)]
+        )
+        history = json.loads(self.history or "[]")
+        # A chat takes one system message, at its start.
+        if history and history[0]["role"] == "system":
+            own, history = ([] if self.system else history[:1]) + own, history[1:]
+        return [*own, *history, last]
 
     def as_text(self) -> str:
         shots = (prompt.rstrip(" ") + continuing(prompt, answer) for prompt, answer in self.shots)
-        return SEPARATOR.join(filter(None, [self.system, *shots, self.prompt.rstrip(" ")]))
+        history = as_lines(json.loads(self.history or "[]"))
+        return SEPARATOR.join(
+            filter(None, [self.system, self.tools, *shots, history, self.prompt.rstrip(" ")])
+        )
 
 
 def continuing(text: str, answer: str) -> str:

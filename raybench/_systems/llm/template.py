@@ -18,6 +18,10 @@ from raybench._systems.pretrained.loading import load_tokenizer
 #: Some chat templates insert the date. A job must give the same prompts on every day.
 _TODAY = datetime(2025, 1, 1)
 _NOW = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_OFFER = (
+    "Tools: {}\n\nRequest: {}\n\n"
+    'Reply with only the JSON of one call: {{"name": ..., "arguments": {{...}}}}'
+)
 
 
 class ChatTemplate:
@@ -40,12 +44,19 @@ class ChatTemplate:
         if not self.is_chat:
             return conversation.as_text()
         messages = conversation.as_messages()
-        if conversation.system and not self._takes_a_system_message:
+        tools = json.loads(conversation.tools) if conversation.tools else None
+        if tools and "tools" not in self._source:
+            # Its template would drop them without a word, so it is told of them in the prompt.
+            asked = messages.pop()
+            messages.append(
+                asked | {"content": _OFFER.format(conversation.tools, asked["content"])}
+            )
+        if messages[0]["role"] == "system" and not self._takes_a_system_message:
             system, first, *rest = messages
             joined = system["content"] + SEPARATOR + first["content"]
             messages = [first | {"content": joined}, *rest]
         try:
-            return self._render(messages)
+            return self._render(messages, tools=tools)
         except jinja2.TemplateError as error:
             raise InputError(f"the model's chat template refuses the prompt: {error}") from None
 
@@ -69,7 +80,11 @@ class ChatTemplate:
             return False
         return True
 
-    def _render(self, messages: list[dict[str, str]], *, asks: bool = True) -> str:
+    def _render(
+        self, messages: list[dict[str, str]], *, asks: bool = True, tools: Any = None
+    ) -> str:
         settings = {"chat_template": self._source, **self._options}
-        settings |= {"tokenize": False, "add_generation_prompt": asks}
+        settings |= {"tokenize": False, "add_generation_prompt": asks} | (
+            {"tools": tools} if tools else {}
+        )
         return str(self.tokenizer.apply_chat_template(messages, **settings))

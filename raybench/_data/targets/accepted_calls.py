@@ -1,0 +1,42 @@
+"""BFCL's file of answers, in which each argument has a list of accepted values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from raybench._data.columns import Column, Record, brief
+from raybench._data.files import File
+from raybench._data.formats import json_records
+from raybench._tasks import ANY_OF
+from raybench._tasks.roles import Role
+
+ID = Column(Role("id", "text"), ("id",))
+_TRUTH = Column(Role("calls", "text"), ("ground_truth",))
+
+
+def with_accepted_calls(records: Iterator[Record], answers: File) -> Iterator[Record]:
+    known = {
+        str(one["id"]): (place, one["calls"])
+        for place, one in json_records.read(answers, [ID, _TRUTH])
+    }
+    for place, record in records:
+        if (name := str(record.pop("id"))) not in known:
+            raise answers.error(f"it has no answer for the request {brief(name)}.")
+        try:
+            calls = [
+                {"name": tool, "arguments": _accepted(arguments)}
+                for call in known[name][1]
+                for tool, arguments in call.items()
+            ]
+        except (AttributeError, TypeError):
+            raise answers.error(
+                'expected calls such as [{"tool": {"argument": ["accepted", "values"]}}].',
+                known[name][0],
+            ) from None
+        yield place, record | {"answer": calls}
+
+
+def _accepted(value: Any) -> Any:
+    if isinstance(value, dict):
+        lists = {key: one if isinstance(one, list) else [one] for key, one in value.items()}
+        return {key: {ANY_OF: list(map(_accepted, options))} for key, options in lists.items()}
+    return list(map(_accepted, value)) if isinstance(value, list) else value

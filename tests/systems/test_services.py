@@ -1,0 +1,211 @@
+"""A JSON service, conversations and tool calls, end to end."""
+
+import asyncio
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+import pytest
+
+import raybench
+from raybench import InputError, Job
+from raybench._report.page import html_report
+from raybench._tasks.json_matching import plain
+from raybench._tasks.structured import judge
+from tests.studies import run_here, stored_bytes, succeed
+from tests.tiny_models import save_tiny_decoder
+
+SECRET = "s3cr3t-of-the-bot-0123456789"
+CHATS = [
+    [
+        {"role": "system", "content": "Name the team."},
+        {"role": "user", "content": f'Hello, it is about "order" {{text}} number {at}'},
+        {"role": "assistant", "content": "What happened to it?"},
+        {"role": "user", "content": f"The {word} is the trouble"},
+        {"role": "assistant", "content": team},
+    ]
+    for at, (word, team) in enumerate([("payment", "billing"), ("parcel", "delivery")] * 15)
+]
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """It fails now and then, and repeats the secret when it does."""
+    monkeypatch.setenv("BOT_KEY", SECRET)
+    monkeypatch.setattr("raybench._systems.http.server.BACKOFF", 0.01)
+    numbers = count()
+
+    class Bot(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.asked.append(body)
+            status, reply = (
+                200,
+                {"result": {"intent": "billing" if "payment" in body["message"] else "delivery"}},
+            )
+            if self.headers["X-Key"] != SECRET or next(numbers) % 7 == 3:
+                status, reply = 503, {"error": self.headers["X-Key"]}
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(json.dumps(reply | {"key": self.headers["X-Key"]}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Bot) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def chats(folder):
+    (path := folder / "chats.jsonl").write_text(
+        "".join(json.dumps({"messages": one}) + "\n" for one in CHATS)
+    )
+    return path
+
+
+def job(service, folder, **keys):
+    model = {
+        "url": f"http://127.0.0.1:{service.server_port}/chat",
+        "request": {"message": "{text}", "history": "{history}"},
+        "reply": "result.intent",
+        "headers": {"X-Key": "${BOT_KEY}"},
+    }
+    dataset = {"name": "chats", "task": "classification", "test": str(chats(folder))}
+    return Job(
+        noise={"levels": [0, 15]}, benchmarks=[{"dataset": dataset, "models": [model | keys]}]
+    )
+
+
+def test_a_service_that_fails_now_and_then(service, tmp_path):
+    results = run_here(job(service, tmp_path), tmp_path / "store")
+    noisy = {
+        one["history"][1]["content"]: one
+        for one in service.asked
+        if not any(one["history"][1] == chat[1] for chat in CHATS)
+    }
+    lost = 15 - sum("payment" in one["message"] for one in noisy.values())
+    accuracy = [row["value"] for row in results.rows() if row["metric"] == "accuracy"]
+    assert accuracy == pytest.approx([1, 1 - lost / 30])
+    assert (len(noisy), lost > 0) == (30, True)
+    assert all(one["history"][::2] == CHATS[0][:3:2] for one in service.asked)
+    assert {"message": CHATS[0][3]["content"], "history": CHATS[0][:3]} in service.asked
+    assert SECRET.encode() not in stored_bytes(tmp_path) + html_report(results).encode()
+
+
+@pytest.mark.parametrize(
+    ("keys", "message", "requests"),
+    [
+        ({"request": {"message": "{txet}"}}, "{txet}, which is no input", 0),
+        ({"request": {"message": "hello"}}, "never see that text", 0),
+        ({"reply": "result..intent"}, "is no JMESPath", 0),
+        ({"headers": {"X-Key": "${NO_SUCH_KEY}"}}, "NO_SUCH_KEY is not set", 0),
+        ({"headers": {"X-Key": SECRET}}, "would be stored", 0),
+        ({"reply": "result.label"}, 'matches nothing in {"result": {"intent"', 1),
+    ],
+)
+def test_a_bad_setting_is_named_before_requests_are_paid_for(
+    service, tmp_path, keys, message, requests
+):
+    with pytest.raises(InputError) as caught:
+        run_here(job(service, tmp_path, **keys), tmp_path / "store")
+    assert message in str(caught.value)
+    assert SECRET not in str(caught.value)
+    assert len(service.asked) == requests
+
+
+def test_noise_changes_only_the_users_turns(tmp_path):
+    lines = succeed(
+        "noise", chats(tmp_path), "--level", "20", "--kind", "people"
+    ).stdout.splitlines()
+    noisy = [json.loads(line)["messages"] for line in lines]
+    assert [one[::2] for one in noisy] == [one[::2] for one in CHATS]
+    assert all(sum(a[at] != b[at] for a, b in zip(noisy, CHATS, strict=True)) > 15 for at in (1, 3))
+
+
+def test_an_async_function_gets_the_messages_and_its_passing_error_is_retried(tmp_path):
+    calls = count()
+
+    async def bot(conversations):
+        await asyncio.sleep(0)
+        if next(calls) == 1:
+            raise ConnectionError("reset")
+        return [
+            "billing" if "payment" in one[-1]["content"] else "delivery" for one in conversations
+        ]
+
+    found = raybench.audit(bot, chats(tmp_path), levels=[0, 10], search="worst")
+    assert found.rows[0]["value"] == 1
+    assert all(
+        "payment" not in one["text"] and "\x1e" not in one["text"] for one in found.examples(10)
+    )
+    assert len(found.examples(10)) == 15
+
+
+GOLD = {"name": "weather.get", "arguments": {"city": "Oslo", "days": 2}}
+
+
+def call(name="weather_get", **arguments):
+    return json.dumps({"name": name, "arguments": arguments})
+
+
+@pytest.mark.parametrize(
+    ("reply", "failure"),
+    [
+        (call(days=2.0, city="Oslo"), None),
+        (f"Sure.\n<tool_call>\n{call(city='Oslo', days=2)}\n</tool_call>", None),
+        (json.dumps([{"name": "weather_get", "arguments": '{"city": "Oslo", "days": 2}'}]), None),
+        ("It is sunny.", "no call"),
+        ('{"name": "weather_get", "arguments": {"city": ', "invalid JSON"),
+        (call("news_get", city="Oslo", days=2), "another tool"),
+        (call(city="Oslo"), "a missing argument"),
+        (call(city="Oslo", days=True), "a wrong value"),
+        (call(city="Oslo", days=2, unit="C"), "a wrong value"),
+        (call(city="Olso", days=2), "a typo copied into a value"),
+    ],
+)
+def test_how_a_call_breaks(reply, failure):
+    assert judge(GOLD, reply, {"Oslo": "Olso"}).failure == failure
+
+
+def test_a_faithful_copy_of_a_typo_is_reported_apart():
+    rows = [
+        {"text": f"weather in {city}", "answer": json.loads(call(city=city))}
+        for city in ["Trondheim", "Stavanger"] * 10
+    ]
+    found = raybench.audit(
+        lambda texts: [json.loads(call(city=text.split()[-1])) for text in texts],
+        rows,
+        task="structured",
+        kind="keyboard",
+        levels=[0, 20],
+    )
+    assert {row["value"] for row in found.rows} == {1}
+    assert "a typo copied into a value" in repr(found)
+
+
+def test_bfcls_gold_calls_score_1(real_data, tmp_path):
+    dataset = {"name": "bfcl", "task": "structured", "test": str(real_data / "bfcl/multiple.json")}
+    model = {
+        "path": str(save_tiny_decoder(tmp_path / "m", chat=True, max_position_embeddings=8192)),
+        "max_new_tokens": 1,
+    }
+    results = run_here(
+        Job(
+            noise={"levels": [0]},
+            benchmarks=[{"dataset": dataset | {"limit": {"test": 2}}, "models": [model]}],
+        ),
+        tmp_path / "a",
+    )
+    assert "Tools: " in results.all[0].prediction.record["prompt"]
+    audit = raybench.audit(
+        lambda chats, tools: [None] * len(chats), dataset["test"], task="structured", levels=[0]
+    )
+    found = audit._results
+    golds = [
+        json.loads(one) for one in found.store.table(found.all[0].prediction)["gold"].to_pylist()
+    ]
+    assert [judge(one, json.dumps(plain(one)), {}).failure for one in golds] == [None] * 200
