@@ -15,6 +15,7 @@ from raybench._systems.base import ModelSpec
 from raybench._systems.encoder.spec import EncoderSpec
 from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
+from raybench._systems.http.service import ServiceSpec
 from raybench._systems.llm.local import LocalSpec
 from raybench._systems.pretrained.catalogue import MODELS
 from raybench._systems.retrieval.spec import RerankSpec, SearchSpec
@@ -32,6 +33,7 @@ SECTIONS = {
     "A model that is a function": FunctionSpec,
     "A model that is prompted": LocalSpec,
     "A model behind a server": ServedSpec,
+    "A model that is a JSON service": ServiceSpec,
     "A model that searches": SearchSpec,
     "A model's `rerank`": RerankSpec,
     "`defenses`": DefenseSpec,

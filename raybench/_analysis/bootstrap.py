@@ -13,7 +13,7 @@ from raybench._tasks import Task
 
 RESAMPLES = 1000
 #: Each resample takes a byte of memory for each example, so a very large test set gets fewer.
-_LARGE_TEST_SET, _FEWER_RESAMPLES = 200_000, 200
+_LARGE_TEST_SET, _FEWER_RESAMPLES = 50_000, 200
 #: The most weights that a task is given at once.
 _BLOCK = 1_000_000
 

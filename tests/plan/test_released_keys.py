@@ -52,7 +52,8 @@ FIELDS = {
     "LocalModel": ("model prompt chat precision has_long_rope", ""),
     "ServedModel": ("url model version prompt chat edition", "limits api_key_env"),
     "Prompt": (
-        "version template system shots shots_from max_new_tokens words ends_labels options tools reply",
+        "version template system shots shots_from max_new_tokens words ends_labels options "
+        "tools reply",
         "may_think",
     ),
     "Query": ("conversation candidate max_new_tokens ends", "may_think"),

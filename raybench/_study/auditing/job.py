@@ -13,7 +13,6 @@ from raybench._errors import InputError
 from raybench._job import Job
 from raybench._study.auditing.arguments import SCRATCH_PREFIX
 from raybench._systems.base import ModelSpec
-from raybench._systems.function.locating import is_reference
 
 USUAL_LEVELS = (0, 2, 5, 10)
 
@@ -82,7 +81,7 @@ def job_file(job: Job, checks: Sequence[dict[str, Any]] = ()) -> str:
 
 
 def _defense(given: Any, profile: Any) -> Any:
-    if isinstance(given, str) and is_reference(given):
+    if isinstance(given, str) and ":" in given:
         return {"python": given}
     if given == "spellcheck" and profile:
         return {"name": "tuned", "kind": given, "profile": profile}

@@ -31,6 +31,8 @@ def test_it_goes_on_from_the_parts_that_it_finished(tmp_path):
     left = len(list(store.glob("shards/corpus*/*/*.parquet"))) - len(parts())
     assert left > 0
 
-    assert "Embedding the corpus" in succeed("run", job, "--store", store).stderr
+    before = len(parts())
+    succeed("run", job, "--store", store)
+    assert len(parts()) == before + left
     assert finished.items() < parts().items()
     assert {row["test_level"] for row in rows_of(job, store)} == {0, 20}
