@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from raybench._data import hub, sampling, typed, unlabelled
+from raybench._data.accepted_calls import ID, with_accepted_calls
 from raybench._data.columns import Column, Record, brief, joined, positional, wanted
 from raybench._data.dictionary import write_dictionary
 from raybench._data.files import File
@@ -28,7 +29,6 @@ from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
 from raybench._data.staging import Staged, stage_records
 from raybench._data.targets import labels, values
-from raybench._data.targets.accepted_calls import ID, with_accepted_calls
 from raybench._data.targets.choices import choice_columns
 from raybench._data.targets.conversations import as_messages
 from raybench._data.targets.entities import entity_columns
