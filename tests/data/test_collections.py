@@ -98,7 +98,7 @@ def test_only_judged_queries_count_and_unknown_names_get_a_note(tmp_path):
         ({"test.csv": "id,text\nQ1,a\n"}, "none of its ids is a query"),
         ({"test.csv": "id,text\n1,a\n1,b\n"}, "a second query has the id"),
         ({"qrels.txt": "1 0 7 1\n1 0 7 2\n"}, "line 2: '7' already has another grade"),
-        ({"qrels.txt": "1 0 7 1\n2 007\n"}, "line 2: the file starts as TREC"),
+        ({"qrels.txt": "1 0 7 1\n2 007\n"}, "line 2: the first line has .* TREC"),
         ({"qrels.csv": "qid,docid,score\n1,7,0.5\n"}, "'0.5' is not a whole number"),
         ({"qrels": None}, "no column 'document'"),
     ],

@@ -11,6 +11,7 @@ import pytest
 import raybench
 from raybench import InputError, Job
 from raybench._report.page import html_report
+from raybench._systems.http.responses import read_chat
 from raybench._tasks.json_matching import plain
 from raybench._tasks.structured import judge
 from tests.studies import run_here, stored_bytes, succeed
@@ -209,3 +210,10 @@ def test_bfcls_gold_calls_score_1(real_data, tmp_path):
         json.loads(one) for one in found.store.table(found.all[0].prediction)["gold"].to_pylist()
     ]
     assert [judge(one, json.dumps(plain(one)), {}).failure for one in golds] == [None] * 200
+
+
+def test_a_servers_tool_calls_are_its_reply():
+    function = {"name": "weather_get", "arguments": '{"city": "Oslo", "days": 2}'}
+    message = {"content": None, "tool_calls": [{"type": "function", "function": function}]}
+    reply, _ = read_chat({"choices": [{"message": message, "finish_reason": "tool_calls"}]})
+    assert judge(GOLD, reply.text, {}).failure is None

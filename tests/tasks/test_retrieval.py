@@ -20,16 +20,22 @@ def scores(*rankings):
 def test_the_metrics_are_those_of_the_textbook():
     ideal = 2 + 1 / log2(3)
     assert scores(["bad", "b", "a"]) == pytest.approx(
-        {"ndcg_at_10": (1 / log2(3) + 2 / 2) / ideal, "mrr_at_10": 0.5, "recall_at_100": 1}
+        {
+            "ndcg_at_10": (1 / log2(3) + 2 / 2) / ideal,
+            "mrr_at_10": 0.5,
+            "recall_at_1": 0,
+            "recall_at_3": 1,
+            "recall_at_100": 1,
+        }
     )
 
 
 def test_the_eleventh_place_counts_only_for_recall():
-    assert scores([*FILLER, "a"]) == {"ndcg_at_10": 0, "mrr_at_10": 0, "recall_at_100": 0.5}
+    assert scores([*FILLER, "a"]) == dict.fromkeys(TASK.metrics, 0) | {"recall_at_100": 0.5}
 
 
 def test_a_query_that_finds_nothing_scores_zero_and_is_not_left_out():
-    assert set(scores(["a", "b"], []).values()) == {0.5}
+    assert scores(["a", "b"], []) == dict.fromkeys(TASK.metrics, 0.5) | {"recall_at_1": 0.25}
     assert set(scores([]).values()) == {0}
 
 

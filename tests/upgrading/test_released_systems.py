@@ -25,6 +25,7 @@ def job(tmp_path, server, monkeypatch):
 def assert_as_released(job, rows):
     printed = json.loads(job.with_name("results.json").read_text())
     assert {row["model"] for row in printed} == {"encoder", "rules", "served", "bm25"}
+    rows = [row for row in rows if row["metric"] not in ("recall_at_1", "recall_at_3")]
     for row, old in zip(rows, printed, strict=True):
         assert {key: row[key] for key in old} == pytest.approx(old)
 
