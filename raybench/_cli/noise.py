@@ -59,10 +59,12 @@ def noise(
     import numpy as np
     import pyarrow as pa
 
-    from raybench._data import rewrite_texts
     from raybench._noise import check_level, load_noise
 
     level, loaded = check_level(level), load_noise(kind, layout, per, keep=keep, profile=profile)
+    # Only now, so that a bad option is refused at once.
+    from raybench._data import rewrite_texts
+
     warnings = []
 
     def add_typos(texts: list[str], are_tokens: bool, are_annotated: bool) -> "Edited":

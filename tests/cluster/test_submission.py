@@ -66,7 +66,8 @@ def test_a_submitted_function_gets_the_rows_of_an_audit(study, monkeypatch):
     done = submit(study, folder.parent, "run", "models/job.yaml", "--store", str(study.store))
     assert done.returncode == 0, done.stdout + done.stderr
     monkeypatch.chdir(folder)
-    assert rows_of(job, study.store) == raybench.audit("rules.py:predict", "test.csv").rows
+    audited = raybench.audit("rules.py:predict", "test.csv", kind="typing")
+    assert rows_of(job, study.store) == audited.rows
 
 
 def test_a_store_that_ray_would_delete_is_refused(study):
