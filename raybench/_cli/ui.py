@@ -8,7 +8,6 @@ import typer
 
 from raybench._cli.options import StoreOption
 from raybench._console import out, say, warn
-from raybench._upgrading.plans import read_plan
 from raybench._wording import printable
 
 Port = Annotated[
@@ -24,6 +23,7 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     from raybench._tracking.mirror import Mirror
     from raybench._tracking.ui import serving, users_server
     from raybench._tracking.views import views
+    from raybench._upgrading.plans import read_plan
 
     opened = Store(store)
     if not opened.exists() or not (plans := [read_plan(plan) for plan in opened.plans()]):
