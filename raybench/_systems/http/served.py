@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
@@ -15,6 +15,7 @@ from raybench._secrets import redact
 from raybench._systems.base import About, Changeable, Loaded, Needs, Request
 from raybench._systems.http.client import ServedLlm
 from raybench._systems.http.server import Limits, Server, secret_in
+from raybench._systems.http.spec import RemoteSpec
 from raybench._systems.llm.prompt import Prompt, PromptedSpec
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -64,7 +65,7 @@ class ServedModel(Changeable):
         return requests, requests * (tokens + (prompt.max_new_tokens or 0))
 
 
-class ServedSpec(PromptedSpec):
+class ServedSpec(PromptedSpec, RemoteSpec):
     systems = (ServedModel,)
 
     url: Name
@@ -75,14 +76,6 @@ class ServedSpec(PromptedSpec):
     """What to call it in the results. By default, its `model`."""
     api_key_env: Name | None = None
     """The environment variable that holds the key. Without it, no key is sent."""
-    concurrency: Annotated[int, Field(gt=0, le=1024)] = 8
-    """The most requests at once."""
-    requests_per_minute: PositiveFloat | None = None
-    """The most requests that are started in a minute."""
-    timeout: PositiveFloat = 120
-    """The seconds that a request may take before it is tried again."""
-    version: Name | None = None
-    """A name for this release of it, which the report shows. A new one is tested afresh."""
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
@@ -102,7 +95,7 @@ class ServedSpec(PromptedSpec):
             version=self.version,
             prompt=prompt,
             chat=not by_likelihood and self.chat is not False,
-            limits=Limits(self.concurrency, self.requests_per_minute, self.timeout),
+            limits=self.limits,
             api_key_env=self.api_key_env,
         )
 

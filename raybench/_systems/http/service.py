@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, PositiveFloat, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from raybench._errors import InputError, suggest
 from raybench._keys import NOT_HASHED, make_key
@@ -15,9 +15,10 @@ from raybench._reading.reader import REJECTED
 from raybench._schema import Name
 from raybench._secrets import redact
 from raybench._store import Reply
-from raybench._systems.base import About, Arrivals, Changeable, Loaded, ModelSpec, Needs, Request
+from raybench._systems.base import About, Arrivals, Changeable, Loaded, Needs, Request
 from raybench._systems.function.checked import CheckedAnswers
 from raybench._systems.http.server import Limits, NoAnswer, Rejected, Server, secret_in
+from raybench._systems.http.spec import RemoteSpec
 from raybench._systems.reply_path import check_path, picked
 from raybench._systems.worker import Worker
 from raybench._tasks import NO_CHOICE, Example, Task, as_lines, last_turn
@@ -122,7 +123,7 @@ class LoadedService(CheckedAnswers):
         )
 
 
-class ServiceSpec(ModelSpec):
+class ServiceSpec(RemoteSpec):
     systems = (Service,)
 
     url: Name
@@ -135,14 +136,6 @@ class ServiceSpec(ModelSpec):
     """`${NAME}` stands for an environment variable, which is read where the trial runs."""
     name: Name
     """What to call it in the results. By default, `service`."""
-    concurrency: Annotated[int, Field(gt=0, le=1024)] = 8
-    """The most requests at once."""
-    requests_per_minute: PositiveFloat | None = None
-    """The most requests that are started in a minute."""
-    timeout: PositiveFloat = 120
-    """The seconds that a request may take before it is tried again."""
-    version: Name | None = None
-    """A name for this release of it, which the report shows. A new one is tested afresh."""
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
@@ -165,7 +158,6 @@ class ServiceSpec(ModelSpec):
                 f'`request` lacks "{{{unused[0]}}}", so the service would never see that text. '
                 "In YAML, it needs its quotes."
             )
-        limits = Limits(self.concurrency, self.requests_per_minute, self.timeout)
         return Service(
             self.url,
             template,
@@ -174,7 +166,7 @@ class ServiceSpec(ModelSpec):
             self.version,
             request.classes,
             self.labels,
-            limits,
+            self.limits,
         )
 
     @field_validator("url")
