@@ -1,6 +1,6 @@
 """Getting a system's answers: from its log, and by asking it for those that the log lacks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, nullcontext
 from typing import Any
 
@@ -13,7 +13,7 @@ from raybench._reading.reader import REJECTED
 from raybench._store import Reply, Store
 from raybench._systems.base import Loaded
 from raybench._systems.worker import Ranks
-from raybench._tasks import Task, answers_table, each_row
+from raybench._tasks import Example, Task, answers_table, each_row
 
 #: Takes the share of the requests that have a reply.
 Report = Callable[[float], None]
@@ -37,9 +37,14 @@ class Answerer:
 
     def answer(self, inputs: pa.Table, report: Report = lambda done: None) -> pa.Table:
         """A row for each input."""
+        keys = self.ask(each_row(inputs), report)
+        return self._ranks.by_leader(lambda: self._read(inputs, keys))
+
+    def ask(self, examples: Iterable[Example], report: Report) -> list[list[str]]:
+        """Get the replies that the log lacks. Returns the keys of each example's requests."""
         requests: dict[str, Any] = {}
         keys = []
-        for example in each_row(inputs):
+        for example in examples:
             own = self._loaded.requests(example)
             keys.append(list(map(request_key, own)))
             requests.update(zip(keys[-1], own, strict=True))
@@ -49,7 +54,7 @@ class Answerer:
             with turn if self._may_cost else nullcontext():
                 self._log.refresh()
                 self._ask_for_missing(requests, report)
-        return self._ranks.by_leader(lambda: self._read(inputs, keys))
+        return keys
 
     def logged(self, inputs: pa.Table) -> pa.Table | None:
         """The answers, if they can be had without asking."""

@@ -61,7 +61,8 @@ def share_test_sets(plan: Plan, trials: list[Trial], context: SweepContext) -> N
         examples = max(plan.shards[key].rows for key in trial.shards)
         count = min(placement.trials, examples // _FEWEST_EXAMPLES)
         if count > 1 and placement.trials >= 2 * rivals[trial.fit.needs]:
-            work = [(key, slice(at, None, count)) for key in trial.tests for at in range(count)]
+            shares = min(count * len(trial.tests), examples // _FEWEST_EXAMPLES)
+            work = [slice(at, None, shares) for at in range(shares)]
             title, pool = f"Answering on {count} workers", replace(placement, trials=count)
             _spread(title, partial(answerer, trial), work, context, pool)
 

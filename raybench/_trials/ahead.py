@@ -32,9 +32,15 @@ def tokeniser(worker: Worker) -> Callable[[tuple[Trial, str]], None]:
     return tokenise
 
 
-def answerer(trial: Trial, worker: Worker) -> Callable[[tuple[str, slice]], object]:
-    """A function that takes a prediction's key and a share of its examples, to answer them."""
+def answerer(trial: Trial, worker: Worker) -> Callable[[slice], None]:
+    """A function that takes a share of the examples, and answers them for every prediction."""
     worker.store.allow_repairs(warn)
     loaded = trial.fit.system.load(TASKS[trial.fit.task], worker)
     predictor = Predictor(trial, loaded, None, worker, Ranks())
-    return lambda work: predictor.answers(work[0], lambda done: None, work[1])
+
+    def answer(share: slice) -> None:
+        predictor.ask_together(trial.tests, lambda done: None, share)
+        for key in trial.tests:
+            predictor.answers(key, lambda done: None, share)
+
+    return answer

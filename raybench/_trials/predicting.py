@@ -1,7 +1,9 @@
 """Making a fit's predictions: its answers to each test shard, and their record."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from raybench._store import Attempt, PredictionRecord
 from raybench._systems.abilities import AnswersShards
 from raybench._systems.base import Changeable, Loaded, Needs, answer_options
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import TASKS, USAGE, Task, Unlabelled, distinct_requests, scored_task
+from raybench._tasks import TASKS, USAGE, Task, Unlabelled, distinct_requests, each_row, scored_task
 from raybench._trials.editing import conditions, rewriter
 from raybench._trials.reference import as_in, self_agreement
 from raybench._trials.searching import WorstCase
@@ -53,12 +55,21 @@ class Predictor:
             fit and any(store.prediction(fit, key) for key in trial.tests)
         )
 
+    def ask_together(self, keys: Iterable[str], report: Report, share: slice = slice(None)) -> None:
+        """Put the replies for several predictions into the log at once.
+
+        A language model can then share the work on an example's prompt among all its levels.
+        """
+        tests = (self._trial.tests[key].prediction for key in keys)
+        shards = [self._shard(test.shard)[share] for test in tests if not test.search]
+        if len(shards) > 1 and self._trial.fit.system.about.spreads:
+            self._answerer.ask(chain(*(each_row(self._task.inputs(one)) for one in shards)), report)
+
     def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:
         """For the prediction with this key. Every worker of the trial calls this together."""
         test, task = self._trial.tests[key], self._scored(key)
         examples, clean = (
-            pa.concat_tables(self._store.shard_parts(shard))[share]
-            for shard in (test.prediction.shard, test.shard.clean.key)
+            self._shard(shard)[share] for shard in (test.prediction.shard, test.shard.clean.key)
         )
         if self._is_untried and len(examples) >= 2 * _TRIED_FIRST:
             self._try_a_few(examples)
@@ -104,6 +115,9 @@ class Predictor:
             record["reply_tokens"] = pc.sum(used["reply_tokens"]).as_py()
             record["token_ratio"] = _token_ratio(table, self._answerer.logged(clean))
         return table, record
+
+    def _shard(self, key: str) -> pa.Table:
+        return pa.concat_tables(self._store.shard_parts(key))
 
     def _scored(self, key: str) -> Task:
         return scored_task(self._task.name, self._trial.tests[key].prediction.scoring)

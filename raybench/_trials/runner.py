@@ -35,6 +35,7 @@ class _Runner:
         self.supervisor, self.ranks, self._cleanup = supervisor, supervisor.ranks, cleanup
         #: This machine's copies of stored weights, by their attempt's path.
         self._weights: dict[str, Path] = {}
+        self._done = 0.0
 
     def run(self) -> None:
         loaded, fit = None, self.ranks.by_leader(self._usable_fit)
@@ -47,13 +48,14 @@ class _Runner:
         if missing := self.ranks.by_leader(partial(self._missing, fit)):
             loaded = loaded or self._load(fit)
             predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
+            predictor.ask_together(missing, partial(self._report, 1))
             for key in missing:
                 self._test(predictor, fit, key, missing)
         self._report(trained=1, tested=1)
 
     def _report(self, trained: float, tested: float) -> None:
-        done = trained * self.trial.training + tested * self.trial.testing
-        self.supervisor.report(done / (self.trial.cost or 1))
+        self._done = max(self._done, trained * self.trial.training + tested * self.trial.testing)
+        self.supervisor.report(self._done / (self.trial.cost or 1))
 
     def _usable_fit(self) -> Attempt | None:
         """A fit whose weights are gone or damaged is trained again only if a test needs them."""

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
+from transformers.activations import NewGELUActivation
 
 from raybench._errors import InputError
 from raybench._reading.reader import CUT_SHORT
@@ -18,15 +19,19 @@ from raybench._systems.llm.loaded import LoadedLlm
 from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
 from raybench._systems.llm.template import ChatTemplate
+from raybench._systems.llm.tree import common_length
 from raybench._systems.pretrained.loading import DTYPES, load_config, load_weights, precision_for
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
+from raybench._wording import counted
 
 #: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
 _ANSWER_ROOM = 32
 #: The tokens that a model that thinks gets beyond the default limit, if it has the positions.
 THINKING_ROOM = 4096
+#: The rest of a card is for the keys and values of a batch.
+_SHARE_FOR_WEIGHTS = 0.8
 
 
 class LocalLlm(LoadedLlm):
@@ -71,8 +76,12 @@ class LocalLlm(LoadedLlm):
             "device_map": "auto" if self._gpu else None,
         }
         network, _ = load_weights(loader, self._template.folder, **options)
-        # A static cache cannot start from the prompts' shared beginning.
+        if self._gpu:
+            card = torch.cuda.get_device_properties().total_memory
+            require_on_gpus(network, torch.cuda.device_count(), card)
+        # A static cache would be compiled again for each shape of batch.
         network.generation_config.cache_implementation = None
+        _fuse_activations(network)
         return network
 
     def _generate(self, queries: Sequence[Query]) -> Completions:
@@ -148,7 +157,7 @@ class LocalLlm(LoadedLlm):
         if self._positions and len(whole) > self._positions:
             raise self._too_long(text, len(whole))
         # The answer's first token may swallow the prompt's last, such as a line break.
-        shared = scoring.common_length(prompt, whole[:-1])
+        shared = common_length(prompt, whole[:-1])
         return scoring.Continuation(whole[:shared], whole[shared:])
 
     def _fit(self, conversation: Conversation, room: int) -> tuple[str, list[int], bool]:
@@ -173,3 +182,23 @@ class LocalLlm(LoadedLlm):
             f"{self._positions:,}. raybench never cuts a question or an instruction, so lower "
             f"`shots` or `max_new_tokens`. The prompt ends: {prompt[-200:]!r}"
         )
+
+
+def require_on_gpus(network: Any, gpus: int, card_bytes: int) -> None:
+    """transformers leaves the layers that do not fit on the CPU, where they would crawl."""
+    if any(weight.device.type != "cuda" for weight in network.parameters()):
+        size = sum(weight.nbytes for weight in network.parameters())
+        needed = max(math.ceil(size / (_SHARE_FOR_WEIGHTS * card_bytes)), gpus + 1)
+        raise InputError(
+            f"the model's {size / 1e9:.1f} GB of weights do not fit on {counted(gpus, 'GPU')} of "
+            f"{card_bytes / 1e9:.0f} GB. It needs {needed}: set "
+            f"`resources: {{gpus_per_worker: {needed}}}`."
+        )
+
+
+def _fuse_activations(network: Any) -> None:
+    """GPT-2, Phi and Flan-T5 spell out in eight operations the GELU that torch has as one."""
+    for module in list(network.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, NewGELUActivation):
+                setattr(module, name, torch.nn.GELU("tanh"))

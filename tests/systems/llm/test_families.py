@@ -166,12 +166,11 @@ def test_the_special_tokens_of_a_channel_stay_in_the_reply(tmp_path, monkeypatch
     tokenizer.save_pretrained(folder)
     text = "<|channel|>analysis<|message|>The answer is 4?<|end|><|start|>"
     text += "<|channel|>final<|message|>5</s>"
-    written = torch.tensor([tokenizer(text, add_special_tokens=False).input_ids])
-
-    def generate(self, input_ids, **_):
-        return torch.cat([input_ids, written.expand(len(input_ids), -1)], dim=1)
-
-    monkeypatch.setattr(transformers.GptOssForCausalLM, "generate", generate)
+    written = tokenizer(text, add_special_tokens=False).input_ids
+    monkeypatch.setattr(
+        "raybench._systems.llm.generating.decode",
+        lambda _, __, prompts, *___: [written] * len(prompts),
+    )
     assert set(replies(folder)["prediction"].to_pylist()) == {"5"}
 
 
