@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
 _CONFIDENCE = 0.95
@@ -145,6 +144,8 @@ def _around_range(margin: float, width: float) -> float:
     """
     if width == 0 or not 0 < margin < np.inf:
         return margin
+    from scipy.optimize import brentq
+
     error = margin / ndtri(_UPPER_TAIL)
     return float(error * brentq(lambda z: ndtr(z + width / error) - ndtr(-z) - _CONFIDENCE, 1, 3))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom, binomtest, false_discovery_control
+from scipy.special import bdtrc
 
 from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
@@ -55,7 +55,7 @@ def changes(pair: Pair) -> list[tuple[str, int]]:
 
 
 def is_clearly_most(count: int, total: int) -> bool:
-    return bool(binom.sf(count - 1, total, 0.5) < SIGNIFICANCE)
+    return bool(bdtrc(count - 1, total, 0.5) < SIGNIFICANCE)
 
 
 def confidence(pair: Pair) -> Confidence | None:
@@ -76,6 +76,8 @@ def confidence(pair: Pair) -> Confidence | None:
 
 def harmful_words(pair: Pair) -> tuple[list[HarmfulWord], float]:
     """The most surely harmful first, and the share that broke of all right answers with a typo."""
+    from scipy.stats import binom, binomtest, false_discovery_control
+
     hit, broke, answers, broken = Counter[str](), Counter[str](), 0, 0
     for at, words in _words_with_typos(pair):
         answers, broken = answers + 1, broken + int(pair.broken[at])

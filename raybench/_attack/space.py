@@ -51,20 +51,37 @@ class Space:
         return random.choices(self.words[word], cum_weights=self._running_odds[word])[0]
 
     def allows(self, moves: Moves, move: Move) -> bool:
-        """Typos never touch, so that they cannot undo each other or delete a whole word."""
-        field, typo = move
-        others = [other for name, other in moves if name == field]
-        is_apart = all(other.end < typo.start or typo.end < other.start for other in others)
-        return is_apart and edits_in(others) + typo.cost <= self.texts[field].budget
+        return move not in moves and move in self.fitting([*moves, move])
+
+    def fitting(self, moves: Iterable[Move]) -> Moves:
+        """Those that fit the budget, and touch no earlier one.
+
+        Typos that touched could undo each other, or delete a whole word.
+        """
+        left = {field: text.budget for field, text in self.texts.items()}
+        touched: dict[str, set[int]] = {field: set() for field in self.texts}
+        kept = []
+        for field, typo in moves:
+            places = range(typo.start, typo.end + 1)
+            if typo.cost <= left[field] and touched[field].isdisjoint(places):
+                kept.append((field, typo))
+                touched[field].update(places)
+                left[field] -= typo.cost
+        return frozenset(kept)
 
     def has_room(self, moves: Moves) -> bool:
         return edits_in(typo for _, typo in moves) < sum(t.budget for t in self.texts.values())
 
     def typed(self, moves: Moves) -> dict[str, str]:
-        texts = {field: text.clean for field, text in self.texts.items()}
-        for field, typo in sorted(moves, reverse=True):
-            texts[field] = texts[field][: typo.start] + typo.new + texts[field][typo.end :]
-        return texts
+        pieces: dict[str, list[str]] = {field: [] for field in self.texts}
+        done = dict.fromkeys(self.texts, 0)
+        for field, typo in sorted(moves):
+            pieces[field] += self.texts[field].clean[done[field] : typo.start], typo.new
+            done[field] = typo.end
+        return {
+            field: "".join(pieces[field]) + text.clean[done[field] :]
+            for field, text in self.texts.items()
+        }
 
     def makes_a_word(self, move: Move) -> bool:
         """A typo that makes another word, as `fin` from `fun`, misleads more than gibberish."""

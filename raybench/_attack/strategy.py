@@ -58,12 +58,9 @@ def _guess(space: Space, tried: set[Moves], random: Random) -> Strategy:
 
 def _filled_at_random(space: Space, random: Random) -> Moves:
     """Long words can get more typos, and so are drawn more often."""
-    moves, words = frozenset[Move](), space.words
-    budget = sum(text.budget for text in space.texts.values())
-    for word in random.choices(range(len(words)), list(map(len, words)), k=2 * budget):
-        if space.allows(moves, move := space.draw(word, random)):
-            moves |= {move}
-    return moves
+    budget, sizes = sum(text.budget for text in space.texts.values()), list(map(len, space.words))
+    words = random.choices(range(len(sizes)), sizes, k=2 * budget)
+    return space.fitting(space.draw(word, random) for word in words)
 
 
 class _Climb:

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -65,6 +66,8 @@ def _raybench(
 def main() -> None:
     # A large test set makes millions of small objects, and none of them is garbage.
     gc.set_threshold(100_000)
+    # torch then asks for huge pages, and an audit's tensors cause far fewer page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         with sigterm_as_ctrl_c():
             app(prog_name="raybench")
@@ -77,3 +80,6 @@ def main() -> None:
     except OSError as error:
         say(f"Error: {error}. Finished work is kept: run the same command again to go on.", "red")
         sys.exit(1)
+    finally:
+        # Python would spend a second on looking for garbage as it exits.
+        gc.freeze()

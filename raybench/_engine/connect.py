@@ -3,13 +3,10 @@
 import gc
 import logging
 import os
-import site
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import psutil
 import ray
@@ -84,24 +81,15 @@ def _attached(address: str) -> Iterator[None]:
 
 @contextmanager
 def _embedded() -> Iterator[None]:
-    me, home = psutil.Process(), Path.home()
+    me = psutil.Process()
     others, daemons = set(me.children()), None
-    with tempfile.TemporaryDirectory(prefix="raybench-home-") as private, _on_loopback():
-        # Ray's head asks three clouds' metadata services where it is, unless its home has this
-        # file. Workers get the real home back, with its caches, credentials and Ray token.
-        Path(private, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    with _on_loopback():
         ray_internals.ensure_token()
-        Path(private, ".ray").symlink_to(home / ".ray")
         try:
-            # Workers that Ray starts ahead lack our variables, so no task could ever use them.
-            prestart = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
-            with variables(HOME=private, PYTHONUSERBASE=site.getuserbase(), **prestart):
+            # Workers inherit these. With a runtime environment, each would import Ray twice.
+            with variables(**_WORKER_VARIABLES), ray_internals.without_dashboard_and_monitors():
                 ray.init(
-                    "local",
-                    include_dashboard=False,
-                    runtime_env={"env_vars": _WORKER_VARIABLES | {"HOME": str(home)}},
-                    **ray_internals.embedded_resources(),
-                    **_QUIET,
+                    "local", include_dashboard=False, **ray_internals.embedded_resources(), **_QUIET
                 )
             daemons = set(me.children()) - others
             yield

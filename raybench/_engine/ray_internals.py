@@ -5,14 +5,15 @@ pyproject.toml holds Ray to one minor version, and tests/engine/test_ray_interna
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ray._common.utils import get_system_memory
-from ray._private import accelerators, ray_constants
+from ray._private import accelerators, ray_constants, utils
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.node import Node
 from ray.exceptions import OutOfMemoryError, RayActorError
 
 #: The resource that only a cluster's head has.
@@ -55,6 +56,23 @@ def listening_on_loopback() -> Iterator[None]:
         yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+@contextmanager
+def without_dashboard_and_monitors() -> Iterator[None]:
+    """Even with the dashboard off, its process starts and asks three clouds' metadata services
+    where it is. The monitors serve autoscaling and workers' logs, and each takes a second to start.
+    """
+    patches: list[tuple[Any, str, Any]] = [
+        (Node, f"start_{name}", None) for name in ("api_server", "monitor", "log_monitor")
+    ]
+    # Ray then starts its node's agent without the modules that feed a dashboard.
+    patches.append((utils, "get_dashboard_dependency_error", ImportError()))
+    with ExitStack() as undo:
+        for owner, name, result in patches:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, lambda *_, result=result, **__: result)
+        yield
 
 
 @contextmanager

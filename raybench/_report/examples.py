@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -19,6 +20,8 @@ from raybench._wording import counted, one_line
 _GAP = "‸"
 _LONGEST_ANSWER = 200
 _WIDTH_IN_A_PIPE = 140
+#: The rows that are laid out and printed at a time, each page under its own headings.
+_PAGE = 200
 
 
 def rows_and_columns(
@@ -41,12 +44,18 @@ def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
     console.print(f"{pair.broken.sum():,} of {total} {task.breakage}.", soft_wrap=True)
     if not len(indices):
         return
-    width = None if console.is_terminal else _WIDTH_IN_A_PIPE
-    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1, width=width)
     headings = ["row", "text, clean and as typed", "expected", "no typos", "with typos"]
     if pair.is_of_a_defense:
         headings = ["row", "text, clean and rewritten", "expected", "no defence", "with it"]
-    for heading in headings if pair.confidence is None else [*headings, "confidence"]:
+    headings += [] if pair.confidence is None else ["confidence"]
+    for start in range(0, len(indices), _PAGE):
+        console.print(_page(pair, indices[start : start + _PAGE], headings, console), crop=False)
+
+
+def _page(pair: Pair, indices: np.ndarray, headings: list[str], console: Console) -> RichTable:
+    width = None if console.is_terminal else _WIDTH_IN_A_PIPE
+    table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1, width=width)
+    for heading in headings:
         table.add_column(heading, overflow="fold")
     for at in indices.tolist():
         shown = excerpt(*(column[at].as_py() for column in pair.texts))
@@ -54,7 +63,8 @@ def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
         answers = [Text(one_line(answer[:_LONGEST_ANSWER])) for answer in pair.shown(at)]
         sure = [] if pair.confidence is None else [f"{pair.confidence[at]:.3f}"]
         table.add_row(str(pair.after["row"][at]), both, *answers, *sure)
-    console.print(table, crop=False)
+    table.caption = " "
+    return table
 
 
 def _marked(pieces: list[Piece], style: str) -> Text:

@@ -33,8 +33,7 @@ class Mirror:
         cells, runs = plan.cells_by_fit(), Runs(plan, self._store)
 
         def mirror(key: str) -> None:
-            with client.quiet_logs():
-                self._experiment(plan.name).write(runs.of_fit(read_fit(self._store, cells[key])))
+            self._experiment(plan.name).write(runs.of_fit(read_fit(self._store, cells[key])))
 
         def on_end(key: str) -> None:
             # Errors in this background write are ignored: `sync` writes it all again, and reports
@@ -43,7 +42,9 @@ class Mirror:
 
         pool = ThreadPoolExecutor(1)
         # Set here, since it is not safe for another thread to change the environment.
-        with client.settings():
+        with client.settings(), client.quiet_logs():
+            # A new database takes a second to make, which Ray's start leaves free.
+            pool.submit(self._experiment, plan.name)
             try:
                 yield on_end
             finally:

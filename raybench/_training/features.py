@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 Feature = dict[str, Any]
 #: A target that the loss leaves out.
 IGNORED = -100
-_SPACE = pa.scalar(" ", pa.large_string())
 
 
 class Features:
@@ -42,11 +41,12 @@ class Features:
 
     def first_copies(self) -> np.ndarray:
         """For each feature, the index of the first one that gives the model the same inputs."""
+        space = pa.scalar(" ", pa.large_string())
         as_text = (
-            pc.binary_join(self._table[name].cast(pa.list_(pa.large_string())), _SPACE)
+            pc.binary_join(self._table[name].cast(pa.list_(pa.large_string())), space)
             for name in ("input_ids", "token_type_ids")
         )
-        inputs = pc.binary_join_element_wise(*as_text, _SPACE)
+        inputs = pc.binary_join_element_wise(*as_text, space)
         return np.asarray(pc.index_in(inputs, inputs))
 
     def windows(self, example: int) -> range:

@@ -48,3 +48,14 @@ def test_two_workers_on_one_machine_listen_only_on_loopback(tmp_path, tiny_bert)
         time.sleep(0.5)
     assert finish(driver).returncode == 0
     assert {address.removeprefix("::ffff:") for address in addresses} == {"127.0.0.1"}
+
+
+def test_embedded_ray_lacks_the_process_that_probes_metadata_services():
+    """Only Ray's dashboard head calls `get_cluster_config_to_report`."""
+    program = (
+        "import psutil\nfrom raybench._engine.connect import connected\nwith connected():\n"
+        "    print([child.cmdline()[:3] for child in psutil.Process().children()])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "raylet" in done.stdout
+    assert "dashboard.py" not in done.stdout

@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
-from transformers.activations import NewGELUActivation
 
 from raybench._errors import InputError
 from raybench._reading.reader import CUT_SHORT
@@ -15,6 +14,7 @@ from raybench._reading.thinking import has_thinking
 from raybench._store import Hardware
 from raybench._systems.device import claim_device, describe_hardware, free_memory
 from raybench._systems.llm import generating, scoring
+from raybench._systems.llm.layers import speed_up
 from raybench._systems.llm.loaded import LoadedLlm
 from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
@@ -81,7 +81,7 @@ class LocalLlm(LoadedLlm):
             require_on_gpus(network, torch.cuda.device_count(), card)
         # A static cache would be compiled again for each shape of batch.
         network.generation_config.cache_implementation = None
-        _fuse_activations(network)
+        speed_up(network)
         return network
 
     def _generate(self, queries: Sequence[Query]) -> Completions:
@@ -194,11 +194,3 @@ def require_on_gpus(network: Any, gpus: int, card_bytes: int) -> None:
             f"{card_bytes / 1e9:.0f} GB. It needs {needed}: set "
             f"`resources: {{gpus_per_worker: {needed}}}`."
         )
-
-
-def _fuse_activations(network: Any) -> None:
-    """GPT-2, Phi and Flan-T5 spell out in eight operations the GELU that torch has as one."""
-    for module in list(network.modules()):
-        for name, child in module.named_children():
-            if isinstance(child, NewGELUActivation):
-                setattr(module, name, torch.nn.GELU("tanh"))

@@ -1,6 +1,5 @@
 """The models of sentence-transformers, on the device and in the precision that a worker has."""
 
-import math
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +9,7 @@ import pyarrow as pa
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.base.modules import Transformer
+from transformers import PreTrainedTokenizerBase
 
 from raybench._batching import Batcher
 from raybench._errors import InputError
@@ -26,8 +26,10 @@ from raybench._systems.worker import Worker
 from raybench._training.device import without_cudnn_attention
 from raybench._training.recipe import Precision
 
-#: A batch's texts come to about this many characters. A CPU is fastest while they fit its cache.
-_CPU_CHARACTERS, _GPU_CHARACTERS = 2**12, 2**17
+#: The tokens in a batch, and the padding that is worth one more. A CPU is fastest while a batch
+#: fits its cache.
+_CPU_BATCH, _GPU_BATCH = (1024, 32), (32_768, 4096)
+_CHARACTERS_A_TOKEN = 4
 
 
 def vector_column(vectors: torch.Tensor) -> pa.Array:
@@ -52,8 +54,8 @@ class _Network:
         gpu = claim_device(worker)
         config = read_json(folder / "config.json") if (folder / "config.json").exists() else {}
         self.precision = precision_for(config.get("model_type", ""), precision, gpu=gpu)
-        characters = _GPU_CHARACTERS if gpu else _CPU_CHARACTERS
-        self._batcher = Batcher(characters, rows=256, padding=math.inf)
+        tokens, padding = _GPU_BATCH if gpu else _CPU_BATCH
+        self._batcher = Batcher(tokens, padding=padding)
         with loading_quietly():
             self.network = self.loader(
                 str(folder),
@@ -74,15 +76,14 @@ class _Network:
         free_memory()
 
     @without_cudnn_attention()
-    def _run(
-        self, method: Any, inputs: list[Any], length: Any = len, **options: Any
-    ) -> torch.Tensor:
+    def _run(self, method: Any, inputs: list[Any], **options: Any) -> torch.Tensor:
         def run(batch: list[Any]) -> Any:
             rows = method(batch, batch_size=len(batch), convert_to_tensor=True, **options)
             return rows.float().cpu()
 
         options["show_progress_bar"] = False
-        batches = self._batcher.map(run, inputs, length)
+        lengths = dict(zip(inputs, self._lengths(inputs), strict=True))
+        batches = self._batcher.map(run, inputs, lengths.__getitem__)
         by_input = {one: row for batch in batches for one, row in batch.items()}
         found = torch.stack([by_input[one] for one in inputs])
         if not found.isfinite().all():
@@ -90,6 +91,14 @@ class _Network:
                 f"its outputs are not finite in {self.precision}. Try `precision: fp32`."
             )
         return found
+
+    def _lengths(self, inputs: list[Any]) -> list[float]:
+        """In tokens. Batches of equal characters would be a fifth padding."""
+        tokenizer = getattr(self.network, "tokenizer", None)
+        if not isinstance(tokenizer, PreTrainedTokenizerBase):
+            return [len("".join(one)) / _CHARACTERS_A_TOKEN for one in inputs]
+        encoded = tokenizer(inputs, truncation=True, max_length=self.network.max_seq_length)
+        return list(map(len, encoded["input_ids"]))
 
 
 class Embedder(_Network):
@@ -122,4 +131,4 @@ class PairScorer(_Network):
     def scores(self, pairs: list[tuple[str, str]]) -> list[float]:
         # A sigmoid would round the best documents' scores to a tie.
         predict = partial(self.network.predict, activation_fn=torch.nn.Identity())
-        return self._run(predict, pairs, lambda pair: len("".join(pair))).tolist() if pairs else []
+        return self._run(predict, pairs).tolist() if pairs else []

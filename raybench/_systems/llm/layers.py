@@ -1,0 +1,40 @@
+"""Quicker forms of two layers. They compute the same, but for rounding."""
+
+import math
+from functools import partial
+from typing import Any
+
+import torch
+from transformers.activations import GELUTanh, NewGELUActivation
+
+#: A CPU multiplies by so many rows of the vocabulary at a time a third faster than by all at once.
+_VOCABULARY_STEP = 2048
+_GELU_SCALE = 2 * math.sqrt(2 / math.pi)
+
+
+def speed_up(network: Any) -> None:
+    """For inference only."""
+    is_plain = network.device.type == "cpu" and network.dtype == torch.float32
+    # GPT-2, Phi and Flan-T5 spell this GELU out in eight operations.
+    gelu = _gelu_by_sigmoid if is_plain else partial(torch.nn.functional.gelu, approximate="tanh")
+    for module in network.modules():
+        if isinstance(module, NewGELUActivation | GELUTanh):
+            vars(module)["forward"] = gelu
+    if is_plain and type(output := network.get_output_embeddings()) is torch.nn.Linear:
+        vars(output)["forward"] = partial(_logits_in_steps, output)
+
+
+def _gelu_by_sigmoid(x: torch.Tensor) -> torch.Tensor:
+    """(1 + tanh z) / 2 is the sigmoid of 2z, which a CPU computes much faster."""
+    return x.square().mul_(0.044715 * _GELU_SCALE).add_(_GELU_SCALE).mul_(x).sigmoid_().mul_(x)
+
+
+def _logits_in_steps(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
+    rows = states.flatten(0, -2)
+    logits = rows.new_empty(len(rows), len(layer.weight))
+    for at in range(0, len(layer.weight), _VOCABULARY_STEP):
+        part = slice(at, at + _VOCABULARY_STEP)
+        torch.mm(rows, layer.weight[part].T, out=logits[:, part])
+    if layer.bias is not None:
+        logits += layer.bias
+    return logits.unflatten(0, states.shape[:-1])
