@@ -63,7 +63,9 @@ def resample(
     distinct, unit_of = np.unique(units, return_inverse=True)
     counts = _counts(len(distinct))
     step = max(_BLOCK // len(units), 1)
-    blocks = (counts[at : at + step].take(unit_of, axis=1).T for at in range(0, len(counts), step))
+    if not np.array_equal(unit_of, np.arange(len(units))):
+        counts = counts.take(unit_of, axis=1)
+    blocks = (counts[at : at + step].T for at in range(0, len(counts), step))
     score_on = partial(task.resample_other, metric) if metric else task.resample
     draws = np.concatenate([score_on(tallies, block.astype(float)) for block in blocks])
     return Resampled(
@@ -76,7 +78,7 @@ def resample(
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=8)
 def _counts(units: int) -> np.ndarray:
     """How often each resample draws each unit.
 

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no script, font or network."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -26,6 +27,7 @@ from raybench._report.verdict import verdicts
 from raybench._wording import counted
 
 EXAMPLES = 4
+_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Diagnosis:
 
 def html_report(results: Results, at: float | None = None) -> str:
     """`at` is the level of the verdict. By default, it is the user's own or the one near 10."""
+    # The page needs every interval, and NumPy resamples on several cores.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(lambda curve: list(map(curve.at, curve.points)), results.curves))
     found, plan, answers = results.curves, results.plan, verdicts(results, at)
     decided = [verdict.decision for verdict in answers]
     template = _environment().get_template("page.html")

@@ -39,6 +39,8 @@ class Regression(Task):
 
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
         gold, predicted = (tallies[name].to_numpy() for name in ("gold", "prediction"))
+        # Ranks are summed example by example, which is quickest in this order in memory.
+        weights = np.ascontiguousarray(weights)
         pearson = resampling.correlation(gold[:, None], predicted[:, None], weights)
         ranks = resampling.ranks(gold, weights), resampling.ranks(predicted, weights)
         return (pearson + resampling.correlation(*ranks, weights)) / 2

@@ -12,7 +12,7 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return ratio(values @ weights, weights.sum(axis=0))
+    return ratio(*np.stack([values, np.ones(len(values))]) @ weights)
 
 
 def _totals(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
@@ -32,6 +32,7 @@ def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def correlation(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Pearson's, of values that have a single column or one for each resample."""
-    x, y = (values - (values * weights).sum(axis=0) / weights.sum(axis=0) for values in (x, y))
+    total = weights.sum(axis=0)
+    x, y = (values - np.einsum("er,er->r", values, weights) / total for values in (x, y))
     xy, xx, yy = (np.einsum("er,er,er->r", a, b, weights) for a, b in ((x, y), (x, x), (y, y)))
     return ratio(xy, np.sqrt(xx * yy))

@@ -1,6 +1,7 @@
 """Running trials one after another in the caller's own process, without Ray."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,12 +15,19 @@ from raybench._trials.runner import run_trial
 from raybench._trials.shards import shards_of, write_shards
 from raybench._trials.supervisor import Supervisor
 
+_THREADS = 2
+
 
 def compute_here(
     plan: Plan, trials: list[Trial], noises: Mapping[str, Noise], store: Store
 ) -> None:
     """The store must already hold the plan and its clean shards. A trial's error is raised."""
-    write_shards(store, plan, shards_of(trials), noises)
+    shards = shards_of(trials)
+    # NumPy makes typos on several cores. A defence may be the user's, and not safe in threads.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        plain = [key for key in shards if not plan.shards[key].defense]
+        write_shards(store, plan, plain, noises, pool.map)
+    write_shards(store, plan, shards, noises)
     with TemporaryDirectory(prefix="raybench-") as scratch:
         for trial in trials:
             stage("Loading the model")

@@ -10,6 +10,7 @@ neighbours, plus the log of how likely the slips are that would turn it into wha
 word as it stands gets a score too, and stays unless a correction beats it and every other clearly.
 """
 
+import copy
 import json
 import math
 import re
@@ -50,7 +51,10 @@ _CONTEXT = 0.8
 _COMMON, _USUAL = 2e-5, 4e-7
 #: The words that the user's text needs to count for much, and the usual share that is in no list.
 _ENOUGH_WORDS, _STRANGERS = 2000, 0.12
+#: The letters that each slip takes and gives: it replaces, drops, adds or swaps.
+_SLIPS = (1, 1), (1, 0), (0, 1), (2, 2)
 _LONGEST_WORD, _INDEXED_LETTERS, _MOST_CORRECTIONS, _NEARBY = 24, 7, 8, 15
+_CACHED_WORDS = 1 << 17
 
 _NO_WORDS = re.compile(
     r"""(?x)
@@ -116,7 +120,7 @@ class Corrector:
         known = self._words.keys() | own_words.keys()
         self._alphabet = set("".join(known))
         self._index = _index({word: 1 + (self._frequency(word) > _USUAL) for word in known})
-        self._study = lru_cache(maxsize=1 << 17)(self._study_word)
+        self._study = lru_cache(maxsize=_CACHED_WORDS)(self._study_word)
 
     @classmethod
     def load(cls, dictionary: str | Path) -> "Corrector":
@@ -152,9 +156,11 @@ class Corrector:
                 words[at], done = correction.rpartition(" ")[2], end
         return "".join([*pieces, text[done:]])
 
-    def forget(self) -> None:
-        """Empty its cache of the words that it has met."""
-        self._study.cache_clear()
+    def afresh(self) -> "Corrector":
+        """A copy that has yet to meet any word."""
+        other = copy.copy(self)
+        other._study = lru_cache(maxsize=_CACHED_WORDS)(other._study_word)
+        return other
 
     # A word in its text.
 
@@ -248,14 +254,20 @@ class Corrector:
         likely.sort(key=lambda pair: (-pair[1], pair[0]))
         return [pair for pair in likely if not self._insult.search(pair[0])][:_MOST_CORRECTIONS]
 
-    def _near(self, typed: str, most: int) -> set[str]:
+    def _near(self, typed: str, most: int) -> list[str]:
         """Every word within so many slips, and some that are not."""
         keys = _deletions(typed[:_INDEXED_LETTERS], most)
-        near = {one for key in keys for one in self._index.get(key, "").split()}
+        near = set("".join([self._index.get(key, "") for key in keys]).split())
         # Where the user's text has few strange words, one may be a slip of a rare term.
         if self._unfamiliar < 0 and len(typed) > 6 and not self._frequency(typed):
             near |= self._others.keys() & _one_slip_from(typed)
-        return {one for one in near if one != typed and abs(len(one) - len(typed)) <= most}
+        # A slip takes at most one letter out of a word, which rules most of them out quickly.
+        letters = set(typed)
+        return [
+            one
+            for one in near - {typed}
+            if abs(len(one) - len(typed)) <= most and len(letters.difference(one)) <= most
+        ]
 
     def _as_two_words(self, typed: str) -> Iterator[tuple[str, float]]:
         for first, last in ((typed[:at], typed[at:]) for at in range(1, len(typed))):
@@ -267,26 +279,24 @@ class Corrector:
         """How likely it is that at most so many slips turn one word into the other."""
         while start < len(meant) and meant[start] == typed[start : start + 1]:
             start += 1
-        previous = meant[start - 1] if start else "^"
         old, new = meant[start : start + 2], typed[start : start + 2]
-        # Each slip that could be here: the letters that it takes and gives, and its name.
-        slips = [
-            (1, 1, f"{old[:1]}>{new[:1]}"),
-            (1, 0, f"{previous}{old[:1]}>{previous}"),
-            (0, 1, f"{previous}>{previous}{new[:1]}"),
-            *([(2, 2, f"{old}>{new}")] if old == new[::-1] else []),
-        ]
         best = -math.inf
-        for taken, given, name in slips:
+        for taken, given in _SLIPS if old == new[::-1] else _SLIPS[:-1]:
             rest, done = meant[start + taken :], start + given
-            is_last = rest == typed[done:]
-            if taken > len(old) or given > len(new) or not (is_last or most > 1):
+            if taken > len(old) or given > len(new):
                 continue
+            if rest == typed[done:]:
+                later = 0.0
+            elif most > 1 and _are_a_slip_apart(rest, typed[done:]):
+                later = _SECOND_SLIP + self._slipped(typed[:done] + rest, typed, 1, done)
+            else:
+                continue
+            # A letter that is left out or added is named with the one before it.
+            previous = "" if taken == given else meant[start - 1] if start else "^"
+            name = f"{previous}{old[:taken]}>{previous}{new[:given]}"
             score = self._slips.get(name, self._slips[f"{taken}>{given}"])
             score = _NO_APOSTROPHE if (taken, given, old[:1]) == (1, 0, "'") else score
-            if not is_last:
-                score += _SECOND_SLIP + self._slipped(typed[:done] + rest, typed, 1, done)
-            best = max(best, score)
+            best = max(best, score + later)
         return best
 
     # The model of the language.
@@ -398,6 +408,15 @@ def _deletions(word: str, most: int) -> set[str]:
         else []
     )
     return {word, *one, *two}
+
+
+def _are_a_slip_apart(first: str, second: str) -> bool:
+    at = 0
+    while at < len(first) and first[at] == second[at : at + 1]:
+        at += 1
+    old, new = first[at:], second[at:]
+    is_a_swap = old[:2] == new[1::-1] and old[2:] == new[2:]
+    return old[1:] == new[1:] or old[1:] == new or old == new[1:] or is_a_swap
 
 
 def _one_slip_from(word: str) -> set[str]:

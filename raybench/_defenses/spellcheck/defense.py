@@ -133,9 +133,8 @@ class _Corrects(Rewriter):
         return [corrected[text] for text in texts]
 
     def seconds_for(self, texts: list[str]) -> float:
-        self._correct.forget()
-        started = time.thread_time()
-        self(texts)
+        correct, started = _Corrects(self._correct.afresh()), time.thread_time()
+        correct(texts)
         return time.thread_time() - started
 
 

@@ -45,13 +45,13 @@ def _number(value: Any) -> float:
     return float(value)
 
 
-def _scores(value: dict[Any, Any], labels: Labels) -> dict[str, float]:
+def scores_in(value: dict[Any, Any], labels: Labels) -> dict[str, float]:
     return {labels(label): _number(score) for label, score in value.items()}
 
 
 def _as_label(value: Any, example: Example, labels: Labels) -> Answer:
     if isinstance(value, dict):
-        return max(_scores(value, labels).items(), key=itemgetter(1))
+        return max(scores_in(value, labels).items(), key=itemgetter(1))
     if isinstance(value, float) and not value.is_integer():
         raise ValueError
     return labels(value), None
@@ -59,7 +59,7 @@ def _as_label(value: Any, example: Example, labels: Labels) -> Answer:
 
 def _as_labels(value: Any, example: Example, labels: Labels) -> Answer:
     if isinstance(value, dict):
-        scores = _scores(value, labels)
+        scores = scores_in(value, labels)
         least_sure = min((max(score, 1 - score) for score in scores.values()), default=None)
         return sorted(label for label, score in scores.items() if score > 0.5), least_sure
     if not isinstance(value, list | frozenset):

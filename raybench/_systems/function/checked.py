@@ -11,8 +11,8 @@ from raybench._errors import AnswerError, LabelMismatch
 from raybench._reading.reader import UNREADABLE
 from raybench._store import Reply, SystemConditions
 from raybench._systems.base import Loaded
-from raybench._systems.function.answers import SHAPES, Labels
-from raybench._tasks import Example, Task, likeliest
+from raybench._systems.function.answers import SHAPES, Labels, scores_in
+from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task, likeliest
 
 SHORT = Repr()
 SHORT.maxstring, SHORT.maxlist = 200, 12
@@ -51,8 +51,12 @@ class CheckedAnswers(Loaded):
         return UNREADABLE if self._classes[1:] and not labels <= self._labels.known else None
 
     def _checked(self, value: Any, example: Example) -> Reply:
-        convert, expected = SHAPES[self._task.columns.target.kind]
+        convert, expected = SHAPES[kind := self._task.columns.target.kind]
         try:
+            if kind == "label" and isinstance(value, dict) and value and not self._classes:
+                # Without labels, only its probabilities can show whether a change is a loss.
+                top = likeliest(scores_in(value, self._labels))
+                return {"prediction": top[LIKELIEST][0], "confidence": top[PROBABILITIES][0], **top}
             answer, confidence = convert(value, example, self._labels)
         except ValueError:
             raise AnswerError(
@@ -60,12 +64,8 @@ class CheckedAnswers(Loaded):
                 f"In {self._task.name}, each answer is {expected}."
             ) from None
         # A defence's inputs are in no shard, so its log keeps them for asking again.
-        asked = {"asked": example} if self._task.columns.target.kind == "text" else {}
-        reply = {"prediction": answer, "confidence": confidence, **asked}
-        if self._task.columns.target.kind == "label" and not self._classes:
-            # Without labels, its probabilities are all that can show whether a change is a loss.
-            reply |= likeliest(value, self._labels) if isinstance(value, dict) else {}
-        return reply
+        asked = {"asked": example} if kind == "text" else {}
+        return {"prediction": answer, "confidence": confidence, **asked}
 
 
 def shown_input(example: Example) -> str:

@@ -55,7 +55,8 @@ class LoadedFunction(CheckedAnswers):
         def run(batch: list[int]) -> list[Reply]:
             return self._answer([requests[at] for at in batch])
 
-        yield from self._batcher.map(run, range(len(requests)), lambda at: len(str(requests[at])))
+        lengths = [len(str(request)) for request in requests]
+        yield from self._batcher.map(run, range(len(requests)), lengths.__getitem__)
 
     def facts(self) -> Facts:
         return self._caller.files.facts
