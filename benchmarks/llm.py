@@ -124,11 +124,7 @@ def with_harness(work: Work, rows: Rows, shots: Rows, batch_size: int) -> list[A
             "output_type": "generate_until",
             "doc_to_text": PROMPT.format("{{text}}"),
             "doc_to_target": "answer",
-            "generation_kwargs": {
-                "until": until,
-                "do_sample": False,
-                "max_gen_toks": work.new_tokens,
-            },
+            "generation_kwargs": decoding,
             "metric_list": [{"metric": "exact_match"}],
         }
     else:

@@ -77,8 +77,10 @@ class Curve:
         return [result for point in self.points.values() for result in point]
 
     def nearest_level(self, level: float) -> float:
-        """The nearest tested level that has typos, if any has."""
-        return min(self.points, key=lambda tested: (not tested, abs(tested - level)))
+        """The nearest tested level. For any level but 0 it is one with typos, if any has them."""
+        return min(
+            self.points, key=lambda tested: (bool(level) and not tested, abs(tested - level))
+        )
 
     def reaches(self, level: float) -> bool:
         return min(self.points) <= level <= max(self.points)

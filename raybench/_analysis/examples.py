@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._analysis.commands import Command
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import IDENTITY, Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
@@ -70,7 +71,7 @@ def _defended_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     return [pair for pair in reversed(distinct.values()) if pair.clean.score and pair.noisy.score]
 
 
-def examples_command(results: Results, cell: Cell) -> str | None:
+def examples_command(results: Results, cell: Cell) -> Command | None:
     options = options_for(
         results.all, cell, ("dataset", "model", "protocol", "defense", "noise", "seed")
     )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve
 from raybench._analysis.results import Results
+from raybench._analysis.typos import PIECES, WordTypo, sampled_words, word_typos
 from raybench._attack import with_typos_found
 from raybench._plan import Shard
 from raybench._store import Attempt
@@ -91,6 +92,23 @@ class Pair:
             )
             for table in self.examples
         ]
+
+    @cached_property
+    def typos(self) -> dict[int, list[WordTypo]]:
+        """By index, those of the sampled examples that were right without typos and got some."""
+        if self.examples is None:
+            return {}
+        written, typed = (sampled_words(self.task, self.shard, one) for one in self.examples)
+        tokens = [
+            table[PIECES].to_pylist() if PIECES in table.column_names else [None] * len(table)
+            for table in (self.before, self.after)
+        ]
+        was_right = self.task.right(self.tallies[0])
+        return {
+            at: list(word_typos(written[at], typed[at], [one[at] for one in tokens]))
+            for at in written
+            if was_right[at] and written[at] != typed[at]
+        }
 
     @cached_property
     def field(self) -> str:

@@ -1,26 +1,18 @@
-"""What broken answers share: how they changed, how sure they were, and which words were hit."""
+"""What broken answers share: how they changed, which label they became, and how sure they were."""
 
-import re
+import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtrc
 
-from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
 
 #: How seldom chance may produce a finding.
 SIGNIFICANCE = 0.01
-THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 0.99)
-#: A word is listed only if typos hit it in so many right answers, and broke so many.
-FEWEST_HIT, FEWEST_BROKEN = 5, 2
-#: The share of the words called harmful that may be so by chance.
-FALSE_DISCOVERIES = 0.05
-#: Words are counted in the first so many characters of the test set.
-_MOST_CHARACTERS = 5_000_000
-_WORD = re.compile(r"\w+")
+#: Thresholds are tried that lose about these shares of the right answers.
+_SHARES_LOST = (0.01, 0.05, 0.1, 0.2, 0.35, 0.5)
 
 
 @dataclass(frozen=True)
@@ -36,13 +28,14 @@ class Confidence:
 
 
 @dataclass(frozen=True)
-class HarmfulWord:
-    word: str
-    #: The answers that were right without typos, and had a typo in this word.
-    hit: int
-    #: The share of them that broke.
-    share: Interval
-    #: Whether that is more than for all answers, allowing for how many words were looked at.
+class Destination:
+    """A label that broken answers became."""
+
+    label: str
+    count: int
+    #: Its share of the answers without typos.
+    usual: float
+    #: Whether it drew clearly more of them than that share, or an even one, would give it.
     is_clear: bool
 
 
@@ -52,6 +45,24 @@ def changes(pair: Pair) -> list[tuple[str, int]]:
     before, after = (t["prediction"].take(indices).to_pylist() for t in (pair.before, pair.after))
     ways = map(pair.task.changes, pair.named(before), pair.named(after))
     return Counter(way for found in ways for way in sorted(found)).most_common()
+
+
+def destinations(pair: Pair) -> list[Destination]:
+    """The commonest first. With two labels a broken answer has only one place to go."""
+    if pair.task.columns.target.kind != "label":
+        return []
+    usual = Counter(pair.before["prediction"].to_pylist())
+    became = Counter(pair.after["prediction"].filter(pair.broken).to_pylist())
+    if (labels := len(usual | became)) < 3:
+        return []
+
+    def destination(label: str, count: int) -> Destination:
+        share = usual[label] / usual.total()
+        chance = bdtrc(count - 1, became.total(), max(share, 1 / (labels - 1)))
+        name = pair.named(label) or "no label"
+        return Destination(name, count, share, bool(chance * labels < SIGNIFICANCE))
+
+    return [destination(*one) for one in became.most_common()]
 
 
 def is_clearly_most(count: int, total: int) -> bool:
@@ -68,52 +79,15 @@ def confidence(pair: Pair) -> Confidence | None:
     was, is_now, of_held = (
         float(np.median(one)) for one in (before[broken], now[broken], now[held])
     )
+    thresholds = map(_rounded_down, np.quantile(now[held], _SHARES_LOST).tolist())
     under = {
-        t: (float(np.mean(now[broken] <= t)), float(np.mean(now[held] <= t))) for t in THRESHOLDS
+        t: (float(np.mean(now[broken] < t)), float(np.mean(now[held] < t))) for t in thresholds
     }
     return Confidence(was, is_now, of_held, under)
 
 
-def harmful_words(pair: Pair) -> tuple[list[HarmfulWord], float]:
-    """The most surely harmful first, and the share that broke of all right answers with a typo."""
-    from scipy.stats import binom, binomtest, false_discovery_control
-
-    hit, broke, answers, broken = Counter[str](), Counter[str](), 0, 0
-    for at, words in _words_with_typos(pair):
-        answers, broken = answers + 1, broken + int(pair.broken[at])
-        hit.update(words)
-        broke.update(words if pair.broken[at] else ())
-    usual = broken / (answers or 1)
-    common = sorted(word for word in hit if hit[word] >= FEWEST_HIT)
-    chances = binom.sf([broke[word] - 1 for word in common], [hit[word] for word in common], usual)
-    found = []
-    for word, chance in zip(common, false_discovery_control(chances), strict=True):
-        if broke[word] < FEWEST_BROKEN:
-            continue
-        low, high = binomtest(broke[word], hit[word]).proportion_ci(method="wilson")
-        if low > usual:
-            share = Interval(broke[word] / hit[word], low, high)
-            found.append(HarmfulWord(word, hit[word], share, bool(chance < FALSE_DISCOVERIES)))
-    return sorted(found, key=lambda one: -one.share.low), usual
-
-
-def _words_with_typos(pair: Pair) -> Iterator[tuple[int, set[str]]]:
-    """For each answer that was right: its index, and the words that typos changed, if any."""
-    if pair.examples is None:
-        return
-    task, read = pair.task, 0
-    columns = [[task.texts(one, field) for one in pair.examples] for field in pair.shard.inputs]
-    for at in np.flatnonzero(task.right(pair.tallies[0])).tolist():
-        words: set[str] = set()
-        for column in columns:
-            written, typed = (texts[at].as_py() for texts in column)
-            words |= (_count(written) - _count(typed)).keys()
-            read += len(written)
-        if words:
-            yield at, words
-        if read > _MOST_CHARACTERS:
-            return
-
-
-def _count(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(text.lower()))
+def _rounded_down(probability: float) -> float:
+    """To two decimals, or near 0 and 1 to as many as it takes to tell thresholds apart."""
+    room = max(min(probability, 1 - probability), 1e-5)
+    scale = 10 ** max(2, math.ceil(-math.log10(room) + 0.5))
+    return float(math.floor(round(probability * scale, 6)) / scale)

@@ -1,15 +1,14 @@
 """A job's results. Each command builds them once, and they keep what is worked out from them."""
 
-import shlex
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cells import Result, read_fit
+from raybench._analysis.commands import Command
 from raybench._analysis.curves import Curve, CurveName
 from raybench._analysis.shortfalls import Shortfalls
 from raybench._job import PROTOCOLS, REAL
@@ -78,13 +77,9 @@ class Results:
             result.prediction and result.task.collapsed(self.store.table(result.prediction))
         )
 
-    def command(self, name: str, options: Mapping[str, str]) -> str | None:
-        """A command on this job and store, which runs as pasted in the folder that it ran in."""
-        if self.job_file is None:
-            return None
-        store = {} if str(self.store) == str(Store()) else {"--store": self.store.as_given}
-        words = chain.from_iterable({**options, **store}.items())
-        return shlex.join(["raybench", name, self.job_file, *words])
+    def command(self, name: str, options: Mapping[str, str]) -> Command | None:
+        """On this job and store."""
+        return None if self.job_file is None else Command(name, self.job_file, options, self.store)
 
     def by_fit(self) -> dict[str, list[Result]]:
         grouped: dict[str, list[Result]] = {key: [] for key in self.plan.fits}

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from raybench._analysis.cells import Result
+from raybench._analysis.commands import Command
 from raybench._analysis.results import Results
 from raybench._analysis.selecting import Wanted, matching, options_for, require
 from raybench._plan import Cell
@@ -23,7 +24,7 @@ def choose_setup(results: Results, wanted: Wanted) -> list[Result]:
     ]
 
 
-def export_command(results: Results, cell: Cell) -> str | None:
+def export_command(results: Results, cell: Cell) -> Command | None:
     options = options_for(results.all, cell, OPTIONS, _setup)
     return results.command("export", {"-o": "exported", **options})
 

@@ -26,10 +26,11 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     from raybench._upgrading.plans import read_plan
 
     opened = Store(store)
-    if not opened.exists() or not (plans := [read_plan(plan) for plan in opened.plans()]):
+    if not opened.exists() or not (saved := opened.plans()):
         say(f"There are no results in {opened}. Run a job first, or give its --store.", "red")
         raise typer.Exit(1)
-    mirror, studies = Mirror(opened), [Results.read(plan, opened) for plan in plans]
+    studies = [Results.read(read_plan(one), opened, one.get("job_file")) for one in saved]
+    mirror, plans = Mirror(opened), [results.plan for results in studies]
     if fault := mirror.sync([(results, Pages(results).html) for results in studies]):
         warn(f"MLflow could not be brought up to date ({fault}).")
         raise typer.Exit(1)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from raybench._analysis.breakage import Breakage, ClassDrop, breakage, class_drops
+from raybench._analysis.commands import Command
 from raybench._analysis.curves import Curve, panels
-from raybench._analysis.decision import Decision
+from raybench._analysis.decision import USUAL_LEVEL, Decision
 from raybench._analysis.examples import examples_command
 from raybench._analysis.pairs import Pair
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
-from raybench._report import provenance, sections, wording
+from raybench._report import findings, provenance, sections, wording
 from raybench._report.agreement import agreement_tables
 from raybench._report.cautions import cautions, unfinished
 from raybench._report.charts import charts, model_styles
@@ -23,6 +24,7 @@ from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
 from raybench._report.tables import usage_note
+from raybench._report.traffic import correction_tables
 from raybench._report.verdict import verdicts
 from raybench._wording import counted
 
@@ -40,7 +42,7 @@ class Diagnosis:
     breakage: Breakage
     patterns: list[Table]
     #: The command that lists all its broken examples.
-    command: str | None
+    command: Command | None
 
 
 def html_report(results: Results, at: float | None = None) -> str:
@@ -61,8 +63,10 @@ def html_report(results: Results, at: float | None = None) -> str:
         cautions=cautions(results),
         charts=charts(results),
         tables=list(map(wide_table, panels(found))),
-        remedies=[table for one in decided for table in remedy_tables(one.curves, one.level)],
-        rewrites=list(rewrite_tables(results, found)),
+        remedies=[table for one in decided for table in remedy_tables(one)],
+        rewrites=[*correction_tables(results, found), *rewrite_tables(results, found)],
+        decided=decided,
+        curves=found,
         agreements=list(agreement_tables(found)),
         heat_maps=list(sections.heat_maps(found)),
         paper=list(sections.paper_tables(found)),
@@ -89,7 +93,7 @@ def _diagnoses(results: Results, decision: Decision) -> Iterator[Diagnosis]:
     by_name = {curve.name: curve for curve in decision.curves}
     for name in dict.fromkeys(subject.name for subject in subjects):
         curve = by_name.get(name.undefended, by_name[name])
-        level = curve.nearest_level(decision.level)
+        level = curve.nearest_level(decision.level or USUAL_LEVEL)
         if pair := Pair.of(results, curve, level):
             yield Diagnosis(
                 curve,
@@ -101,7 +105,7 @@ def _diagnoses(results: Results, decision: Decision) -> Iterator[Diagnosis]:
             )
 
 
-def _at_command(results: Results, decision: Decision) -> str | None:
+def _at_command(results: Results, decision: Decision) -> Command | None:
     """With a level that the job reaches, for the reader to replace."""
     levels = decision.curves[0].points
     other = next((k for k in levels if k and k != decision.level), decision.level)
@@ -118,6 +122,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         wording=wording,
+        findings=findings,
         counted=counted,
         usage_note=usage_note,
         chart_svg=chart_svg,

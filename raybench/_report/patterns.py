@@ -1,71 +1,178 @@
-"""Why answers broke, as the tables of the page."""
+"""Why answers broke, as the tables of the page. Each leads with its finding."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from raybench._analysis.causes import (
+    FEWEST_BROKEN,
+    FEWEST_HIT,
+    Aspect,
+    Cause,
+    causes,
+    harmful_words,
+)
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
-from raybench._analysis.patterns import FEWEST_HIT, changes, confidence, harmful_words
+from raybench._analysis.patterns import changes, confidence, destinations
 from raybench._analysis.slices import slice_names, slices_by
 from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
+from raybench._tasks import Unlabelled
+from raybench._wording import listing
 
 _MOST_ROWS = 8
+#: A threshold is of use only if it catches this much more of the broken answers than it loses.
+_USEFUL = 0.1
+#: Each table's title, the heading of its rows, and how a finding speaks of a row.
+_ASPECTS: dict[Aspect, tuple[str, str, str]] = {
+    "sort": ("By sort of edit", "edit", "{}"),
+    "place": ("By place in the word", "place", "typos in {}"),
+    "split": ("By how the tokenizer splits the word", "the word takes", "a word that takes {}"),
+}
+_NO_TOKENS = "This system's tokens are not known, so there is nothing to compare."
 
 
 def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
-    if pair.broken.any():
-        yield from filter(None, (_changes(pair), _confidence(pair), _words(pair)))
+    yield from filter(None, (_destinations(pair), _changes(pair)))
+    if pair.examples is not None:
+        yield from (_by_aspect(pair, aspect) for aspect in _ASPECTS)
+        yield _words(pair)
+    yield from filter(None, [_confidence(pair)])
     level = pair.noisy.cell.test_level
     for by in slice_names(pair.results, curve.name.dataset):
         if len(slices := slices_by(pair.results, curve, by) or {}) > 1:
             table, _ = slice_view(curve, by, slices, [level])
-            yield replace(table, title=f"The loss by {by}", subtitle=curve.task.metric_title)
+            drops = {name: curve.within(one).loss(level) for name, one in slices.items()}
+            known = {name: drop.value for name, drop in drops.items() if drop}
+            worst = max(known, key=known.__getitem__, default=None)
+            finding = worst and f"It loses most where {by} is {worst}: {known[worst]:z.3f}."
+            title, subtitle = f"The loss by {by}", curve.task.metric_title
+            yield replace(table, title=title, subtitle=subtitle, finding=finding)
+
+
+def _broke(pair: Pair) -> str:
+    """Without labels nobody knows whether an answer was right."""
+    return "changed" if isinstance(pair.task, Unlabelled) else "broke"
+
+
+def _answers(pair: Pair) -> str:
+    return "answers" if isinstance(pair.task, Unlabelled) else "right answers"
+
+
+def _destinations(pair: Pair) -> Table | None:
+    if not (found := destinations(pair)):
+        return None
+    top, broken = next((one for one in found if one.is_clear), found[0]), pair.broken.sum()
+    finding = f"{top.count:,} of the {broken:,} answers that {_broke(pair)} became {top.label}"
+    rows = [
+        Row(
+            one.label,
+            list(map(Entry, (f"{one.count:,}", f"{one.count / broken:.0%}", f"{one.usual:.0%}"))),
+        )
+        for one in found[:_MOST_ROWS]
+    ]
+    return Table(
+        "What the answers became",
+        "",
+        ["label", "answers", "share", "share without typos"],
+        rows,
+        finding=finding + ("." if top.is_clear else ", which may be chance."),
+    )
 
 
 def _changes(pair: Pair) -> Table | None:
     if not (found := changes(pair)):
         return None
-    broken = int(pair.broken.sum())
+    broken, (way, count) = int(pair.broken.sum()), found[0]
     rows = [
         Row(way, [Entry(f"{n:,}"), Entry(f"{n / broken:.0%}")]) for way, n in found[:_MOST_ROWS]
     ]
-    more = (f"These are {_MOST_ROWS} of {len(found):,} changes.",) if found[_MOST_ROWS:] else ()
-    subtitle = f"Of the {broken:,} that broke"
-    return Table("How the answers changed", subtitle, ["change", "answers", "share"], rows, more)
+    return Table(
+        "How the answers changed",
+        "",
+        ["change", "answers", "share"],
+        rows,
+        (f"These are {_MOST_ROWS} of {len(found):,} changes.",) if found[_MOST_ROWS:] else (),
+        f"Of the {broken:,} answers that {_broke(pair)}, {count:,} {way}.",
+    )
+
+
+def _by_aspect(pair: Pair, aspect: Aspect) -> Table:
+    (title, heading, phrase), found = _ASPECTS[aspect], causes(pair, aspect)
+    harms = {one.name: one.harm.value for one in found if one.harm}
+    broken = int(pair.broken[list(pair.typos)].sum())
+    if aspect == "split" and pair.typos and not found:
+        finding = _NO_TOKENS
+    elif broken < FEWEST_BROKEN:
+        finding = f"Too few answers {_broke(pair)} to compare: {broken}."
+    elif len(found) == 1:
+        finding = f"All its typos are alike in this: {found[0].name}."
+    elif len(harms) < 2:
+        finding = "The data are too few to tell these apart."
+    elif worst := next((one.name for one in found if one.is_clear), None):
+        mildest = list(harms)[-1]
+        named = [name if "no letter" in name else phrase.format(name) for name in (worst, mildest)]
+        finding = (
+            f"Most harm comes from {named[0]}: {harms[worst]:.0%}, "
+            f"against {harms[mildest]:.0%} for {named[1]}."
+        )
+    else:
+        finding = "None of these does clearly more harm than another."
+    rows = [Row(one.name, [Entry(f"{one.hit:,}"), _share(one)]) for one in found]
+    return Table(title, "", [heading, f"{_answers(pair)} hit", "harm"], rows, finding=finding)
+
+
+def _share(cause: Cause) -> Entry:
+    if not (harm := cause.harm):
+        return Entry("too few")
+    return Entry(f"{harm.value:.0%}", (f"{harm.low:.0%}", f"{harm.high:.0%}"))
+
+
+def _words(pair: Pair) -> Table:
+    found, usual = harmful_words(pair)
+    if clear := [f"“{one.name}”" for one in found if one.is_clear][:3]:
+        finding = f"Typos in {listing(clear)} do most harm."
+    elif found:
+        finding = "No word does clearly more harm than the rest. These come nearest."
+    else:
+        finding = f"The data are too few: no word with typos in {FEWEST_HIT} answers stands out."
+    rows = [
+        Row(
+            one.name,
+            [
+                Entry(f"{one.hit:,}"),
+                _share(one),
+                Entry("clear" if one.is_clear else "may be chance"),
+            ],
+        )
+        for one in found[:_MOST_ROWS]
+    ]
+    return Table(
+        "By word",
+        f"Of all the {_answers(pair)} that got a typo, {usual:.0%} {_broke(pair)}.",
+        ["word", f"{_answers(pair)} hit", _broke(pair), "evidence"],
+        rows,
+        ("The harm may have come from another typo in the same text.",) if rows else (),
+        finding,
+    )
 
 
 def _confidence(pair: Pair) -> Table | None:
     if not (found := confidence(pair)):
         return None
+    best, (caught, lost) = max(found.under.items(), key=lambda one: one[1][0] - one[1][1])
+    finding = (
+        f"A threshold of {best:g} would catch {caught:.0%} of the answers that {_broke(pair)}, "
+        f"and lose {lost:.0%} of those that held."
+    )
     return Table(
         "Would a threshold on confidence help?",
-        f"The median confidence of the answers that broke went from {found.before:.3f} to "
-        f"{found.broken:.3f}. Of those that stayed right, it is {found.held:.3f}.",
-        ["threshold", "broken answers caught", "right answers lost"],
+        f"The median confidence of the answers that {_broke(pair)} went from {found.before:.3f} to "
+        f"{found.broken:.3f}. Of those that held, it is {found.held:.3f}.",
+        ["threshold", "caught", "lost"],
         [Row(f"{t:g}", [Entry(f"{one:.0%}") for one in both]) for t, both in found.under.items()],
-        ("An answer is caught, or lost, if its confidence with typos is not above the threshold.",),
-    )
-
-
-def _words(pair: Pair) -> Table | None:
-    if pair.examples is None:
-        return None
-    found, usual = harmful_words(pair)
-    rows = []
-    for one in found[:_MOST_ROWS]:
-        share = Entry(f"{one.share.value:.0%}", (f"{one.share.low:.0%}", f"{one.share.high:.0%}"))
-        evidence = Entry("clear" if one.is_clear else "may be chance")
-        rows.append(Row(one.word, [Entry(f"{one.hit:,}"), share, evidence]))
-    note = (
-        "A text often has several typos, so the harm may have come from another of them."
-        if rows
-        else f"No word stands out, of those that had a typo in {FEWEST_HIT} right answers or more."
-    )
-    return Table(
-        "The words whose typos do most harm",
-        f"Of all the right answers that got a typo, {usual:.0%} broke",
-        ["word", "right answers hit", "broke", "evidence"],
-        rows,
-        (note,),
+        ("A threshold rejects the answers under it. Choose yours on other data than these.",),
+        finding
+        if caught - lost >= _USEFUL
+        else f"No: it is about as sure of the answers that {_broke(pair)}.",
     )

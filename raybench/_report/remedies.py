@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from raybench._analysis.curves import Curve, grouped
+from raybench._analysis.decision import Decision
 from raybench._analysis.examples import examples_command
 from raybench._analysis.ranking import baseline
 from raybench._analysis.results import Results
@@ -15,13 +16,16 @@ from raybench._wording import counted, one_line
 _COMMONEST = 12
 
 
-def remedy_tables(curves: list[Curve], level: float) -> Iterator[Table]:
+def remedy_tables(decision: Decision) -> Iterator[Table]:
     """Each model's set-ups against its baseline, which comes first."""
-    for options in grouped(curves, "dataset", "noise", "model"):
+    level = decision.level
+    for options in grouped(decision.curves, "dataset", "noise", "model"):
         first, plain = options[0], baseline(options)
         # A matrix's other training levels are shown in its heat map instead.
         others = [c for c in options if c is not plain and not c.name.is_row_of_a_matrix]
-        if not first.reaches(level) or not others:
+        # Without labels a defence has the verdict's own measure, since agreement would count its
+        # corrections against it.
+        if not first.reaches(level) or not others or first.is_unlabelled:
             continue
         notes = [seeds_note(options)]
         if between := first.neighbours(level):
@@ -30,9 +34,20 @@ def remedy_tables(curves: list[Curve], level: float) -> Iterator[Table]:
             f"{first.name.dataset}: {first.name.model}",
             f"{first.task.metric_title} under {typos(first)} at level {level:g}",
             ["set-up", "score", "gain", "verdict", "gain on clean text"],
-            [_row(curve, plain, level) for curve in (plain, *others)],
+            [_row(curve, plain, level, curve in decision.harms) for curve in (plain, *others)],
             (*notes,),
+            _finding([curve for curve in others if curve not in decision.harms], plain, level),
         )
+
+
+def _finding(remedies: list[Curve], plain: Curve, level: float) -> str:
+    gains = {
+        one: gain.value for one in remedies if (gain := one.lead(plain, level)) and gain.low > 0
+    }
+    if not gains:
+        return f"No remedy clearly helps at level {level:g}."
+    best = max(gains, key=gains.__getitem__)
+    return f"It gains most when {treatment(best)}: {gains[best]:.3f} at level {level:g}."
 
 
 def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
@@ -43,14 +58,15 @@ def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
         command = examples_command(results, first.points[0][0].cell)
         yield Table(
             f"{first.name.dataset}: what {first.name.defense} does to clean text",
-            f"It rewrites {found.rewritten:,} of {counted(found.examples, 'text')} "
-            f"({found.rewritten / found.examples:.1%}), and {found.word_share:.2%} of the words",
+            "",
             ["as written", "becomes", "times"],
             [
                 Row(_shown(old), [Entry(_shown(new)), Entry(f"{count:,}")])
                 for (old, new), count in found.counts.most_common(_COMMONEST)
             ],
-            (f"To list them all: {command}",) if command and found.rewritten else (),
+            (f"To list them all: {command.from_anywhere}",) if command and found.rewritten else (),
+            f"It rewrites {found.rewritten:,} of {counted(found.examples, 'text')} "
+            f"({found.rewritten / found.examples:.1%}), and {found.word_share:.2%} of the words.",
         )
 
 
@@ -58,12 +74,13 @@ def _shown(text: str) -> str:
     return one_line(text[:60]) if text.strip() else "(a space)" if text else "(nothing)"
 
 
-def _row(curve: Curve, plain: Curve, level: float) -> Row:
+def _row(curve: Curve, plain: Curve, level: float, does_harm: bool) -> Row:
     gain, clean_gain = (None if curve is plain else curve.lead(plain, at) for at in (level, 0))
     verdict = "baseline" if curve is plain else ""
     if gain:
         verdict = "better" if gain.value > 0 else "worse"
         verdict = "too close to call" if gain.includes_zero else verdict
+    verdict = "harms clean text" if does_harm else verdict
     noisy, clean = (Entry.of(one, sign="+") for one in (gain, clean_gain))
     return Row(
         treatment(curve), [entry(curve.score(level), curve, level), noisy, Entry(verdict), clean]

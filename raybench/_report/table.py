@@ -75,6 +75,8 @@ class Table:
     header: list[str]
     rows: list[Row]
     notes: tuple[str, ...] = ()
+    #: What it shows, in a sentence. The page puts it first.
+    finding: str | None = None
 
     @property
     def footnotes(self) -> list[str]:

@@ -54,6 +54,7 @@ def correction_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
                 "Your messages as they are, the commonest first",
                 ["message", "corrected", "answer", "new answer", "times"],
                 list(map(_row, found[:_LISTED])),
+                finding=f"It changes {counted(sum(one.count for one in found), 'answer')} today.",
             )
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from rich.console import Console
 
 from raybench._analysis.agreement import agreements
+from raybench._analysis.commands import Command
 from raybench._analysis.curves import Curve
 from raybench._analysis.decision import Decision, decisions
 from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
-from raybench._analysis.patterns import changes, confidence, is_clearly_most
+from raybench._analysis.patterns import changes, confidence, destinations, is_clearly_most
 from raybench._analysis.ranking import Ranking, baseline
 from raybench._analysis.results import Results
 from raybench._analysis.setups import export_command
@@ -40,7 +41,7 @@ class Verdict:
     headline: str
     reasons: list[str]
     #: A sentence, and the command that exports the set-up that it names.
-    export: tuple[str, str] | None = None
+    export: tuple[str, Command] | None = None
     #: What to ship, if anything is fit for that.
     choice: Curve | None = None
 
@@ -236,10 +237,13 @@ def _findings(results: Results, curve: Curve, level: float) -> Iterator[str]:
     # Under `matched`, two levels differ by their training as well as by their typos.
     elif not curve.name.has_a_fit_for_each_level and (pair := Pair.of(results, curve, level)):
         broken, counts = int(pair.broken.sum()), dict(changes(pair)[:1])
+        drawn = [one for one in destinations(pair) if one.is_clear][:1]
         if confidence(pair) and pair.confidence is not None:
             sure = f"had a confidence above {SURE}, so that threshold would miss them"
             counts[sure] = int(np.sum(pair.confidence[pair.broken] > SURE))
-        if facts := [f"{n:,} {way}" for way, n in counts.items() if is_clearly_most(n, broken)]:
+        facts = [f"{one.count:,} became {one.label}" for one in drawn]
+        facts += [f"{n:,} {way}" for way, n in counts.items() if is_clearly_most(n, broken)]
+        if facts:
             where = f"level {level:g}" + (" (first seed)" if curve.seeds > 1 else "")
             yield f"Of the {broken:,} answers that typos broke at {where}, {', and '.join(facts)}."
     if worst := worst_slice(results, curve, level):

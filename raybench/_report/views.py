@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from raybench._analysis.curves import panels, rivals
+from raybench._analysis.decision import decisions
 from raybench._analysis.ranking import check_reach, rank
 from raybench._analysis.results import Results
 from raybench._analysis.slices import slice_names, slices_by
@@ -39,7 +40,9 @@ def view(results: Results, *, summary: bool, at: float | None) -> View:
         return View(tables, rows, SUMMARY_COLUMNS)
     check_reach(results.curves, at)
     ranked = [rank(group, at) for group in rivals(results.curves) if group[0].reaches(at)]
-    tables += [*map(ranking_table, ranked), *remedy_tables(results.curves, at)]
+    tables += map(ranking_table, ranked)
+    for decision in decisions(results, at):
+        tables += remedy_tables(decision) if decision.level == at else ()
     return View(
         tables, rows + [row for one in ranked for row in ranking_rows(one)], RANKING_COLUMNS
     )

@@ -99,9 +99,8 @@ def defense_time(curve: Curve, level: float) -> str | None:
     if (seconds := curve.condition(level, "defense_seconds")) is None:
         return None
     milliseconds = float(f"{1000 * seconds:.2g}")
-    return (
-        f"The spell-checker takes about {milliseconds:g} ms a text at level {level:g}, on one core."
-    )
+    took = f"about {milliseconds:g} ms a text at level {level:g}, on one core"
+    return f"The defence {curve.name.defense} takes {took}."
 
 
 def _defended(how: str, curve: Curve) -> str:

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from raybench import __version__
 from raybench._analysis.results import Results
 from raybench._keys import make_key
 
@@ -23,7 +24,10 @@ class Pages:
         if folder != plan.name:
             folder = make_key(folder or "job", plan.name)
         sources = [one.score.path if one.score else one.failure for one in self.results.all]
-        source = make_key("results", [plan.key, sources, self.results.command("report", {})])
+        command = self.results.command("report", {})
+        source = make_key(
+            "results", [__version__, plan.key, sources, command and command.from_anywhere]
+        )
         if not store.has_reports(folder, source):
             pages = {"curves.png": plot_png(self.results), "report.html": self.html().encode()}
             store.save_reports(folder, source, pages)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from raybench._analysis.commands import located
 from raybench._analysis.results import Results
 from raybench._console import say, warn
-from raybench._job import PROTOCOLS, Job
+from raybench._job import PROTOCOLS, Job, file_of
 from raybench._noise import Noise
 from raybench._plan import Plan, Trial, make_plan, make_trial, to_json
 from raybench._store import Purpose, Store
@@ -34,8 +35,15 @@ def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]
     plan, doubts = fresh_plan(plan, job, inputs, store)
     if last := resolver.earlier.last_plan():
         _say_what_has_new_files(last, plan)
-    store.save_plan(plan.key, to_json(plan))
+    save_plan(plan, store, file_of(job))
     return plan, resolver.noises, doubts
+
+
+def save_plan(plan: Plan, store: Store, job_file: str | None) -> None:
+    """With the job's file, so that a report that is rebuilt from the store has its commands."""
+    store.save_plan(
+        plan.key, to_json(plan) | {"job_file": job_file and str(located(job_file, store))}
+    )
 
 
 def own_level(job: Job, store: Store) -> float | None:

@@ -195,6 +195,10 @@ class Loaded(ABC):
         """
         return replies[0]
 
+    def tokenizer(self) -> Any:
+        """One of transformers', if it has one. The report says how it splits misspelt words."""
+        return None
+
     def facts(self) -> Facts:
         """What has been seen of it so far that its key does not hold."""
         return {}

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from raybench._analysis.typos import PIECES, pieces_column
 from raybench._answers.answerer import Answerer, Report
 from raybench._errors import AnswerError
 from raybench._keys import make_key
@@ -99,6 +102,11 @@ class Predictor:
             **self._loaded.conditions(inputs, clean, answers.table),
         }
         table = task.with_gold(answers.examples, answers.table)
+        if (tokenizer := self._loaded.tokenizer()) is not None:
+            count = partial(_token_counts, tokenizer)
+            table = table.append_column(
+                PIECES, pieces_column(task, test.shard, answers.examples, count)
+            )
         may_vary = isinstance(self._trial.fit.system, Changeable)
         if isinstance(task, Unlabelled) and may_vary and test.shard == test.shard.clean:
             record["self_agreement"] = self_agreement(task, self._loaded, answers.clean)
@@ -155,6 +163,12 @@ class Predictor:
         table = worst_case.answer(clean, ask)
         requests = distinct_requests(usage) if usage else None
         return Answers(table, worst_case.as_read(clean, table), clean, worst_case, requests)
+
+
+def _token_counts(tokenizer: Any, words: list[str]) -> list[int]:
+    """Each word has the space before it that it would have in a text."""
+    encoded = tokenizer([f" {word}" for word in words], add_special_tokens=False, verbose=False)
+    return list(map(len, encoded["input_ids"]))
 
 
 def _token_ratio(answers: pa.Table, clean: pa.Table | None) -> float | None:

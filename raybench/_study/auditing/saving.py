@@ -11,6 +11,7 @@ from raybench._errors import InputError
 from raybench._job import Job
 from raybench._report.verdict import verdicts
 from raybench._study.auditing.job import job_file
+from raybench._study.preparing import save_plan
 
 
 def check_job_path(path: Path) -> None:
@@ -26,6 +27,7 @@ def save_job(path: Path, job: Job, results: Results) -> Results:
         path.write_text(job_file(job, _gate(results)), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    save_plan(results.plan, results.store, str(path))
     return replace(results, job_file=str(path))
 
 

@@ -61,6 +61,9 @@ class LoadedEncoder(Loaded):
             precision=self._model.precision,
         )
 
+    def tokenizer(self) -> Any:
+        return self._model.codec.tokenizer
+
     def hardware(self) -> Hardware:
         accelerator = self._model.accelerator
         return describe_hardware(

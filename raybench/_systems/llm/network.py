@@ -60,6 +60,9 @@ class LocalLlm(LoadedLlm):
     def shown(self, conversation: Conversation) -> str:
         return self._template.prompt(conversation)
 
+    def tokenizer(self) -> Any:
+        return self._template.tokenizer
+
     def hardware(self) -> Hardware:
         return describe_hardware(torch.device("cuda" if self._gpu else "cpu"), self._precision)
 

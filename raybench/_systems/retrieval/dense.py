@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +51,9 @@ class _WithEmbedder(Loaded):
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         return super().conditions(inputs, clean, answers) | {"precision": self.embedder.precision}
+
+    def tokenizer(self) -> Any:
+        return self.embedder.tokenizer
 
     def hardware(self) -> Hardware:
         return self.embedder.hardware()

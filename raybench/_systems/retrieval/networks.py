@@ -66,6 +66,12 @@ class _Network:
             )
             _check_weights(self.network, folder)
 
+    @property
+    def tokenizer(self) -> Any:
+        """None for a model that is no transformer."""
+        found = getattr(self.network, "tokenizer", None)
+        return found if isinstance(found, PreTrainedTokenizerBase) else None
+
     def hardware(self) -> Hardware:
         hardware = describe_hardware(self.network.device, self.precision)
         hardware["versions"]["sentence-transformers"] = version("sentence-transformers")
@@ -94,8 +100,7 @@ class _Network:
 
     def _lengths(self, inputs: list[Any]) -> list[float]:
         """In tokens. Batches of equal characters would be a fifth padding."""
-        tokenizer = getattr(self.network, "tokenizer", None)
-        if not isinstance(tokenizer, PreTrainedTokenizerBase):
+        if (tokenizer := self.tokenizer) is None:
             return [len("".join(one)) / _CHARACTERS_A_TOKEN for one in inputs]
         encoded = tokenizer(inputs, truncation=True, max_length=self.network.max_seq_length)
         return list(map(len, encoded["input_ids"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from raybench._keys import Unresolved
 from raybench._store import Hardware
@@ -75,6 +76,9 @@ class _Reranker(Loaded):
             score = dict(zip(pairs, scores, strict=True))
             best = {at: sorted(rankings[at][:top], key=lambda one: -score[at, one]) for at in batch}
             yield {at: {"prediction": [*best[at], *rankings[at][top:]][:DEPTH]} for at in batch}
+
+    def tokenizer(self) -> Any:
+        return self._scorer.tokenizer
 
     def hardware(self) -> Hardware:
         return self._scorer.hardware()

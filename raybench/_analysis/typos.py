@@ -1,0 +1,96 @@
+"""The typos in a sample of the test texts, word by word: their sort, place and extra tokens."""
+
+import string
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import pyarrow as pa
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+
+from raybench._plan import Shard
+from raybench._tasks import Task
+
+#: A prediction's column, with the number of tokens in each word of the sampled examples.
+PIECES = "pieces"
+_SAMPLED_CHARACTERS = 500_000
+_AROUND_A_WORD = string.punctuation + "“”‘’…"
+#: By the letters that an edit takes out of a word, and those that it puts in.
+_SINGLE_EDITS = {(1, 1): "a letter replaced", (1, 0): "a letter left out", (0, 1): "a letter added"}
+_NO_LETTER, _WHOLE_WORD = "no letter changed", "the whole word"
+_EXTRA_TOKENS = "no more tokens", "1 more token", "2 more tokens", "3 or more"
+
+
+class WordTypo(NamedTuple):
+    #: As it was written, in lower case. Empty unless the letters of one word changed.
+    word: str
+    sort: str
+    place: str
+    #: None where the system's tokens are not known.
+    split: str | None
+
+
+def sampled_words(task: Task, shard: Shard, examples: pa.Table) -> dict[int, list[str]]:
+    """The words of all the inputs of evenly spaced examples, by the example's index."""
+    rows = range(0, len(examples), shard.clean.characters // _SAMPLED_CHARACTERS + 1)
+    sample = examples.take(list(rows))
+    texts = zip(*(task.texts(sample, field).to_pylist() for field in shard.inputs), strict=True)
+    return {at: " ".join(own).split() for at, own in zip(rows, texts, strict=True)}
+
+
+def pieces_column(
+    task: Task, shard: Shard, examples: pa.Table, count: Callable[[list[str]], list[int]]
+) -> pa.Array:
+    """`count` gives the number of tokens in each of some words."""
+    sample = sampled_words(task, shard, examples)
+    distinct = list({word for words in sample.values() for word in words})
+    tokens = dict(zip(distinct, count(distinct) if distinct else [], strict=True))
+    counts = {at: [tokens[word] for word in words] for at, words in sample.items()}
+    return pa.array(map(counts.get, range(len(examples))), pa.list_(pa.int32()))
+
+
+def word_typos(
+    written: list[str], typed: list[str], pieces: Sequence[list[int] | None]
+) -> Iterator[WordTypo]:
+    """`pieces` has the tokens in each word of the two texts, where they are known."""
+    before, after = pieces
+    for old, new in _differences(written, typed):
+        split = None
+        if before and after and (len(before), len(after)) == (len(written), len(typed)):
+            split = _EXTRA_TOKENS[min(max(sum(after[new]) - sum(before[old]), 0), 3)]
+        yield WordTypo(*_describe(written[old], typed[new]), split)
+
+
+def _differences(written: list[str], typed: list[str]) -> Iterator[tuple[slice, slice]]:
+    """Words that stand for each other. Where a space went wrong, that is a run of them."""
+    for is_same, run in groupby(Levenshtein.opcodes(written, typed), lambda op: op.tag == "equal"):
+        if is_same:
+            continue
+        ops = list(run)
+        old, new = (
+            range(ops[0].src_start, ops[-1].src_end),
+            range(ops[0].dest_start, ops[-1].dest_end),
+        )
+        if len(old) == len(new):
+            yield from ((slice(a, a + 1), slice(b, b + 1)) for a, b in zip(old, new, strict=True))
+        else:
+            yield slice(old.start, old.stop), slice(new.start, new.stop)
+
+
+def _describe(written: list[str], typed: list[str]) -> tuple[str, str, str]:
+    old, new = ("".join(filter(str.isalnum, "".join(words))).lower() for words in (written, typed))
+    if old == new:
+        is_a_space = old and len(written) != len(typed)
+        return "", "a space added or left out" if is_a_space else "case or punctuation", _NO_LETTER
+    word = "".join(written).lower().strip(_AROUND_A_WORD) if len(written) == 1 else ""
+    if not old or not new:
+        return word, "a word added or left out", _WHOLE_WORD
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    taken, given = old[start : len(old) - end], new[start : len(new) - end]
+    sort = _SINGLE_EDITS.get((len(taken), len(given)), "several edits")
+    if len(taken) == 2 and taken == given[::-1]:
+        sort = "two letters swapped"
+    if start and end:
+        return word, sort, "the middle"
+    return word, sort, "the last letter" if start else "the first letter" if end else _WHOLE_WORD

@@ -1,0 +1,60 @@
+"""The sentences that open the page's sections."""
+
+from collections.abc import Iterator
+
+from raybench._analysis.agreement import agreements
+from raybench._analysis.breakage import ClassDrop
+from raybench._analysis.curves import Curve, grouped
+from raybench._analysis.decision import Decision
+from raybench._report.wording import agreement_verdict, treatment, typos
+
+
+def of_curves(decided: list[Decision]) -> Iterator[str]:
+    """How far each leader falls over all the levels."""
+    for curve in (one.leader for one in decided if one.ranking.standings):
+        first, last = min(curve.points), max(curve.points)
+        start, end = curve.mean(first), curve.mean(last)
+        if first < last and start is not None and end is not None:
+            yield (
+                f"On {curve.name.dataset} with {typos(curve)}, the {curve.task.metric_title} of "
+                f"{curve.name.model}, {treatment(curve)}, goes from {start:z.3f} at level "
+                f"{first:g} to {end:z.3f} at level {last:g}."
+            )
+
+
+def of_real_typos(found: list[Curve]) -> Iterator[str]:
+    for real in (curve for curve in found if curve.name.is_real and not curve.name.is_defended):
+        if lost := real.loss(max(real.points)):
+            curves = "".join(
+                f" The curve of {typos(one.synthetic)} {agreement_verdict(one)}."
+                for one in agreements(real, found)
+            )
+            name = real.name
+            yield f"Real typos cost {name.model} {lost.value:z.3f} on {name.dataset}.{curves}"
+
+
+def of_tokens(found: list[Curve]) -> Iterator[str]:
+    """The largest growth on each data set, and the most that is cut off."""
+    for same_data in grouped(found, "dataset"):
+        growth, cut = (
+            [(value, c.name.model, k) for c in same_data for k, value in c.by_level(name).items()]
+            for name in ("token_ratio", "truncated_share")
+        )
+        if growth:
+            (ratio, model, level), (share, *_) = max(growth), max(cut, default=(0,))
+            yield (
+                f"On {same_data[0].name.dataset}, {model} reads {ratio:.1f} times the tokens at "
+                f"level {level:g}. "
+                + (
+                    f"Up to {share:.1%} of the texts are cut short."
+                    if share
+                    else "No text is cut short."
+                )
+            )
+
+
+def of_classes(drops: list[ClassDrop]) -> str:
+    worst = drops[0]
+    if worst.noisy >= worst.clean:
+        return "None of them loses anything."
+    return f"{worst.name} suffers most, and goes from {worst.clean:.3f} to {worst.noisy:.3f}."
