@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,17 @@ def server(monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     with StandIn() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, which can reach nothing but loopback."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no `chromium` on PATH")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    offline += ["--disable-quic", "--no-first-run"]
+    offline += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)

@@ -1,6 +1,6 @@
 """Which typos do the harm: by their sort, their place, their tokens, and the word that they hit."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -69,14 +69,19 @@ def causes(pair: Pair, aspect: Aspect) -> list[Cause]:
 
 def harmful_words(pair: Pair) -> tuple[list[Cause], float]:
     """The most surely harmful first, and the share that broke of all right answers with a typo."""
-    hit, broke = Counter[str](), Counter[str]()
-    for at, typos in pair.typos.items():
-        words = {typo.word for typo in typos if typo.word}
-        hit.update(words)
-        broke.update(words if pair.broken[at] else ())
-    usual = int(pair.broken[list(pair.typos)].sum()) / (len(pair.typos) or 1)
-    chances = {w: bdtrc(broke[w] - 1, n, usual) for w, n in sorted(hit.items()) if n >= FEWEST_HIT}
-    ranked = sorted(chances, key=chances.__getitem__)
+    broken = pair.broken[list(pair.typos)]
+    # A word of long texts meets many other typos, so it is held to texts with as many as its own.
+    crowding = np.array([len(own).bit_length() for own in pair.typos.values()], int)
+    usual = np.bincount(crowding, broken) / np.maximum(np.bincount(crowding), 1)
+    hit, broke, expected = Counter[str](), Counter[str](), defaultdict[str, float](float)
+    for typos, has_broken, odds in zip(pair.typos.values(), broken, usual[crowding], strict=True):
+        for word in {typo.word for typo in typos if typo.word}:
+            hit[word] += 1
+            broke[word] += int(has_broken)
+            expected[word] += odds
+    common = sorted(word for word in hit if hit[word] >= FEWEST_HIT)
+    chances = {w: bdtrc(broke[w] - 1, hit[w], min(expected[w] / hit[w], 1)) for w in common}
+    ranked = sorted(common, key=chances.__getitem__)
     # Benjamini and Hochberg's rule.
     limits = (_FALSE_DISCOVERIES * rank / len(ranked) for rank in range(1, len(ranked) + 1))
     passed = [chances[word] <= limit for word, limit in zip(ranked, limits, strict=True)]
@@ -84,8 +89,8 @@ def harmful_words(pair: Pair) -> tuple[list[Cause], float]:
     return [
         Cause(word, hit[word], _wilson(broke[word], hit[word]), bool(rank <= last_clear))
         for rank, word in enumerate(ranked)
-        if broke[word] >= _FEWEST_BROKEN_BY_A_WORD and broke[word] > usual * hit[word]
-    ], usual
+        if broke[word] >= _FEWEST_BROKEN_BY_A_WORD and broke[word] > expected[word]
+    ], int(broken.sum()) / (len(broken) or 1)
 
 
 def _wilson(count: int, total: int) -> Interval:

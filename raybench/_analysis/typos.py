@@ -17,8 +17,8 @@ _SAMPLED_CHARACTERS = 500_000
 _AROUND_A_WORD = string.punctuation + "“”‘’…"
 #: By the letters that an edit takes out of a word, and those that it puts in.
 _SINGLE_EDITS = {(1, 1): "a letter replaced", (1, 0): "a letter left out", (0, 1): "a letter added"}
-_NO_LETTER, _WHOLE_WORD = "no letter changed", "the whole word"
-_EXTRA_TOKENS = "no more tokens", "1 more token", "2 more tokens", "3 or more"
+NO_LETTER, _WHOLE_WORD = "no letter changed", "the whole word"
+_EXTRA_TOKENS = "no extra token", "1 extra token", "2 extra tokens", "3 or more extra tokens"
 
 
 class WordTypo(NamedTuple):
@@ -81,7 +81,7 @@ def _describe(written: list[str], typed: list[str]) -> tuple[str, str, str]:
     old, new = ("".join(filter(str.isalnum, "".join(words))).lower() for words in (written, typed))
     if old == new:
         is_a_space = old and len(written) != len(typed)
-        return "", "a space added or left out" if is_a_space else "case or punctuation", _NO_LETTER
+        return "", "a space added or left out" if is_a_space else "case or punctuation", NO_LETTER
     word = "".join(written).lower().strip(_AROUND_A_WORD) if len(written) == 1 else ""
     if not old or not new:
         return word, "a word added or left out", _WHOLE_WORD

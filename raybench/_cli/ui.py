@@ -22,7 +22,6 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     from raybench._study.pages import Pages
     from raybench._tracking.mirror import Mirror
     from raybench._tracking.ui import serving, users_server
-    from raybench._tracking.views import views
     from raybench._upgrading.plans import read_plan
 
     opened = Store(store)
@@ -30,18 +29,19 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
         say(f"There are no results in {opened}. Run a job first, or give its --store.", "red")
         raise typer.Exit(1)
     studies = [Results.read(read_plan(one), opened, one.get("job_file")) for one in saved]
-    mirror, plans = Mirror(opened), [results.plan for results in studies]
+    mirror = Mirror(opened)
     if fault := mirror.sync([(results, Pages(results).html) for results in studies]):
         warn(f"MLflow could not be brought up to date ({fault}).")
         raise typer.Exit(1)
 
     def print_links(server: str) -> None:
+        # A later job of the same name takes the place of an earlier one.
         links = {
-            mirror.link(server, plan.name, view): (plan.name, view.title)
-            for plan in reversed(plans)
-            for view in views(plan)
+            (results.plan.name, title): link
+            for results in studies
+            for title, link in mirror.links(server, results).items()
         }
-        for link, (name, title) in links.items():
+        for (name, title), link in links.items():
             say(f"\n{title}:")
             out.print(printable(f"{name}: {link}"), soft_wrap=True)
 
@@ -52,5 +52,5 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     say("Starting MLflow.")
     with suppress(KeyboardInterrupt), serving(opened, port) as (server, process):
         print_links(server)
-        say("\nPress Ctrl-C to stop.")
+        say("\nIf MLflow's assistant covers the chart, close its panel. Press Ctrl-C to stop.")
         process.wait()

@@ -6,12 +6,13 @@ from raybench._analysis.agreement import agreements
 from raybench._analysis.breakage import ClassDrop
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.decision import Decision
+from raybench._analysis.ranking import baseline
 from raybench._report.wording import agreement_verdict, treatment, typos
 
 
 def of_curves(decided: list[Decision]) -> Iterator[str]:
-    """How far each leader falls over all the levels."""
-    for curve in (one.leader for one in decided if one.ranking.standings):
+    """How far each leading model falls over all the levels, without a remedy."""
+    for curve in (baseline(one.options) for one in decided if one.ranking.standings):
         first, last = min(curve.points), max(curve.points)
         start, end = curve.mean(first), curve.mean(last)
         if first < last and start is not None and end is not None:

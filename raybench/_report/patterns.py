@@ -14,7 +14,8 @@ from raybench._analysis.causes import (
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import changes, confidence, destinations
-from raybench._analysis.slices import slice_names, slices_by
+from raybench._analysis.slices import slice_names, slices_by, worst_slice
+from raybench._analysis.typos import NO_LETTER
 from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
 from raybench._tasks import Unlabelled
@@ -39,13 +40,15 @@ def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
         yield _words(pair)
     yield from filter(None, [_confidence(pair)])
     level = pair.noisy.cell.test_level
+    clearly_worst = worst_slice(pair.results, curve, level) or ()
     for by in slice_names(pair.results, curve.name.dataset):
         if len(slices := slices_by(pair.results, curve, by) or {}) > 1:
             table, _ = slice_view(curve, by, slices, [level])
             drops = {name: curve.within(one).loss(level) for name, one in slices.items()}
             known = {name: drop.value for name, drop in drops.items() if drop}
             worst = max(known, key=known.__getitem__, default=None)
-            finding = worst and f"It loses most where {by} is {worst}: {known[worst]:z.3f}."
+            doubt = "" if clearly_worst[:2] == (by, worst) else ", which may be chance"
+            finding = worst and f"It loses most, {known[worst]:z.3f}, where {by} is {worst}{doubt}."
             title, subtitle = f"The loss by {by}", curve.task.metric_title
             yield replace(table, title=title, subtitle=subtitle, finding=finding)
 
@@ -111,15 +114,20 @@ def _by_aspect(pair: Pair, aspect: Aspect) -> Table:
         finding = "The data are too few to tell these apart."
     elif worst := next((one.name for one in found if one.is_clear), None):
         mildest = list(harms)[-1]
-        named = [name if "no letter" in name else phrase.format(name) for name in (worst, mildest)]
+        named = [_named(name, phrase) for name in (worst, mildest)]
         finding = (
             f"Most harm comes from {named[0]}: {harms[worst]:.0%}, "
             f"against {harms[mildest]:.0%} for {named[1]}."
         )
     else:
-        finding = "None of these does clearly more harm than another."
+        first = _named(next(iter(harms)), phrase)
+        finding = f"Most harm may come from {first}, but the data are too few to be sure."
     rows = [Row(one.name, [Entry(f"{one.hit:,}"), _share(one)]) for one in found]
     return Table(title, "", [heading, f"{_answers(pair)} hit", "harm"], rows, finding=finding)
+
+
+def _named(name: str, phrase: str) -> str:
+    return "typos that change no letter" if name == NO_LETTER else phrase.format(name)
 
 
 def _share(cause: Cause) -> Entry:

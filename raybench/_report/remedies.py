@@ -47,7 +47,9 @@ def _finding(remedies: list[Curve], plain: Curve, level: float) -> str:
     if not gains:
         return f"No remedy clearly helps at level {level:g}."
     best = max(gains, key=gains.__getitem__)
-    return f"It gains most when {treatment(best)}: {gains[best]:.3f} at level {level:g}."
+    parts = zip(*((one.name.protocol, one.name.defense) for one in (best, plain)), strict=True)
+    remedy = " with ".join(own for own, usual in parts if own != usual)
+    return f"The best remedy, {remedy}, gains {gains[best]:.3f} at level {level:g}."
 
 
 def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
@@ -55,9 +57,10 @@ def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
     for first, *_ in grouped(curves, "dataset", "defense"):
         if not (found := rewrites(results, first)):
             continue
+        text = "your text" if first.is_unlabelled else "clean text"
         command = examples_command(results, first.points[0][0].cell)
         yield Table(
-            f"{first.name.dataset}: what {first.name.defense} does to clean text",
+            f"{first.name.dataset}: what {first.name.defense} does to {text}",
             "",
             ["as written", "becomes", "times"],
             [

@@ -1,5 +1,6 @@
 """A table of text, which the terminal, Markdown, LaTeX and the page each lay out their own way."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.shortfalls import Shortfall
 
 MARK = "†"
+_FIGURE = re.compile(r"[~>+-]?[\d,.]+[%×]?|too few|failed|missing|undefined")
 _BARELY_LEARNED = (
     f"{MARK} A fit behind this figure barely learned: its score or its training loss is near that "
     "of a constant prediction. Change training.epochs or training.learning_rate, or add rows."
@@ -82,6 +84,16 @@ class Table:
     def footnotes(self) -> list[str]:
         """All that stands under the table."""
         return [*self.notes, *warnings(entry for row in self.rows for entry in row.entries)]
+
+    @property
+    def text_columns(self) -> set[int]:
+        """The indexes of the entries that are words in every row, and never figures."""
+        columns = zip(*(row.entries for row in self.rows), strict=False)
+        return {
+            at
+            for at, column in enumerate(columns)
+            if not any(_FIGURE.fullmatch(entry.text) for entry in column)
+        }
 
     def lines(self) -> list[list[str]]:
         """The header and the rows, as plain text."""

@@ -10,10 +10,9 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from raybench._tracking import internals
-from raybench._tracking.points import SUMMARY, Point
+from raybench._tracking.points import AVERAGE, SUMMARY, Point
 from raybench._tracking.runs import Run
 from raybench._tracking.values import LONGEST_TAG, milliseconds, text, texts
-from raybench._tracking.views import SavedView
 
 _KEY, _DIGEST = "raybench.key", "raybench.digest"
 _NAME, _DESCRIPTION = "mlflow.runName", "mlflow.note.content"
@@ -64,11 +63,14 @@ class Experiment:
                     raise
             self._logged[run.key] = self._client.get_run(run_id)
 
-    def save_views(self, views: Iterable[SavedView]) -> None:
-        for name, value in dict(map(internals.view_tag, views)).items():
-            if self._tags.get(name) != value:
-                self._client.set_experiment_tag(self.id, name, value)
-                self._tags[name] = value
+    def save_table_view(self, metrics: list[str]) -> None:
+        name, value = internals.table_view_tag(metrics)
+        if self._tags.get(name) != value:
+            self._client.set_experiment_tag(self.id, name, value)
+            self._tags[name] = value
+
+    def run_id(self, run: Run) -> str:
+        return str(self._logged[run.key].info.run_id)
 
     def remove_duplicates(self) -> None:
         self._logged = self._runs_of(self.id)
@@ -89,7 +91,7 @@ class Experiment:
     def _is_current(self, logged: Logged, run: Run) -> bool:
         if logged.data.tags.get(_DIGEST) != run.digest:
             return False
-        return not run.report or bool(self._client.list_artifacts(logged.info.run_id))
+        return not run.artifacts or bool(self._client.list_artifacts(logged.info.run_id))
 
     def _missing_points(self, logged: Logged, run: Run, points: list[Point]) -> list[Point] | None:
         """None if a logged point or parameter is wrong, because MLflow cannot take one back."""
@@ -105,7 +107,7 @@ class Experiment:
         for point in points:
             if (point.metric, point.step) not in held:
                 missing.append(point)
-            elif point.metric.startswith(SUMMARY):
+            elif point.metric.startswith((SUMMARY, AVERAGE)):
                 if not math.isclose(logged.data.metrics[point.metric], point.value):
                     # Of a step's values, MLflow shows the newest.
                     missing.append(point._replace(time=time.time()))
@@ -136,8 +138,8 @@ class Experiment:
         )
         if not run.failed and "failure" in logged.data.tags:
             client.delete_tag(run_id, "failure")
-        if run.report:
-            client.log_text(run_id, internals.with_working_links(run.report()), "report.html")
+        for path, content in run.artifacts.items():
+            client.log_text(run_id, internals.with_working_links(content()), path)
         end = run.times and milliseconds(run.times[1])
         client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", end)
         # Last, so that a run that was cut short is logged again.

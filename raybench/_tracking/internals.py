@@ -4,14 +4,16 @@ tests/tracking/test_internals.py and test_in_a_browser.py fail when MLflow chang
 """
 
 import json
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from raybench._tracking.views import SavedView
-
 #: The UI takes a run's colour from this tag. Without it, two curves often get the same one.
 COLOUR_TAG = "mlflow.runColor"
+#: Without this, MLflow opens on an empty page about generative models.
+_TRAINING_PAGES = {"workflowType": "machine_learning"}
+#: The view is kept in a tag, which has room for so many columns.
+_TABLE_VIEW, _MOST_COLUMNS = "runs", 30
 
 _SCROLL_TO_SECTIONS = """<script>
 addEventListener("click", event => {
@@ -41,60 +43,30 @@ def with_working_links(report: str) -> str:
     return report.replace("<head>", f"<head>{_SCROLL_TO_SECTIONS}", 1)
 
 
-def view_tag(view: SavedView) -> tuple[str, str]:
-    """The experiment tag in which the UI keeps a shared view."""
-    state = _chart_state(view) if view.metric else _table_state()
-    return f"mlflow.sharedViewState.{view.key}", json.dumps(state, ensure_ascii=False)
+def chart_link(server: str, experiment_id: str, run_ids: list[str], metric: str) -> str:
+    """The metric's own page keeps its state in its address. A shared view is lost on reload."""
+    values = {"runs": run_ids, "metric": metric, "experiments": [experiment_id]}
+    query = {name: json.dumps(value) for name, value in values.items()}
+    query |= {"plot_metric_keys": json.dumps([metric]), "x_axis": "step", "show_point": "true"}
+    return f"{server}/#/metric?{urlencode(query | _TRAINING_PAGES, quote_via=quote)}"
 
 
-def view_link(server: str, experiment_id: str, view: SavedView) -> str:
-    query = {
-        # Without this, MLflow opens on an empty page about generative models.
-        "workflowType": "machine_learning",
-        "compareRunsMode": "CHART" if view.metric else "TABLE",
-        "viewStateShareKey": view.key,
-    }
+def table_link(server: str, experiment_id: str) -> str:
+    query = _TRAINING_PAGES | {"compareRunsMode": "TABLE", "viewStateShareKey": _TABLE_VIEW}
     return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(query)}"
 
 
-def _chart_state(chart: SavedView) -> dict[str, object]:
-    """One chart as wide as the page. The UI adds its own for the other metrics, below it."""
-    section = {
-        "uuid": "curves",
-        "name": chart.caption,
-        "display": True,
-        "isReordered": True,
-        "columns": 1,
-        # The most that fits below the controls in a window 800 pixels high.
-        "cardHeight": 345,
-    }
-    card = {
-        "uuid": "scores",
-        "metricSectionId": "curves",
-        "type": "LINE",
-        "metricKey": chart.metric,
-        "xAxisKey": "step",
-        "scaleType": "linear",
-        "lineSmoothness": 0,
-        "displayPoints": True,
-    }
-    return {
-        "searchFilter": chart.filter,
-        "compareRunSections": [section],
-        "compareRunCharts": [card],
-        "isAccordionReordered": True,
-        "runListHidden": True,
-        "runsHiddenMode": "SHOW_ALL",
-    }
-
-
-def _table_state() -> dict[str, object]:
-    """Curves first, and with room for the whole of each name."""
-    name = "attributes.`Run Name`"
-    return {
+def table_view_tag(metrics: list[str]) -> tuple[str, str]:
+    """The experiment tag that holds the table's view: curves first, with their scores."""
+    name, scores = (
+        "attributes.`Run Name`",
+        [f"metrics.`{metric}`" for metric in metrics[:_MOST_COLUMNS]],
+    )
+    state = {
         "orderByKey": "tags.`kind`",
         "orderByAsc": True,
-        "selectedColumns": ["tags.`kind`"],
-        "columnOrder": [name],
-        "columnWidths": {name: 400},
+        "selectedColumns": [*scores, "tags.`kind`"],
+        "columnOrder": [name, *scores, "tags.`kind`"],
+        "columnWidths": {name: 400, **dict.fromkeys(scores, 160)},
     }
+    return f"mlflow.sharedViewState.{_TABLE_VIEW}", json.dumps(state)

@@ -13,7 +13,7 @@ from raybench._store import Store
 from raybench._tracking import client
 from raybench._tracking.database import Database
 from raybench._tracking.runs import Run, Runs
-from raybench._tracking.views import SavedView, views
+from raybench._tracking.views import charts, score_columns
 
 if TYPE_CHECKING:
     from raybench._tracking.experiment import Experiment
@@ -60,11 +60,20 @@ class Mirror:
             return _first_cause(error)
         return None
 
-    def link(self, server: str, name: str, view: SavedView) -> str:
-        """To a view of an experiment that `sync` has written."""
-        from raybench._tracking.internals import view_link
+    def links(self, server: str, results: Results) -> dict[str, str]:
+        """By their titles, to the curves and the table of a study that `sync` has written."""
+        from raybench._tracking.internals import chart_link, table_link
 
-        return view_link(server, self._experiments[name].id, view)
+        plan, links = results.plan, {}
+        experiment = self._experiments[plan.name]
+        curves = list(Runs(plan, self._store).of_curves(results, str))
+        for chart in charts(plan):
+            own = [
+                experiment.run_id(run) for run in curves if run.params["dataset"] == chart.dataset
+            ]
+            if own:
+                links[chart.title] = chart_link(server, experiment.id, own, chart.metric)
+        return links | {"Every curve and every fit, in a table": table_link(server, experiment.id)}
 
     def _sync(self, name: str, studies: list[Study]) -> None:
         experiment = self._experiment(name)
@@ -74,7 +83,7 @@ class Mirror:
         for _ in range(2):
             experiment.write(latest)
             experiment.remove_duplicates()
-        experiment.save_views(view for results, _ in studies for view in views(results.plan))
+        experiment.save_table_view(score_columns(studies[-1][0].plan))
 
     def _runs(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         runs = Runs(results.plan, self._store)

@@ -1,6 +1,7 @@
 """The metrics of a fit's run and of a curve's. A score's step is its level."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import astuple
 from statistics import fmean
 from typing import NamedTuple
@@ -11,11 +12,12 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.summary import Tolerance, mean_score, tolerance
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Fit, Plan
+from raybench._tasks import Task
 
 _MOST_LOSS_POINTS = 500
 _CONDITIONS = ("realised_level", "token_ratio", "truncated_share")
-#: The prefix of the figures that sum up a curve. They alone change as it gains levels.
-SUMMARY = "summary/"
+#: The prefixes of the figures that sum up a curve. They alone change as it gains levels.
+SUMMARY, AVERAGE = "summary/", "Average "
 
 
 class Point(NamedTuple):
@@ -47,24 +49,52 @@ def fit_points(fit: Fit, results: list[Result], fractions: bool) -> list[Point]:
         prefix = "/".join(re.sub(r"[^a-zA-Z0-9]+", "_", part).strip("_")[:100] for part in path)
         for metric, value in result.score.record.items():
             points += _score(f"test/{prefix}/{metric}", value, cell.test_level, time, fractions)
-    return list(dict.fromkeys(points))
+    return list(dict.fromkeys([*_leading(results), *points]))
+
+
+def _leading(results: list[Result]) -> Iterator[Point]:
+    """A fit's scores under its first noise, defence and seed."""
+    first = results[0].cell
+    for one in results:
+        cell = one.cell
+        is_alike = (cell.noise, cell.defense, cell.seed) == (first.noise, first.defense, first.seed)
+        if is_alike and one.score and one.value is not None:
+            yield Point(level_name(one.task, cell.test_level), one.value, 0, one.score.published)
+
+
+def average_name(task: Task) -> str:
+    """MLflow lists metrics by name, capitals first, so these are the ones that a user meets."""
+    return AVERAGE + _title(task)
+
+
+def level_name(task: Task, level: float) -> str:
+    """With a space before a single digit, so that level 5 is listed before level 10."""
+    return f"Level {' ' * (level < 10)}{level:g} {_title(task)}"
+
+
+def _title(task: Task) -> str:
+    return task.metric_title.replace("@", " at ")
 
 
 def curve_points(curve: Curve, fractions: bool) -> list[Point]:
-    points, primary, done = [], curve.task.metrics[0], finished_levels(curve)
+    primary, done = curve.task.metrics[0], finished_levels(curve)
+    ended, mean = max(map(latest, done.values())), mean_score(curve)
+    # The first metric that was logged is the one that MLflow's Compare page plots.
+    points = [Point(average_name(curve.task), mean.value, 0, ended)] if mean else []
     for level, results in done.items():
         time = latest(results)
+        if (value := curve.mean(level)) is not None:
+            points.append(Point(level_name(curve.task, level), value, 0, time))
         for metric in curve.task.metrics:
             points += _score(metric, curve.mean(level, metric), level, time, fractions)
         low, high = (score.low, score.high) if (score := curve.score(level)) else (None, None)
         others = {name: curve.condition(level, name) for name in _CONDITIONS}
         for name, value in (others | {f"{primary}_low": low, f"{primary}_high": high}).items():
             points += _on_the_curve(name, value, level, time, fractions)
-    ended = max(map(latest, done.values()))
     summary: dict[str, Interval | Tolerance | None] = {
         "clean_score": curve.score(0),
         **{f"drop_at_{level:g}": curve.loss(level) for level in curve.points},
-        "mean_score": mean_score(curve),
+        "mean_score": mean,
         "level_10_percent_lost": tolerance(curve),
     }
     for name, figure in summary.items():

@@ -1,8 +1,8 @@
 """What the mirror should hold: a run for each fit, and one for each curve."""
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -23,7 +23,6 @@ from raybench._tracking.points import (
     has_fractions,
     latest,
 )
-from raybench._tracking.views import CHART_TAG, chart_key
 
 #: Okabe and Ito's colours, which the colour-blind can tell apart, and then three more.
 _COLOURS = (
@@ -48,7 +47,8 @@ class Run:
     #: None for a fit that failed before it was published.
     times: tuple[float, float] | None
     failed: bool = False
-    report: Callable[[], str] | None = None
+    #: By its path, a function that gives each text file.
+    artifacts: Mapping[str, Callable[[], str]] = field(default_factory=dict)
     colour: str | None = None
 
     @property
@@ -95,10 +95,10 @@ class Runs:
                     name=self._names.of_curve(curve),
                     description=wording.curve_description(curve),
                     params=asdict(curve.name) | {"task": curve.task.name, "seeds": seeds},
-                    tags={"kind": "curve", CHART_TAG: chart_key(self._plan, curve.name.dataset)},
+                    tags={"kind": "curve"},
                     points=partial(curve_points, curve, self._fractions),
                     times=(ended, ended),
-                    report=report,
+                    artifacts={"report.html": report},
                     colour=colour,
                 )
 
@@ -110,12 +110,15 @@ class Runs:
             params["train_level"] = plan.training_level(cell.fit)
         tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
         tags["dataset_commit"] = plan.datasets[cell.dataset].commit
-        times = None
+        times, artifacts = None, {}
         if attempt:
             record = attempt.record
             tags["checkpoint"] = (
                 self._store.files.locate(attempt.path) if fit.train else fit.system.about.source
             )
+            if fit.train:
+                page = partial(wording.checkpoint_page, str(tags["checkpoint"]), attempt.files)
+                artifacts["checkpoint/README.md"] = page
             tags |= {key: record.get(key) for key in ("device", "workers", "threads", "precision")}
             tags["versions"] = json.dumps(record["versions"])
             times = attempt.published - record["seconds"], latest(results, attempt.published)
@@ -130,6 +133,7 @@ class Runs:
             points=partial(fit_points, fit, results, self._fractions),
             times=times,
             failed=bool(failure),
+            artifacts=artifacts,
         )
 
 

@@ -2,40 +2,40 @@
 
 from dataclasses import dataclass
 
-from raybench._keys import make_key
 from raybench._plan import Plan
-from raybench._tracking.points import has_fractions
-
-#: The tag by which a chart finds its curves.
-CHART_TAG = "raybench.chart"
+from raybench._tracking.points import average_name, has_fractions, level_name
 
 
 @dataclass(frozen=True)
-class SavedView:
-    #: A later job of the same name has the same keys, so that a saved link shows the latest.
-    key: str
+class Chart:
+    dataset: str
+    metric: str
     title: str
-    #: The metric of its chart, or None for the table of runs.
-    metric: str | None = None
-    caption: str = ""
-    #: Which runs it draws, in MLflow's search syntax.
-    filter: str = ""
 
 
-def views(plan: Plan) -> list[SavedView]:
-    """A chart for each data set, and then the table."""
+def charts(plan: Plan) -> list[Chart]:
+    """One for each data set."""
     tasks = {cell.dataset: cell.scored_task for cell in plan.cells}
-    caption, suffix = "The step is the level of typos", ""
-    if has_fractions(plan):
-        caption, suffix = "The step is ten times the level", "_per_mille"
-    found = []
-    for dataset, task in tasks.items():
-        runs = f"tags.kind = 'curve' AND tags.`{CHART_TAG}` = '{chart_key(plan, dataset)}'"
-        key, title = make_key("curves", dataset), f"The curves on {dataset}"
-        found.append(SavedView(key, title, task.metrics[0] + suffix, caption, runs))
-    return [*found, SavedView("runs", "Every curve and every fit, in a table")]
+    step, suffix = (
+        ("ten times the level", "_per_mille") if has_fractions(plan) else ("the level", "")
+    )
+    return [
+        Chart(
+            name,
+            task.metrics[0] + suffix,
+            f"The {task.metric_title} on {name}, where the step is {step}",
+        )
+        for name, task in tasks.items()
+    ]
 
 
-def chart_key(plan: Plan, dataset: str) -> str:
-    """A chart leaves out the curves that only an earlier version of the job had."""
-    return make_key("chart", [plan.key, dataset])
+def score_columns(plan: Plan) -> list[str]:
+    """The metrics that the table of runs shows."""
+    tasks = dict.fromkeys(cell.scored_task for cell in plan.cells)
+    levels = sorted({cell.test_level for cell in plan.cells})
+    names = (
+        name
+        for task in tasks
+        for name in (average_name(task), *(level_name(task, k) for k in levels))
+    )
+    return list(dict.fromkeys(names))

@@ -1,8 +1,11 @@
 """The names and descriptions of runs."""
 
+from collections.abc import Sequence
+
 from raybench._analysis.curves import Curve
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Cell, Plan
+from raybench._tracking.points import average_name
 
 
 class Names:
@@ -54,11 +57,21 @@ def fit_description(plan: Plan, cell: Cell) -> str:
 
 
 def curve_description(curve: Curve) -> str:
-    name, metric = curve.name, curve.task.metrics[0]
+    name, task = curve.name, curve.task
     return (
         f"One curve: how {_code(name.model)} scores on {_code(name.dataset)} as typos rise, as a "
-        f"mean over seeds. **The step is the level of typos.** Tables show `{metric}` only at the "
-        f"highest level, so compare runs by `{metric}_at_LEVEL`. The report is under Artifacts."
+        f"mean over seeds. Compare runs by `{average_name(task)}` and the `Level` metrics. In "
+        f"`{task.metrics[0]}` **the step is the level of typos**, so tables show it only at the "
+        "highest level. The report is under Artifacts."
+    )
+
+
+def checkpoint_page(folder: str, files: Sequence[str]) -> str:
+    listed = "".join(f"- {_code(name)}\n" for name in files)
+    return (
+        f"# The checkpoint\n\nIts files are in the store, in\n\n    {folder}\n\n{listed}\n"
+        "They are not copied here, so that a study's weights are kept once. `from_pretrained` "
+        "loads a local copy of that folder, and `raybench export` writes one with its model card.\n"
     )
 
 

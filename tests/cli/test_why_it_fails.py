@@ -123,16 +123,19 @@ def test_each_slice_has_the_score_that_scikit_learn_gives_it(raybench, everythin
     assert re.search(r"phone +200 +1\.000", raybench("results job.yaml --by channel"))
 
 
-def test_the_report_says_why_unprompted_and_its_commands_run(raybench, folder, everything):
+def test_the_report_says_why_unprompted_and_its_commands_run(
+    raybench, folder, everything, monkeypatch, tmp_path
+):
     raybench("report job.yaml -o page.html")
     page, n = (folder / "page.html").read_text(), sum(row["broken"] for row in everything)
     verdict = page[page.index('id="verdict"') : page.index('id="curves"')]
     assert f"{n} went from POSITIVE to NEGATIVE, and {n} had a confidence above 0.9" in verdict
     assert "Where channel is phone, it loses" in verdict
-    words = page[page.index("The words whose typos do most harm") :]
+    words = page[page.index("By word") :]
     assert re.findall('<th scope="row">(.*?)</th>', words)[0] == "wonderful"
     commands = re.findall(r">raybench ((?:report|examples|export) .*?)<", page)
     assert len(commands) == 3
+    monkeypatch.chdir(tmp_path)
     for command in commands:
         raybench(html.unescape(command))
 

@@ -59,7 +59,7 @@ def test_a_full_study_has_every_section_in_order_and_fetches_nothing(tmp_path):
         defenses=["none", "spellcheck"],
     )
     page = Page(MadeUp().results(job, tmp_path))
-    order = "head verdict curves scores defences paper tokens why classes examples reproduce"
+    order = "head verdict curves defences why classes examples scores tokens paper reproduce"
     assert list(page.sections) == order.split()
     assert page.count("table", **{"class": "heat"}) == 2
     assert "Not like for like" in page.text("paper")

@@ -3,17 +3,11 @@
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import finish, start, wait_until
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
-
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-OFFLINE += ["--disable-quic", "--no-first-run"]
-OFFLINE += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 MODELS = ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "paraphrase-multilingual-MiniLM-L12-v2"]
 PATIENCE_MS = 90_000
 
@@ -45,23 +39,17 @@ def links(tmp_path_factory, empty_database):
         finish(ui)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-
-
 @pytest.fixture
 def page(browser):
-    """As on a first visit, when MLflow's assistant takes a quarter of the window."""
+    """With MLflow's assistant closed, which takes a quarter of the window on a first visit."""
     page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.add_init_script("localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true")
     page.set_default_timeout(PATIENCE_MS)
     yield page
     page.close()
 
 
-def test_the_first_link_shows_the_curves_and_their_models_without_scrolling(page, links):
-    page.goto(links[0])
+def assert_curves_in_view(page):
     chart = page.locator(".js-plotly-plot").first
     # Each line has a faint copy, which shows when the line is smoothed.
     lines = chart.locator(".scatterlayer .js-line[style*='stroke-opacity: 1;']")
@@ -69,8 +57,37 @@ def test_the_first_link_shows_the_curves_and_their_models_without_scrolling(page
     assert_in_view(chart)
     assert all(line.bounding_box()["width"] > 450 for line in lines.all())
     assert len({line.evaluate("line => line.style.stroke") for line in lines.all()}) == len(MODELS)
-    for text in (*(f"{model} (f1)" for model in MODELS), "The step is the level"):
-        assert_in_view(page.get_by_text(text).first)
+    for model in MODELS:
+        assert_in_view(page.get_by_text(f"{model} (f1)").first)
+
+
+def test_the_first_link_shows_the_curves_also_after_a_reload_or_a_visit_to_a_run(page, links):
+    page.goto(links[0])
+    assert_curves_in_view(page)
+    page.reload()
+    assert_curves_in_view(page)
+    page.get_by_role("link", name=MODELS[0], exact=True).click()
+    expect(page.get_by_role("tab", name="Artifacts")).to_be_visible(timeout=PATIENCE_MS)
+    page.go_back()
+    assert_curves_in_view(page)
+
+
+def test_comparing_curves_starts_with_their_average_and_each_level(page, links):
+    page.goto(links[0])
+    page.get_by_role("link", name="Comparing 3 Runs").click()
+    expect(page.locator(".js-plotly-plot").first).to_contain_text("Average", timeout=PATIENCE_MS)
+    first = "Metrics Show diff only Average macro F1 Level 0 macro F1 Level 10 macro F1 Level 20"
+    assert first in " ".join(page.inner_text("body").split())
+
+
+def test_the_table_has_scores_and_a_fit_shows_its_checkpoint(page, links):
+    page.goto(links[1])
+    assert_in_view(page.get_by_text("Average macro F1").first)
+    page.get_by_role("link", name=f"keyboard 20 · {MODELS[2]} · seed 0 · tickets").click()
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("checkpoint", exact=True).first.click()
+    page.get_by_text("README.md").first.click()
+    expect(page.get_by_text("/fits/").first).to_be_visible(timeout=PATIENCE_MS)
 
 
 def test_the_second_link_lists_the_fits_too_and_leads_to_a_report_whose_links_work(page, links):

@@ -65,10 +65,10 @@ def test_corrected_labels_make_a_new_curve_and_only_that_is_in_the_chart(mirror)
     mirror.sync(job=mirror.audit("chat"))
     assert mirror.history(wrong, "f1") == wrong_scores != mirror.scores()
 
-    from raybench._tracking.views import views
-
-    chart = views(mirror.results.plan)[0]
-    [right] = mirror.client.search_runs([wrong.info.experiment_id], chart.filter)
+    again = Mirror(mirror.results.store)
+    again.sync([(mirror.results, str)])
+    link, _ = again.links("", mirror.results).values()
+    [right] = (run for run in mirror.runs("curve") if run.info.run_id in link)
     assert mirror.history(right, "f1") == mirror.scores()
 
 
@@ -93,6 +93,7 @@ def test_each_levels_score_has_a_name_of_its_own_and_each_run_a_description(mirr
     for level, score in mirror.scores():
         assert curve.data.metrics[f"f1_at_{level}"] == score
         assert fit.data.metrics[f"test/keyboard/f1_at_{level}"] == score
+        assert [run.data.metrics[f"Level  {level} macro F1"] for run in (curve, fit)] == [score] * 2
     for run in curve, fit:
         assert "is the level" in run.data.tags["mlflow.note.content"]
 
