@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-cluster test-slow lint bench docs
+.PHONY: install demo test test-guides test-cluster test-slow lint bench docs
 
 install: .venv/installed
 
@@ -22,6 +22,9 @@ test: install
 test-cluster: install .tools/bin/weed
 	PATH="$(CURDIR)/.tools/bin:$$PATH" tests/cluster/isolated $(BIN)/pytest -m cluster -k '$(ONLY)' tests/cluster
 
+test-guides: install
+	$(BIN)/pytest --numprocesses 2 -m slow tests/test_guides.py
+
 test-slow: install
 	$(BIN)/pytest -m slow
 
@@ -36,7 +39,8 @@ lint: install
 
 # Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
 bench: install
-	for name in noise training study audit_speed shards report search real_typos channels traffic services corrector; do $(BIN)/python -m benchmarks.$$name || exit; done
+	$(PIP) lm-eval==0.4.13
+	for name in noise training study audit_speed llm shards report growth search real_typos channels traffic services corrector; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: install
 	$(BIN)/python -m docs.generate

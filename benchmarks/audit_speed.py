@@ -1,5 +1,7 @@
 """How long an audit takes, start-up included: of a transformer, and of a scikit-learn pipeline.
 
+Also the same with the spell-checker, and a `run` of a function that takes no time.
+
 python -m benchmarks.audit_speed --data FOLDER
 """
 
@@ -25,9 +27,10 @@ LEVELS = (0, 2, 5, 10)
 
 
 def audit(
-    model: object, file: Path, column: str, metric: str, folder: Path
+    model: object, file: Path, column: str, metric: str, folder: Path, *options: str
 ) -> tuple[float, list[float]]:
     arguments = "audit", model, file, "--column", column, "--format", "json"
+    arguments += "--kind", "typing", "--levels", ",".join(map(str, LEVELS)), *options
     seconds, printed = timed("-m", "raybench", *arguments, cwd=folder)
     return seconds, [row["value"] for row in json.loads(printed) if row["metric"] == metric]
 
@@ -44,11 +47,28 @@ def transformer(data: Path, folder: Path) -> None:
     # Neither contender pays for downloading the model, or for a cold disk.
     digest_files(files.download(SENTIMENT, *files.latest(SENTIMENT)).glob("*.safetensors"))
 
-    ours, scores = audit(SENTIMENT, data / "sst2/dev.tsv", "text=sentence", "accuracy", folder)
+    work = SENTIMENT, data / "sst2/dev.tsv", "text=sentence", "accuracy", folder
+    ours, scores = audit(*work)
     show("DistilBERT, `raybench audit`", ours, scores)
+    defended, scores = audit(*work, "--defense", "spellcheck")
+    show("The same, and then with the spell-checker", defended, scores[len(LEVELS) :])
     theirs, printed = timed("-m", "benchmarks.pipeline_script", SENTIMENT, "texts.json", cwd=folder)
     show("DistilBERT, `pipeline` script", theirs, json.loads(printed))
     print(f"\nraybench is {theirs / ours:.2f} times as fast.")
+    print(f"With the spell-checker it takes {defended / ours:.2f} times as long.")
+
+
+def quick_run(data: Path, folder: Path) -> None:
+    source = (
+        'intent = lambda texts: ["card_arrival" if "card" in t else "age_limit" for t in texts]'
+    )
+    (folder / "bot.py").write_text(source)
+    dataset = {"name": "intents", "task": "classification", "test": str(data / "intents/test.csv")}
+    benchmark = {"dataset": dataset | {"columns": {"label": "category"}}}
+    job = {"benchmarks": [benchmark | {"models": [{"python": "bot.py:intent"}]}]}
+    (folder / "job.yaml").write_text(json.dumps(job | {"noise": {"levels": LEVELS}}))
+    seconds, _ = timed("-m", "raybench", "run", "job.yaml", cwd=folder)
+    print(f"A run of a quick function takes {seconds:.1f} s.")
 
 
 def function(data: Path, folder: Path) -> None:
@@ -75,6 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         function(data, Path(folder))
         transformer(data, Path(folder))
+        quick_run(data, Path(folder))
 
 
 if __name__ == "__main__":

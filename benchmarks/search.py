@@ -1,4 +1,4 @@
-"""What retrieval costs: more levels, embedding against sentence-transformers, and memory.
+"""What retrieval costs: embedding against sentence-transformers, and searching many vectors.
 
 python -m benchmarks.search --data FOLDER
 """
@@ -6,20 +6,32 @@ python -m benchmarks.search --data FOLDER
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import yaml
 
 from benchmarks.options import data_parser
+from benchmarks.real_pairs import records
 from benchmarks.study import MODEL, timed
 from raybench._systems.pretrained import files
 
-FILES = {"corpus": "corpus.jsonl.gz", "test": "queries.jsonl", "qrels": "qrels/test.tsv"}
+PASSAGES = 7600
 ENCODE = """
-import gzip, json, sys
+import json, sys, time
 from sentence_transformers import SentenceTransformer
-rows = map(json.loads, gzip.open(sys.argv[2]))
-SentenceTransformer(sys.argv[1]).encode([f"{row['title']} {row['text']}" for row in rows])
+model, started = SentenceTransformer(sys.argv[1]), time.monotonic()
+model.encode([json.loads(line)["text"] for line in open("corpus.jsonl")])
+print(time.monotonic() - started)
+"""
+EMBED = """
+import json, sys, time
+from pathlib import Path
+from raybench._systems.retrieval.networks import Embedder
+from raybench._systems.worker import Worker
+model, started = Embedder(Path(sys.argv[1]), "fp32", Worker(None, Path())), time.monotonic()
+model.documents([json.loads(line)["text"] for line in open("corpus.jsonl")], None)
+print(time.monotonic() - started)
 """
 #: A million vectors are written to a store, and searched as a trial does it.
 MILLION = """
@@ -43,31 +55,44 @@ print(f"1,000 queries over a million vectors: {time.monotonic() - started:.0f} s
 """
 
 
-def study(data: Path, folder: Path, levels: list[int]) -> tuple[float, float]:
-    """The seconds of a whole run, and of those from the corpus's shard to its last embedding."""
-    dataset = {key: str(data / name) for key, name in FILES.items()}
-    benchmark = {"dataset": dataset | {"name": "nfcorpus", "task": "retrieval"}, "models": [MODEL]}
-    job = {"noise": {"kind": "typing", "levels": levels}, "training": {"precision": "fp32"}}
-    (folder / "job.yaml").write_text(yaml.safe_dump(job | {"benchmarks": [benchmark]}))
-    store = folder / f"store-{len(levels)}"
-    seconds, _ = timed("-m", "raybench", "run", "job.yaml", "--store", store, cwd=folder)
-    [manifest] = store.glob("shards/corpus*/*/manifest.json")
-    last = max(path.stat().st_mtime for path in store.glob("embeddings/*/*"))
-    return seconds, last - json.loads(manifest.read_text())["published"]
+def write_job(data: Path, folder: Path) -> None:
+    """Each passage is two sentences of an abstract, and each query a paper's summary."""
+    papers = records(data / "scitldr/train.jsonl")
+    pairs = (" ".join(one["source"][at : at + 2]) for at in range(0, 12, 2) for one in papers)
+    passages = list(dict.fromkeys(filter(None, pairs)))[:PASSAGES]
+    files = {
+        "corpus": [{"id": at, "text": text} for at, text in enumerate(passages)],
+        "test": [{"text": one["target"][0], "document": at} for at, one in enumerate(papers[:50])],
+    }
+    for name, rows in files.items():
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    dataset = {"name": "passages", "task": "retrieval"} | {name: f"{name}.jsonl" for name in files}
+    job = {"noise": {"levels": [0]}, "training": {"precision": "fp32"}}
+    benchmarks = [{"dataset": dataset, "models": [MODEL]}]
+    (folder / "job.yaml").write_text(yaml.safe_dump(job | {"benchmarks": benchmarks}))
+    print(f"{len(passages):,} passages")
+
+
+def embedding(folder: Path) -> tuple[float, float]:
+    """The seconds of a whole run, and of those from its start to the last embedding."""
+    started = time.time()
+    seconds, _ = timed("-m", "raybench", "run", "job.yaml", "--store", "store", cwd=folder)
+    return seconds, max(
+        path.stat().st_mtime for path in folder.glob("store/embeddings/*/*")
+    ) - started
 
 
 def main() -> None:
-    data = data_parser(__doc__).parse_args().data / "nfcorpus"
+    data = data_parser(__doc__).parse_args().data
     # Neither contender pays for the download.
     model = files.download(MODEL, *files.latest(MODEL, files.MODULES))
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (one, ours), (six, _) = (study(data, folder, k) for k in ([0], [0, 2, 5, 10, 15, 20]))
-        print(f"One level: {one:.0f} s. Six levels: {six:.0f} s, or {six / one:.2f} times as long.")
-        theirs, _ = timed("-c", ENCODE, model, data / FILES["corpus"], cwd=folder)
-        print(
-            f"Embedding, with Ray's start-up: {ours:.0f} s. A script with `encode`: {theirs:.0f} s."
-        )
+        write_job(data, folder := Path(scratch))
+        whole, ours = embedding(folder)
+        theirs, encoding = timed("-c", ENCODE, model, cwd=folder)
+        print(f"With start-up: {ours:.0f} s against {theirs:.0f} s. The whole run: {whole:.0f} s.")
+        _, own = timed("-c", EMBED, model, cwd=folder)
+        print(f"Without: {float(own):.0f} s against {float(encoding):.0f} s.")
         sys.stdout.write(timed("-c", MILLION, cwd=folder)[1])
 
 

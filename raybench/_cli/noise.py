@@ -26,7 +26,7 @@ def noise(
     level: Annotated[float, typer.Option(help="Typos per 100 characters, from 0 to 100.")],
     kind: Annotated[
         str,
-        typer.Option(help="keyboard, typing, insert, delete, swap, ocr, misspelling or learned."),
+        typer.Option(help="people, chat, speech, scan, learned, keyboard, typing and so on."),
     ] = "keyboard",
     layout: Annotated[str, typer.Option(help="A keyboard's name, or a layout file.")] = "qwerty",
     profile: Annotated[

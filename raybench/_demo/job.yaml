@@ -1,7 +1,6 @@
 # raybench demo
 name: demo
 noise: {kind: keyboard, levels: [0, 5, 10, 15, 20, 25]}
-training: {epochs: 4, learning_rate: 1e-4, batch_size: 16}
 benchmarks:
   - dataset: {name: job-chat, task: classification, train: train.csv, test: test.csv}
     models:

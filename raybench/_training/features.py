@@ -1,5 +1,6 @@
 """Tokenised examples, in a memory-mapped file, so that a large corpus is never Python objects."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +40,16 @@ class Features:
         """Of all the features, end to end."""
         return np.asarray(pc.list_flatten(self._table["input_ids"]))
 
-    def first_copies(self) -> np.ndarray:
-        """For each feature, the index of the first one that gives the model the same inputs."""
-        space = pa.scalar(" ", pa.large_string())
-        as_text = (
-            pc.binary_join(self._table[name].cast(pa.list_(pa.large_string())), space)
-            for name in ("input_ids", "token_type_ids")
-        )
-        inputs = pc.binary_join_element_wise(*as_text, space)
-        return np.asarray(pc.index_in(inputs, inputs))
+    def digests(self) -> list[bytes]:
+        """Two features have the same one if they give the model the same inputs."""
+        found = []
+        for chunk in self._chunks:
+            for ids, types in zip(chunk["input_ids"], chunk["token_type_ids"], strict=True):
+                inputs = b"".join(
+                    one.values.to_numpy().tobytes() for one in (ids, types) if one.is_valid
+                )
+                found.append(hashlib.blake2b(inputs, digest_size=16).digest())
+        return found
 
     def windows(self, example: int) -> range:
         """The indices of one example's features. Only a long text has several."""

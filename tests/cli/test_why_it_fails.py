@@ -96,6 +96,12 @@ def test_examples_lists_exactly_those_whose_keyword_was_hit(raybench, everything
     assert len(re.findall(r"POSITIVE +POSITIVE +NEGATIVE +0\.950", table)) == len(hit)
 
 
+def test_a_long_table_of_examples_is_printed_page_by_page(raybench):
+    table = raybench("examples job.yaml --at 10 --all")
+    assert re.findall(r"^(\d+) ", table.partition("wrong.")[2], re.M) == list(map(str, range(400)))
+    assert table.count("text, clean and as typed") == 2
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

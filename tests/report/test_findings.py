@@ -164,7 +164,12 @@ def test_a_models_own_tokenizer_counts_each_words_tokens(tmp_path, tiny_bert):
         for text in pair.texts[1].to_pylist()
     ]
     assert pair.after[PIECES].to_pylist() == expected
-    assert "1 extra token" in {one.name for one in causes(pair, "split")}
+    assert causes(pair, "split")
+
+
+def test_a_typos_extra_tokens_are_counted_from_its_own_word():
+    found = word_typos(["my", "new", "card"], ["mt", "new", "cxrd"], [[1, 1, 1], [1, 1, 3]])
+    assert [one.split for one in found] == ["no extra token", "2 extra tokens"]
 
 
 def test_chance_alone_blames_no_sort_or_place():

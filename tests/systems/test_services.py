@@ -15,7 +15,7 @@ from raybench._systems.http.responses import read_chat
 from raybench._tasks.json_matching import plain
 from raybench._tasks.structured import judge
 from tests.studies import run_here, stored_bytes, succeed
-from tests.tiny_models import save_tiny_decoder
+from tests.tiny_models import CHAT_TEMPLATE, save_tiny_decoder
 
 SECRET = "s3cr3t-of-the-bot-0123456789"
 CHATS = [
@@ -217,3 +217,66 @@ def test_a_servers_tool_calls_are_its_reply():
     message = {"content": None, "tool_calls": [{"type": "function", "function": function}]}
     reply, _ = read_chat({"choices": [{"message": message, "finish_reason": "tool_calls"}]})
     assert judge(GOLD, reply.text, {}).failure is None
+
+
+def calls_job(folder, tools, **model):
+    (folder / "tools.json").write_text(json.dumps(tools))
+    rows = [{"messages": chat[:-1], "call": json.loads(call(city="Oslo"))} for chat in CHATS[:2]]
+    (folder / "calls.json").write_text(json.dumps(rows))
+    dataset = {"name": "calls", "task": "structured", "test": str(folder / "calls.json")}
+    dataset["columns"] = {"text": "messages", "answer": "call"}
+    models = [{"tools": str(folder / "tools.json"), **model}]
+    return Job(noise={"levels": [0]}, benchmarks=[{"dataset": dataset, "models": models}])
+
+
+def tool(kind):
+    schema = {"type": "object", "properties": {"city": {"type": kind}}}
+    return {"name": "weather_get", "parameters": schema}
+
+
+def test_a_server_gets_the_turns_and_the_tools_of_a_file_and_its_calls_are_scored(server, tmp_path):
+    bodies = []
+
+    def respond(body):
+        bodies.append(body)
+        function = {"name": "weather_get", "arguments": '{"city": "Oslo"}'}
+        message = {"content": None, "tool_calls": [{"type": "function", "function": function}]}
+        return {"choices": [{"message": message, "finish_reason": "tool_calls"}]}
+
+    server.respond = respond
+    job = calls_job(tmp_path, [tool("string")], url=server.url, model="smol")
+    assert run_here(job, tmp_path / "store").all[0].value == 1
+    assert all(chat[:-1] in [body["messages"] for body in bodies] for chat in CHATS[:2])
+    assert {body["tools"][0]["function"]["name"] for body in bodies} == {"weather_get"}
+
+
+def test_a_bad_schema_is_named_before_any_request(server, tmp_path):
+    job = calls_job(tmp_path, [tool("strng")], url=server.url, model="smol")
+    with pytest.raises(InputError, match="the type 'strng' in 'weather_get'"):
+        run_here(job, tmp_path / "store")
+    assert server.requests == []
+
+
+def test_a_local_models_own_template_gets_the_tools(tmp_path):
+    folder = save_tiny_decoder(tmp_path / "model", chat=True)
+    offer = "{% for tool in tools or [] %}offer {{ tool.function.name }}. {% endfor %}"
+    (folder / "chat_template.jinja").write_text(offer + CHAT_TEMPLATE)
+    job = calls_job(tmp_path, [tool("string")], path=str(folder), max_new_tokens=1)
+    prompt = run_here(job, tmp_path / "store").all[0].prediction.record["prompt"]
+    assert prompt.startswith("offer weather_get. <s>system\nName the team.")
+    assert "What happened to it?" in prompt
+    assert "Tools: " not in prompt
+
+
+def test_reply_picks_a_field_out_of_a_models_json(server, tmp_path):
+    def respond(body):
+        team = "billing" if "payment" in body["messages"][-1]["content"] else "delivery"
+        content = json.dumps({"not": "billing or delivery", "route": {"team": team}})
+        return {"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}
+
+    server.respond = respond
+    (tmp_path / "chats.json").write_text(json.dumps([{"messages": chat} for chat in CHATS]))
+    dataset = {"name": "chats", "task": "classification", "test": str(tmp_path / "chats.json")}
+    model = {"url": server.url, "model": "smol", "reply": "route.team"}
+    job = Job(noise={"levels": [0]}, benchmarks=[{"dataset": dataset, "models": [model]}])
+    assert run_here(job, tmp_path / "store").all[0].value == 1

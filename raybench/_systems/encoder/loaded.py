@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raybench._keys import make_key
@@ -36,6 +37,7 @@ class LoadedEncoder(Loaded):
     ) -> None:
         """`training` has the `seed` and `kept` of `Model.load`."""
         self._head, self._beams, self._worker = head, beams, worker
+        self._known: dict[bytes, np.ndarray] = {}
         self._restore_accelerator = remember_accelerator()
         gpu = claim_device(worker)
         self._model = Model.load(folder, head.name, codec, settings, gpu=gpu, **training)
@@ -51,7 +53,7 @@ class LoadedEncoder(Loaded):
 
     def answer_shard(self, inputs: pa.Table) -> pa.Table:
         features = self._features(lambda: [inputs])
-        return predict(self._model, self._head, inputs, features, self._beams)
+        return predict(self._model, self._head, inputs, features, self._beams, self._known)
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
         features = self._features(lambda: [inputs])

@@ -25,13 +25,26 @@ DECODING = {
 }
 #: Decoding takes one token of each example at a time, so it pays to hold more of them.
 _GENERATION_ROOM = 8
+#: Once so much is known, no further shard's outputs are kept.
+_KNOWN_BYTES = 2**26
 
 
 def predict(
-    model: Model, head: Head, inputs: pa.Table, features: Features, beams: int | None = None
+    model: Model,
+    head: Head,
+    inputs: pa.Table,
+    features: Features,
+    beams: int | None = None,
+    known: dict[bytes, np.ndarray] | None = None,
 ) -> pa.Table:
-    """One row for each example, with its `prediction`."""
-    accelerator, batcher, firsts = model.accelerator, model.batcher, features.first_copies()
+    """One row for each example, with its `prediction`.
+
+    `known` holds this model's outputs for earlier shards, and is added to. So a text that noise
+    left alone, or a defence restored, runs only once.
+    """
+    accelerator, batcher, digests = model.accelerator, model.batcher, features.digests()
+    known = {} if known is None else known
+    new = {digest: at for at, digest in enumerate(digests) if digest not in known}
     if beams:
         room = batcher.tokens * _GENERATION_ROOM // beams
         batcher = Batcher(room, padding=room // 4)
@@ -40,19 +53,23 @@ def predict(
         rows = [features[index] for index in indices]
         return _generate(model, rows, beams) if beams else _forward(model, rows)
 
-    mine = np.unique(firsts)[accelerator.process_index :: accelerator.num_processes].tolist()
+    mine = list(new.values())[accelerator.process_index :: accelerator.num_processes]
     model.network.eval()
     # Autocast then converts each weight once. In inference mode it would do so at every use.
     with torch.no_grad(), accelerator.autocast():
         batches = list(batcher.map(run, mine, features.lengths.item))
     if accelerator.device.type == "cuda":
         torch.cuda.synchronize()
-    outputs = dict(gather_object([pair for batch in batches for pair in batch.items()]))
+    found = [(digests[at], output) for batch in batches for at, output in batch.items()]
+    outputs = dict(gather_object(found))
     if not all(np.isfinite(output).all() for output in outputs.values()):
         raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+    if sum(output.nbytes for output in known.values()) < _KNOWN_BYTES:
+        known |= outputs
+    outputs |= {digest: known[digest] for digest in digests if digest not in new}
 
     by_example = groupby(range(len(features)), key=features.examples.__getitem__)
-    readings = ([(features[i], outputs[firsts[i]]) for i in indices] for _, indices in by_example)
+    readings = ([(features[i], outputs[digests[i]]) for i in indices] for _, indices in by_example)
     return pa.table(head.decode(inputs, readings, model.codec))
 
 

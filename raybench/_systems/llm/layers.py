@@ -1,4 +1,4 @@
-"""Quicker forms of two layers. They compute the same, but for rounding."""
+"""A language model's layers: that all are on the GPUs, and quicker forms of two of them."""
 
 import math
 from functools import partial
@@ -7,13 +7,18 @@ from typing import Any
 import torch
 from transformers.activations import GELUTanh, NewGELUActivation
 
+from raybench._errors import InputError
+from raybench._wording import counted
+
 #: A CPU multiplies by so many rows of the vocabulary at a time a third faster than by all at once.
 _VOCABULARY_STEP = 2048
+#: The rest of a card is for the keys and values of a batch.
+_SHARE_FOR_WEIGHTS = 0.8
 _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 
 def speed_up(network: Any) -> None:
-    """For inference only."""
+    """For inference. The results are the same, but for rounding."""
     is_plain = network.device.type == "cpu" and network.dtype == torch.float32
     # GPT-2, Phi and Flan-T5 spell this GELU out in eight operations.
     gelu = _gelu_by_sigmoid if is_plain else partial(torch.nn.functional.gelu, approximate="tanh")
@@ -38,3 +43,15 @@ def _logits_in_steps(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tens
     if layer.bias is not None:
         logits += layer.bias
     return logits.unflatten(0, states.shape[:-1])
+
+
+def require_on_gpus(network: Any, gpus: int, card_bytes: int) -> None:
+    """transformers leaves the layers that do not fit on the CPU, where they would crawl."""
+    if any(weight.device.type != "cuda" for weight in network.parameters()):
+        size = sum(weight.nbytes for weight in network.parameters())
+        needed = max(math.ceil(size / (_SHARE_FOR_WEIGHTS * card_bytes)), gpus + 1)
+        raise InputError(
+            f"the model's {size / 1e9:.1f} GB of weights do not fit on {counted(gpus, 'GPU')} of "
+            f"{card_bytes / 1e9:.0f} GB. It needs {needed}: set "
+            f"`resources: {{gpus_per_worker: {needed}}}`."
+        )

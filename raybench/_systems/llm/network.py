@@ -14,7 +14,7 @@ from raybench._reading.thinking import has_thinking
 from raybench._store import Hardware
 from raybench._systems.device import claim_device, describe_hardware, free_memory
 from raybench._systems.llm import generating, scoring
-from raybench._systems.llm.layers import speed_up
+from raybench._systems.llm.layers import require_on_gpus, speed_up
 from raybench._systems.llm.loaded import LoadedLlm
 from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
@@ -24,14 +24,11 @@ from raybench._systems.pretrained.loading import DTYPES, load_config, load_weigh
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
-from raybench._wording import counted
 
 #: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
 _ANSWER_ROOM = 32
 #: The tokens that a model that thinks gets beyond the default limit, if it has the positions.
 THINKING_ROOM = 4096
-#: The rest of a card is for the keys and values of a batch.
-_SHARE_FOR_WEIGHTS = 0.8
 
 
 class LocalLlm(LoadedLlm):
@@ -184,16 +181,4 @@ class LocalLlm(LoadedLlm):
             f"a prompt and its answer need {tokens:,} tokens, and the model has positions for "
             f"{self._positions:,}. raybench never cuts a question or an instruction, so lower "
             f"`shots` or `max_new_tokens`. The prompt ends: {prompt[-200:]!r}"
-        )
-
-
-def require_on_gpus(network: Any, gpus: int, card_bytes: int) -> None:
-    """transformers leaves the layers that do not fit on the CPU, where they would crawl."""
-    if any(weight.device.type != "cuda" for weight in network.parameters()):
-        size = sum(weight.nbytes for weight in network.parameters())
-        needed = max(math.ceil(size / (_SHARE_FOR_WEIGHTS * card_bytes)), gpus + 1)
-        raise InputError(
-            f"the model's {size / 1e9:.1f} GB of weights do not fit on {counted(gpus, 'GPU')} of "
-            f"{card_bytes / 1e9:.0f} GB. It needs {needed}: set "
-            f"`resources: {{gpus_per_worker: {needed}}}`."
         )

@@ -11,7 +11,6 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.base.modules import Transformer
 from transformers import PreTrainedTokenizerBase
 
-from raybench._batching import Batcher
 from raybench._errors import InputError
 from raybench._store import Hardware
 from raybench._systems.device import claim_device, describe_hardware, free_memory
@@ -22,14 +21,9 @@ from raybench._systems.pretrained.loading import (
     precision_for,
 )
 from raybench._systems.pretrained.soundness import read_json
+from raybench._systems.retrieval.batches import Batches
 from raybench._systems.worker import Worker
-from raybench._training.device import without_cudnn_attention
 from raybench._training.recipe import Precision
-
-#: The tokens in a batch, and the padding that is worth one more. A CPU is fastest while a batch
-#: fits its cache.
-_CPU_BATCH, _GPU_BATCH = (1024, 32), (32_768, 4096)
-_CHARACTERS_A_TOKEN = 4
 
 
 def vector_column(vectors: torch.Tensor) -> pa.Array:
@@ -54,8 +48,6 @@ class _Network:
         gpu = claim_device(worker)
         config = read_json(folder / "config.json") if (folder / "config.json").exists() else {}
         self.precision = precision_for(config.get("model_type", ""), precision, gpu=gpu)
-        tokens, padding = _GPU_BATCH if gpu else _CPU_BATCH
-        self._batcher = Batcher(tokens, padding=padding)
         with loading_quietly():
             self.network = self.loader(
                 str(folder),
@@ -65,6 +57,8 @@ class _Network:
                 model_kwargs={"dtype": DTYPES[self.precision]},
             )
             _check_weights(self.network, folder)
+        max_length = self.tokenizer and self.network.max_seq_length
+        self._batches = Batches(self.tokenizer, max_length, gpu=gpu)
 
     @property
     def tokenizer(self) -> Any:
@@ -81,29 +75,16 @@ class _Network:
         del self.network
         free_memory()
 
-    @without_cudnn_attention()
     def _run(self, method: Any, inputs: list[Any], **options: Any) -> torch.Tensor:
-        def run(batch: list[Any]) -> Any:
-            rows = method(batch, batch_size=len(batch), convert_to_tensor=True, **options)
-            return rows.float().cpu()
-
-        options["show_progress_bar"] = False
-        lengths = dict(zip(inputs, self._lengths(inputs), strict=True))
-        batches = self._batcher.map(run, inputs, lengths.__getitem__)
-        by_input = {one: row for batch in batches for one, row in batch.items()}
-        found = torch.stack([by_input[one] for one in inputs])
+        options |= {"convert_to_tensor": True, "show_progress_bar": False}
+        found = self._batches.map(
+            lambda batch: method(batch, batch_size=len(batch), **options), inputs
+        )
         if not found.isfinite().all():
             raise InputError(
                 f"its outputs are not finite in {self.precision}. Try `precision: fp32`."
             )
         return found
-
-    def _lengths(self, inputs: list[Any]) -> list[float]:
-        """In tokens. Batches of equal characters would be a fifth padding."""
-        if (tokenizer := self.tokenizer) is None:
-            return [len("".join(one)) / _CHARACTERS_A_TOKEN for one in inputs]
-        encoded = tokenizer(inputs, truncation=True, max_length=self.network.max_seq_length)
-        return list(map(len, encoded["input_ids"]))
 
 
 class Embedder(_Network):

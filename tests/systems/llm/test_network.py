@@ -7,7 +7,7 @@ import transformers
 
 from raybench._errors import InputError
 from raybench._systems.llm import generating, scoring, tree
-from raybench._systems.llm.network import require_on_gpus
+from raybench._systems.llm.layers import require_on_gpus
 from raybench._systems.llm.scoring import Continuation
 from tests.tiny_models import save_tiny_decoder, save_tiny_model
 
