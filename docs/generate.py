@@ -2,6 +2,7 @@
 
 import inspect
 from pathlib import Path
+from typing import Any
 
 import typer
 from pydantic import BaseModel
@@ -17,25 +18,24 @@ from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
 from raybench._systems.http.service import ServiceSpec
 from raybench._systems.llm.local import LocalSpec
-from raybench._systems.pretrained.catalogue import MODELS
 from raybench._systems.retrieval.spec import RerankSpec, SearchSpec
-from raybench._tasks import TASKS
 
 HEADER = "<!-- Written by docs/generate.py. -->\n\n"
 SECTIONS = {
     "The job": job.Job,
     "`benchmarks`": sections.Benchmark,
-    "A benchmark's `dataset`": datasets.DatasetSpec,
-    "A data set's `format`": datasets.FormatSpec,
-    "A data set's `limit`": datasets.Limit,
-    "A data set's `splits`": datasets.Splits,
-    "A model that is a transformer": EncoderSpec,
-    "A model that is a function": FunctionSpec,
-    "A model that is prompted": LocalSpec,
+    "`dataset`": datasets.DatasetSpec,
+    "`format`": datasets.FormatSpec,
+    "`limit`": datasets.Limit,
+    "`splits`": datasets.Splits,
+    "Every model": ModelSpec,
+    "A transformer": EncoderSpec,
+    "A function": FunctionSpec,
+    "A prompted model": LocalSpec,
     "A model behind a server": ServedSpec,
-    "A model that is a JSON service": ServiceSpec,
-    "A model that searches": SearchSpec,
-    "A model's `rerank`": RerankSpec,
+    "A JSON service": ServiceSpec,
+    "A search system": SearchSpec,
+    "`rerank`": RerankSpec,
     "`defenses`": DefenseSpec,
     "`noise`": noises.NoiseSpec,
     "`training`": sections.TrainingSpec,
@@ -45,87 +45,33 @@ SECTIONS = {
 
 JOB_FILE = """# The job file
 
-```yaml
-name: tickets
-noise: {{kind: typing, levels: [0, 2.5, 5, 10]}}
-protocols: [clean, mixed]
-defenses: [none, spellcheck]
-seeds: [0, 1, 2]
-training: {{epochs: 3, learning_rate: 2e-5}}
-benchmarks:
-  - dataset: sst2
-    models: [bert, roberta]
-  - dataset:
-      name: tickets
-      task: classification
-      train: data/train.csv
-      test: data/test.csv
-      columns: {{text: body, label: intent}}
-      limit: {{train: 2000, test: 500}}
-    models:
-      - google-bert/bert-base-cased
-      - {{name: tfidf, python: "baseline.py:predict"}}
-      - {{name: production, path: models/intent, finetune: false}}
-    training: {{epochs: 5}}
-checks:
-  - {{dataset: tickets, model: production, level: 5, max_drop: 0.03}}
-```
+Only `benchmarks` is required, and defaults are in brackets. An unknown key is an error, and a single item may stand for a list.
+[Data](data.md#tasks-and-columns) has each task's columns, and [Training](../method/training.md) the
+metrics and default recipes.
 
-Only `benchmarks` is required. An unknown key is an error, and a single item may stand for a list of
-one. [Method](../method/training.md) gives the defaults of `training`,
-[Data](data.md) the file formats, and
-[Noise](noise.md) the kinds and layouts.
-
-The catalogue's data sets are {datasets}.
-Its models are {models}.
-To read one of those data sets from local files, give its name with them:
+The catalogue's data sets are {datasets}. To read one from local files, give
 `dataset: {{name: sst2, train: train.tsv, test: dev.tsv}}`.
 
-{tasks}
 {sections}
 ## Limits
 
-A job file may hold {size:,} bytes, and {nodes:,} keys and values with its aliases written out.
-A job may ask for {fits:,} fits and {cells:,} cells.
+A job file may hold {size:,} bytes and, with aliases written out, {nodes:,} keys and values. A job
+may have {fits:,} fits and {cells:,} cells.
 """
 
 COMMANDS = """# Commands
 
-Results go to standard output, and progress and warnings to standard error.
+Results go to standard output, and progress and warnings to standard error. The exit code is 1 if a
+trial or a check failed or results are missing, 2 for bad input, and 130 after Ctrl-C or SIGTERM,
+which keep finished work.
 
-| Exit code | Meaning |
-|--:|---|
-| 0 | All is well |
-| 1 | A trial or a check failed, or results are missing |
-| 2 | Bad input. One message names the file, row or field, and the fix |
-| 130 | Stopped by Ctrl-C or SIGTERM. Finished work is kept |
-
-| Variable | Meaning |
-|---|---|
-| `RAYBENCH_STORE` | The default for `--store` |
-| `RAYBENCH_CHECKPOINT_SECONDS` | The time between a fit's checkpoints; 300 by default |
-| `RAYBENCH_LOGICAL_GPUS` | Set to 1 where Ray counts GPUs that do not exist, to train on CPUs |
-| `RAY_ADDRESS` | A Ray cluster to join. Without it, Ray starts embedded |
-| `MLFLOW_TRACKING_URI` | An MLflow server. Without it, MLflow uses SQLite |
+- `--store`, or else `RAYBENCH_STORE`, names [the store](store.md). The default is `./raybench-store`.
+- `RAY_ADDRESS` joins a Ray cluster, and `MLFLOW_TRACKING_URI` names an MLflow server.
 
 {commands}
 ## Python
 
-```python
-import raybench
-
-print(raybench.audit(model.predict, "test.csv"))
-job = raybench.Job.from_yaml("job.yaml")
-rows = raybench.run(job, store="raybench-store")
-raybench.add_noise(["where is my refund?"], 10, kind="typing")
-```
-
 {names}"""
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def quoted(names: object) -> str:
@@ -133,35 +79,40 @@ def quoted(names: object) -> str:
 
 
 def default_of(name: str, field: FieldInfo, section: type[BaseModel]) -> str:
-    if issubclass(section, ModelSpec) and name == "name":
-        return ""
+    if section is ModelSpec and name == "name":
+        return " (by default its path, function or model)"
     if field.is_required():
-        return "required"
+        return " (required)"
     value = field.default
     if section is job.Job and name == "defenses":
         value = [defense.name for defense in value]
     if (section is job.Job and name in ("name", "noise")) or isinstance(value, BaseModel):
         return ""
-    return f"`{str(value).replace(chr(39), '').lower()}`" if value else ""
+    return f" (`{str(value).replace(chr(39), '').lower()}`)" if value else ""
+
+
+def entries(every: list[tuple[str, str, str]], seen: set[tuple[str, str, str]]) -> str:
+    """Each is a name, its default and its meaning. One that stands above is only named again."""
+    again = [one[0] for one in every if one in seen]
+    lines = [f"- `{name}`{default}: {text}\n" for name, default, text in every if name not in again]
+    seen.update(every)
+    return "".join(lines) + (f"- As above: {quoted(again)}.\n" if again else "")
 
 
 def job_file() -> str:
-    parts = []
+    parts, seen, shared = [], set(), ModelSpec.model_fields
     for title, section in SECTIONS.items():
-        rows = [
-            [f"`{name}`", default_of(name, field, section), " ".join(field.description.split())]
-            for name, field in section.model_fields.items()
+        fields = dict(section.model_fields)
+        if issubclass(section, ModelSpec) and section is not ModelSpec:
+            same = [k for k in shared if fields[k].description == shared[k].description]
+            fields = {k: v for k, v in fields.items() if k not in ("name", *same)}
+        keys = [
+            (name, default_of(name, field, section), " ".join(field.description.split()))
+            for name, field in fields.items()
         ]
-        parts.append(f"## {title}\n\n{table(['Key', 'Default', 'Meaning'], rows)}")
-    tasks = []
-    for name, task in TASKS.items():
-        roles = (*task.columns.every_input, task.columns.target)
-        listed = ", ".join(f"`{role.name}`" + " (optional)" * role.optional for role in roles)
-        tasks.append([f"`{name}`", listed, quoted(task.metrics)])
+        parts.append(f"## {title}\n\n{entries(keys, seen)}")
     return JOB_FILE.format(
         datasets=quoted(catalogue.DATASETS),
-        models=quoted(MODELS),
-        tasks=table(["`task`", "Roles for `columns`", "Metrics, the primary one first"], tasks),
         sections="\n".join(parts),
         size=document.MAX_BYTES,
         nodes=document.MAX_NODES,
@@ -170,11 +121,23 @@ def job_file() -> str:
     )
 
 
+def help_of(option: Any) -> str:
+    choices = getattr(option.type, "choices", None)
+    return f"{option.help.rstrip('.')}: {quoted(choices)}." if choices else option.help
+
+
 def commands() -> str:
-    parts = []
+    parts, seen = [], set()
     for name, command in typer.main.get_command(app).commands.items():
-        context = typer.Context(command, info_name=f"raybench {name}", terminal_width=96)
-        parts.append(f"## `{name}`\n\n```text\n{command.get_help(context)}\n```\n")
+        arguments = [one for one in command.params if one.param_type_name == "argument"]
+        usage = " ".join([name, *(one.metavar or one.name.upper() for one in arguments)])
+        options = [
+            (one.opts[-1], f" (`{one.default}`)" if one.default else "", help_of(one))
+            for one in command.params
+            if one not in arguments and one.name != "store"
+        ]
+        summary = " ".join(command.help.split())
+        parts.append(f"## `{usage}`\n\n{summary}\n\n{entries(options, seen)}".strip() + "\n")
     names = []
     for name in raybench.__all__:
         thing = getattr(raybench, name)

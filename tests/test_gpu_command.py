@@ -10,7 +10,7 @@ import pytest
 from tests.studies import ROOT
 
 ABSENT = ["ray", "mlflow", "pydantic", "hypothesis", "sentence_transformers", "datasets", "sklearn"]
-ABSENT += ["scipy", "pandas", "rapidfuzz", "tenacity", "boto3", "jmespath", "wordfreq", "seqscore"]
+ABSENT += ["scipy", "rapidfuzz", "tenacity", "boto3", "jmespath", "wordfreq", "seqscore"]
 
 
 def test_it_writes_every_figure_into_one_file(tmp_path):

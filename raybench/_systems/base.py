@@ -78,7 +78,7 @@ class ModelSpec(Section):
     name: Name
     """What to call it in the results."""
     finetune: bool = False
-    """Always `false`: this kind is only tested."""
+    """Only a transformer can be fine-tuned."""
     labels: dict[str, str] = Field(default={})
     """The data's label for each of the model's own labels or ids, where their names differ."""
 

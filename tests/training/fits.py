@@ -7,7 +7,6 @@ from tempfile import mkdtemp
 import pyarrow as pa
 import torch
 
-from raybench._noise import load_noise
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.model import Model
 from raybench._systems.encoder.predict import predict
@@ -84,6 +83,9 @@ class Fit:
         examples, rows = self.examples, self.examples["row"].to_numpy()
         for field in (r.name for r in self.task.columns.inputs if r.name in examples.column_names):
             texts = self.task.texts(examples, field)
+            # Imported here, since a bare GPU machine lacks its libraries.
+            from raybench._noise import load_noise
+
             edited = load_noise("typing").apply(texts, 20, seed=seed, split="", field="", rows=rows)
             examples = self.task.rewrite(examples, field, edited)
         path = Path(mkdtemp(dir=self.folder)) / "features.arrow"
