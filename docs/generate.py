@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 from pydantic import BaseModel
@@ -44,6 +44,21 @@ SECTIONS = {
 }
 
 JOB_FILE = """# The job file
+
+```yaml
+noise: {{kind: people, levels: [0, 2, 5, 10]}}
+protocols: [clean, hardened]
+defenses: [none, spellcheck]
+benchmarks:
+  - dataset:
+      name: tickets
+      task: classification
+      train: tickets.csv
+      columns: {{text: body, label: intent}}
+    models:
+      - sentence-transformers/all-MiniLM-L6-v2
+      - {{name: live, python: "bot.py:intent"}}
+```
 
 Only `benchmarks` is required, and defaults are in brackets. An unknown key is an error, and a single item may stand for a list.
 [Data](data.md#tasks-and-columns) has each task's columns, and [Training](../method/training.md) the
@@ -122,8 +137,9 @@ def job_file() -> str:
 
 
 def help_of(option: Any) -> str:
-    choices = getattr(option.type, "choices", None)
-    return f"{option.help.rstrip('.')}: {quoted(choices)}." if choices else option.help
+    kind = option.type_descriptor.annotation
+    is_a_choice = get_origin(kind) is Literal
+    return f"{option.help.rstrip('.')}: {quoted(get_args(kind))}." if is_a_choice else option.help
 
 
 def commands() -> str:
