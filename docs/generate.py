@@ -60,8 +60,9 @@ benchmarks:
       - {{name: live, python: "bot.py:intent"}}
 ```
 
-Only `benchmarks` is required, and defaults are in brackets. An unknown key is an error, and a single item may stand for a list.
-[Data](data.md#tasks-and-columns) has each task's columns, and [Training](../method/training.md) the
+Only `benchmarks` is required, and defaults are in brackets. An unknown key is an error, and a
+single item may stand for a list. [Data](data.md#tasks-and-columns) has each task's columns, and
+[Training](../method/training.md) the
 metrics and default recipes.
 
 The catalogue's data sets are {datasets}. To read one from local files, give
@@ -80,7 +81,7 @@ Results go to standard output, and progress and warnings to standard error. The 
 trial or a check failed or results are missing, 2 for bad input, and 130 after Ctrl-C or SIGTERM,
 which keep finished work.
 
-- `--store`, or else `RAYBENCH_STORE`, names [the store](store.md). The default is `./raybench-store`.
+- `--store`, or else `RAYBENCH_STORE`, names [the store](store.md): by default `./raybench-store`.
 - `RAY_ADDRESS` joins a Ray cluster, and `MLFLOW_TRACKING_URI` names an MLflow server.
 
 {commands}

@@ -8,6 +8,7 @@ from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.decision import Decision
 from raybench._analysis.ranking import baseline
 from raybench._report.wording import agreement_verdict, treatment, typos
+from raybench._wording import counted
 
 
 def of_curves(decided: list[Decision]) -> Iterator[str]:
@@ -20,6 +21,19 @@ def of_curves(decided: list[Decision]) -> Iterator[str]:
                 f"On {curve.name.dataset} with {typos(curve)}, the {curve.task.metric_title} of "
                 f"{curve.name.model}, {treatment(curve)}, goes from {start:z.3f} at level "
                 f"{first:g} to {end:z.3f} at level {last:g}."
+            )
+
+
+def of_scores(found: list[Curve]) -> Iterator[str]:
+    """The largest drop on each data set."""
+    for same_data in grouped(found, "dataset"):
+        drops = {(c, k): drop.value for c in same_data for k in c.points if (drop := c.loss(k))}
+        if drops:
+            curve, level = worst = max(drops, key=drops.__getitem__)
+            yield (
+                f"On {curve.name.dataset}, the largest drop is {drops[worst]:z.3f}: that of "
+                f"{curve.name.model} with {typos(curve)} at level {level:g}, "
+                f"{treatment(curve, level)}."
             )
 
 
@@ -58,4 +72,5 @@ def of_classes(drops: list[ClassDrop]) -> str:
     worst = drops[0]
     if worst.noisy >= worst.clean:
         return "None of them loses anything."
-    return f"{worst.name} suffers most, and goes from {worst.clean:.3f} to {worst.noisy:.3f}."
+    fall = f"from {worst.clean:.3f} to {worst.noisy:.3f}"
+    return f"{worst.name} falls most: {fall}, on {counted(worst.support, 'example')}."

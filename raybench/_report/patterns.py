@@ -14,11 +14,12 @@ from raybench._analysis.causes import (
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import changes, confidence, destinations
+from raybench._analysis.replies import faults
 from raybench._analysis.slices import slice_names, slices_by, worst_slice
 from raybench._analysis.typos import NO_LETTER
 from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
-from raybench._tasks import Unlabelled
+from raybench._tasks import COPIED, FAILURES, Unlabelled
 from raybench._wording import listing
 
 _MOST_ROWS = 8
@@ -34,7 +35,7 @@ _NO_TOKENS = "This system's tokens are not known, so there is nothing to compare
 
 
 def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
-    yield from filter(None, (_destinations(pair), _changes(pair)))
+    yield from filter(None, (_failures(pair, curve), _destinations(pair), _changes(pair)))
     if pair.examples is not None:
         yield from (_by_aspect(pair, aspect) for aspect in _ASPECTS)
         yield _words(pair)
@@ -60,6 +61,32 @@ def _broke(pair: Pair) -> str:
 
 def _answers(pair: Pair) -> str:
     return "answers" if isinstance(pair.task, Unlabelled) else "right answers"
+
+
+def _failures(pair: Pair, curve: Curve) -> Table | None:
+    """For calls and other JSON, whose task can tell the ways to fail apart."""
+    shares = {
+        k: faults(point, "failures")
+        for k, point in curve.points.items()
+        if curve.state(k) == "done"
+    }
+    level, ways = pair.noisy.cell.test_level, [one for one in FAILURES if one != COPIED]
+    if not any(way in own for own in shares.values() for way in FAILURES):
+        return None
+    clean, noisy = ({way: shares[k].get(way, 0) for way in ways} for k in (0, level))
+    most = max(ways, key=lambda way: noisy[way] - clean[way])
+    finding = f"Typos add most to “{most}”: from {clean[most]:.1%} to {noisy[most]:.1%}."
+    return Table(
+        "How the calls fail",
+        "The share of all the answers, by level",
+        ["failure", *(f"{k:g}" for k in shares)],
+        [
+            Row(way, [Entry(f"{own.get(way, 0):.1%}") for own in shares.values()])
+            for way in FAILURES
+        ],
+        ("A typo that is copied into a value counts as right.",),
+        finding if noisy[most] > clean[most] else "Typos add to none of these failures.",
+    )
 
 
 def _destinations(pair: Pair) -> Table | None:

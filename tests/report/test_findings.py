@@ -89,7 +89,7 @@ def test_its_thresholds_come_from_the_models_own_confidences(page):
 
 def test_the_decision_comes_first_and_each_section_has_a_finding(page):
     assert page.locator("section").first.get_attribute("id") == "verdict"
-    for section in "curves", "defences", "why", "classes", "examples":
+    for section in "curves", "defences", "why", "classes", "examples", "scores":
         assert page.locator(f"#{section} .finding").first.inner_text().endswith(".")
 
 

@@ -186,6 +186,7 @@ def test_a_faithful_copy_of_a_typo_is_reported_apart():
     )
     assert {row["value"] for row in found.rows} == {1}
     assert "a typo copied into a value" in repr(found)
+    assert "Typos add to none of these failures." in found._repr_html_()
 
 
 def test_bfcls_gold_calls_score_1(real_data, tmp_path):
