@@ -50,9 +50,14 @@ def arc_easy(data: Path) -> Rows:
 
 
 def piqa(data: Path) -> Rows:
+    """raybench trims each choice, so the harness gets them trimmed too."""
     labels = map(int, (data / "piqa/valid-labels.lst").read_text().split())
     return [
-        {"question": row["goal"], "choices": [row["sol1"], row["sol2"]], "label": label}
+        {
+            "question": row["goal"],
+            "choices": [row["sol1"].strip(), row["sol2"].strip()],
+            "label": label,
+        }
         for row, label in zip(lines(data / "piqa/valid.jsonl"), labels, strict=True)
     ]
 

@@ -1,7 +1,7 @@
 # raybench run jobs/paper-cpu.yaml
 #
 # The cells of the paper that two cores can train, with a short recipe that leaves RoBERTa underfit
-# at level 25: see docs/method/reproduction.md.
+# at level 25 (paper-cpu-epochs.yaml trains it longer): see docs/method/reproduction.md.
 # Put the publishers' files in jobs/real/, or remove `train` and `test` to use the Hub.
 name: paper-cpu
 noise: {kind: keyboard, per: letters, levels: [0, 10, 25]}

@@ -179,7 +179,7 @@ def test_ui_rebuilds_the_mirror_and_serves_it(project, tmp_path):
     (store / "mlflow.db").unlink()
     ui = start("ui", "--store", store)
     try:
-        line = ui.stdout.readline()
+        _curves, line = ui.stdout.readline(), ui.stdout.readline()
         server, experiment = re.search(r"(http://[\d.:]+)/#/experiments/(\d+)/runs", line).groups()
         family = psutil.Process(ui.pid).children(recursive=True)
         query = json.dumps({"experiment_ids": [experiment], "filter": "tags.kind = 'curve'"})
