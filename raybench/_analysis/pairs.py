@@ -98,7 +98,9 @@ class Pair:
         """By index, those of the sampled examples that were right without typos and got some."""
         if self.examples is None:
             return {}
-        written, typed = (sampled_words(self.task, self.shard, one) for one in self.examples)
+        written, typed = (
+            sampled_words(self.task, self.shard, one, self.examples[0]) for one in self.examples
+        )
         tokens = [
             table[PIECES].to_pylist() if PIECES in table.column_names else [None] * len(table)
             for table in (self.before, self.after)

@@ -1,11 +1,13 @@
 """The typos in a sample of the test texts, word by word: their sort, place and extra tokens."""
 
+import re
 import string
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from raybench._plan import Shard
@@ -13,7 +15,8 @@ from raybench._tasks import Task
 
 #: A prediction's column, with the number of tokens in each word of the sampled examples.
 PIECES = "pieces"
-_SAMPLED_CHARACTERS = 500_000
+_SAMPLED_CHARACTERS = 250_000
+_NOT_LETTERS = re.compile(r"[\W_]")
 _AROUND_A_WORD = string.punctuation + "“”‘’…"
 #: By the letters that an edit takes out of a word, and those that it puts in.
 _SINGLE_EDITS = {(1, 1): "a letter replaced", (1, 0): "a letter left out", (0, 1): "a letter added"}
@@ -30,23 +33,29 @@ class WordTypo(NamedTuple):
     split: str | None
 
 
-def sampled_words(task: Task, shard: Shard, examples: pa.Table) -> dict[int, list[str]]:
-    """The words of all the inputs of evenly spaced examples, by the example's index."""
-    rows = range(0, len(examples), shard.clean.characters // _SAMPLED_CHARACTERS + 1)
+def sampled_words(
+    task: Task, shard: Shard, examples: pa.Table, clean: pa.Table
+) -> dict[int, list[str]]:
+    """The words of all the inputs of evenly spaced examples, by the example's index.
+
+    The spacing comes from the `clean` examples, so every level has the same sample.
+    """
+    lengths = (pc.utf8_length(task.texts(clean, field)) for field in shard.inputs)
+    characters = sum(pc.sum(one).as_py() for one in lengths)
+    rows = range(0, len(examples), characters // _SAMPLED_CHARACTERS + 1)
     sample = examples.take(list(rows))
     texts = zip(*(task.texts(sample, field).to_pylist() for field in shard.inputs), strict=True)
     return {at: " ".join(own).split() for at, own in zip(rows, texts, strict=True)}
 
 
 def pieces_column(
-    task: Task, shard: Shard, examples: pa.Table, count: Callable[[list[str]], list[int]]
+    sample: dict[int, list[str]], rows: int, count: Callable[[list[str]], list[int]]
 ) -> pa.Array:
     """`count` gives the number of tokens in each of some words."""
-    sample = sampled_words(task, shard, examples)
     distinct = list({word for words in sample.values() for word in words})
     tokens = dict(zip(distinct, count(distinct) if distinct else [], strict=True))
     counts = {at: [tokens[word] for word in words] for at, words in sample.items()}
-    return pa.array(map(counts.get, range(len(examples))), pa.list_(pa.int32()))
+    return pa.array(map(counts.get, range(rows)), pa.list_(pa.int32()))
 
 
 def word_typos(
@@ -78,7 +87,8 @@ def _differences(written: list[str], typed: list[str]) -> Iterator[tuple[slice, 
 
 
 def _describe(written: list[str], typed: list[str]) -> tuple[str, str, str]:
-    old, new = ("".join(filter(str.isalnum, "".join(words))).lower() for words in (written, typed))
+    old, new = _NOT_LETTERS.sub("", "".join(written)), _NOT_LETTERS.sub("", "".join(typed))
+    old, new = old.lower(), new.lower()
     if old == new:
         is_a_space = old and len(written) != len(typed)
         return "", "a space added or left out" if is_a_space else "case or punctuation", NO_LETTER

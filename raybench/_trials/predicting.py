@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._analysis.typos import PIECES, pieces_column
+from raybench._analysis.typos import PIECES, pieces_column, sampled_words
 from raybench._answers.answerer import Answerer, Report
 from raybench._errors import AnswerError
 from raybench._keys import make_key
@@ -103,10 +103,9 @@ class Predictor:
         }
         table = task.with_gold(answers.examples, answers.table)
         if (tokenizer := self._loaded.tokenizer()) is not None:
-            count = partial(_token_counts, tokenizer)
-            table = table.append_column(
-                PIECES, pieces_column(task, test.shard, answers.examples, count)
-            )
+            sample = sampled_words(task, test.shard, answers.examples, answers.clean)
+            pieces = pieces_column(sample, len(table), partial(_token_counts, tokenizer))
+            table = table.append_column(PIECES, pieces)
         may_vary = isinstance(self._trial.fit.system, Changeable)
         if isinstance(task, Unlabelled) and may_vary and test.shard == test.shard.clean:
             record["self_agreement"] = self_agreement(task, self._loaded, answers.clean)
