@@ -57,7 +57,9 @@ def demo(
 
 
 def _copy_samples(folder: Path) -> None:
-    samples = sorted(path for path in _DEMO.parent.iterdir() if path.suffix != ".md")
+    # pip leaves a `__pycache__` beside them.
+    files = filter(Path.is_file, _DEMO.parent.iterdir())
+    samples = sorted(path for path in files if path.suffix != ".md")
     for sample in samples:
         if (own := folder / sample.name).exists() and own.read_bytes() != sample.read_bytes():
             raise InputError(f"{own} exists, and is never overwritten. Give another folder.")

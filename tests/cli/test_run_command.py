@@ -1,5 +1,6 @@
 """`run`, `plan` and `ui` as a user meets them, with a Ray of their own."""
 
+import compileall
 import json
 import os
 import re
@@ -197,3 +198,13 @@ def test_the_sample_files_never_replace_a_users_own(tmp_path):
     done = command("demo", "--copy-to", tmp_path)
     assert (done.returncode, "never overwritten" in done.stderr) == (2, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_sample_files_are_copied_from_an_installed_package(tmp_path, monkeypatch):
+    from raybench._cli import run
+
+    installed = shutil.copytree(run._DEMO.parent, tmp_path / "installed")
+    compileall.compile_dir(installed, quiet=True)
+    monkeypatch.setattr(run, "_DEMO", installed / "job.yaml")
+    run.demo(copy_to=tmp_path / "samples")
+    assert {"bot.py", "messages.txt"} < {path.name for path in (tmp_path / "samples").iterdir()}
