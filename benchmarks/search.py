@@ -16,6 +16,7 @@ from benchmarks.real_pairs import records
 from benchmarks.study import MODEL, timed
 from raybench._systems.pretrained import files
 
+#: At most. SciTLDR gives 7,399.
 PASSAGES = 7600
 ENCODE = """
 import json, sys, time
