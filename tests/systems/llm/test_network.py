@@ -140,6 +140,20 @@ def test_a_finished_reply_gives_its_row_to_the_next(tmp_path, monkeypatch, archi
     assert needed <= sum(shape.numel() for shape in shapes) < needed + 100
 
 
+def test_generation_that_runs_out_of_memory_goes_on_with_fewer_rows(tmp_path):
+    network = decoder(tmp_path, "llama", {})
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    prompts = [pair.prompt for pair in pairs_with(5)[::3]]
+    expected = gathered(generating.generate(network, tokenizer, prompts, 4, False))
+
+    def small_card(_, inputs):
+        if len(inputs[0]) > 3:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    network.get_input_embeddings().register_forward_pre_hook(small_card)
+    assert gathered(generating.generate(network, tokenizer, prompts, 4, False)) == expected
+
+
 def test_a_model_that_is_left_on_the_cpu_says_how_many_gpus_it_needs(tmp_path):
     network = decoder(tmp_path, "llama", {}).cpu()
     size = sum(weight.nbytes for weight in network.parameters())
