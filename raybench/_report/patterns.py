@@ -44,9 +44,8 @@ def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
     clearly_worst = worst_slice(pair.results, curve, level) or ()
     for by in slice_names(pair.results, curve.name.dataset):
         if len(slices := slices_by(pair.results, curve, by) or {}) > 1:
-            table, _ = slice_view(curve, by, slices, [level])
-            drops = {name: curve.within(one).loss(level) for name, one in slices.items()}
-            known = {name: drop.value for name, drop in drops.items() if drop}
+            table, rows = slice_view(curve, by, slices, [level])
+            known = {row["slice"]: row["drop"] for row in rows if "drop" in row}
             worst = max(known, key=known.__getitem__, default=None)
             doubt = "" if clearly_worst[:2] == (by, worst) else ", which may be chance"
             finding = worst and f"It loses most, {known[worst]:z.3f}, where {by} is {worst}{doubt}."

@@ -13,7 +13,7 @@ from raybench._store import Store
 from raybench._tracking import client
 from raybench._tracking.database import Database
 from raybench._tracking.runs import Run, Runs
-from raybench._tracking.views import charts, score_columns
+from raybench._tracking.views import curves_pages, score_columns
 
 if TYPE_CHECKING:
     from raybench._tracking.experiment import Experiment
@@ -67,12 +67,12 @@ class Mirror:
         plan, links = results.plan, {}
         experiment = self._experiments[plan.name]
         curves = list(Runs(plan, self._store).of_curves(results, str))
-        for chart in charts(plan):
+        for page in curves_pages(plan):
             own = [
-                experiment.run_id(run) for run in curves if run.params["dataset"] == chart.dataset
+                experiment.run_id(run) for run in curves if run.params["dataset"] == page.dataset
             ]
             if own:
-                links[chart.title] = chart_link(server, experiment.id, own, chart.metric)
+                links[page.title] = chart_link(server, experiment.id, own, page.metric)
         return links | {"Every curve and every fit, in a table": table_link(server, experiment.id)}
 
     def _sync(self, name: str, studies: list[Study]) -> None:

@@ -7,20 +7,20 @@ from raybench._tracking.points import average_name, has_fractions, level_name
 
 
 @dataclass(frozen=True)
-class Chart:
+class CurvesPage:
     dataset: str
     metric: str
     title: str
 
 
-def charts(plan: Plan) -> list[Chart]:
+def curves_pages(plan: Plan) -> list[CurvesPage]:
     """One for each data set."""
     tasks = {cell.dataset: cell.scored_task for cell in plan.cells}
     step, suffix = (
         ("ten times the level", "_per_mille") if has_fractions(plan) else ("the level", "")
     )
     return [
-        Chart(
+        CurvesPage(
             name,
             task.metrics[0] + suffix,
             f"The {task.metric_title} on {name}, where the step is {step}",
