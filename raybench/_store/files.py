@@ -2,16 +2,23 @@
 
 import json
 import os
+import shutil
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
 from raybench._errors import InputError
+
+T = TypeVar("T")
+
+_REOPENINGS = 2
+_DOWNLOAD_BLOCK = 2**24
 
 
 class Files:
@@ -49,15 +56,12 @@ class Files:
     def read_json(self, path: str) -> Any:
         """None if the file is missing or half-written."""
         try:
-            with self._fs.open_input_stream(self._full(path)) as stream:
-                return json.loads(stream.read())
+            return self._read(path, lambda file: json.loads(file.read()))
         except (FileNotFoundError, ValueError):
             return None
 
     def read_bytes(self, path: str, start: int = 0) -> bytes:
-        with self._fs.open_input_file(self._full(path)) as file:
-            file.seek(start)
-            return bytes(file.read())
+        return self._read(path, lambda file: bytes(file.read_at(file.size() - start, start)))
 
     def append_bytes(self, path: str, content: bytes) -> None:
         """Only a folder can do this."""
@@ -82,8 +86,7 @@ class Files:
 
     def read_table(self, path: str) -> pa.Table:
         """Raises ValueError if the file is damaged, and OSError only if it cannot be fetched."""
-        with self._fs.open_input_file(self._full(path)) as file:
-            content = pa.BufferReader(file.read_buffer())
+        content = pa.BufferReader(self._read(path, pa.NativeFile.read_buffer))
         try:
             return pq.ParquetFile(content, page_checksum_verification=True).read()
         except (pa.ArrowException, OSError) as error:
@@ -96,8 +99,12 @@ class Files:
         fs.copy_files(str(source), self._writable(path), destination_filesystem=self._fs)
 
     def download(self, path: str, target: Path) -> None:
+        def copy(file: pa.NativeFile) -> None:
+            with target.open("wb") as output:
+                shutil.copyfileobj(file, output, _DOWNLOAD_BLOCK)
+
         target.parent.mkdir(parents=True, exist_ok=True)
-        fs.copy_files(self._full(path), str(target), source_filesystem=self._fs)
+        self._read(path, copy)
 
     def remove_file(self, path: str) -> None:
         with suppress(FileNotFoundError):
@@ -106,6 +113,18 @@ class Files:
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
             self._fs.delete_dir(self._full(folder))
+
+    def _read(self, path: str, take: Callable[[pa.NativeFile], T]) -> T:
+        """An object store gives a file's size when it is opened, and its bytes later.
+
+        If another run removes or replaces the file in between, the read fails or is cut short.
+        Opening it again then raises FileNotFoundError, or finds the new file.
+        """
+        for _ in range(_REOPENINGS):
+            with self._fs.open_input_file(self._full(path)) as file, suppress(OSError, ValueError):
+                return take(file)
+        with self._fs.open_input_file(self._full(path)) as file:
+            return take(file)
 
     def _full(self, path: str) -> str:
         return f"{self._root}/{path}"

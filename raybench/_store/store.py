@@ -224,15 +224,18 @@ class Store:
         return self.files.read_table(f"{attempt.path}/{_TABLE}")
 
     def local_copy(self, attempt: Attempt, scratch: Path) -> Path | None:
-        """A folder on this machine with an attempt's files, or None if one is damaged."""
+        """A folder on this machine with an attempt's files, or None if one is damaged or gone."""
         folder = (self.files.folder or scratch) / attempt.path
-        for name in () if self.files.folder else attempt.files:
-            self.files.download(f"{attempt.path}/{name}", folder / name)
-        damaged = [
-            name
-            for name in attempt.files
-            if not integrity.is_intact(folder / name, attempt.checksums.get(name))
-        ]
+        try:
+            for name in () if self.files.folder else attempt.files:
+                self.files.download(f"{attempt.path}/{name}", folder / name)
+            damaged = [
+                name
+                for name in attempt.files
+                if not integrity.is_intact(folder / name, attempt.checksums.get(name))
+            ]
+        except FileNotFoundError:  # Another run has replaced its checkpoint with a later one.
+            return None
         self._discard(attempt, damaged)
         return None if damaged else folder
 

@@ -10,7 +10,7 @@ from raybench._job import Job, file_of
 from raybench._noise import Noise
 from raybench._plan import Plan
 from raybench._report.cautions import cautions
-from raybench._store import Store, is_full
+from raybench._store import Store, is_full, with_retries
 from raybench._study.freshness import Doubt, withheld
 from raybench._study.pages import Pages
 from raybench._study.preparing import prepare, say_notes, to_do
@@ -94,5 +94,6 @@ def _compute_missing(
     elif not doubts:
         say(f"All {len(plan.fits)} {plan.fit_noun}s are done already.")
     # A worker that was killed just after it published a fit has left its checkpoint behind.
-    store.remove_checkpoints({result.cell.fit for result in results.all if result.score})
+    finished = {result.cell.fit for result in results.all if result.score}
+    with_retries(store.remove_checkpoints, finished)
     return results
