@@ -10,6 +10,7 @@ from scipy.special import bdtrc, ndtri
 from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import SIGNIFICANCE
+from raybench._estimate.estimate import Z_95, wilson_interval
 
 Aspect = Literal["sort", "place", "split"]
 #: With fewer broken answers, or fewer right ones with a certain typo, nothing is compared.
@@ -18,7 +19,6 @@ FEWEST_BROKEN, FEWEST_WITH_IT = 10, 10
 FEWEST_HIT, _FEWEST_BROKEN_BY_A_WORD = 3, 2
 #: The share of the words called harmful that may be so by chance.
 _FALSE_DISCOVERIES = 0.05
-_Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def causes(pair: Pair, aspect: Aspect) -> list[Cause]:
     # Each example's variance is that of a coin with its own odds, and never nothing.
     odds = np.clip(shares @ harm, min(max(broke.mean() / 2, 0.01), 0.1), 0.9)
     covariance = (weights * odds * (1 - odds)) @ weights.T
-    margins = _Z * np.sqrt(covariance.diagonal())
+    margins = Z_95 * np.sqrt(covariance.diagonal())
     is_told_apart = np.isclose((weights @ shares).diagonal(), 1)
     is_known = is_told_apart & (hit >= FEWEST_WITH_IT) & (broke.sum() >= FEWEST_BROKEN)
     known = np.flatnonzero(is_known & (margins < 0.5)).tolist()
@@ -87,13 +87,11 @@ def harmful_words(pair: Pair) -> tuple[list[Cause], float]:
     passed = [chances[word] <= limit for word, limit in zip(ranked, limits, strict=True)]
     last_clear = max(np.flatnonzero(passed), default=-1)
     return [
-        Cause(word, hit[word], _wilson(broke[word], hit[word]), bool(rank <= last_clear))
+        Cause(word, hit[word], _share(broke[word], hit[word]), bool(rank <= last_clear))
         for rank, word in enumerate(ranked)
         if broke[word] >= _FEWEST_BROKEN_BY_A_WORD and broke[word] > expected[word]
     ], int(broken.sum()) / (len(broken) or 1)
 
 
-def _wilson(count: int, total: int) -> Interval:
-    middle = (count + _Z**2 / 2) / (total + _Z**2)
-    margin = _Z * (count * (total - count) / total + _Z**2 / 4) ** 0.5 / (total + _Z**2)
-    return Interval(count / total, middle - margin, middle + margin)
+def _share(count: int, total: int) -> Interval:
+    return Interval(count / total, *wilson_interval(count / total, total))

@@ -3,13 +3,13 @@
 import re
 import string
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Postfix, Prefix
 
+from raybench._estimate.alignment import differing_runs
 from raybench._plan import Shard
 from raybench._tasks import Task
 
@@ -72,18 +72,12 @@ def word_typos(
 
 def _differences(written: list[str], typed: list[str]) -> Iterator[tuple[slice, slice]]:
     """Words that stand for each other. Where a space went wrong, that is a run of them."""
-    for is_same, run in groupby(Levenshtein.opcodes(written, typed), lambda op: op.tag == "equal"):
-        if is_same:
-            continue
-        ops = list(run)
-        old, new = (
-            range(ops[0].src_start, ops[-1].src_end),
-            range(ops[0].dest_start, ops[-1].dest_end),
-        )
-        if len(old) == len(new):
-            yield from ((slice(a, a + 1), slice(b, b + 1)) for a, b in zip(old, new, strict=True))
+    for old, new in differing_runs(written, typed):
+        if len(written[old]) == len(typed[new]):
+            for a, b in enumerate(range(new.start, new.stop), old.start):
+                yield slice(a, a + 1), slice(b, b + 1)
         else:
-            yield slice(old.start, old.stop), slice(new.start, new.stop)
+            yield old, new
 
 
 def _describe(written: list[str], typed: list[str]) -> tuple[str, str, str]:

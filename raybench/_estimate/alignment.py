@@ -40,13 +40,16 @@ def spoiled_words(typed: str, meant: str) -> tuple[int, int]:
 def differing_words(typed: str, meant: str) -> Iterator[tuple[str, str]]:
     """The runs of words that differ, as typed and as meant."""
     old, new = _TOKEN.findall(typed), _TOKEN.findall(meant)
+    return (("".join(old[a]), "".join(new[b])) for a, b in differing_runs(old, new))
+
+
+def differing_runs(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice]]:
+    """Where two lists of words differ: each run of one, with the run that the other has there."""
     for equal, group in groupby(Levenshtein.opcodes(old, new), lambda op: op.tag == "equal"):
         if not equal:
             ops = list(group)
-            yield (
-                "".join(old[ops[0].src_start : ops[-1].src_end]),
-                "".join(new[ops[0].dest_start : ops[-1].dest_end]),
-            )
+            first, last = ops[0], ops[-1]
+            yield slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end)
 
 
 def edits(typed: str, meant: str) -> Iterator[Edit]:

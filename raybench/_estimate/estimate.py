@@ -54,6 +54,10 @@ def share_interval(hits: Ints, trials: Ints) -> tuple[float, float]:
     variance = float(((hits - share * trials) ** 2).sum()) / size**2
     if variance and share < 1:
         size = min(size, share * (1 - share) / variance)
+    return wilson_interval(share, size)
+
+
+def wilson_interval(share: float, size: float) -> tuple[float, float]:
     pull = Z_95**2 / size
     centre, reach = share + pull / 2, sqrt(pull * share * (1 - share) + pull**2 / 4)
     return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)

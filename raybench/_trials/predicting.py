@@ -63,9 +63,11 @@ class Predictor:
 
         A language model can then share the work on an example's prompt among all its levels.
         """
+        if not self._trial.fit.system.about.spreads:
+            return
         tests = (self._trial.tests[key].prediction for key in keys)
         shards = [self._shard(test.shard)[share] for test in tests if not test.search]
-        if len(shards) > 1 and self._trial.fit.system.about.spreads:
+        if len(shards) > 1:
             self._answerer.ask(chain(*(each_row(self._task.inputs(one)) for one in shards)), report)
 
     def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:

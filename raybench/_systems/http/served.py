@@ -11,11 +11,10 @@ from pydantic import field_validator, model_validator
 from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
 from raybench._schema import Name
-from raybench._secrets import redact
 from raybench._systems.base import About, Changeable, Loaded, Needs, Request
 from raybench._systems.http.client import ServedLlm
 from raybench._systems.http.server import Limits, Server, secret_in
-from raybench._systems.http.spec import RemoteSpec
+from raybench._systems.http.spec import RemoteSpec, check_address
 from raybench._systems.llm.prompt import Prompt, PromptedSpec
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -102,13 +101,9 @@ class ServedSpec(PromptedSpec, RemoteSpec):
     @field_validator("url")
     @classmethod
     def _is_a_plain_address(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if redact(url) != url or parts.query or parts.fragment:
-            raise InputError(
-                "it would be stored with its credentials. Give those in `api_key_env`."
-            )
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise InputError("it is not an address such as http://127.0.0.1:8000/v1.")
+        check_address(url, example="http://127.0.0.1:8000/v1", credentials_go_in="api_key_env")
+        if (parts := urlsplit(url)).query or parts.fragment:
+            raise InputError("a base URL has no `?` or `#`. Give any credentials in `api_key_env`.")
         if parts.path.rstrip("/").endswith("/completions"):
             raise InputError("give only the base URL, which usually ends in /v1.")
         return url

@@ -5,25 +5,24 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from raybench._errors import InputError, suggest
+from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
 from raybench._reading.reader import REJECTED
 from raybench._schema import Name
-from raybench._secrets import redact
 from raybench._store import Reply
 from raybench._systems.base import About, Arrivals, Changeable, Loaded, Needs, Request
 from raybench._systems.function.checked import CheckedAnswers
 from raybench._systems.http.server import Limits, NoAnswer, Rejected, Server, secret_in
-from raybench._systems.http.spec import RemoteSpec
+from raybench._systems.http.spec import RemoteSpec, check_address
 from raybench._systems.reply_path import check_path, picked
+from raybench._systems.slots import SLOT, checked_slots
 from raybench._systems.worker import Worker
 from raybench._tasks import NO_CHOICE, Example, Task, as_lines, last_turn
 
-_SLOT, _VARIABLE = re.compile(r"\{(\w+)\}"), re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_HEADER = re.compile(r"(?i)authorization|cookie|key|token|secret|password")
 _ADVICE = {401: "Check `headers`", 404: "Check `url`", 405: "It must take POST"} | dict.fromkeys(
     (301, 302, 307, 308), "Give the address that it redirects to as `url`"
@@ -146,12 +145,9 @@ class ServiceSpec(RemoteSpec):
 
     def resolve(self, request: Request) -> Service:
         template, shape = json.dumps(self.request), request.task.columns
-        used, known = _SLOT.findall(template), [role.name for role in shape.every_input]
+        known = [role.name for role in shape.every_input]
         known += ["history", "messages", "tools"] if "text" in known else []
-        if unknown := [name for name in used if name not in known]:
-            raise InputError(
-                f"`request` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"
-            )
+        used = checked_slots("request", template, known)
         needed = request.dataset.inputs if request.dataset else ()
         if unused := [name for name in needed if name not in used and "messages" not in used]:
             raise InputError(
@@ -172,10 +168,7 @@ class ServiceSpec(RemoteSpec):
     @field_validator("url")
     @classmethod
     def _is_a_plain_address(cls, url: str) -> str:
-        if redact(url) != url or "${" in url:
-            raise InputError("it would be stored with its credentials. Give those in `headers`.")
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-            raise InputError("it is not an address such as http://127.0.0.1:8000/chat.")
+        check_address(url, example="http://127.0.0.1:8000/chat", credentials_go_in="headers")
         return url
 
     @field_validator("reply")
@@ -217,9 +210,9 @@ def _filled(template: Any, slots: Mapping[str, Any]) -> Any:
         return [_filled(one, slots) for one in template]
     if not isinstance(template, str):
         return template
-    if alone := _SLOT.fullmatch(template):
+    if alone := SLOT.fullmatch(template):
         return slots.get(alone[1], "")
-    return _SLOT.sub(lambda slot: _as_text(slot[1], slots.get(slot[1], "")), template)
+    return SLOT.sub(lambda slot: _as_text(slot[1], slots.get(slot[1], "")), template)
 
 
 def _as_text(name: str, value: Any) -> str:

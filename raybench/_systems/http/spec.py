@@ -1,10 +1,13 @@
 """The keys of every entry that is reached over HTTP."""
 
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat
 
+from raybench._errors import InputError
 from raybench._schema import Name
+from raybench._secrets import redact
 from raybench._systems.base import ModelSpec
 from raybench._systems.http.server import Limits
 
@@ -22,3 +25,12 @@ class RemoteSpec(ModelSpec):
     @property
     def limits(self) -> Limits:
         return Limits(self.concurrency, self.requests_per_minute, self.timeout)
+
+
+def check_address(url: str, example: str, credentials_go_in: str) -> None:
+    if redact(url) != url or "${" in url:
+        raise InputError(
+            f"it would be stored with its credentials. Give those in `{credentials_go_in}`."
+        )
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise InputError(f"it is not an address such as {example}.")

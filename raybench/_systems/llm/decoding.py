@@ -11,9 +11,9 @@ from transformers import Cache, DynamicLayer
 
 from raybench._batching import Batcher
 from raybench._systems.llm.tree import (
-    NOT_FINITE,
     Start,
     Tree,
+    check_finite,
     common_length,
     mask_for,
     tensor,
@@ -162,8 +162,6 @@ def _position(reply: _Reply) -> int:
 
 def _extend(replies: list[_Reply], logits: torch.Tensor) -> None:
     best, tokens = logits.max(-1)
-    # The likeliest token of a row of NaN is the first, which would pass for a reply.
-    if not best.isfinite().all():
-        raise FloatingPointError(NOT_FINITE)
+    check_finite(best)
     for reply, token in zip(replies, tokens.tolist(), strict=True):
         reply.tokens.append(token)

@@ -12,7 +12,7 @@ from raybench._batching import Batcher
 from raybench._reading import thinking
 from raybench._systems.llm.decoding import decode, families
 from raybench._systems.llm.queries import SEPARATOR, up_to_separator
-from raybench._systems.llm.tree import NOT_FINITE, Start, can_share, short_positions, tensor
+from raybench._systems.llm.tree import Start, can_share, check_finite, short_positions, tensor
 from raybench._training.device import without_cudnn_attention
 
 #: The most replies that are written at a time, and the most tokens that they may reach.
@@ -144,9 +144,7 @@ def _in_padded_batches(
 
 
 def _refuse_overflow(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-    """The likeliest token of a row of NaN is the first, which would pass for a reply."""
-    if not scores.amax(-1).isfinite().all():
-        raise FloatingPointError(NOT_FINITE)
+    check_finite(scores.amax(-1))
     return scores
 
 

@@ -1,14 +1,13 @@
 """The keys that every prompted model has in a job, and the prompt that they resolve to."""
 
 import json
-import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
-from raybench._errors import InputError, LabelMismatch, suggest
+from raybench._errors import InputError, LabelMismatch
 from raybench._keys import NOT_HASHED
 from raybench._reading.labels import LabelNames
 from raybench._reading.reader import READER_VERSION
@@ -18,13 +17,13 @@ from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
 from raybench._systems.llm.queries import LIMITS, Conversation
 from raybench._systems.reply_path import check_path
+from raybench._systems.slots import SLOT, checked_slots
 from raybench._tasks import Example, Task, as_lines, as_tools, last_turn, with_plain_names
 from raybench._tasks.roles import CATEGORICAL
 
 #: Raise this when a change to this package alters a default prompt.
 PROMPT_VERSION = 1
 #: Other braces, as in an example of JSON, stay as they are.
-_SLOT = re.compile(r"\{(\w+)\}")
 
 NonEmpty = Annotated[str, Field(min_length=1)]
 
@@ -82,7 +81,7 @@ def conversation(
     history, slots["text"] = last_turn(example) if "text" in example else ([], "")
     slots["history"], template = as_lines(history), format.template(example)
     # Splitting gives the template's own text and the names of its slots in turn.
-    for index, piece in enumerate(_SLOT.split(template)):
+    for index, piece in enumerate(SLOT.split(template)):
         is_slot, start = index % 2, len(prompt)
         prompt += slots[piece] if is_slot else piece
         if is_slot and piece == format.cuttable:
@@ -193,14 +192,10 @@ class PromptedSpec(ModelSpec):
     def _check_template(self, task: Task, inputs: tuple[str, ...], *, has_labels: bool) -> None:
         if self.prompt is None:
             return
-        used = _SLOT.findall(self.prompt)
         known = [*inputs, *(role.name for role in task.columns.clean_inputs)]
         known += ["labels"] if has_labels else []
         known += ["history"] if "text" in inputs else []
-        if unknown := [name for name in used if name not in known]:
-            raise InputError(
-                f"`prompt` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"
-            )
+        used = checked_slots("prompt", self.prompt, known)
         if unused := [name for name in inputs if name not in used]:
             raise InputError(
                 f"`prompt` lacks {{{unused[0]}}}, so the model would never see that text."

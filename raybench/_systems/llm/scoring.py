@@ -11,7 +11,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from raybench._batching import Batcher
-from raybench._systems.llm.tree import NOT_FINITE, Start, Tree, can_share, tensor, tokens_a_pass
+from raybench._systems.llm.tree import Start, Tree, can_share, check_finite, tensor, tokens_a_pass
 from raybench._training.device import without_cudnn_attention
 
 #: The indexes of pairs that have one prompt.
@@ -134,6 +134,5 @@ def _sums(logits: torch.Tensor, places: list[list[int]], answers: list[list[int]
     logits = logits.float()
     # In place, since the logits are by far the largest tensor of a pass.
     picked = torch.log_softmax(logits, -1, out=logits)[rows, tokens].cpu()
-    if not picked.isfinite().all():
-        raise FloatingPointError(NOT_FINITE)
+    check_finite(picked)
     return [float(part.sum()) for part in picked.split([len(answer) for answer in answers])]

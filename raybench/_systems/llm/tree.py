@@ -22,7 +22,6 @@ _CPU_TOKENS, _GPU_TOKENS = 384, 2560
 #: Under these names, configs limit how far back a token attends in ways that `mask_for` lacks.
 _OTHER_WINDOWS = ("window_size", "attention_chunk_size")
 _TRIAL_WINDOW = 5
-NOT_FINITE = "the model's outputs are not finite. Set `precision: fp32`."
 
 
 @dataclass(frozen=True)
@@ -154,3 +153,9 @@ def tokens_a_pass(network: Any) -> int:
 
 def tensor(network: Any, values: Any) -> torch.Tensor:
     return torch.tensor(values, device=network.device)
+
+
+def check_finite(scores: torch.Tensor) -> None:
+    """The likeliest token of a row of NaN is the first, which would pass for a reply."""
+    if not scores.isfinite().all():
+        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
