@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -19,12 +20,17 @@ ls -d disk/store/fits/*/*/manifest.json >after
 """
 
 
-def test_a_full_disk_fails_clearly_and_the_next_run_goes_on(tmp_path, tiny_bert, private_mount):
+@pytest.mark.parametrize("holds_mlflow", [False, True])
+def test_a_full_disk_fails_clearly_and_the_next_run_goes_on(
+    tmp_path, tiny_bert, private_mount, holds_mlflow
+):
     (tmp_path / "disk").mkdir()
     write_job(tmp_path, tiny_bert, levels=[0, 10, 20])
     one_model = sum(path.stat().st_size for path in tiny_bert.iterdir())
     wrapper = private_mount(tmp_path / "disk", str(int(2.6 * one_model)))
-    subprocess.run([*wrapper, "sh", "-c", STEPS, sys.executable], cwd=tmp_path, timeout=900)
+    elsewhere = {} if holds_mlflow else {"MLFLOW_TRACKING_URI": f"sqlite:///{tmp_path}/mlflow.db"}
+    script = [*wrapper, "sh", "-c", STEPS, sys.executable]
+    subprocess.run(script, cwd=tmp_path, env=os.environ | elsewhere, timeout=900)
 
     def read(name):
         return (tmp_path / name).read_text()
@@ -35,7 +41,8 @@ def test_a_full_disk_fails_clearly_and_the_next_run_goes_on(tmp_path, tiny_bert,
     assert "Traceback" not in read("first.log")
     assert read("second.status") == "0\n", read("second.log")
     before, after = set(read("before").split()), set(read("after").split())
-    assert before
+    # MLflow's database alone is larger than this disk, and may fill it before any fit ends.
+    assert before or holds_mlflow
     assert before < after
     assert len(after) == 3
     assert {row["test_level"] for row in json.loads(read("rows.json"))} == {0, 10, 20}
