@@ -37,10 +37,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
+# The speed figures. Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
 bench: install
 	$(PIP) lm-eval==0.4.13
-	for name in noise training study audit_speed llm shards report growth search real_typos channels traffic services corrector; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in audit_speed search llm report growth study training noise shards; do $(BIN)/python -m benchmarks.$$name || exit; done
+	$(BIN)/python -m benchmarks.services --only rate
+	$(BIN)/python -m benchmarks.traffic --only speed
 
 docs: install
 	$(BIN)/python -m docs.generate

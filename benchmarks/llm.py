@@ -175,7 +175,7 @@ def compare(name: str, data: Path, batch_sizes: list[int]) -> None:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=WORK, default=WORK)
-    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[8, 16, 32, 64])
+    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[16, 64])
     arguments = parser.parse_args()
     # Neither contender pays for its imports.
     few = arc_easy(arguments.data)[:2]
