@@ -3,7 +3,7 @@
 python -m benchmarks.llm --data FOLDER [--only NAME ...]
 
 It needs `pip install lm-eval`. Each contender runs in this process, on the same threads. The time
-is CPU time, from loading the model to the last score.
+is wall time, from loading the model to the last score.
 """
 
 import json
@@ -152,9 +152,9 @@ def with_harness(work: Work, rows: Rows, shots: Rows, batch_size: int) -> list[A
 
 
 def timed(contender: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    started = time.process_time()
+    started = time.perf_counter()
     found = contender(*arguments)
-    return time.process_time() - started, found
+    return time.perf_counter() - started, found
 
 
 def compare(name: str, data: Path, batch_sizes: list[int]) -> None:
