@@ -110,7 +110,9 @@ def main() -> None:
             }
             for name, (model, path, _) in cases.items()
         ]
-        job = raybench.Job(benchmarks=benchmarks, noise={"levels": [0]})
+        job = raybench.Job(
+            benchmarks=benchmarks, noise={"levels": [0]}, training={"precision": "fp32"}
+        )
         rows = raybench.run(job, Path(folder, "store"))
         print("| Model | Data | Examples | raybench F1 | Script F1 |\n|---|---|--:|--:|--:|")
         for row in (row for row in rows if row["metric"] == "f1"):

@@ -11,17 +11,21 @@ import tempfile
 from pathlib import Path
 
 import joblib
+import numpy as np
+import pyarrow as pa
+import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-import raybench
 from benchmarks.audit import SENTIMENT
 from benchmarks.options import data_parser
 from benchmarks.study import timed
 from raybench._keys import digest_files
+from raybench._noise import load_noise
 from raybench._systems.pretrained import files
+from raybench._systems.pretrained.loading import DTYPES, precision_for
 
 LEVELS = (0, 2, 5, 10)
 
@@ -39,10 +43,21 @@ def show(name: str, seconds: float, scores: list[float]) -> None:
     print(f"| {name} | {seconds:.1f} | " + " | ".join(f"{one:.4f}" for one in scores) + " |")
 
 
+def as_audited(texts: list[str], level: int) -> list[str]:
+    noise, rows = load_noise("typing"), np.arange(len(texts))
+    edited = noise.apply(pa.array(texts), level, seed=0, split="test", field="text", rows=rows)
+    return edited.texts.to_pylist()
+
+
 def transformer(data: Path, folder: Path) -> None:
     rows = [line.split("\t") for line in (data / "sst2/dev.tsv").read_text().splitlines()[1:]]
-    texts = [raybench.add_noise([text for text, _ in rows], k, kind="typing") for k in LEVELS]
-    given = {"texts": texts, "labels": [int(label) for _, label in rows]}
+    # The script gets the texts that the audit writes, and the precision that the audit chooses.
+    precision = precision_for("distilbert", "auto", gpu=torch.cuda.is_available())
+    given = {
+        "texts": [as_audited([text for text, _ in rows], level) for level in LEVELS],
+        "labels": [int(label) for _, label in rows],
+        "dtype": str(DTYPES[precision]).removeprefix("torch."),
+    }
     (folder / "texts.json").write_text(json.dumps(given))
     # Neither contender pays for downloading the model, or for a cold disk.
     digest_files(files.download(SENTIMENT, *files.latest(SENTIMENT)).glob("*.safetensors"))
@@ -54,7 +69,7 @@ def transformer(data: Path, folder: Path) -> None:
     show("The same, and then with the spell-checker", defended, scores[len(LEVELS) :])
     theirs, printed = timed("-m", "benchmarks.pipeline_script", SENTIMENT, "texts.json", cwd=folder)
     show("DistilBERT, `pipeline` script", theirs, json.loads(printed))
-    print(f"\nraybench is {theirs / ours:.2f} times as fast.")
+    print(f"\nraybench is {theirs / ours:.2f} times as fast, both in {precision}.")
     print(f"With the spell-checker it takes {defended / ours:.2f} times as long.")
 
 

@@ -2,7 +2,7 @@
 
 python -m benchmarks.pipeline_script MODEL TEXTS.json
 
-It is given the noisy texts ready made, and prints its accuracy at each level.
+It is given the noisy texts ready made and the precision, and prints its accuracy at each level.
 """
 
 import json
@@ -11,8 +11,10 @@ from pathlib import Path
 
 import transformers
 
-classify = transformers.pipeline("text-classification", sys.argv[1], batch_size=32)
 given = json.loads(Path(sys.argv[2]).read_text())
+classify = transformers.pipeline(
+    "text-classification", sys.argv[1], batch_size=32, dtype=given["dtype"]
+)
 accuracies = []
 for texts in given["texts"]:
     answers = [classify.model.config.label2id[one["label"]] for one in classify(texts)]
