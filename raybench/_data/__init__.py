@@ -2,7 +2,7 @@
 
 from raybench._data.files import extension
 from raybench._data.formats import FORMATS
-from raybench._data.ingestion import every_label, ingest
+from raybench._data.ingestion import every_label, ingest, reads_alike
 from raybench._data.marked_corrections import read_marked
 from raybench._data.retrieval.queries import RETRIEVAL_ROLES
 from raybench._data.rewriting.copying import rewrite_texts

@@ -60,6 +60,18 @@ def ingest(source: Source, folder: Path) -> Dataset:
     return replace(dataset, commit=commit)
 
 
+def reads_alike(source: Source, earlier: Dataset, folder: Path) -> bool:
+    """Whether the files still give the examples that an earlier version made of them."""
+    try:
+        splits = ingest(source, folder).splits
+    except InputError:
+        return False
+    return all(
+        name in splits and splits[name].digest == split.digest
+        for name, split in earlier.splits.items()
+    )
+
+
 def _first_reading(source: Source, folder: Path) -> Dataset:
     """Where none works, the error is that of the last one that the file has the signs of."""
     for reading in _readings(source):

@@ -23,6 +23,7 @@ class Format:
     skip: int | None = None
     #: The keys that lead to the records in a JSON document, joined by dots.
     records: str | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ class Dataset:
     commit: str | None = None
     #: If it has side files: the digest of the bytes of each of its files, by its key in the job.
     file_digests: dict[str, str] = field(default_factory=dict, hash=False)
+    #: Whether an earlier version read it, and this one makes other examples of the same files.
+    misread: bool = False
 
     @property
     def splits(self) -> dict[str, Split]:

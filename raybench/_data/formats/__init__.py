@@ -52,6 +52,7 @@ _SETTINGS = {
     "quoted": (delimited,),
     "skip": (delimited, workbook),
     "records": (json_records,),
+    "sheet": (workbook,),
 }
 
 

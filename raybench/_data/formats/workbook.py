@@ -1,4 +1,4 @@
-"""Excel workbooks: the first visible sheet that has the columns."""
+"""Excel workbooks: the sheet that `format` names, or the first visible one with the columns."""
 
 import io
 import warnings
@@ -22,7 +22,7 @@ from raybench._data.columns import (
 )
 from raybench._data.files import File
 from raybench._data.formats.totals import TableRow, without_total
-from raybench._errors import InputError
+from raybench._errors import InputError, suggest
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
@@ -53,14 +53,24 @@ class _Sheet:
 
     def __init__(self, file: File, book: Any, columns: Sequence[Column]) -> None:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        if name := file.format.sheet:
+            sheets = [sheet for sheet in book.worksheets if sheet.title.lower() == name.lower()]
+            if not sheets:
+                raise file.error(f"there is no sheet {name!r}. {suggest(name, book.sheetnames)}")
         skip, named = file.format.skip, not positional(columns)
         searched = limits.HEAD if skip is None else 1
         heads = [(s, *row) for s in sheets for row in islice(_filled(s, skip or 0), searched)]
         if not heads:
             raise file.error("the workbook is empty.")
-        sheet, start, header = (
-            max(heads, key=lambda head: likeness(columns, head[2])) if named else heads[0]
-        )
+
+        def rank(head: tuple[Any, int, list[Any]]) -> tuple[int, bool, bool]:
+            """Under a row that is as wide, a cell with a column's name is more likely data."""
+            sheet, start, row = head
+            above = (cells for other, number, cells in heads if other is sheet and number < start)
+            names, has_several = likeness(columns, row)
+            return names, all(_width(cells) < _width(row) for cells in above), has_several
+
+        sheet, start, header = max(heads, key=rank) if named else heads[0]
         self._file, self._sheet, self.title = file, sheet, sheet.title
         self._header, self._skip = (header, start) if named else ([], start - 1)
         where = f"{file.path}, sheet {sheet.title!r}"
@@ -68,7 +78,7 @@ class _Sheet:
         if not named and skip is None:
             refuse_header(columns, header, where)
         if any(other is not sheet for other, _, _ in heads):
-            file.note(f"only the sheet {sheet.title!r} was read.")
+            file.note(f"only the sheet {sheet.title!r} was read. `sheet` in `format` chooses.")
         if any(other is sheet and number < start for other, number, _ in heads):
             file.note(f"the header is in row {start}; what is above it is not data.")
 
@@ -78,6 +88,10 @@ class _Sheet:
             if cells == self._header and len(cells) > 1:
                 raise self._file.error("the header is repeated. Delete it.", place)
             yield TableRow(place, number, number, cells)
+
+
+def _width(row: list[Any]) -> int:
+    return sum(not blank([cell]) for cell in row)
 
 
 def _filled(sheet: Any, skip: int) -> Iterator[tuple[int, list[Any]]]:
