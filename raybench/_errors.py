@@ -23,6 +23,18 @@ class AnswerError(_Redacted, RuntimeError):
     """The system under test failed. The message shows the input that it failed on."""
 
 
+def is_the_users(error: BaseException) -> bool:
+    """Whether its message is written for the user. Such a message may quote any text."""
+    return isinstance(error, InputError | AnswerError | FloatingPointError)
+
+
+def describe(error: BaseException) -> str:
+    """The cause of a failure, as it is shown and stored."""
+    if is_the_users(error):
+        return str(error)
+    return redact(f"{type(error).__name__}: {' '.join(str(error).split())}")[:600]
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them if none is near."""
     names = list(choices)

@@ -1,4 +1,4 @@
-"""All the code that uses Ray: starting it, the preflight, writing shards, and the sweep."""
+"""The two executors of trials: this process, and Ray. No other package uses Ray."""
 
 import os
 

@@ -1,7 +1,6 @@
-"""From a list of trials to their results in the store."""
+"""Running trials on Ray."""
 
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 
 from raybench._activity import stage
@@ -14,7 +13,6 @@ from raybench._engine.progress import Progress
 from raybench._engine.shards import ray_data
 from raybench._engine.sweep import sweep
 from raybench._job import Resources
-from raybench._noise import Noise
 from raybench._plan import Plan, Trial
 from raybench._store import Store
 from raybench._systems.worker import Worker
@@ -22,12 +20,7 @@ from raybench._trials.shards import shards_of, write_shards
 
 
 def compute(
-    plan: Plan,
-    trials: list[Trial],
-    noises: Mapping[str, Noise],
-    resources: Resources,
-    store: Store,
-    progress: Progress,
+    plan: Plan, trials: list[Trial], resources: Resources, store: Store, progress: Progress
 ) -> None:
     """The store must already hold the plan and its clean shards."""
     # Ray prints its news of lost workers to standard output, which is for results.
@@ -42,7 +35,7 @@ def compute(
         try:
             _copy_local_files(trials, context, share=not embedded)
             shards = shards_of(trials)
-            write_shards(store, plan, shards, noises, ray_data(store, plan, shards))
+            write_shards(store, plan, shards, trials[0].noises, ray_data(store, plan, shards))
             ahead.tokenise(plan, trials, context, cluster)
             ahead.build_indexes(trials, context, cluster)
             ahead.share_test_sets(plan, trials, context)

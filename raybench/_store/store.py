@@ -1,5 +1,6 @@
 """What the store holds, and where. docs/reference/store.md describes the layout."""
 
+import copy
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from raybench._console import warn
 from raybench._errors import InputError
 from raybench._secrets import redact
 from raybench._store import attempts, integrity
@@ -24,16 +26,26 @@ _TABLE, _REQUESTS = "examples.parquet", "requests.parquet"
 
 
 class Store:
+    """As it is opened, it only reads. `for_writing` gives one that may change it."""
+
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         given = os.fspath(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
         self.files = Files(given)
         #: For commands that people see: a folder as it was typed, a URI without its credentials.
         self.as_given = given if self.files.folder else str(self)
-        #: Takes a note for the user. Until it is set, reading changes nothing in the store.
-        self._on_repair: Callable[[str], None] | None = None
+        self.is_writable = False
+        self._on_repair: Callable[[str], None] = warn
+        #: The attempts whose files have all been read once, and need no second check.
+        self._readable: set[str] = set()
+
+    def for_writing(self, on_repair: Callable[[str], None] = warn) -> "Store":
+        """It also removes each damaged file that it meets, and tells `on_repair`."""
+        store = copy.copy(self)
+        store.is_writable, store._on_repair, store._readable = True, on_repair, set()
+        return store
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self.files.location,)
+        return _reopened, (self.files.location, self.is_writable)
 
     def __str__(self) -> str:
         return self.files.locate("")
@@ -63,11 +75,17 @@ class Store:
 
     def check_room(self) -> None:
         """Raise OSError if not even a small file can be written."""
-        self.files.write_json(_MARKER, {"format": FORMAT})
+        self.note_upgrade(self.last_upgrade())
+
+    def last_upgrade(self) -> int:
+        """0 if the last to write here was a release that notes none."""
+        return int((self.files.read_json(_MARKER) or {}).get("upgrade", 0))
+
+    def note_upgrade(self, number: int) -> None:
+        self.files.write_json(_MARKER, {"format": FORMAT, "upgrade": number})
 
     def allow_repairs(self, on_repair: Callable[[str], None]) -> None:
-        """From now on, remove each damaged file that is met, and keep the scores computed."""
-        self._on_repair = on_repair
+        self.is_writable, self._on_repair = True, on_repair
 
     # What a job's names resolved to, and the plans made from that.
 
@@ -213,7 +231,7 @@ class Store:
     ) -> Attempt:
         """A reader only holds the score in memory, since its store may be read-only."""
         folder = f"{prediction.path}/scores/v{version}"
-        if self._on_repair:
+        if self.is_writable:
             return self._save_tables(folder, {_TABLE: tallies}, metrics)
         return Attempt(folder, dict(metrics), (), prediction.published, True, unsaved=tallies)
 
@@ -242,7 +260,7 @@ class Store:
     # A system's replies, which every level, job and rerun shares.
 
     def answer_log(self, name: str) -> AnswerLog:
-        return AnswerLog(self.files, name, is_read_only=not self._on_repair)
+        return AnswerLog(self.files, name, is_read_only=not self.is_writable)
 
     # A corpus's embeddings under one model, which every level, seed and job shares.
 
@@ -295,13 +313,14 @@ class Store:
     def _first_readable(self, folder: str) -> Attempt | None:
         """The earliest attempt whose Parquet files can all be read."""
         for attempt in self._whole(folder):
-            damaged = [name for name in attempt.files if not self._is_readable(attempt, name)]
-            if not damaged:
+            unchecked = () if attempt.path in self._readable else attempt.files
+            if not (damaged := [name for name in unchecked if not self._can_read(attempt, name)]):
+                self._readable.add(attempt.path)
                 return attempt
             self._discard(attempt, damaged)
         return None
 
-    def _is_readable(self, attempt: Attempt, name: str) -> bool:
+    def _can_read(self, attempt: Attempt, name: str) -> bool:
         return self._table_if_intact(f"{attempt.path}/{name}") is not None
 
     def _table_if_intact(self, path: str) -> pa.Table | None:
@@ -311,7 +330,7 @@ class Store:
 
     def _discard(self, attempt: Attempt, damaged: Collection[str]) -> None:
         """Without these files the attempt is no longer whole, so its work is done again."""
-        if self._on_repair:
+        if self.is_writable:
             for path in (f"{attempt.path}/{name}" for name in damaged):
                 self.files.remove_file(path)
                 self._on_repair(f"{self.files.locate(path)} was damaged, so it is made again.")
@@ -329,6 +348,11 @@ class Store:
             f"Cannot {verb} the store {self}: {error}. Give --store a folder that you may "
             "write to, or an existing bucket with credentials in the usual AWS variables."
         )
+
+
+def _reopened(location: str, is_writable: bool) -> Store:
+    """Each node opens the store with its own credentials."""
+    return Store(location).for_writing() if is_writable else Store(location)
 
 
 def _failure_path(key: str) -> str:

@@ -1,42 +1,52 @@
 """What comes before any trial: checking the job, saving its inputs, and listing the work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from raybench._analysis.commands import located
 from raybench._analysis.results import Results
 from raybench._console import say, warn
 from raybench._job import PROTOCOLS, Job, file_of
 from raybench._noise import Noise
-from raybench._plan import Plan, Trial, make_plan, make_trial, to_json
+from raybench._plan import Inputs, Plan, Trial, make_plan, make_trial, to_json
 from raybench._store import Purpose, Store
 from raybench._study.freshness import Doubt, fresh_plan
 from raybench._study.resolving.resolver import Resolver
-from raybench._upgrading.answers import fill_answer_logs
+from raybench._upgrading.step import upgrade
 from raybench._wording import listing
 
+#: Takes a job's inputs, and gives the job to run, which must have the same ones.
+Revision = Callable[[Inputs], Job]
 
-def prepare(job: Job, store: Store) -> tuple[Plan, dict[str, Noise], list[Doubt]]:
-    """Read and check all that the job names, then save its clean shards and its plan.
 
-    The doubts are about systems that have stored answers, and could not be asked again.
-    """
+class Prepared(NamedTuple):
+    plan: Plan
+    noises: dict[str, Noise]
+    #: About systems that have stored answers, and could not be asked again.
+    doubts: list[Doubt]
+    job: Job
+
+
+def prepare(job: Job, store: Store, revise: Revision | None = None) -> Prepared:
+    """Read and check all that the job names, then save its clean shards and its plan."""
+    store = store if store.is_writable else store.for_writing()
     with TemporaryDirectory(prefix="raybench-") as scratch:
         resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
         inputs = resolver.inputs()
+        job = revise(inputs) if revise else job
         # Planning finds the last of a job's faults, and a faulty job must leave no store behind.
         plan = make_plan(job, inputs)
         store.create()
-        store.allow_repairs(warn)
+        upgrade(store)
         resolver.save()
-    fill_answer_logs(store)
     plan, doubts = fresh_plan(plan, job, inputs, store)
     if last := resolver.earlier.last_plan():
         _say_what_has_new_files(last, plan)
     save_plan(plan, store, file_of(job))
-    return plan, resolver.noises, doubts
+    return Prepared(plan, resolver.noises, doubts, job)
 
 
 def save_plan(plan: Plan, store: Store, job_file: str | None) -> None:
@@ -44,16 +54,6 @@ def save_plan(plan: Plan, store: Store, job_file: str | None) -> None:
     store.save_plan(
         plan.key, to_json(plan) | {"job_file": job_file and str(located(job_file, store))}
     )
-
-
-def own_level(job: Job, store: Store) -> float | None:
-    """Of a job with one data set and one noise. The data is saved, so it is not read twice."""
-    with TemporaryDirectory(prefix="raybench-") as scratch:
-        resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
-        plan = make_plan(job, resolver.inputs())
-        store.create()
-        resolver.save()
-    return plan.own_level(plan.cells[0].dataset, plan.cells[0].noise)
 
 
 def _say_what_has_new_files(last: Plan, plan: Plan) -> None:

@@ -1,19 +1,18 @@
 """Running a job: compute what the store lacks, and mirror it all to MLflow."""
 
+from functools import partial
 from typing import Any
 
 from raybench._activity import showing_activity, stage
-from raybench._analysis.results import Results
 from raybench._console import say, warn
+from raybench._engine import in_process
 from raybench._engine.progress import Progress
-from raybench._job import Job, file_of
-from raybench._noise import Noise
-from raybench._plan import Plan
-from raybench._report.cautions import cautions
-from raybench._store import Store, is_full, with_retries
-from raybench._study.freshness import Doubt, withheld
+from raybench._job import Job, Resources
+from raybench._plan import Plan, Trial
+from raybench._store import Store, is_full
+from raybench._study.driver import drive
+from raybench._study.freshness import withheld
 from raybench._study.pages import Pages
-from raybench._study.preparing import prepare, say_notes, to_do
 from raybench._study.reading import Location, as_job
 from raybench._tracking.mirror import Mirror
 from raybench._wording import counted
@@ -27,7 +26,9 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
     """
     results = run_study(as_job(job), Store(store)).results
     if unfinished := results.unfinished:
-        causes = {results.plan.title(one.cell): one.failure or "unfinished" for one in unfinished}
+        causes = {
+            results.plan.title(result.cell): result.failure or "unfinished" for result in unfinished
+        }
         listed = "".join(f"\n  {title}: {cause}" for title, cause in causes.items())
         total = counted(len(results.plan.fits), results.plan.fit_noun)
         raise RuntimeError(f"{len(causes)} of {total} failed:{listed}")
@@ -37,15 +38,13 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
 def run_study(job: Job, store: Store) -> Pages:
     try:
         with showing_activity("Reading the job"):
-            plan, noises, doubts = prepare(job, store)
-            say_notes(plan)
             mirror = Mirror(store)
-            results = _compute_missing(plan, noises, doubts, job, store, mirror)
-            for caution in cautions(results):
-                warn(caution)
+            outcome = drive(job, store, partial(_execute, job.resources, mirror))
+            if outcome.was_done_already:
+                _say_it_is_done(outcome.results.plan)
             stage("Bringing MLflow up to date")
-            pages = Pages(results)
-            fault = mirror.sync([(results, pages.html)])
+            pages = Pages(outcome.results)
+            fault = mirror.sync([(outcome.results, pages.html)])
     except OSError as error:
         if not is_full(error):
             raise
@@ -54,46 +53,29 @@ def run_study(job: Job, store: Store) -> Pages:
         ) from error
     if fault:
         warn(f"MLflow is not up to date ({fault}). The store has everything: run again to fill it.")
-    for doubt in doubts:
+    for doubt in outcome.doubts:
         say(f"Failed: {doubt}", "red")
-    return Pages(withheld(pages.results, doubts)) if doubts else pages
+    return Pages(withheld(pages.results, outcome.doubts)) if outcome.doubts else pages
 
 
-def _compute_missing(
-    plan: Plan,
-    noises: dict[str, Noise],
-    doubts: list[Doubt],
-    job: Job,
-    store: Store,
-    mirror: Mirror,
-) -> Results:
-    stage("Reading the store")
-    results = Results.read(plan, store, file_of(job))
-    unasked = {cell.fit for doubt in doubts for cell in doubt.cells}
-    if missing := [trial for trial in to_do(results, noises) if trial.key not in unasked]:
-        for trial in missing:
-            store.clear_failure(trial.key)
-        with mirror.following(plan) as on_end:
-            progress = Progress(plan, missing, on_end)
+def _execute(
+    resources: Resources, mirror: Mirror, plan: Plan, trials: list[Trial], store: Store
+) -> set[str]:
+    with mirror.following(plan) as on_end:
+        progress = Progress(plan, trials, on_end)
+        if in_process.is_light(plan, resources):
+            in_process.compute(plan, trials, resources, store, progress)
+        else:
             stage("Starting Ray")
-            # Imported late, because it takes seconds and a run with nothing to do needs no Ray.
+            # Imported late, because Ray takes seconds to import.
             from raybench._engine.compute import compute
 
-            # If another driver published the same fit first, its copy counts, and may still lack
-            # some predictions.
-            for _ in range(2):
-                if missing:
-                    compute(plan, missing, noises, job.resources, store, progress)
-                    results, left_out = (
-                        Results.read(plan, store, file_of(job)),
-                        progress.failed | unasked,
-                    )
-                    missing = [one for one in to_do(results, noises) if one.key not in left_out]
-    elif not doubts and len(plan.fits) == 1:
+            compute(plan, trials, resources, store, progress)
+    return progress.failed
+
+
+def _say_it_is_done(plan: Plan) -> None:
+    if len(plan.fits) == 1:
         say(f"The {plan.fit_noun} is done already.")
-    elif not doubts:
+    else:
         say(f"All {len(plan.fits)} {plan.fit_noun}s are done already.")
-    # A worker that was killed just after it published a fit has left its checkpoint behind.
-    finished = {result.cell.fit for result in results.all if result.score}
-    with_retries(store.remove_checkpoints, finished)
-    return results

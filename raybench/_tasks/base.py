@@ -42,27 +42,52 @@ class BestConstant:
 
 
 class Task(ABC):
-    name: ClassVar[str]
-    columns: ClassVar[Columns]
+    name: str
+    columns: Columns
     #: The primary metric first.
-    metrics: ClassVar[tuple[str, ...]]
+    metrics: tuple[str, ...]
     #: The primary metric as people call it, and the least that it can be.
     metric_title: ClassVar[str]
     lowest_score: ClassVar[float] = 0.0
     #: What a very good system scores.
-    good_score: ClassVar[float] = 1.0
+    good_score: float = 1.0
     #: What happened to the examples that `broken` finds.
     breakage: ClassVar[str] = "went from right to wrong"
     #: Whether agreement without labels is the primary metric, and not the share of equal answers.
-    agrees_in_part: ClassVar[bool] = False
+    agrees_in_part: bool = False
     #: Whether `search: worst` works on it.
-    can_be_searched: ClassVar[bool] = False
+    can_be_searched: bool = False
     #: Training settings that suit this task better than the general defaults.
     defaults: ClassVar[Mapping[str, Any]] = {}
     #: Raise this when a change alters fits or predictions.
-    version: ClassVar[int] = 1
+    version: int = 1
     #: Raise this when a change alters only scores, which are then computed again.
-    metric_version: ClassVar[int] = 1
+    metric_version: int = 1
+    #: Whether a system's own answers take the place of the gold.
+    is_unlabelled: ClassVar[bool] = False
+
+    @property
+    def labelled(self) -> "Task":
+        """The same task, scored against labels."""
+        return self
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether an answer is one of the data's classes."""
+        return self.columns.target.kind == "label"
+
+    @property
+    def has_free_answers(self) -> bool:
+        """Whether an answer is found in a longer reply, by the form that its gold has."""
+        return self.columns.target.kind == "solution"
+
+    @property
+    def gold_follows_text(self) -> bool:
+        return self.columns.gold_follows_text
+
+    def needs_every_word(self, field: str) -> bool:
+        """Whether noise must leave out no word of this input, because the gold points into it."""
+        return False
 
     def texts(self, examples: pa.Table, field: str) -> pa.Array:
         """The running text of one input, which is what noise and defences act on."""

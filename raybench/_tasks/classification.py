@@ -1,7 +1,7 @@
 """Classification of a text or a pair of texts."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from raybench._tasks.macro_f1 import MacroF1
 class Classification(Task):
     name = "classification"
     columns = roles.CLASSIFICATION
-    metrics: ClassVar[tuple[str, ...]] = ("f1", "accuracy", "f1_binary")
+    metrics: tuple[str, ...] = ("f1", "accuracy", "f1_binary")
     metric_title = "macro F1"
     can_be_searched = True
 

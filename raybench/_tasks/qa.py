@@ -37,6 +37,9 @@ class QuestionAnswering(Task):
     breakage = "went from an exact answer to one with an F1 under 0.5"
     defaults: ClassVar = {"max_length": 384}
 
+    def needs_every_word(self, field: str) -> bool:
+        return field == "context"
+
     def rewrite(self, examples: pa.Table, field: str, edited: "Edited") -> pa.Table:
         examples = super().rewrite(examples, field, edited)
         if field != "context":

@@ -50,6 +50,10 @@ class Role:
     kind: Kind
     optional: bool = False
 
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind in CATEGORICAL
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -71,6 +75,11 @@ class Columns:
     @property
     def has_corpus(self) -> bool:
         return self.target.kind == "judgements"
+
+    @property
+    def gold_follows_text(self) -> bool:
+        """Whether the gold points into the text or copies from it, and so changes with it."""
+        return self.target.kind in ("tags", "answers", "structure")
 
 
 TEXTS = (Role("text", "text"), Role("text_pair", "text", optional=True))

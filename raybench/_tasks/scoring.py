@@ -22,5 +22,5 @@ def scored_task(name: str, scoring: Scoring | None) -> Task:
     if scoring and scoring.fallback:
         task = OutOfScope(scoring.fallback, scoring.threshold)
     if scoring and scoring.unlabelled:
-        task = type(name, (Unlabelled, type(TASKS[name])), {"labelled": task})()
+        task = Unlabelled(task)
     return task

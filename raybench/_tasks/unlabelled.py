@@ -1,7 +1,7 @@
 """Scoring without labels. A system's answer to the text as it stands takes the gold's place."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,6 @@ from raybench._tasks.base import (
     KEPT_LABELS,
     LIKELIEST,
     PROBABILITIES,
-    BestConstant,
     Metrics,
     Task,
     each_row,
@@ -27,15 +26,31 @@ AGREEMENT, EXPECTED_DROP = "agreement", "expected_drop"
 LEAST_CONFIDENCE = 0.5
 #: So many texts with one answer are no accident.
 _ENOUGH_TO_COLLAPSE = 30
+#: Editing, judging and showing an example are the same whatever gave its gold.
+_AS_WITH_LABELS = (
+    *("texts", "rewrite", "needs_every_word", "inputs", "as_gold"),
+    *("broken", "changes", "margins", "failures", "shares", "class_scores"),
+    *("show_gold", "show_answer", "focus"),
+)
 
 
 class Unlabelled(Task):
-    """It comes before a task's own class, whose scoring it builds on."""
+    """A task whose examples have no gold. It measures agreement, by the task's own judgement."""
 
-    metrics: ClassVar[tuple[str, ...]] = (AGREEMENT, EXPECTED_DROP)
-    metric_title, breakage, lowest_score = AGREEMENT, "changed", 0.0
-    #: The same task with labels.
-    labelled: Task
+    metrics = (AGREEMENT, EXPECTED_DROP)
+    metric_title, breakage, is_unlabelled = AGREEMENT, "changed", True
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.name, self.columns, self.agrees_in_part = task.name, task.columns, task.agrees_in_part
+        self.version, self.metric_version = task.version, task.metric_version
+        self.can_be_searched, self.good_score = task.can_be_searched, task.good_score
+        for method in _AS_WITH_LABELS:
+            setattr(self, method, getattr(task, method))
+
+    @property
+    def labelled(self) -> Task:
+        return self._task
 
     def with_reference(
         self, examples: pa.Table, answers: pa.Table, *, is_defended: bool
@@ -46,7 +61,7 @@ class Unlabelled(Task):
         """
         target = self.columns.target
         # A threshold holds for the reference too. A free answer is read later, by its gold's form.
-        given = self.labelled.with_gold(examples, answers) if target.kind == "label" else answers
+        given = self.labelled.with_gold(examples, answers) if self.has_one_label else answers
         gold = list(map(self.labelled.as_gold, each_row(examples), given["prediction"].to_pylist()))
         examples = replace_column(examples, target.name, pa.array(gold, ARROW_TYPES[target.kind]))
         for name in ["prediction"] if is_defended else ["prediction", LIKELIEST, PROBABILITIES]:
@@ -88,17 +103,13 @@ class Unlabelled(Task):
             return self.labelled.resample(tallies, weights)
         return resampling.mean(self.right(tallies).astype(float), weights)
 
-    def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
-        return np.zeros(1)
-
-    def best_constant(self, gold: pa.ChunkedArray) -> BestConstant | None:
-        return None
+    def right(self, tallies: pa.Table) -> np.ndarray:
+        return self.labelled.right(tallies)
 
     def collapsed(self, predictions: pa.Table) -> bool:
         """One answer for everything agrees with itself perfectly, and is of no use."""
-        is_a_label = self.columns.target.kind == "label"
         is_enough = len(predictions) >= _ENOUGH_TO_COLLAPSE
-        return is_a_label and is_enough and is_constant(predictions["prediction"])
+        return self.has_one_label and is_enough and is_constant(predictions["prediction"])
 
 
 def likeliest(

@@ -5,7 +5,6 @@ from functools import partial
 
 import pyarrow as pa
 
-from raybench._console import warn
 from raybench._plan import Trial
 from raybench._systems.abilities import Tokenising
 from raybench._systems.worker import Ranks, Worker
@@ -34,7 +33,6 @@ def tokeniser(worker: Worker) -> Callable[[tuple[Trial, str]], None]:
 
 def answerer(trial: Trial, worker: Worker) -> Callable[[slice], None]:
     """A function that takes a share of the examples, and answers them for every prediction."""
-    worker.store.allow_repairs(warn)
     loaded = trial.fit.system.load(TASKS[trial.fit.task], worker)
     predictor = Predictor(trial, loaded, None, worker, Ranks())
 

@@ -54,7 +54,7 @@ def add_typos(examples: pa.Table, field: str, shard: Shard, noise: Noise) -> Edi
     epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
     levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
     texts, split = TASKS[shard.task].texts(examples, field), shard.split + epoch
-    if TASKS[shard.task].columns.target.kind == "answers" and field == "context":
+    if TASKS[shard.task].needs_every_word(field):
         noise = noise.keeping_words()
     return noise.apply(texts, levels, seed=typos.seed, split=split, field=field, rows=rows)
 

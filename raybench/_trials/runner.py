@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ from raybench._trials.supervisor import Supervisor
 
 
 def run_trial(trial: Trial, worker: Worker, supervisor: Supervisor) -> None:
-    worker.store.allow_repairs(supervisor.note)
+    worker = replace(worker, store=worker.store.for_writing(supervisor.note))
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory(dir=worker.scratch)))
         _Runner(trial, worker, supervisor, folder, cleanup).run()

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from raybench._activity import advance, stage
-from raybench._console import warn
 from raybench._noise import Noise
 from raybench._plan import Plan, Shard, Trial
 from raybench._store import Attempt, Store, with_retries
@@ -47,8 +46,6 @@ def write_shards(
         return
 
     def write_part(item: ShardPart) -> ShardPart:
-        # This may run in another process, which must be able to add to a defence's answer log.
-        store.allow_repairs(warn)
         target = targets[item["key"]]
         examples = with_retries(store.part, target.source, item["part"])
         with TemporaryDirectory(prefix="raybench-") as scratch:

@@ -1,7 +1,9 @@
 """How a trial deals with whatever runs it: Ray Tune, Ray Train, or the caller's own process."""
 
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 
 from raybench._systems.worker import Ranks
@@ -21,6 +23,8 @@ class Supervisor:
     node: str | None = None
     gpus: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    #: Set to end a trial that runs in a thread, which Ctrl-C does not reach.
+    stop: threading.Event = field(default_factory=threading.Event)
 
     _notes: list[str] = field(default_factory=list)
     _sent: float = field(default_factory=time.monotonic)
@@ -31,6 +35,8 @@ class Supervisor:
 
     def report(self, done: float) -> None:
         """Every worker of the trial calls this together."""
+        if self.stop.is_set():
+            raise CancelledError
         if self.ranks.by_leader(self._is_due):
             notes, self._notes = self._notes, []
             self.send(done, notes)

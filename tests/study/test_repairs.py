@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import raybench
+from raybench._engine.in_process import compute_or_raise
 from raybench._store import Store
 from raybench._study.preparing import prepare, to_do
 from raybench._study.reading import read_results
 from raybench._systems.worker import Worker
-from raybench._trials.in_process import compute_here
 from raybench._trials.runner import run_trial
 from raybench._trials.supervisor import Supervisor
 from tests.studies import job_keys, manifests, run_here
@@ -150,9 +150,9 @@ def test_a_checkpoint_that_cannot_be_saved_gets_one_note(tmp_path, tiny_bert, mo
 
 def test_weights_replaced_during_a_run_are_not_stored_under_the_old_digest(tmp_path):
     job, store = job_of(save_tiny_model(tmp_path / "model")), Store(tmp_path / "store")
-    plan, noises, _ = prepare(job, store)
-    trials = to_do(read_results(job, str(store)))
+    plan, noises, *_ = prepare(job, store)
+    trials = to_do(read_results(job, str(store)), noises)
     save_tiny_model(tmp_path / "model", initializer_range=0.5)
     with pytest.raises(raybench.InputError, match="model has changed since this run began"):
-        compute_here(plan, trials, noises, store)
+        compute_or_raise(plan, trials, store.for_writing())
     assert not manifests(store, "fits")

@@ -18,10 +18,10 @@ from raybench._analysis.corrections import corrections
 from raybench._analysis.examples import broken_examples
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
-from raybench._console import warn
+from raybench._engine.in_process import compute_or_raise
 from raybench._errors import AnswerError, InputError, LabelMismatch
 from raybench._job import Job
-from raybench._report.cautions import cautions
+from raybench._plan import Inputs, make_plan
 from raybench._report.tables import print_tables
 from raybench._report.verdict import verdicts
 from raybench._report.views import view
@@ -33,10 +33,10 @@ from raybench._study.auditing.arguments import (
     without_file_names,
 )
 from raybench._study.auditing.job import Options, audit_job, job_file
+from raybench._study.driver import drive
 from raybench._study.pages import Pages
-from raybench._study.preparing import own_level, prepare, say_notes, to_do
+from raybench._study.preparing import Revision
 from raybench._study.reading import Location
-from raybench._trials.in_process import compute_here
 
 
 class Audit:
@@ -156,24 +156,27 @@ def audit(
 def run_audit(model: Any, data: Path, options: Options, store: Store) -> tuple[Job, Results]:
     """Unless levels are given, it also tests at the level of the user's own text."""
     job = audit_job(model, data, options)
-    if options.levels is None and (level := own_level(job, store)):
-        job = audit_job(model, data, options, level)
-    return job, run_here(job, store)
+
+    def at_own_level(inputs: Inputs) -> Job:
+        plan = make_plan(job, inputs)
+        level = plan.own_level(plan.cells[0].dataset, plan.cells[0].noise)
+        return audit_job(model, data, options, level)
+
+    return _drive_here(job, store, at_own_level if options.levels is None else None)
 
 
 def run_here(job: Job, store: Store) -> Results:
+    return _drive_here(job, store)[1]
+
+
+def _drive_here(job: Job, store: Store, revise: Revision | None = None) -> tuple[Job, Results]:
     try:
-        plan, noises, doubts = prepare(job, store)
-        if doubts:
-            raise AnswerError(str(doubts[0]))
-        say_notes(plan)
-        compute_here(plan, to_do(Results.read(plan, store), noises), noises, store)
+        outcome = drive(job, store, compute_or_raise, revise)
     except LabelMismatch as error:
         raise InputError(f"{error}\n`labels` needs a job file:\n\n{job_file(job)}") from None
-    results = Results.read(plan, store)
-    for caution in cautions(results):
-        warn(caution)
-    return results
+    if outcome.doubts:
+        raise AnswerError(str(outcome.doubts[0]))
+    return outcome.job, outcome.results
 
 
 def verdict_text(results: Results) -> str:

@@ -1,0 +1,50 @@
+"""The driver of every run and audit: it plans a job, and an executor does what the store lacks."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from raybench._activity import stage
+from raybench._analysis.results import Results
+from raybench._console import warn
+from raybench._job import Job, file_of
+from raybench._plan import Plan, Trial
+from raybench._report.cautions import cautions
+from raybench._store import Store, with_retries
+from raybench._study.freshness import Doubt
+from raybench._study.preparing import Revision, prepare, say_notes, to_do
+
+#: Runs some of a plan's trials, in this process or on Ray. Returns the keys of those that failed.
+Executor = Callable[[Plan, list[Trial], Store], Collection[str] | None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    results: Results
+    #: About the systems that could not be asked whether they have changed, and so did not run.
+    doubts: list[Doubt]
+    was_done_already: bool
+
+
+def drive(job: Job, store: Store, execute: Executor, revise: Revision | None = None) -> Outcome:
+    store = store.for_writing()
+    plan, noises, doubts, job = prepare(job, store, revise)
+    say_notes(plan)
+    stage("Reading the store")
+    results = Results.read(plan, store, file_of(job))
+    left_out = {cell.fit for doubt in doubts for cell in doubt.cells}
+    was_done_already = not (results.unfinished or doubts)
+    # If another driver published the same fit first, its copy counts, and may still lack some
+    # predictions. A second round makes those.
+    for _ in range(2):
+        if trials := [trial for trial in to_do(results, noises) if trial.key not in left_out]:
+            for trial in trials:
+                store.clear_failure(trial.key)
+            left_out.update(execute(plan, trials, store) or ())
+            results = Results.read(plan, store, file_of(job))
+    # A worker that was killed just after it published a fit has left its checkpoint behind.
+    finished = {result.cell.fit for result in results.all if result.score}
+    with_retries(store.remove_checkpoints, finished)
+    for caution in cautions(results):
+        warn(caution)
+    return Outcome(job, results, doubts, was_done_already)
