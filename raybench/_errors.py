@@ -35,9 +35,14 @@ def describe(error: BaseException) -> str:
     return redact(f"{type(error).__name__}: {' '.join(str(error).split())}")[:600]
 
 
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The name that was probably meant, if any is near."""
+    return next(iter(get_close_matches(word, list(choices), n=1)), None)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them if none is near."""
     names = list(choices)
-    if nearest := get_close_matches(word, names, n=1):
-        return f"Did you mean {nearest[0]!r}?"
+    if near := nearest(word, names):
+        return f"Did you mean {near!r}?"
     return f"Choose from: {', '.join(names)}."

@@ -12,10 +12,10 @@ from ray.exceptions import RayError
 from raybench._activity import advance, stage
 from raybench._console import warn
 from raybench._engine.context import SweepContext
-from raybench._engine.failures import describe
 from raybench._engine.placement import Nodes, Placement, place
 from raybench._engine.quiet import quiet
 from raybench._engine.shards import tasks_for
+from raybench._errors import describe
 from raybench._job import Resources
 from raybench._keys import make_key
 from raybench._plan import Plan, Trial
@@ -49,7 +49,7 @@ def build_indexes(trials: list[Trial], context: SweepContext, cluster: list[Node
         if index and (parts := index.missing_parts(context.store)):
             resources = Resources(gpus_per_worker=min(context.placement(trial).gpus, 1))
             placement = place([trial.fit.system.about.size] * len(parts), resources, cluster)
-            title = f"Embedding the corpus for {trial.title.rpartition(' · ')[0]}"
+            title = f"Embedding the corpus for {trial.model}"
             _spread(title, index.builder, parts, context, placement)
 
 

@@ -31,7 +31,7 @@ class Splits(Section):
 
 class FormatSpec(Section):
     name: Annotated[str, one_of(FORMATS)] | None = None
-    """`csv`, `tsv`, `json`, `jsonl`, `parquet`, `xlsx`, `conll`, `fasttext` or `text`."""
+    """`csv`, `tsv`, `json`, `jsonl`, `yaml`, `parquet`, `xlsx`, `conll`, `fasttext` or `text`."""
     separator: str | None = None
     """The character between cells."""
     quoted: bool | None = None
@@ -40,6 +40,8 @@ class FormatSpec(Section):
     """The lines above the header, or above the first row if there is no header."""
     records: Name | None = None
     """The keys that lead to the records in a JSON document, joined by dots."""
+    sheet: Name | None = None
+    """The name of the sheet to read in a workbook."""
 
     def load(self) -> Format:
         return Format(**self.model_dump())
@@ -79,6 +81,8 @@ class DatasetSpec(Section):
     unlabelled: bool = False
     """Ignore the test labels, and measure how many answers change. A file of only text needs no
     such key."""
+    reviewed: Name | None = None
+    """For unlabelled data: the file from `--to-review`, with some labels filled in."""
     fallback: Name | None = None
     """For `classification`: the label that means "none of these"."""
     hub: Name | None = None
@@ -91,7 +95,9 @@ class DatasetSpec(Section):
     """The Hub data set's splits."""
     columns: dict[str, int | str | list[int | str]] = Field(default={})
     """The column for each role: a name, or a position from 0 in a file with no header.
-    A dot leads into a nested value. A list of columns gives `choices`, or joins a text."""
+    A dot leads into a nested value. A list of columns gives `choices`, or joins a text. After a
+    column that holds lists, `:each` makes each item an example, and `:joined` makes them one text.
+    """
     slices: Distinct[int | Name] | None = None
     """Columns of the test data to break the results down by, such as a channel or a country."""
     extract: Name | None = None
@@ -116,6 +122,11 @@ class DatasetSpec(Section):
     @property
     def task_name(self) -> str:
         return self.task or catalogue.DATASETS[self.name].task
+
+    @property
+    def reading_keys(self) -> dict[str, Any]:
+        """The keys that say which examples are read, and how. The others only score answers."""
+        return self.model_dump(exclude={"reviewed", "metrics"}, exclude_defaults=True)
 
     @property
     def has_train(self) -> bool:
@@ -204,7 +215,7 @@ class DatasetSpec(Section):
             raise InputError("give either `language` or `dictionary`, not both.")
         if self.format and not has_files:
             raise InputError("`format` is for `train` and `test` files. Remove it.")
-        shape = TASKS[self.task_name].columns
+        shape = (task := TASKS[self.task_name]).columns
         roles = [role.name for role in (*shape.every_input, shape.target)]
         roles += [SENTENCE.name] if shape.target.kind == "tags" else []
         roles += ["tools"] if shape.target.kind == "structure" else []
@@ -216,9 +227,9 @@ class DatasetSpec(Section):
                 raise InputError("retrieval reads files only. Give the queries as `test`.")
         elif self.corpus or self.qrels:
             raise InputError("`corpus` and `qrels` are for `task: retrieval`. Remove them.")
-        if self.fallback and shape.target.kind != "label":
+        if self.fallback and not task.has_one_label:
             raise InputError("`fallback` is for `task: classification`. Remove it.")
-        if self.extract and shape.target.kind != "solution":
+        if self.extract and not task.has_free_answers:
             raise InputError("`extract` is for `task: generation`. Remove it.")
         # Answers and tags point into a context and into tokens, so those cannot be joined.
         joinable = "choices", "text", "text_pair", "question", "query"

@@ -24,6 +24,8 @@ class Test:
 class Trial:
     key: str
     title: str
+    #: The job's name for its system.
+    model: str
     fit: Fit
     #: By the key of the prediction.
     tests: dict[str, Test]
@@ -73,4 +75,4 @@ def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, train
     testing = sum(reading(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
     typos = plan.hardening_typos(fit)
     title, against = plan.title(cells[0]), typos.name if typos else None
-    return Trial(cells[0].fit, title, fit, tests, training, testing, against)
+    return Trial(cells[0].fit, title, cells[0].model, fit, tests, training, testing, against)

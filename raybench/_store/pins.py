@@ -42,9 +42,9 @@ class Pins:
         return None if outdated and self.purpose is not Purpose.READ else pin["facts"]
 
     def is_from_an_earlier_version(self, key: str) -> bool:
-        """Whether what a Hub name stands for should be read again, at the commit that is pinned."""
+        """Such a version may have read the same files in another way."""
         pin = self._new.get(key) or self._store.pin(key)
-        return self.purpose is Purpose.RUN and pin["version"] != __version__
+        return bool(pin["version"] != __version__)
 
     def add(self, key: str, facts: Any, fingerprint: str | None = None) -> None:
         self._new[key] = {"fingerprint": fingerprint, "version": __version__, "facts": facts}

@@ -11,6 +11,8 @@ class Hardware(TypedDict):
     threads: int | None
     #: Of the libraries that the results depend on.
     versions: dict[str, str]
+    #: Which kind of training step a fit on a GPU took.
+    step: NotRequired[str]
 
 
 class TrainingRecord(TypedDict):

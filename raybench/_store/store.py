@@ -1,6 +1,5 @@
 """What the store holds, and where. docs/reference/store.md describes the layout."""
 
-import copy
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -40,8 +39,8 @@ class Store:
 
     def for_writing(self, on_repair: Callable[[str], None] = warn) -> "Store":
         """It also removes each damaged file that it meets, and tells `on_repair`."""
-        store = copy.copy(self)
-        store.is_writable, store._on_repair, store._readable = True, on_repair, set()
+        store = Store(self.files.location)
+        store.as_given, store.is_writable, store._on_repair = self.as_given, True, on_repair
         return store
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -194,6 +194,10 @@ class Task(ABC):
     def show_answer(self, example: Example, answer: Any) -> str:
         return str(answer)
 
+    def brief(self, example: Example, answer: Any) -> str | float:
+        """An answer as a person would note it, whatever the gold. Answers differ if these do."""
+        return self.show_answer(example, answer)
+
     def focus(self, example: Example, field: str) -> int:
         """The character of an input that an excerpt of it should include."""
         return 0

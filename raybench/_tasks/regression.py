@@ -62,6 +62,9 @@ class Regression(Task):
     def collapsed(self, predictions: pa.Table) -> bool:
         return bool(np.ptp(_in_label_units(predictions)) < FLAT * np.ptp(predictions["gold"]))
 
+    def brief(self, example: Example, answer: Any) -> str | float:
+        return float(answer)
+
     def show_answer(self, example: Example, answer: Any) -> str:
         return f"{answer:,.0f}" if abs(answer) >= 100 else f"{answer:.3g}"
 

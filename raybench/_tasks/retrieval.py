@@ -86,19 +86,26 @@ class Retrieval(Task):
         return len(tops) > 1 and all(top == tops[0] for top in tops)
 
     def show_gold(self, example: Example) -> str:
-        relevant = _relevant(example)
+        relevant = [_title(example, document) for document in _relevant(example)]
         return ", ".join(relevant[:3]) + (f" and {len(relevant) - 3} more" if relevant[3:] else "")
 
     def show_answer(self, example: Example, answer: Any) -> str:
         relevant = set(_relevant(example))
         for rank, document in enumerate(answer, 1):
             if document in relevant:
-                return f"{document} at rank {rank}"
+                return f"{_title(example, document)} at rank {rank}"
         return f"none relevant among {len(answer)} found" if answer else "nothing found"
+
+    def brief(self, example: Example, answer: Any) -> str | float:
+        return str(answer[0]) if answer else "nothing found"
 
 
 def grades(judgements: dict[str, list[Any]]) -> dict[str, int]:
     return dict(zip(judgements["document"], judgements["grade"], strict=True))
+
+
+def _title(example: Example, document: str) -> str:
+    return str(example.get("titles", {}).get(document, document))
 
 
 def _relevant(example: Example) -> list[str]:

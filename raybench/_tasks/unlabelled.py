@@ -30,7 +30,7 @@ _ENOUGH_TO_COLLAPSE = 30
 _AS_WITH_LABELS = (
     *("texts", "rewrite", "needs_every_word", "inputs", "as_gold"),
     *("broken", "changes", "margins", "failures", "shares", "class_scores"),
-    *("show_gold", "show_answer", "focus"),
+    *("show_gold", "show_answer", "brief", "focus"),
 )
 
 

@@ -16,6 +16,7 @@ from raybench._systems.base import Loaded
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, scored_task
 from raybench._trials.checkpoints import Checkpoints
+from raybench._trials.heartbeat import Heart
 from raybench._trials.predicting import Predictor
 from raybench._trials.supervisor import Supervisor
 
@@ -37,6 +38,8 @@ class _Runner:
         #: This machine's copies of stored weights, by their attempt's path.
         self._weights: dict[str, Path] = {}
         self._done = 0.0
+        heart = Heart(worker.store, trial.key, is_leader=self.ranks.is_leader)
+        self._heart = cleanup.enter_context(heart)
 
     def run(self) -> None:
         loaded, fit = None, self.ranks.by_leader(self._usable_fit)
@@ -101,6 +104,7 @@ class _Runner:
             checkpoints.restore(steps)
             resumed_at = len(steps.losses)
             for step in steps:
+                self._heart.stepped(steps, step)
                 if step % self.ranks.steps_between_questions == 0:
                     self._report(trained=step / steps.steps, tested=0)
                 checkpoints.save_if_due(steps, step)
@@ -135,6 +139,7 @@ class _Runner:
 
     def _closing(self, loaded: Loaded) -> Loaded:
         self._cleanup.callback(loaded.close)
+        self._heart.runs_on(loaded.hardware())
         return loaded
 
     def _record(self, loaded: Loaded, training: TrainingRecord) -> FitRecord:

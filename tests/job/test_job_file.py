@@ -119,7 +119,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("seeds: [0]\nseeds: [1]\n" + MINIMAL, "line 2 repeats the key 'seeds'"),
         ("name: x\n\tseeds: [0]\n", "line 2 is not valid YAML"),
         ("name: !!python/object/apply:os.getcwd []\n" + MINIMAL, "line 1 is not valid YAML"),
-        ("name: café\n".encode("cp1252"), "Save the job file as UTF-8"),
+        ("name: café\n".encode("cp1252"), "Save the file as UTF-8"),
         ("", "this is not a job"),
         pytest.param("# " + "x" * 300_000, "at most 250,000 bytes", id="long"),
         pytest.param(BOMB, "with its aliases written out", id="aliases"),

@@ -141,7 +141,7 @@ def test_a_checkpoint_that_cannot_be_saved_gets_one_note(tmp_path, tiny_bert, mo
         raise OSError("the store is down")
 
     job, store = job_of(tiny_bert, [0]), Store(tmp_path / "store")
-    monkeypatch.setattr(store, "save_checkpoint", refuse)
+    monkeypatch.setattr(Store, "save_checkpoint", refuse)
     run_trial(trial_of(job, store), Worker(store, tmp_path), watcher := Watcher())
     [note] = watcher.notes
     assert "A checkpoint could not be saved (the store is down)" in note

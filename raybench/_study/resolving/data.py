@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from raybench._activity import stage
-from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest
+from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest, reads_alike
 from raybench._errors import InputError
 from raybench._estimate.traffic import traffic_level
 from raybench._job import Comparison
@@ -25,7 +25,7 @@ class DataResolver:
 
     def resolve(self, comparison: Comparison) -> Dataset | None:
         """None where the purpose lets the data stay unread."""
-        purpose, paths = self._pins.purpose, _local_files(comparison.source)
+        purpose, paths = self._pins.purpose, local_files(comparison.source)
         key = self._pin_key(comparison)
         if paths is not None and not all(path.is_file() for path in paths):
             # Results can be read without the file. Otherwise, let the reader report that it is
@@ -36,10 +36,15 @@ class DataResolver:
 
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         pinned = self._pinned(key, fingerprint)
-        may_differ = comparison.source.shape.target.kind in ("solution", "judgements")
+        # Another version may have read the same data in another way.
+        may_differ = comparison.task.has_free_answers or not _is_from_catalogue(comparison)
         if pinned and may_differ and self._pins.is_from_an_earlier_version(key):
-            # Another version may read accepted answers or a corpus in another way.
-            return self._read(_at_commit(comparison, pinned), key, paths)
+            if purpose is Purpose.RUN:
+                return self._read(_at_commit(comparison, pinned), key, paths)
+            if purpose is Purpose.READ and paths and not comparison.source.hub:
+                stage(f"Reading {comparison.spec.name}")
+                is_alike = reads_alike(comparison.source, pinned, self._scratch / key)
+                return replace(pinned, misread=not is_alike)
         if pinned and (purpose is not Purpose.RUN or self._is_stored(comparison, pinned)):
             return pinned
         if purpose is Purpose.READ and (paths is None or not self._pins.has_store):
@@ -53,7 +58,7 @@ class DataResolver:
         source, known = _at_commit(comparison, dataset).source, dataset.test.labels
         if not (source.train or source.hub or source.test_limit):
             return known
-        paths = _local_files(replace(source, with_train=True))
+        paths = local_files(replace(source, with_train=True))
         is_here = paths is not None and all(path.is_file() for path in paths)
         fingerprint = self._pins.fingerprint(paths) if paths and is_here else None
         key = make_key("labels", [self._pin_key(comparison), dataset.commit])
@@ -70,8 +75,7 @@ class DataResolver:
                 self._store.save_shard(key, parts)
 
     def _pin_key(self, comparison: Comparison) -> str:
-        spec = comparison.spec.model_dump(exclude_defaults=True)
-        key = make_key("data", [spec, comparison.source.with_train])
+        key = make_key("data", [comparison.spec.reading_keys, comparison.source.with_train])
         return (
             key if _is_from_catalogue(comparison) else make_key("data", [key, self._pins.job_name])
         )
@@ -90,7 +94,7 @@ class DataResolver:
         if paths and digest_files(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")
         dataset = replace(dataset, file_digests=self._file_digests(comparison.source))
-        if dataset.unlabelled:
+        if dataset.unlabelled or not any(model.spec.finetune for model in comparison.models):
             examples = pq.read_table(folder / "test")
             texts = comparison.task.texts(examples, dataset.inputs[0]).to_pylist()
             dataset = replace(dataset, level=traffic_level(texts))
@@ -139,7 +143,7 @@ def _is_from_catalogue(comparison: Comparison) -> bool:
     return not (spec.train or spec.test or spec.hub or comparison.source.side_files)
 
 
-def _local_files(source: Source) -> list[Path] | None:
+def local_files(source: Source) -> list[Path] | None:
     """The files that are read. None for a data set that is all on the Hub."""
     if source.hub:
         folder = Path(source.hub)

@@ -56,9 +56,10 @@ class EarlierRuns:
 
     def _on_data(self, wanted: Comparison) -> Iterator[tuple[Plan, Comparison]]:
         for plan, job in self._runs:
-            for one in comparisons(job):
-                if (one.spec, one.source.with_train) == (wanted.spec, wanted.source.with_train):
-                    yield plan, one
+            for comparison in comparisons(job):
+                is_alike = comparison.spec.reading_keys == wanted.spec.reading_keys
+                if is_alike and comparison.source.with_train == wanted.source.with_train:
+                    yield plan, comparison
 
     @cached_property
     def _saved(self) -> list[Any]:

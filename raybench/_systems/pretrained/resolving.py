@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, model_validator
 
 from raybench._activity import stage
-from raybench._errors import InputError, suggest
+from raybench._errors import InputError, nearest
 from raybench._keys import NOT_HASHED, Unresolved, make_key
 from raybench._schema import Name, locate
 from raybench._store import Pins, Purpose, with_retries
@@ -104,7 +104,7 @@ def _facts(
     if pinned := pins.get(key, fingerprint):
         facts = TypeAdapter(ModelFacts).validate_python(pinned)
         # Which further files a system reads depends on the version. Offline, the pin must do.
-        if also and pins.is_from_an_earlier_version(key):
+        if also and pins.purpose is Purpose.RUN and pins.is_from_an_earlier_version(key):
             with suppress(InputError):
                 pins.add(key, asdict(facts := _from_hub(path, facts.revision, also)))
         return facts
@@ -121,9 +121,9 @@ def _from_hub(path: str, wanted: str | None, also: tuple[str, ...]) -> ModelFact
     try:
         revision, names = files.latest(path, also, wanted)
     except InputError as error:
-        hint = suggest(path, MODELS)
-        is_near_a_name = "/" not in path and hint.startswith("Did")
-        raise InputError(f"{error} {hint}" if is_near_a_name else str(error)) from None
+        if "/" not in path and (near := nearest(path, MODELS)):
+            raise InputError(f"{error} Did you mean {near!r}?") from None
+        raise
     if not files.has_weights(names):
         return describe(Path(), revision, names)
     try:
