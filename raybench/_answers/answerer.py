@@ -1,11 +1,14 @@
 """Getting a system's answers: from its log, and by asking it for those that the log lacks."""
 
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from typing import Any
 
 import pyarrow as pa
 
+from raybench._answers.asking import arrivals, ask_all
 from raybench._answers.claims import claimed
 from raybench._errors import AnswerError
 from raybench._keys import make_key, request_key
@@ -19,35 +22,50 @@ from raybench._tasks import Example, Task, answers_table, each_row
 Report = Callable[[float], None]
 #: A server may reject a few requests, or this share of them. More are no fault of single texts.
 _FEW_REJECTED, _MOST_REJECTED = 3, 0.1
+#: Before the rejected requests are sent again.
+PAUSE_SECONDS = 0.5
 
 
 class Answerer:
     """Every worker of a trial calls its methods together. Only the leader uses the log."""
 
     def __init__(
-        self, loaded: Loaded, task: Task, store: Store, log: str, ranks: Ranks, *, may_cost: bool
+        self,
+        loaded: Loaded,
+        task: Task | None,
+        store: Store,
+        log: str,
+        ranks: Ranks,
+        *,
+        may_cost: bool,
     ) -> None:
         """`may_cost` is true where a reply may be paid for, so that runs take turns to ask."""
         self._loaded, self._task, self._store, self._ranks = loaded, task, store, ranks
         self._log_name, self._log, self._may_cost = log, store.answer_log(log), may_cost
         #: These are never logged, so another run tries them again.
         self._rejected: dict[str, Reply] = {}
+        self._replies = ChainMap(self._log, self._rejected)
         #: A request that the system is known to have answered.
         self._answered: Any = None
 
-    def answer(self, inputs: pa.Table, report: Report = lambda done: None) -> pa.Table:
-        """A row for each input."""
-        keys = self.ask(each_row(inputs), report)
-        return self._ranks.by_leader(lambda: self._read(inputs, keys))
+    def answer(
+        self, inputs: pa.Table, report: Report = lambda done: None, *, afresh: bool = False
+    ) -> pa.Table:
+        """A row for each input. With `afresh`, the log is neither read nor added to."""
+        if afresh:
+            keys, requests = self._requests(each_row(inputs))
+            replies = dict(zip(requests, ask_all(self._loaded, [*requests.values()]), strict=True))
+        else:
+            keys, replies = self.ask(each_row(inputs), report), self._replies
+        return self._ranks.by_leader(lambda: self._table(inputs, keys, replies))
+
+    def rows(self, examples: Sequence[Example]) -> list[dict[str, Any]]:
+        """The answers of a function that has no task."""
+        return self._read(examples, self.ask(examples, lambda done: None), self._replies)
 
     def ask(self, examples: Iterable[Example], report: Report) -> list[list[str]]:
         """Get the replies that the log lacks. Returns the keys of each example's requests."""
-        requests: dict[str, Any] = {}
-        keys = []
-        for example in examples:
-            own = self._loaded.requests(example)
-            keys.append(list(map(request_key, own)))
-            requests.update(zip(keys[-1], own, strict=True))
+        keys, requests = self._requests(examples)
         if self._ranks.by_leader(lambda: bool(self._missing(requests))):
             work = make_key("requests", [self._log_name, *requests])
             turn = claimed(self._store.files, work, lambda: report(0))
@@ -58,56 +76,83 @@ class Answerer:
 
     def logged(self, inputs: pa.Table) -> pa.Table | None:
         """The answers, if they can be had without asking."""
-        keys = [list(map(request_key, self._loaded.requests(one))) for one in each_row(inputs)]
-        return (
-            self._read(inputs, keys) if all(k in self._log for own in keys for k in own) else None
-        )
+        keys, requests = self._requests(each_row(inputs))
+        is_logged = all(key in self._log for key in requests)
+        return self._table(inputs, keys, self._log) if is_logged else None
+
+    def _requests(self, examples: Iterable[Example]) -> tuple[list[list[str]], dict[str, Any]]:
+        """The keys of each example's requests, and each distinct request by its key."""
+        keys, requests = [], dict[str, Any]()
+        for example in examples:
+            own = self._loaded.requests(example)
+            keys.append(list(map(request_key, own)))
+            requests.update(zip(keys[-1], own, strict=True))
+        return keys, requests
 
     def _missing(self, requests: Mapping[str, Any]) -> list[str]:
         return [key for key in requests if key not in self._log and key not in self._rejected]
 
-    def _read(self, inputs: pa.Table, keys: list[list[str]]) -> pa.Table:
-        rows = [
-            self._loaded.read(example, [self._rejected.get(key) or self._log[key] for key in own])
-            for example, own in zip(each_row(inputs), keys, strict=True)
-        ]
+    def _table(
+        self, inputs: pa.Table, keys: list[list[str]], replies: Mapping[str, Reply]
+    ) -> pa.Table:
+        assert self._task
+        rows = self._read(each_row(inputs), keys, replies)
         return answers_table(self._task.columns.target.kind, rows)
 
+    def _read(
+        self, examples: Iterable[Example], keys: list[list[str]], replies: Mapping[str, Reply]
+    ) -> list[dict[str, Any]]:
+        return [
+            self._loaded.read(example, [replies[key] for key in own])
+            for example, own in zip(examples, keys, strict=True)
+        ]
+
     def _ask_for_missing(self, requests: Mapping[str, Any], report: Report) -> None:
+        """A rejection may pass, so it counts only once a further round gets none through."""
         if not (missing := self._ranks.by_leader(lambda: self._missing(requests))):
             return
-        rejected: list[Reply] = []
-        done, last = 0, {}
-        with closing(self._loaded.ask([requests[key] for key in missing])) as arrivals:
-            for arrived in arrivals:
-                last = {missing[at]: one for at, one in arrived.items() if _is_rejected(one)}
-                good = {missing[at]: one for at, one in arrived.items() if not _is_rejected(one)}
+        rejected = self._ask_once(missing, requests, report)
+        answered = (request for key, request in requests.items() if key in self._log)
+        self._answered, before = next(answered, self._answered), len(missing) + 1
+        while 0 < len(rejected) < before:
+            time.sleep(PAUSE_SECONDS)
+            if not self._still_answers():
+                raise _too_many(rejected)
+            before = len(rejected)
+            rejected = self._ask_once(list(rejected), requests, lambda _: report(1))
+        self._rejected |= rejected
+
+    def _ask_once(
+        self, keys: list[str], requests: Mapping[str, Any], report: Report
+    ) -> dict[str, Reply]:
+        """Logs the replies, and returns the rejections."""
+        rejected, done = dict[str, Reply](), 0
+        with closing(arrivals(self._loaded, [requests[key] for key in keys])) as stream:
+            for arrived in stream:
+                replies = {keys[at]: reply for at, reply in arrived.items()}
+                rejected |= {key: reply for key, reply in replies.items() if _is_rejected(reply)}
                 if self._ranks.is_leader:
                     self._log.add_facts(self._loaded.facts())
-                    self._log.add(good)
-                self._rejected |= last
-                rejected += last.values()
+                    self._log.add({key: replies[key] for key in replies if key not in rejected})
                 allowed = _MOST_REJECTED * len(requests) if self._log else 0
                 if len(rejected) > max(allowed, _FEW_REJECTED):
                     raise _too_many(rejected)
-                report((done := done + len(arrived)) / len(missing))
-        self._answered = next((r for k, r in requests.items() if k in self._log), self._answered)
-        if last and not self._still_answers():
-            raise _too_many(rejected)
+                report((done := done + len(arrived)) / len(keys))
+        return rejected
 
     def _still_answers(self) -> bool:
         """A server whose credit has run out rejects even a request that it answered before."""
-        again = [] if self._answered is None else list(self._loaded.ask([self._answered]))
-        return any(not _is_rejected(arrived[0]) for arrived in again)
+        known = [] if self._answered is None else [self._answered]
+        return not all(map(_is_rejected, ask_all(self._loaded, known)))
 
 
 def _is_rejected(reply: Reply) -> bool:
     return reply.get("fault") == REJECTED
 
 
-def _too_many(rejected: list[Reply]) -> AnswerError:
+def _too_many(rejected: Mapping[str, Reply]) -> AnswerError:
     return AnswerError(
         f"the server rejected {len(rejected):,} of the requests, so this score is missing. The "
         "other replies are stored: run again for the rest. "
-        f"The last rejection: {rejected[-1]['text']}"
+        f"The last rejection: {[*rejected.values()][-1]['text']}"
     )

@@ -5,26 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-import pyarrow as pa
-
 from raybench._answers.answerer import Answerer
 from raybench._defenses.base import Defense, Rewriter
 from raybench._errors import AnswerError
 from raybench._systems.abilities import Instructions
 from raybench._systems.function.spec import Function
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import Summarization, Task
-from raybench._tasks.roles import Columns, Role
+from raybench._tasks import Task
 
-
-class _Rewriting(Summarization):
-    """From a text to a text. It is never scored."""
-
-    name = "a defence"
-    columns = Columns((Role("text", "text"),), Role("rewritten", "text"))
-
-
-REWRITING = _Rewriting()
+REWRITING = None
 
 
 @dataclass(frozen=True)
@@ -55,14 +44,14 @@ class OwnDefense(Defense):
 
 class _Calls(Rewriter):
     def __init__(self, function: Function, worker: Worker) -> None:
-        self._source, self._loaded = function.about.source, function.load(REWRITING, worker)
+        self._source, self._loaded = function.about.source, function.load(None, worker)
         self._answerer = Answerer(
-            self._loaded, REWRITING, worker.store, function.log(REWRITING), Ranks(), may_cost=True
+            self._loaded, None, worker.store, function.log(None), Ranks(), may_cost=True
         )
 
     def __call__(self, texts: list[str]) -> list[str]:
         try:
-            return list(self._answerer.answer(pa.table({"text": texts}))["prediction"].to_pylist())
+            return [row["prediction"] for row in self._answerer.rows([{"text": t} for t in texts])]
         except AnswerError as error:
             raise AnswerError(f"the defence {self._source} failed: {error}") from None
 

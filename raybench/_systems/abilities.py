@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import pyarrow as pa
 
 from raybench._noise import Noise
 from raybench._store import Store
-from raybench._systems.base import Loaded, System
+from raybench._systems.base import Arrivals, Loaded, System
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Recipe
@@ -102,6 +102,23 @@ class AnswersShards(Protocol):
     """A `Loaded` whose text is tokenised a shard at a time. Its shards bypass the answer log."""
 
     def answer_shard(self, inputs: pa.Table) -> pa.Table: ...
+
+
+#: The key of a `MayThink`'s reply that says whether it shows thinking. It is never logged.
+HAS_THOUGHT = "has_thought"
+
+
+@runtime_checkable
+class MayThink(Protocol):
+    """A `Loaded` that may spend its limit on tokens on thinking."""
+
+    #: Whether it has been seen to. None while a longer reply might yet show that it does.
+    thinks: bool | None
+
+    def ask(self, requests: Sequence[Any]) -> Arrivals: ...
+
+    def with_room(self, request: Any) -> Any:
+        """The same request with a higher limit, or None if its limit must hold."""
 
 
 @runtime_checkable

@@ -161,13 +161,16 @@ class Changeable(System):
     edition: int | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def answers_key(self, task: Task) -> str:
-        """A key of all that a reply is known to depend on, besides its request."""
+    def answers_key(self, task: Task | None) -> str:
+        """A key of all that a reply is known to depend on, besides its request.
+
+        A function from texts to texts has no task.
+        """
 
     def as_edition(self, number: int) -> Self:
         return replace(self, edition=number if number > 1 else None)
 
-    def log(self, task: Task) -> str:
+    def log(self, task: Task | None) -> str:
         """The name of this edition's answer log."""
         return self.answers_key(task) + (f"-{self.edition}" if self.edition else "")
 
@@ -186,7 +189,10 @@ class Loaded(ABC):
 
     @abstractmethod
     def ask(self, requests: Sequence[Any]) -> Arrivals:
-        """Each reply is checked already, and holds only what JSON can."""
+        """Each reply is as the system gave it, and holds only what JSON can.
+
+        Call it through `_answers`.
+        """
 
     def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
         """The example's answer, as a row with a `prediction`.
@@ -194,6 +200,10 @@ class Loaded(ABC):
         A system with scores adds `confidence`, and one whose replies may be unusable adds `fault`.
         """
         return replies[0]
+
+    def gist(self, request: Any, reply: Reply) -> Reply:
+        """What two replies are compared by. It leaves out such things as a request's id."""
+        return reply
 
     def tokenizer(self) -> Any:
         """One of transformers', if it has one. The report says how it splits misspelt words."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from raybench._console import say
 from raybench._errors import InputError
 from raybench._keys import digest_files
 from raybench._store import Store
@@ -62,6 +63,12 @@ class Worker:
     gpu: bool | None = None
     #: How many trials of the sweep use the same source, this one included. They share its limits.
     sharers: int = 1
+    #: The part of its card's memory that it may use.
+    gpu_share: float = 1
+    #: Ray counts a GPU that does not exist. The CPU then trains as a GPU would, to try that out.
+    logical_gpu: bool = False
+    #: Tells the user something, in the log of the run.
+    note: Callable[[str], None] = say
 
     def copy_of(self, local: LocalFiles) -> Path:
         """A copy that is checked against the digest, since the user may replace the originals."""

@@ -56,7 +56,7 @@ FIELDS = {
         "tools reply",
         "may_think",
     ),
-    "Query": ("conversation candidate max_new_tokens ends", "may_think"),
+    "Query": ("conversation candidate max_new_tokens ends", "has_room"),
     "Conversation": ("system shots prompt history tools", "cuttable"),
     "Service": ("url request reply headers version classes labels edition", "limits"),
     "Corpus": ("shard", "documents"),

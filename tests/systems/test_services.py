@@ -216,7 +216,7 @@ def test_bfcls_gold_calls_score_1(real_data, tmp_path):
 def test_a_servers_tool_calls_are_its_reply():
     function = {"name": "weather_get", "arguments": '{"city": "Oslo", "days": 2}'}
     message = {"content": None, "tool_calls": [{"type": "function", "function": function}]}
-    reply, _ = read_chat({"choices": [{"message": message, "finish_reason": "tool_calls"}]})
+    reply = read_chat({"choices": [{"message": message, "finish_reason": "tool_calls"}]})
     assert judge(GOLD, reply.text, {}).failure is None
 
 

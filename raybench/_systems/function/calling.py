@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -29,7 +29,7 @@ class Hung(CallFailed):
 class Caller(Protocol):
     files: FilesUsed
 
-    def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
+    def call(self, arguments: list[Any], seconds: float | None = None) -> Any:
         """What the function returns. `seconds` may shorten the time that it is given."""
 
     def close(self) -> None: ...
@@ -40,7 +40,7 @@ class CallInProcess:
         # Its results are never reused, so its files are not watched.
         self._function, self.files = function, FilesUsed(Path())
 
-    def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
+    def call(self, arguments: list[Any], seconds: float | None = None) -> Any:
         try:
             return host.plain(host.awaited(self._function(*arguments)))
         except Exception as error:
@@ -59,16 +59,21 @@ class CallInSubprocess:
         folder: Path,
         timeout: float,
         threads: int | None,
+        *,
+        variables: Mapping[str, str] | None = None,
+        watch_files: bool = True,
     ) -> None:
+        """`variables` are added to the environment of its process."""
         self._file, self._folder, self._timeout = file, folder, timeout
         # A file imports its neighbours, as it would if it were run as a script.
         beside = [str(file.parent)] if module == file.stem else []
         self._target = [*beside, str(folder), *sys.path], str(file), module, attribute
         self._variables = os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
-        self.files = FilesUsed(folder)
+        self._variables |= variables or {}
+        self.files, self._watch_files = FilesUsed(folder), watch_files
         self._start()
 
-    def call(self, arguments: list[list[Any]], seconds: float | None = None) -> Any:
+    def call(self, arguments: list[Any], seconds: float | None = None) -> Any:
         if self._process.poll() is not None:
             self._start()
         return self._ask(arguments, min(seconds or self._timeout, self._timeout))
@@ -111,7 +116,7 @@ class CallInSubprocess:
                 self._process.wait(5)
             self.close()
             raise CallFailed(f"crashed with exit code {self._process.returncode}") from None
-        self.files.note(opened)
+        self.files.note(opened if self._watch_files else {})
         if error:
             raise CallFailed(f"raised {error}")
         return value

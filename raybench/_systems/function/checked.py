@@ -1,7 +1,6 @@
 """What a function and a JSON service share: each answer is checked before it is logged."""
 
 from collections.abc import Mapping, Sequence
-from reprlib import Repr
 from typing import Any
 
 import pyarrow as pa
@@ -12,10 +11,8 @@ from raybench._reading.reader import UNREADABLE
 from raybench._store import Reply, SystemConditions
 from raybench._systems.base import Loaded
 from raybench._systems.function.answers import SHAPES, Labels, scores_in
+from raybench._systems.quoting import shown, shown_input
 from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task, likeliest
-
-SHORT = Repr()
-SHORT.maxstring, SHORT.maxlist = 200, 12
 
 
 class CheckedAnswers(Loaded):
@@ -38,7 +35,7 @@ class CheckedAnswers(Loaded):
             given = pc.list_flatten(given)
         labels = [label for label in given.unique().to_pylist() if label != "O"]
         if labels and all(map(self._fault, labels)) and inputs.equals(clean):
-            own, wanted = SHORT.repr(labels), SHORT.repr([*self._classes])
+            own, wanted = shown(labels), shown([*self._classes])
             raise LabelMismatch(
                 f"the {self.noun} answers {own}, and the data's labels are {wanted}. Return "
                 "those, or give the data's label for each answer under the model's `labels`."
@@ -63,15 +60,4 @@ class CheckedAnswers(Loaded):
                 f"the {self.noun} returned {shown(value)} for {shown_input(example)}. "
                 f"In {self._task.name}, each answer is {expected}."
             ) from None
-        # A defence's inputs are in no shard, so its log keeps them for asking again.
-        asked = {"asked": example} if kind == "text" else {}
-        return {"prediction": answer, "confidence": confidence, **asked}
-
-
-def shown_input(example: Example) -> str:
-    return ", ".join(f"{role} {SHORT.repr(value)}" for role, value in example.items())
-
-
-def shown(value: Any) -> str:
-    """`host.plain` turns an object of an unknown class into a tuple with its description."""
-    return str(value[0]) if isinstance(value, tuple) else SHORT.repr(value)
+        return {"prediction": answer, "confidence": confidence}

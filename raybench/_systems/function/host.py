@@ -44,9 +44,9 @@ def plain(value: Any) -> Any:
         return str.__str__(value)
     if value is None or type(value) in (bool, int, float):
         return value
-    # The parent may be unable to import the value's class, so send a description of it instead. It
-    # is wrapped in a tuple, to tell it from an answer that is a string.
-    return (f"{type(value).__name__} {value!r:.60}",)
+    # The parent may be unable to import the value's class, so it gets a description. That is in
+    # bytes, to tell it from an answer that is a text.
+    return f"{type(value).__name__} {value!r:.60}".encode()
 
 
 def awaited(value: Any) -> Any:

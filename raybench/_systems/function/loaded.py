@@ -1,62 +1,28 @@
-"""Asking a function for answers, in batches that grow while it is quick."""
+"""A function that is ready to be asked: as a system under test, or from a text to a text."""
 
 import json
-import re
-import time
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import tenacity
-
-from raybench._batching import Batcher, BatchFailed
+from raybench._data.targets.values import verbatim
+from raybench._errors import AnswerError
 from raybench._store import Facts, Reply
-from raybench._systems.base import Arrivals
-from raybench._systems.function.calling import Caller, CallFailed, Hung
-from raybench._systems.function.checked import CheckedAnswers, shown, shown_input
+from raybench._systems.base import Arrivals, Loaded
+from raybench._systems.function.batches import Batches
+from raybench._systems.function.calling import Caller
+from raybench._systems.function.checked import CheckedAnswers
+from raybench._systems.quoting import shown, shown_input
 from raybench._tasks import Example, Task, messages_of
 
-#: Once a call has hung, a batch gets only this long, and five times its usual time.
-_TRACING_SECONDS = 2
-#: A batch grows by this factor for as long as it is quick.
-_FIRST_BATCH, _GROWTH, _QUICK_SECONDS, _LARGEST_BATCH = 4, 4, 1, 1024
-#: Signs of a service's error, which may pass. Any other is traced to the input that causes it.
-_PASSING = re.compile(
-    r"(?i)raised .*(timeout|timed out|connect|rate.?limit|unavailable|overloaded|temporar|try again"
-    r"|(?<!line )\b(429|50[0234])\b)"
-)
-_RETRYING = tenacity.Retrying(
-    retry=tenacity.retry_if_exception_message(match=_PASSING),
-    stop=tenacity.stop_after_attempt(5),
-    wait=tenacity.wait_exponential(0.25),
-    reraise=True,
-)
 
-
-class LoadedFunction(CheckedAnswers):
-    noun = "function"
-
-    def __init__(
-        self,
-        caller: Caller,
-        log: str,
-        task: Task,
-        classes: Sequence[str],
-        mapping: Mapping[str, str],
-    ) -> None:
-        super().__init__(log, task, classes, mapping)
-        self._caller = caller
-        self._batcher, self._seconds_each = Batcher(rows=_FIRST_BATCH), 0.0
-        self._has_failed = self._has_hung = False
-
-    def requests(self, example: Example) -> list[Example]:
-        return [arguments(self._task, example)]
+class _LoadedFunction(Loaded):
+    def __init__(self, caller: Caller, log: str) -> None:
+        self._caller, self._batches, self.log = caller, Batches(caller), log
 
     def ask(self, requests: Sequence[Example]) -> Arrivals:
-        def run(batch: list[int]) -> list[Reply]:
-            return self._answer([requests[at] for at in batch])
-
-        lengths = [len(str(request)) for request in requests]
-        yield from self._batcher.map(run, range(len(requests)), lengths.__getitem__)
+        for returned in self._batches.results(requests):
+            yield {at: self._as_reply(value, requests[at]) for at, value in returned.items()}
 
     def facts(self) -> Facts:
         return self._caller.files.facts
@@ -67,39 +33,46 @@ class LoadedFunction(CheckedAnswers):
     def close(self) -> None:
         self._caller.close()
 
-    def _answer(self, requests: list[Example]) -> list[Reply]:
-        started = time.monotonic()
-        try:
-            returned = _RETRYING(self._call, requests)
-        except CallFailed as failure:
-            self._has_failed = True
-            self._has_hung |= (is_hung := isinstance(failure, Hung))
-            advice = " If it is only slow, raise the model's `timeout`." if is_hung else ""
-            raise BatchFailed(
-                f"the function {failure} on {shown_input(requests[0])}.{advice}"
-            ) from failure.__cause__
-        seconds = time.monotonic() - started
-        self._seconds_each = seconds / len(requests)
-        if (
-            len(requests) == self._batcher.rows
-            and seconds < _QUICK_SECONDS
-            and not self._has_failed
-        ):
-            self._batcher.rows = min(len(requests) * _GROWTH, _LARGEST_BATCH)
-        return list(map(self._checked, returned, requests))
+    @abstractmethod
+    def _as_reply(self, value: Any, request: Example) -> Reply: ...
 
-    def _call(self, requests: Sequence[Example]) -> list[Any]:
-        # A single input gets the whole time limit, since its failure is final.
-        is_tracing = self._has_hung and len(requests) > 1
-        seconds = _TRACING_SECONDS + 5 * len(requests) * self._seconds_each if is_tracing else None
-        returned = self._caller.call(
-            [[one[role] for one in requests] for role in requests[0]], seconds
-        )
-        if not isinstance(returned, list):
-            raise CallFailed(f"returned {shown(returned)} and not a list of answers")
-        if len(returned) != len(requests):
-            raise CallFailed(f"returned a list of {len(returned)} for a list of {len(requests)}")
-        return returned
+
+class TextFunction(_LoadedFunction):
+    """It has no task. Its inputs are in no shard, so its log keeps them for asking again."""
+
+    def _as_reply(self, value: Any, request: Example) -> Reply:
+        try:
+            if not isinstance(value, str):
+                raise ValueError("is not a text.")
+            return {"prediction": verbatim(value), "asked": request}
+        except ValueError as error:
+            raise AnswerError(
+                f"the function returned {shown(value)} for {shown_input(request)}, which {error}"
+            ) from None
+
+    def gist(self, request: Example, reply: Reply) -> Reply:
+        return {"prediction": reply["prediction"]}
+
+
+class ModelFunction(_LoadedFunction, CheckedAnswers):
+    noun = "function"
+
+    def __init__(
+        self,
+        caller: Caller,
+        log: str,
+        task: Task,
+        classes: Sequence[str],
+        mapping: Mapping[str, str],
+    ) -> None:
+        _LoadedFunction.__init__(self, caller, log)
+        CheckedAnswers.__init__(self, log, task, classes, mapping)
+
+    def requests(self, example: Example) -> list[Example]:
+        return [arguments(self._task, example)]
+
+    def _as_reply(self, value: Any, request: Example) -> Reply:
+        return self._checked(value, request)
 
 
 def arguments(task: Task, example: Example) -> Example:

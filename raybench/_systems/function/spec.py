@@ -12,11 +12,11 @@ from raybench._activity import stage
 from raybench._errors import AnswerError, InputError
 from raybench._keys import NOT_HASHED, Unresolved, make_key
 from raybench._schema import Name
-from raybench._store import Purpose
+from raybench._store import Pins, Purpose
 from raybench._systems.base import About, Changeable, Loaded, ModelSpec, Needs, Request
 from raybench._systems.function import locating
-from raybench._systems.function.calling import CallInProcess, CallInSubprocess
-from raybench._systems.function.loaded import LoadedFunction
+from raybench._systems.function.calling import Caller, CallInProcess, CallInSubprocess
+from raybench._systems.function.loaded import ModelFunction, TextFunction
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
@@ -61,14 +61,22 @@ class Function(Changeable):
             local_files=() if self.live else (own_file,),
         )
 
-    def answers_key(self, task: Task) -> str:
-        return make_key("function", [task.name, replace(self, edition=None)])
+    def answers_key(self, task: Task | None) -> str:
+        return make_key(
+            "function", [task.name if task else "a defence", replace(self, edition=None)]
+        )
 
-    def load(self, task: Task, worker: Worker) -> Loaded:
-        caller = CallInProcess(self.live) if self.live else self._start_on(worker)
-        return LoadedFunction(caller, self.log(task), task, self.classes, self.labels)
+    def load(self, task: Task | None, worker: Worker) -> Loaded:
+        """Without a task, it is a function from texts to texts."""
+        caller, log = self.caller(worker), self.log(task)
+        if not task:
+            return TextFunction(caller, log)
+        return ModelFunction(caller, log, task, self.classes, self.labels)
 
-    def _start_on(self, worker: Worker) -> CallInSubprocess:
+    def caller(self, worker: Worker) -> Caller:
+        """The function, imported on this node. Close it after use."""
+        if self.live:
+            return CallInProcess(self.live)
         if not self.file:
             raise InputError(f"there is no {self.place} in {self.folder}.")
         folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
@@ -110,30 +118,35 @@ class FunctionSpec(ModelSpec):
         return self.python
 
     def resolve(self, request: Request) -> Function:
+        function = self.find(request.folder, request.pins)
+        return replace(function, classes=request.classes, labels=self.labels)
+
+    def find(self, folder: Path, pins: Pins) -> Function:
+        """The function alone, for whatever use. `folder` is the job's."""
         place, _, attribute = self.python.rpartition(":")
-        file = None if self._live else locating.find(place, request.folder)
-        if not (file or self._live or request.pins.purpose is Purpose.READ):
+        file = None if self._live else locating.find(place, folder)
+        if not (file or self._live or pins.purpose is Purpose.READ):
             cause = "." if locating.is_file(place) else ", and no such module is installed."
-            raise InputError(f"there is no {place} in {request.folder}{cause} Check the spelling.")
+            raise InputError(f"there is no {place} in {folder}{cause} Check the spelling.")
         # Nothing shows whether a function in memory has changed, so its results are never reused.
         unread = uuid.uuid4().hex if self._live else Unresolved(place)
         system = Function(
-            digest=request.pins.fingerprint([file]) if file else unread,
+            digest=pins.fingerprint([file]) if file else unread,
             attribute=attribute,
             version=self.version,
-            classes=request.classes,
-            labels=self.labels,
+            classes=(),
+            labels={},
             place=place,
             file=str(file or ""),
-            folder=str(request.folder),
+            folder=str(folder),
             working_folder=str(Path.cwd()),
             timeout=self.timeout,
             live=self._live,
         )
-        if file and request.pins.purpose is Purpose.PLAN:
+        if file and pins.purpose is Purpose.PLAN:
             stage(f"Importing {place}")
             try:
-                system.start(file, request.folder, threads=None).close()
+                system.start(file, folder, threads=None).close()
             except AnswerError as error:
                 raise InputError(str(error)) from None
         return system

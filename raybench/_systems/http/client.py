@@ -1,13 +1,12 @@
 """Asking a language model behind an OpenAI-compatible server."""
 
-import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, cast
 
-from raybench._reading.reader import CUT_SHORT, REFUSED, REJECTED
+from raybench._reading.reader import REFUSED, REJECTED
 from raybench._store import Facts, Store
 from raybench._systems.http import responses
 from raybench._systems.http.server import NoAnswer, Rejected, Server
@@ -16,7 +15,7 @@ from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import LIMITS, Completion, Completions, Conversation, Query
 from raybench._tasks import Task, as_lines
 
-Read = Callable[[Any], tuple[Completion, bool]]
+Read = Callable[[Any], Completion]
 #: The keys of a model's listing that say which it is. Others, such as `created`, vary by the call.
 _IDENTITY = ("id", "root", "parent", "owned_by", "meta", "digest", "revision", "version")
 #: The limit on tokens for a model that thinks, and how far it is lowered for a small context.
@@ -25,7 +24,7 @@ _ABOUT_THE_LIMIT = re.compile(r"max_\w*tokens|context")
 
 
 class ServedLlm(LoadedLlm):
-    """It learns from the first replies which settings the server takes, and if the model thinks."""
+    """It learns from the first replies which settings the server takes."""
 
     def __init__(
         self,
@@ -42,11 +41,13 @@ class ServedLlm(LoadedLlm):
         self._options = json.loads(prompt.options or "{}")
         self._limit_name, self._thinking_room = "max_tokens", _THINKING_ROOM
         self._temperature: int | None = 0
-        self._thinks: bool | None = None
-        self._finding_out = asyncio.Lock()
+        self.thinks = None
 
     def complete(self, queries: Sequence[Query]) -> Completions:
-        return self._server.each(queries, self._reply)
+        return self._server.each(queries, self._send)
+
+    def with_room(self, query: Query) -> Query | None:
+        return super().with_room(query) if self._chat else None
 
     def facts(self) -> Facts:
         return {"the model that the server lists": self._listed} if self._listed else {}
@@ -70,38 +71,24 @@ class ServedLlm(LoadedLlm):
                     return json.dumps({key: named[0].get(key) for key in _IDENTITY}, sort_keys=True)
         return None
 
-    async def _reply(self, query: Query) -> Completion:
-        has_room = query.may_think and bool(self._thinks)
-        reply, has_thought = await self._send(query, has_room=has_room)
-        if reply.fault != CUT_SHORT or has_room or not (query.may_think and self._chat):
-            return reply
-        # Thinking that the server's template opened shows only at its end, so one reply is let run.
-        async with self._finding_out:
-            if self._thinks is None and not has_thought:
-                longer, self._thinks = await self._send(query, has_room=True)
-                return longer if self._thinks else reply
-        self._thinks = self._thinks or has_thought
-        return (await self._send(query, has_room=True))[0] if self._thinks else reply
-
-    async def _send(self, query: Query, *, has_room: bool) -> tuple[Completion, bool]:
-        """The reply, and whether the model thought. A rejection counts only if it comes twice."""
-        bodies: list[dict[str, Any]] = []
+    async def _send(self, query: Query) -> Completion:
+        """A request that is rejected for one of our own settings is sent again without it."""
+        path, body, read = self._request(query)
         while True:
-            path, body, read = self._request(query, has_room)
             try:
-                reply, has_thought = await self._server.post(path, body, read)
+                reply = await self._server.post(path, body, read)
             except NoAnswer as failure:
                 raise NoAnswer(f"{failure}, for {query.conversation.prompt[:200]!r}") from None
             except Rejected as rejection:
                 cause = str(rejection)
             else:
-                return responses.unless_cut(reply, query.conversation.as_text()), has_thought
+                return responses.unless_cut(reply, query.conversation.as_text())
             if responses.FILTERED.search(cause) and query.max_new_tokens:
-                return Completion(fault=REFUSED), False
-            if body in bodies:
-                return Completion(cause, fault=REJECTED), False
-            bodies.append(body)
-            self._adapt(cause, body, has_room)
+                return Completion(fault=REFUSED)
+            self._adapt(cause, body, query.has_room)
+            rejected_body, (path, body, read) = body, self._request(query)
+            if body == rejected_body:
+                return Completion(cause, fault=REJECTED)
 
     def _adapt(self, cause: str, body: dict[str, Any], has_room: bool) -> None:
         """Change whichever of our own settings the server has rejected."""
@@ -114,7 +101,7 @@ class ServedLlm(LoadedLlm):
             halved = body.get(self._limit_name, 0) // 2
             self._thinking_room = min(self._thinking_room, max(halved, _LEAST_THINKING_ROOM))
 
-    def _request(self, query: Query, has_room: bool) -> tuple[str, dict[str, Any], Read]:
+    def _request(self, query: Query) -> tuple[str, dict[str, Any], Read]:
         """The path, the body, and the function that reads the response."""
         prompt, limit = query.conversation.as_text(), query.max_new_tokens
         path, read = "completions", cast(Read, responses.read_completion)
@@ -129,6 +116,6 @@ class ServedLlm(LoadedLlm):
             if query.conversation.tools:
                 body["tools"] = json.loads(query.conversation.tools)
             if not any(map(self._options.get, LIMITS)):
-                body[self._limit_name] = self._thinking_room if has_room else limit
+                body[self._limit_name] = self._thinking_room if query.has_room else limit
         body = {"model": self._model, "temperature": self._temperature, **body, **self._options}
         return path, {name: value for name, value in body.items() if value is not None}, read

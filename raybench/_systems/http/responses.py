@@ -20,14 +20,13 @@ _LEAST_CONTEXT = 32
 _SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 
 
-def read_chat(response: Any) -> tuple[Completion, bool]:
-    """The reply, and whether the model thought. Its thinking may be hidden, or beside its text."""
+def read_chat(response: Any) -> Completion:
     choice = _choice(response)
     fault = _fault(choice)
     # Gemini gives no message where its filter has stepped in.
     message = choice.get("message") or {} if fault else choice["message"]
     if refusal := message.get("refusal"):
-        return Completion(_text(refusal), fault=REFUSED, **_details(response)), False
+        return Completion(_text(refusal), fault=REFUSED, **_details(response))
     text = _text(content := message.get("content"))
     if calls := message.get("tool_calls"):
         text = _text(json.dumps([call["function"] for call in calls]))
@@ -38,17 +37,17 @@ def read_chat(response: Any) -> tuple[Completion, bool]:
         usage.get("reasoning_tokens"),
     ]
     signs += [has_thinking(text), not text.strip(), isinstance(content, list) and len(content) > 1]
-    return Completion(text, fault=fault, **_details(response)), any(signs)
+    return Completion(text, fault=fault, has_thought=any(signs), **_details(response))
 
 
-def read_completion(response: Any) -> tuple[Completion, bool]:
+def read_completion(response: Any) -> Completion:
     whole = _text((choice := _choice(response))["text"])
     text = up_to_separator(whole)
     fault = _fault(choice) if text == whole.lstrip() else None
-    return Completion(text, fault=fault, **_details(response)), False
+    return Completion(text, fault=fault, **_details(response))
 
 
-def read_likelihood(prompt: str, answer: str, response: Any) -> tuple[Completion, bool]:
+def read_likelihood(prompt: str, answer: str, response: Any) -> Completion:
     """The sum over the answer's tokens, which are found in the echo by their text.
 
     `text_offset` is no help: vLLM's counts the start token, and SGLang's is always -1.
@@ -70,7 +69,7 @@ def read_likelihood(prompt: str, answer: str, response: Any) -> tuple[Completion
     if math.isnan(total := sum(scores["token_logprobs"][at] for at in found)):
         raise NoAnswer("a log-probability that is not a number")
     # OpenAI gives this for a token that is as good as impossible.
-    return Completion(log_likelihood=max(total, -9999.0), **_details(response)), False
+    return Completion(log_likelihood=max(total, -9999.0), **_details(response))
 
 
 def unless_cut(reply: Completion, prompt: str) -> Completion:

@@ -42,7 +42,7 @@ class ServedModel(Changeable):
         source, parameters = f"{self.model} on {self.url}", self.prompt.parameters(chat=self.chat)
         return self.prompt.added_to(About(source, revision, parameters))
 
-    def answers_key(self, task: Task) -> str:
+    def answers_key(self, task: Task | None) -> str:
         options = [self.prompt.options] if self.prompt.options else []
         return make_key("served", [self.url, self.model, self.version, self.chat, *options])
 

@@ -50,8 +50,8 @@ class Service(Changeable):
         revision = f"version {self.version}" if self.version else "an unstated version"
         return About(self.url, revision, {"reply": self.reply})
 
-    def answers_key(self, task: Task) -> str:
-        return make_key("service", [task.name, replace(self, edition=None)])
+    def answers_key(self, task: Task | None) -> str:
+        return make_key("service", [task and task.name, replace(self, edition=None)])
 
     def load(self, task: Task, worker: Worker) -> Loaded:
         secrets = {

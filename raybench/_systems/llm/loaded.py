@@ -4,7 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,15 @@ from raybench._systems.reply_path import picked
 from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task, value_in
 
 
+def _as_reply(completion: Completion) -> dict[str, Any]:
+    return {
+        name: value for name, value in asdict(completion).items() if value or name != "has_thought"
+    }
+
+
 class LoadedLlm(Loaded):
+    thinks: bool | None = False
+
     def __init__(self, log: str, prompt: Prompt, task: Task, store: Store) -> None:
         """`log` is a key of all that a reply depends on, besides its query."""
         self.log, self._prompt, self._format = log, prompt, prompt.format(task)
@@ -38,7 +46,7 @@ class LoadedLlm(Loaded):
     def requests(self, example: Example) -> list[Query]:
         asked, prompt = self._conversation(example), self._prompt
         if prompt.max_new_tokens:
-            return [Query(asked, max_new_tokens=prompt.max_new_tokens, may_think=prompt.may_think)]
+            return [Query(asked, max_new_tokens=prompt.max_new_tokens)]
         return [
             Query(asked, one, ends=prompt.ends_labels) for one in self._format.candidates(example)
         ]
@@ -46,7 +54,11 @@ class LoadedLlm(Loaded):
     def ask(self, requests: Sequence[Query]) -> Arrivals:
         with closing(self.complete(requests)) as arrivals:
             for replies in arrivals:
-                yield {at: asdict(reply) for at, reply in replies.items()}
+                yield {at: _as_reply(reply) for at, reply in replies.items()}
+
+    def with_room(self, query: Query) -> Query | None:
+        may_think = self._prompt.may_think and query.max_new_tokens
+        return replace(query, has_room=True) if may_think else None
 
     def read(self, example: Example, replies: list[dict[str, Any]]) -> dict[str, Any]:
         found = [Completion(**reply) for reply in replies]

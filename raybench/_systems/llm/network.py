@@ -85,38 +85,32 @@ class LocalLlm(LoadedLlm):
         return network
 
     def _generate(self, queries: Sequence[Query]) -> Completions:
-        most, may_think = queries[0].max_new_tokens or 0, queries[0].may_think
+        most, template = queries[0].max_new_tokens or 0, self._template
         _, prompts, truncated = zip(
             *(self._fit(query.conversation, most) for query in queries), strict=True
         )
 
         def reply(at: int, written: generating.Written) -> Completion:
             return Completion(
-                text=self._template.thinking_tag + written.text,
+                text=(text := template.thinking_tag + written.text),
                 prompt_tokens=len(prompts[at]),
                 reply_tokens=written.tokens,
                 fault=None if written.is_finished else CUT_SHORT,
                 truncated=truncated[at],
+                has_thought=has_thinking(text),
             )
 
-        def write(indexes: Sequence[int], limit: int) -> Completions:
-            stops_at_separator = self._is_decoder and not self._template.is_chat
-            some, tokenizer = [prompts[at] for at in indexes], self._template.tokenizer
+        by_limit: dict[int, list[int]] = {}
+        for at, query in enumerate(queries):
+            limit = self._room_to_think(len(prompts[at]), most) if query.has_room else most
+            by_limit.setdefault(limit, []).append(at)
+        stops_at_separator = self._is_decoder and not template.is_chat
+        for limit, indexes in by_limit.items():
+            some = [prompts[at] for at in indexes]
             for batch in generating.generate(
-                self._network, tokenizer, some, limit, stops_at_separator
+                self._network, template.tokenizer, some, limit, stops_at_separator
             ):
-                yield {indexes[at]: reply(indexes[at], one) for at, one in batch.items()}
-
-        # Those that met the limit after thinking, by the limit that they get in its place.
-        again: dict[int, list[int]] = {}
-        for replies in write(range(len(prompts)), most):
-            for at, one in list(replies.items()):
-                if may_think and one.fault and has_thinking(one.text):
-                    again.setdefault(self._room_to_think(len(prompts[at]), most), []).append(at)
-                    del replies[at]
-            yield replies
-        for limit, indexes in again.items():
-            yield from write(indexes, limit)
+                yield {indexes[at]: reply(indexes[at], written) for at, written in batch.items()}
 
     def _room_to_think(self, prompt_tokens: int, most: int) -> int:
         """Near the last position it goes by steps, so that many prompts get the same limit."""

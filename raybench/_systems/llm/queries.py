@@ -65,8 +65,8 @@ class Query:
     max_new_tokens: int | None = None
     #: Set where the likelihood is that of the candidate and then the end of the answer.
     ends: bool | None = None
-    #: Whether a model that meets the limit after thinking is asked again with more room.
-    may_think: bool = field(default=False, metadata=NOT_HASHED)
+    #: Set where the model may think at length, beyond `max_new_tokens`.
+    has_room: bool = field(default=False, metadata=NOT_HASHED)
 
     @property
     def continuation(self) -> str:
@@ -88,6 +88,8 @@ class Completion:
     truncated: bool = False
     #: The model and the build that a server says it answered with.
     source: str | None = None
+    #: Its thinking may be hidden, or beside its text.
+    has_thought: bool = False
 
 
 #: By the index of their query, a few at a time.

@@ -53,7 +53,7 @@ def test_the_prompt_offers_every_label_of_the_data_set(tmp_path, server):
 def test_the_answers_tokens_are_found_without_offsets(tokens, answer, expected):
     values = [None, *(-(2.0**at) for at in range(1, len(tokens)))]
     scores = {"tokens": tokens, "token_logprobs": values, "text_offset": [-1] * len(tokens)}
-    reply, _ = read_likelihood("Q:", answer, {"choices": [{"logprobs": scores}]})
+    reply = read_likelihood("Q:", answer, {"choices": [{"logprobs": scores}]})
     assert reply.log_likelihood == sum(values[at] for at in expected)
 
 
@@ -99,11 +99,12 @@ def test_a_reasoning_model_needs_no_settings(tmp_path, server, job, unfinished, 
         if body["max_completion_tokens"] > 5000:
             return 400, {"error": "This model's maximum context length is 5000 tokens."}
         has_room = body["max_completion_tokens"] > 500
+        paid.append(body)
         return says(finished.format(truth(body))) if has_room else unfinished
 
-    server.respond = respond
+    server.respond, paid = respond, []
     assert run_here(job(), tmp_path / "store").all[0].value == 1
-    assert len(server.requests) == 40 + 4
+    assert len({json.dumps(body) for body in paid}) == 40 + 1
 
 
 def test_options_are_passed_on_and_null_removes_a_field(tmp_path, server, job):
