@@ -11,7 +11,7 @@ import pyarrow as pa
 from rapidfuzz.distance import OSA
 
 from raybench._estimate.word_alignment import LOWERED, WordError, blocks, word_errors_in
-from raybench._noise import LEAST_TEXTS, edit, english
+from raybench._noise import LEAST_TEXTS, PublicWords, distinct_messages, edit, english
 from raybench._noise.chunk import chunks
 from raybench._noise.learned.places import Places
 from raybench._noise.learned.profile import ADDED, REPLACED, SEEN, SLIPPED, Counts, WordCounts
@@ -35,7 +35,11 @@ class LearnedWords(NamedTuple):
 
 def learn_words(typed: Sequence[str], meant: Sequence[str]) -> LearnedWords:
     plain = list(zip(_split(meant), _split(typed), strict=True))
-    phrases = _phrases(plain)
+    public = PublicWords()
+    for wrong, right in zip(distinct_messages(typed), distinct_messages(meant), strict=True):
+        # A message that was sent again with other typos is no new one.
+        public.add(right and f"{right} {wrong}")
+    phrases = [phrase for phrase in _phrases(plain) if phrase in public]
     pairs = list(zip(_split(meant, phrases), _split(typed, phrases), strict=True))
     known = english().keys() | _common((old, old) for old, _ in plain)
 
@@ -48,6 +52,7 @@ def learn_words(typed: Sequence[str], meant: Sequence[str]) -> LearnedWords:
     common |= _common(
         (old, [one.written for one in own]) for (old, _), own in zip(pairs, found, strict=True)
     )
+    common = {token for token in common if token in public}
     kinds = Counter(
         one.kind
         for (old, _), own in zip(pairs, found, strict=True)

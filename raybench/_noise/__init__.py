@@ -7,10 +7,10 @@ from raybench._noise.layout import LAYOUTS
 from raybench._noise.levels import check_level, mixed_levels
 from raybench._noise.loading import KIND_NAMES, add_noise, load_noise
 from raybench._noise.noise import Noise
+from raybench._noise.privacy import LEAST_TEXTS, PublicWords, distinct_messages
 from raybench._noise.vocabulary import (
     ENGLISH,
     INSULTS,
-    LEAST_TEXTS,
     SYMSPELL_PAIRS,
     SYMSPELL_WORDS,
     check_language,

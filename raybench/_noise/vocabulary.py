@@ -17,8 +17,6 @@ INSULTS = (
     r"\b(?:nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
     r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\b)"
 )
-#: A word or a pair that fewer texts have may be someone's name, and is never kept.
-LEAST_TEXTS = 3
 SYMSPELL_WORDS = "frequency_dictionary_en_82_765.txt"
 SYMSPELL_PAIRS = "frequency_bigramdictionary_en_243_342.txt"
 #: These have no spaces between words, so there are no words to look up.

@@ -14,6 +14,7 @@ from raybench._defenses.spellcheck import languages
 from raybench._defenses.spellcheck.corrector import Corrector
 from raybench._defenses.spellcheck.learning import own_words
 from raybench._defenses.spellcheck.slips import slips
+from raybench._tasks import BETWEEN_TURNS
 
 ENDINGS = ["today", "again", "now", "please"]
 
@@ -109,6 +110,18 @@ def test_nothing_is_learned_from_fewer_than_three_texts():
     texts += ["Vexley paid"] * 5 + ["vexley paid!", "VEXLEY paid"]
     learned = json.dumps(own_words(texts, languages.language("en")))
     assert re.findall("[a-z]+", learned) == ["own", "paid", "own", "length", "own", "strangers"]
+
+
+def test_a_message_in_a_growing_conversation_counts_once():
+    turns = ["i am okonkwo and i have hepatitis", "what is the pay", "where is the job"]
+    texts = [BETWEEN_TURNS.join(turns[:count]) for count in (1, 2, 3)]
+    assert own_words(texts, languages.language("en"))["own"] == {}
+
+
+def test_names_numbers_and_addresses_are_never_learned():
+    texts = [f"Okonkwo paid with ab12cd, see zbig.ok@example.com {one}" for one in ENDINGS]
+    learned = own_words(texts, languages.language("en"))["own"]
+    assert set(learned) == {"paid", "with", "paid with", "see"}
 
 
 def test_another_language_has_its_own_words():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -126,3 +128,19 @@ def test_corrections_that_are_out_of_step_are_refused(start):
 def test_corrections_of_other_texts_are_refused():
     with pytest.raises(InputError, match="no more like their corrections"):
         from_corrections(SENTENCES[:100], SENTENCES[:-101:-1])
+
+
+@pytest.mark.parametrize(
+    ("message", "private"),
+    [
+        ("Okonkwo here, card 4111111111111111 was charged for {}", "okonkwo|4111"),
+        ("write to zbig.okonkwo@example.com or @zbigniewa about {}", "zbig|okonkwo|example"),
+        ("i have hepatitis\nand what about {}", "hepatitis"),
+    ],
+)
+def test_what_one_customer_repeats_stays_out_of_a_profile(message, private):
+    repeated = [message.format(topic) for topic in ("pay", "shifts", "travel")]
+    meant = [*SENTENCES, *repeated]
+    profile = learn([*add_noise(SENTENCES, 5), *repeated], meant)
+    assert "the" in profile.words.tokens
+    assert not re.search(private, profile.to_json())

@@ -1,6 +1,5 @@
 """What the corrector learns from a user's text, and what it must not."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -11,24 +10,25 @@ from rapidfuzz.process import extract
 
 from raybench._defenses.spellcheck.corrector import word_spans
 from raybench._defenses.spellcheck.languages import Language
-from raybench._noise import LEAST_TEXTS
+from raybench._noise import LEAST_TEXTS, PublicWords, distinct_messages
 
 #: A word that is one slip from another, which is this many times as common, is taken for a typo.
 _TYPO_RATIO = 10
 
 
 def own_words(texts: Iterable[str], general: Language) -> dict[str, Any]:
-    """The corrector's arguments that begin with `own`. Texts with the same words count once."""
-    counts, holders, seen = Counter[str](), Counter[str](), set()
-    for text in texts:
-        found = list(_words_and_pairs(text))
-        if (
-            digest := hashlib.blake2b(" ".join(found).encode(), digest_size=8).digest()
-        ) not in seen:
-            seen.add(digest)
-            counts.update(found)
-            holders.update(set(found))
-    shared = {one: count for one, count in counts.items() if holders[one] >= LEAST_TEXTS}
+    """The corrector's arguments that begin with `own`."""
+    counts, holders, public = Counter[str](), Counter[str](), PublicWords()
+    for message in distinct_messages(texts):
+        found = list(_words_and_pairs(message))
+        counts.update(found)
+        holders.update(set(found))
+        public.add(message)
+    shared = {
+        phrase: count
+        for phrase, count in counts.items()
+        if holders[phrase] >= LEAST_TEXTS and phrase in public
+    }
     words = Counter({one: count for one, count in counts.items() if " " not in one})
     typos = _typos([one for one in shared if one in words], words, general)
     own = {one: count for one, count in shared.items() if typos.isdisjoint(one.split())}
