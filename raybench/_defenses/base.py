@@ -28,6 +28,10 @@ class DefenseRequest:
     keep: tuple[str, ...]
     #: How these users write, if the defence's entry names a profile.
     profile: Profile | None = None
+    #: The lines of the entry's `protect` file.
+    protect: Sequence[str] = ()
+    #: Whether the test examples are raw messages, with no labels.
+    is_traffic: bool = False
 
 
 class Rewriter(ABC):

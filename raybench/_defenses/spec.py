@@ -9,6 +9,7 @@ from raybench._defenses.base import Defense, DefenseRequest
 from raybench._defenses.function import REWRITING, OwnDefense
 from raybench._defenses.spellcheck.defense import Spellcheck
 from raybench._errors import InputError, suggest
+from raybench._noise.files import read_lines
 from raybench._noise.learned.profile import read_profile
 from raybench._schema import Name, Section
 from raybench._systems.base import Request
@@ -25,7 +26,9 @@ class DefenseSpec(Section):
     kind: Name | None = None
     """The built-in defence that this is, if it has another name: `spellcheck`."""
     profile: Name | None = None
-    """With `kind`: a file from `raybench estimate --save`, to learn slips and short forms."""
+    """For `spellcheck`: a file from `raybench estimate --save`, to learn slips and short forms."""
+    protect: Name | None = None
+    """For `spellcheck`: a file of words that are never changed, one a line."""
     python: Name | None = None
     """A function from a list of texts to a list of texts, named as a model's is."""
     version: Name | None = None
@@ -38,22 +41,28 @@ class DefenseSpec(Section):
         return bool(self._built_in and self._built_in.learns_from_text)
 
     @property
+    def files(self) -> list[str]:
+        return list(filter(None, (self.profile, self.protect)))
+
+    @property
     def _built_in(self) -> type[Defense] | None:
         return DEFENSES.get(self.kind or self.name)
 
     def resolve(self, request: DefenseRequest) -> Defense | None:
         if self.python:
-            spec = FunctionSpec(**self.model_dump(exclude={"kind", "profile"}))
+            spec = FunctionSpec(**self.model_dump(exclude={"kind", "profile", "protect"}))
             return OwnDefense(
                 spec.resolve(Request(REWRITING, None, {}, request.folder, request.pins))
             )
         if self.profile:
             request = replace(request, profile=read_profile(request.folder / self.profile))
+        if self.protect:
+            request = replace(request, protect=read_lines(request.folder / self.protect))
         return self._built_in.of(request) if self._built_in else None
 
     @model_serializer(mode="wrap")
     def _by_name_if_built_in(self, as_usual: Any) -> Any:
-        return as_usual(self) if self.python or self.kind else self.name
+        return as_usual(self) if self.python or self.kind or self.files else self.name
 
     @model_validator(mode="before")
     @classmethod
@@ -72,12 +81,12 @@ class DefenseSpec(Section):
         built_in = (NO_DEFENSE, *DEFENSES)
         if self.kind and (self.python or self.kind not in DEFENSES):
             raise InputError(f"Give either `python`, or a `kind` of {', '.join(DEFENSES)}.")
-        if self.profile and not self.kind:
+        if self.files and (self.python or not self._built_in):
             raise InputError(
-                "`profile` goes with `kind`, as in {name: tuned, kind: spellcheck, profile: "
-                "users.json}."
+                "`profile` and `protect` are for the spell-checker, as in {name: careful, kind: "
+                "spellcheck, protect: products.txt}."
             )
-        if (self.python or self.kind) and self.name in built_in:
+        if self.name in built_in and (self.python or self.kind not in (None, self.name)):
             raise InputError(f"{self.name!r} is a built-in defence. Give yours another `name`.")
         if not (self.python or self.kind) and self.name not in built_in:
             raise InputError(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.corrector import measure, names_changed, real_pairs
 from raybench._defenses.spellcheck import languages
 from raybench._defenses.spellcheck.corrector import Corrector
-from raybench._defenses.spellcheck.learning import own_words
+from raybench._defenses.spellcheck.learning import common_words, own_words
 from raybench._defenses.spellcheck.slips import slips
 from raybench._tasks import BETWEEN_TURNS
 
@@ -35,6 +35,8 @@ def corrector(*texts, language="en", keep=()):
         ("it doesnt work and is nto here", "it doesn't work and is not here"),
         ("there is alot of it", "there is a lot of it"),
         ("unfortnatly", "unfortunately"),
+        ("parcel deyaled again", "parcel delayed again"),
+        ("Password chnage kaise kare", "Password change kaise kare"),
         ("it was thre days ago", "it was three days ago"),
         ("I think thre are two", "I think there are two"),
     ],
@@ -61,6 +63,27 @@ def test_it_mends(typed, meant):
 )
 def test_it_leaves(text):
     assert corrector()(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "i wan't cancel the kettle",
+        "send back 350 rupes",
+        "please confrom the booking",
+        "i saw the lamp on ur site",
+    ],
+)
+def test_it_leaves_a_close_call(text):
+    assert corrector()(text) == text
+
+
+def test_the_traffics_own_words_stay_and_its_typos_do_not():
+    texts = [f"{a} lumio {b}" for a, b in zip(["my", "the", "a", "our"], ENDINGS, strict=True)]
+    texts += [text.replace("lumio", word) for text in texts for word in ("pasword", "recieve")]
+    texts += [f"password {a} {b}" for a, b in product(ENDINGS, repeat=2)]
+    texts += [f"my cardd is lost {ending}" for ending in ENDINGS]
+    assert common_words(texts, languages.language("en")) == {"lumio"}
 
 
 def test_it_leaves_what_keep_marks():
@@ -140,7 +163,7 @@ def test_only_letters_change(text):
 def test_on_real_text(real_data):
     found = {name: measure(corrector(), pairs) for name, pairs in real_pairs(real_data).items()}
     assert found["JFLEG"]["errors"] <= 1.8
-    assert found["JFLEG"]["fixed"] >= 75
+    assert found["JFLEG"]["fixed"] >= 75.03
     assert found["JFLEG"]["broken"] < 0.2
     assert found["Tweets, dev"]["errors"] < 8
     assert found["Hinglish, first 1,500"]["errors"] < 39

@@ -27,10 +27,12 @@ from typing import Any, NamedTuple
 _TYPO, _EACH_OTHER_TYPO = -3.0, 1.2
 #: What it adds if a slip is the word's second, is in its first letter, or drops a space or a '.
 _SECOND_SLIP, _FIRST_LETTER, _NO_SPACE, _NO_APOSTROPHE = -3.5, -0.5, -3.0, 2.0
+#: That two letters change places across a third, as in `revelant`.
+_FAR_SWAP = -6.0
 #: That a word is written as one of its known misspellings.
 _KNOWN_MISSPELLING = -4.0
 #: That a word is new: any string, or a known word with a prefix or a suffix.
-_NEW_WORD, _DERIVED_WORD = -5.0, -8.0
+_NEW_WORD, _DERIVED_WORD = -5.5, -8.0
 #: A word that is common on the web, but is in no dictionary, may be a common typo.
 _UNLISTED_WORD = -0.5
 #: That a text is in another language, and that a word in such a text is of that language.
@@ -38,6 +40,14 @@ _OTHER_LANGUAGE, _FOREIGN_WORD = -5.5, -0.7
 #: The lead that a correction needs over the word as it stands, and over the next correction. To
 #: lose or gain a negation would turn the meaning round, and so needs more.
 _LEAD, _LEAD_OVER_THE_NEXT, _LEAD_OVER_A_NEGATION = 0.5, 0.3, 4.0
+#: A user's field may well favour the rarer word, so a correction must keep its lead without this
+#: share of what its frequency gives it.
+_DOUBT_OF_FREQUENCY = 0.5
+#: It needs the second of these over a word that suits the neighbours better by the first.
+_BETTER_FIT, _LEAD_OVER_A_BETTER_FIT = 3.0, 4.0
+#: A word is clearly a typo if a correction has this lead. Beside a strange word that is not, as in
+#: a phrase of another language, a correction needs as much more.
+_CLEAR_TYPO = 2.0
 #: It needs more over a word of the dictionary, for each letter under four, over a likely name and
 #: over any other capital. It needs less if the user's own text has it.
 _REAL_WORD, _SHORT_WORD, _NAME, _CAPITAL, _OWN_WORD = 2.0, 1.0, 8.0, 2.0, -2.0
@@ -61,7 +71,7 @@ _NO_WORDS = re.compile(
     `[^`\n]*`                                           # code
     | (?<!\S) [@\#]\ \w+ | &\ ?\w+\ ?;                  # a handle or a tag set apart, or &gt;
     | (?<!\S) \S*? (?:[\d_@\#/\\=<>{}] | \w[.:*]+\w) \S* # a link, address, path or number
-    | \b\w+ (?:\ ['’]\ | ['’]\ | \ ['’] | [;`´"]) (?:t|s|d|m|ll|re|ve)\b  # a broken contraction
+    | (?:\b\w+n|\b) (?:\ ['’]\ | ['’]\ | \ ['’] | [;`´"]) (?:t|s|d|m|ll|re|ve)\b # a broken n't
     | \b\w+n\ t\b
     """
 )
@@ -84,8 +94,8 @@ class _Word(NamedTuple):
     as_foreign: float
     #: Each correction, with how likely its slips are.
     corrections: list[tuple[str, float]]
-    #: Whether it is no word of the dictionary, and more likely a typo than not.
-    looks_wrong: bool
+    #: Of a word that is not in the dictionary: the lead of its best correction.
+    lead: float | None
 
 
 class Corrector:
@@ -105,6 +115,7 @@ class Corrector:
         of which `own_strangers` are neither among those nor in the dictionary.
         `slips` has the score of each slip, such as `ie>ei`. Matches of `keep` are never changed.
         `habits` has what these users mean by their short forms, which is always written out.
+        A word that stands for itself there is never changed.
         """
         self._habits = habits or {}
         self._general, self._words, self._others = general, general["words"], general["other words"]
@@ -135,7 +146,9 @@ class Corrector:
         evidence = _foreign_evidence(studied)
         if (foreign := _OTHER_LANGUAGE + self._unfamiliar + evidence) > 0:
             return text
-        wrong = [bool(word) and self._study(word).looks_wrong for word in words]
+        leads = [self._study(word).lead if word else None for word in words]
+        wrong = [lead is not None and lead > 0 for lead in leads]
+        strange = [lead is not None and lead < _CLEAR_TYPO for lead in leads]
         has_capitals = self._capitalises_ordinary_words(text, spans)
         # Whether only spaces part each word from the one before it.
         follows = [False, *(text[a:b].isspace() for (_, a), (b, _) in pairwise(spans)), False]
@@ -151,6 +164,8 @@ class Corrector:
                 sum(wrong[max(at - _NEARBY, 0) : at + _NEARBY]) - wrong[at], 2
             )
             lead += _PLAIN_PROSE * (evidence < _PLAIN_EVIDENCE and text[start].islower())
+            beside_strange = (before and strange[at - 1]) or (after and strange[at + 1])
+            lead += _CLEAR_TYPO if strange[at] and beside_strange else 0
             if correction := self._choose(words[at], before, after, lead, foreign):
                 pieces += text[done:start], _written_like(correction, text[start:end])
                 words[at], done = correction.rpartition(" ")[2], end
@@ -204,18 +219,34 @@ class Corrector:
         scored = [(score + context(one), one) for one, score in word.corrections]
         (best, correction), *others = sorted(scored, reverse=True)
         for score, other in others:
-            differs = _is_negation(other) != _is_negation(correction)
-            if best - score < (_LEAD_OVER_A_NEGATION if differs else _LEAD_OVER_THE_NEXT):
+            better_fit = context(other) - context(correction)
+            if best - score < self._lead_over(other, correction, better_fit):
                 return None
+        if _turns_round(typed, correction):
+            return None
         lead = max(lead + _OWN_WORD * (correction in self._own and not is_known), _LEAST_LEAD)
         return correction if best - as_typed > lead + _REAL_WORD * is_known else None
+
+    def _lead_over(self, rival: str, correction: str, better_fit: float) -> float:
+        """What a correction needs over another, for the call not to be close."""
+        lead = _LEAD_OVER_THE_NEXT
+        if correction not in self._own and " " not in correction + rival:
+            first, second = (
+                self._frequency(word.removesuffix("'s")) for word in (correction, rival)
+            )
+            commoner = _log(first) - _log(second) if first and second else 0
+            lead += _DOUBT_OF_FREQUENCY * max(commoner, 0)
+        if _is_negation(rival) != _is_negation(correction):
+            lead = max(lead, _LEAD_OVER_A_NEGATION)
+        return max(lead, _LEAD_OVER_A_BETTER_FIT) if better_fit > _BETTER_FIT else lead
 
     # A word alone.
 
     def _study_word(self, word: str) -> _Word:
         frequency, is_known = self._frequency(word), self._is_known(word)
         by_letters = self._by_letters(word)
-        stem = max((self._frequency(one) for one in _stems(word) if self._is_known(one)), default=0)
+        stems = () if word in self._general["misspellings"] else _stems(word)
+        stem = max(map(self._frequency, filter(self._is_known, stems)), default=0)
         as_typed = _either(
             _log(frequency) + _UNLISTED_WORD * (not is_known),
             _NEW_WORD + self._unfamiliar + by_letters,
@@ -231,8 +262,12 @@ class Corrector:
             or (is_known and (frequency > _COMMON or self._is_own(word) or _is_negation(word)))
         )
         found = [] if is_beyond_doubt else self._corrections(word, floor=as_typed - 8)
-        looks_wrong = bool(found) and found[0][1] > as_typed and not is_known
-        return _Word(as_typed, as_foreign, found, looks_wrong)
+        if meant := self._general["short forms"].get(word):
+            found = [(correction, score) for correction, score in found if correction == meant]
+        lead = found[0][1] - as_typed if found else -math.inf
+        return _Word(
+            as_typed, as_foreign, found, None if is_known or word in self._habits else lead
+        )
 
     def _corrections(self, typed: str, floor: float) -> list[tuple[str, float]]:
         """The likeliest first, and none with a score under the floor."""
@@ -244,8 +279,10 @@ class Corrector:
         scores = {} if is_known else dict(self._as_two_words(typed))
         for one in self._near(typed, most):
             prior = _TYPO + math.log(self._frequency(one)) + _FIRST_LETTER * (one[0] != typed[0])
-            if prior > floor and not _turns_round(typed, one):
-                scores[one] = prior + self._slipped(one, typed, most)
+            if prior > floor:
+                slipped = self._slipped(one, typed, most)
+                is_swapped = most > 1 and _is_a_far_swap(one, typed)
+                scores[one] = prior + (max(slipped, _FAR_SWAP) if is_swapped else slipped)
         if not is_known and (meant := self._general["misspellings"].get(typed)):
             scores[meant] = math.log(self._frequency(meant)) + _KNOWN_MISSPELLING
         if typed.endswith("nt") and (contraction := f"{typed[:-1]}'t") in scores:
@@ -417,6 +454,13 @@ def _are_a_slip_apart(first: str, second: str) -> bool:
     old, new = first[at:], second[at:]
     is_a_swap = old[:2] == new[1::-1] and old[2:] == new[2:]
     return old[1:] == new[1:] or old[1:] == new or old == new[1:] or is_a_swap
+
+
+def _is_a_far_swap(meant: str, typed: str) -> bool:
+    return any(
+        meant == typed[:at] + typed[at : at + 3][::-1] + typed[at + 3 :]
+        for at in range(len(typed) - 2 if len(meant) == len(typed) else 0)
+    )
 
 
 def _one_slip_from(word: str) -> set[str]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from raybench._defenses.base import Defense, DefenseRequest, Rewriter
 from raybench._defenses.spellcheck import corrector, languages
 from raybench._defenses.spellcheck.habits import habits, own_slips, with_endings
-from raybench._defenses.spellcheck.learning import own_words
+from raybench._defenses.spellcheck.learning import common_words, own_words
 from raybench._defenses.spellcheck.slips import slips
 from raybench._errors import InputError
 from raybench._noise import ENGLISH, LEAST_TEXTS
@@ -24,7 +24,7 @@ from raybench._systems.worker import Worker
 from raybench._tasks import Task
 
 #: Raise this when a change alters any text that the corrector gives.
-SPELLCHECK_VERSION = 2
+SPELLCHECK_VERSION = 3
 _CODE = """import sys
 
 sys.path.insert(0, FOLDER)
@@ -48,6 +48,9 @@ class Spellcheck(Defense):
     #: What it has learned from a profile.
     habits: tuple[tuple[str, str], ...] | None = None
     own_slips: tuple[tuple[str, float], ...] | None = None
+    #: It never changes these words, nor those that are common in this shard of raw messages.
+    protect: tuple[str, ...] | None = None
+    traffic: str | None = None
 
     @classmethod
     def of(cls, request: DefenseRequest) -> Self:
@@ -60,11 +63,13 @@ class Spellcheck(Defense):
             keep=request.keep or None,
             habits=tuple(habits(profile).items()) if profile else None,
             own_slips=tuple(own_slips(profile).items()) if profile else None,
+            protect=_words_of(request.protect) or None,
+            traffic=shards.get("test") if request.is_traffic else None,
         )
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.vocabulary, self.dictionary)))
+        return tuple(filter(None, (self.vocabulary, self.dictionary, self.traffic)))
 
     def load(self, task: Task, inputs: Sequence[str], worker: Worker) -> Rewriter:
         return _loaded(self, task, tuple(inputs), worker.store.files.location)
@@ -74,8 +79,8 @@ class Spellcheck(Defense):
     ) -> Instructions:
         if self.version != SPELLCHECK_VERSION:
             raise InputError(
-                "these scores are those of an earlier spell-checker, which did harm to real text "
-                "and is gone. Run the job to score today's, and then export."
+                "these scores are those of an earlier spell-checker, which did more harm to real "
+                "text and is gone. Run the job to score today's, and then export."
             )
         shutil.copyfile(corrector.__file__, folder / "corrector.py")
         # Sorted, because the order in which the words were counted would give sentences away.
@@ -91,19 +96,23 @@ class Spellcheck(Defense):
         def parts(key: str | None) -> Iterator[pa.Table]:
             return store.shard_parts(key) if key else iter(())
 
+        def texts(key: str | None) -> Iterator[str]:
+            columns = (task.texts(part, role) for part in parts(key) for role in inputs)
+            return (text for column in columns for text in column.to_pylist())
+
         rows = (row for part in parts(self.dictionary) for row in part.to_pylist())
         if words := {row["word"]: row["count"] for row in rows}:
             general = languages.from_a_dictionary(words)
         else:
             general = languages.language(self.language or ENGLISH)
-        columns = (task.texts(part, role) for part in parts(self.vocabulary) for role in inputs)
-        own = own_words((text for texts in columns for text in texts.to_pylist()), general)
+        common = {word: word for word in common_words(texts(self.traffic), general)}
+        protected = {word: word for word in self.protect or ()}
         return {
             "general": general,
-            **own,
+            **own_words(texts(self.vocabulary), general),
             "slips": slips() | dict(self.own_slips or ()),
             "keep": self.keep or (),
-            "habits": with_endings(dict(self.habits or ()), general),
+            "habits": common | with_endings(dict(self.habits or ()), general) | protected,
         }
 
     def _notes(self) -> Iterator[str]:
@@ -111,10 +120,10 @@ class Spellcheck(Defense):
             "Pass every input through `correct` before the system reads it. That gives exactly the "
             "text that was scored. It needs only Python, and takes a second or two to load."
         )
-        if self.vocabulary:
+        if self.vocabulary or self.traffic:
             yield (
-                f"`dictionary.json` counts the words and pairs of words that are in {LEAST_TEXTS} "
-                "or more different texts of yours. It has no rarer word of theirs, and no sentence."
+                f"`dictionary.json` has words and pairs of words that are in {LEAST_TEXTS} or more "
+                "different messages of yours. It has no rarer word, number, address or sentence."
             )
         if self.dictionary:
             yield "Its general words are those of the data set's `dictionary`."
@@ -122,6 +131,12 @@ class Spellcheck(Defense):
             yield "Its word counts come from wordfreq, by Robyn Speer, under CC BY-SA 4.0."
         if not (self.dictionary or self.language):
             yield "Its English words and pairs of words come from SymSpell, by Wolf Garbe."
+
+
+def _words_of(lines: Sequence[str]) -> tuple[str, ...]:
+    """As the corrector reads them, so that `Fire-Stik 4K` protects `fire`, `stik` and `k`."""
+    text = "\n".join(lines).lower().replace("’", "'")
+    return tuple(sorted({text[start:end] for start, end in corrector.word_spans(text)}))
 
 
 class _Corrects(Rewriter):

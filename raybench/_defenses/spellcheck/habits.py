@@ -3,10 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 from rapidfuzz.distance import Prefix
 
-from raybench._defenses.spellcheck.languages import Language
 from raybench._defenses.spellcheck.slips import LETTERS_A_WORD, slips
 from raybench._noise import LEAST_TEXTS, english
 from raybench._noise.learned.profile import SEEN, Profile
@@ -58,7 +58,7 @@ def own_slips(profile: Profile) -> dict[str, float]:
     return found
 
 
-def with_endings(habits: Mapping[str, str], general: Language) -> dict[str, str]:
+def with_endings(habits: Mapping[str, str], general: Mapping[str, Any]) -> dict[str, str]:
     """An ending that several habits share, as `goin` and `doin` do, holds for all words."""
     words = general["words"]
     endings = Counter(

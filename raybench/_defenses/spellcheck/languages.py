@@ -7,7 +7,16 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from raybench._noise import ENGLISH, INSULTS, SYMSPELL_PAIRS, SYMSPELL_WORDS, symspell_list
+from raybench._defenses.spellcheck.habits import habits
+from raybench._noise import (
+    ENGLISH,
+    INSULTS,
+    SYMSPELL_PAIRS,
+    SYMSPELL_WORDS,
+    load_noise,
+    symspell_list,
+)
+from raybench._noise.learned.noise import LearnedNoise
 from raybench._noise.wordlist import built_in_lines
 
 Language = dict[str, Any]
@@ -66,7 +75,15 @@ def _english() -> Language:
         pairs.setdefault(first, {})[second] = round(int(count) * scale)
     rarest = min(min(following.values()) for following in pairs.values())
     own = {"pairs": pairs, "rarest pair": rarest, "foreign words": _commonest_of(_NEIGHBOURS)}
-    return _described(words, counts) | own | {"misspellings": misspellings}
+    usual = {"misspellings": misspellings, "short forms": _short_forms()}
+    return _described(words, counts) | own | usual
+
+
+def _short_forms() -> dict[str, str]:
+    """What chat means by each, so that `ur` is never taken for a slip of `our`."""
+    chat = load_noise("chat")
+    assert isinstance(chat, LearnedNoise)
+    return {typed: meant for typed, meant in habits(chat.profile).items() if len(typed) < 4}
 
 
 def _misspellings(words: Mapping[str, int]) -> dict[str, str]:
@@ -78,7 +95,7 @@ def _misspellings(words: Mapping[str, int]) -> dict[str, str]:
     return {
         typed: meant
         for typed, meant in pairs
-        if len(typed) > 4 and typed in seen and typed not in words and meant in words
+        if len(typed) > 3 and typed in seen and typed not in words and meant in words
     }
 
 
@@ -87,6 +104,7 @@ def _described(words: Mapping[str, int], counts: Mapping[str, int]) -> Language:
         "words": words,
         "other words": {word: count for word, count in counts.items() if word not in words},
         "misspellings": {},
+        "short forms": {},
         "pairs": {},
         "rarest pair": _BILLION,
         "letters": _letters(words),
