@@ -10,6 +10,10 @@ from raybench._plan import Plan, Trial
 from raybench._wording import counted
 
 
+class Remark(str):
+    """A trial's note that is no warning."""
+
+
 class Progress:
     def __init__(self, plan: Plan, trials: list[Trial], on_end: Callable[[str], None]) -> None:
         self._total, self._on_end = counted(len(plan.fits), plan.fit_noun), on_end
@@ -28,7 +32,7 @@ class Progress:
         advance(self._status(), self._share())
 
     def noted(self, trial: Trial, note: str) -> None:
-        warn(f"{trial.title}: {note}")
+        (say if isinstance(note, Remark) else warn)(f"{trial.title}: {note}")
 
     def retrying(self, trial: Trial, cause: str) -> None:
         warn(f"{trial.title} was cut off, and will go on from its last checkpoint. {cause}")
