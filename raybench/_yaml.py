@@ -11,6 +11,10 @@ from raybench._errors import InputError
 MAX_CHARACTERS = 10_000_000
 
 
+class Unquoted(str):
+    """`true`, `false` or a number, kept as written. Where any JSON may stand, it is that value."""
+
+
 class _Loader(yaml.SafeLoader):
     """Leaves `no`, `1.10` and `007` as text. The caller converts those that should not be."""
 
@@ -19,6 +23,10 @@ class _Loader(yaml.SafeLoader):
 
 for _tag, _pattern in ("null", "~|null|"), ("int", "0|-?[1-9][0-9]{0,17}"), ("merge", "<<"):
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+_Loader.add_implicit_resolver(
+    "!unquoted", re.compile(r"(true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?)$"), None
+)
+_Loader.add_constructor("!unquoted", lambda loader, node: Unquoted(node.value))
 
 
 def load_yaml(content: str | bytes, max_nodes: int) -> Any:
