@@ -11,8 +11,26 @@ from raybench._reading import prose
 from raybench._reading.reader import Reader, first_of
 
 _DECODER = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal)
-#: The brackets that are tried as the start of a value, at most.
-_MOST_TRIES = 100
+#: How many brackets may prove to start no value, and how deep a value may nest.
+_MOST_TRIES, _DEEPEST = 100, 100
+#: The start of an object or an array that was meant to be JSON.
+BROKEN_JSON = regex.compile(r"""[\[{]\s*["'{]""")
+
+
+def read_json(text: str) -> Any:
+    """None if it is not valid, or too deep to work on."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    may_be_deep = text.count("[") + text.count("{") > _DEEPEST
+    return None if may_be_deep and _is_too_deep(value) else value
+
+
+def json_in(reply: str) -> Any:
+    """The JSON that a reply is or holds, or None."""
+    whole = read_json(reply)
+    return read_json(JsonReader().read(reply).answer or "") if whole is None else whole
 
 
 def json_value(text: str) -> Any:
@@ -31,28 +49,42 @@ class JsonReader(Reader):
         return None if json_value(text := prose.unwrapped(text)) is None else text
 
     def opening(self, text: str) -> str | None:
-        return next((one for at, one in _values(text) if not text[:at].strip("`json\n *")), None)
+        return next((one for at, one in values_in(text) if not text[:at].strip("`json\n *")), None)
 
     def anywhere(self, text: str) -> str | None:
         """The last in a code block, or else the last of all."""
         return first_of(
             *map(self.whole, reversed(prose.fenced(text))),
-            *reversed([one for _, one in _values(text)]),
+            *reversed([one for _, one in values_in(text)]),
         )
 
 
-def _values(text: str) -> Iterator[tuple[int, str]]:
+def values_in(text: str) -> Iterator[tuple[int, str]]:
     """Each with its place. It stops at an object that is not valid, whose parts are no answer."""
-    end = 0
-    for start in [found.start() for found in regex.finditer(r"[\[{]", text)][:_MOST_TRIES]:
+    end = tries = 0
+    for start in (found.start() for found in regex.finditer(r"\[(?![A-Z]{2})|\{", text)):
         if start >= end:
             try:
                 end = _DECODER.raw_decode(text, start)[1]
             except (ValueError, ArithmeticError, RecursionError):
-                if regex.match(r"[\[{]\s*[\[{\"]", text[start:]):
+                if (tries := tries + 1) == _MOST_TRIES or regex.match(
+                    r"[\[{]\s*[\[{\"]", text[start:]
+                ):
                     return
                 continue
             yield start, text[start:end]
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST):
+        holders = (item for item in level if isinstance(item, dict | list))
+        level = [
+            item
+            for holder in holders
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+        ]
+    return bool(level)
 
 
 def _comparable(value: Any) -> Any:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from raybench._reading.calls import Untyped
+from raybench._reading.json_values import read_json
+
 #: The only key of an object that lists accepted values. "" among them allows the key to be absent.
 ANY_OF = "$any of"
 
@@ -12,6 +15,9 @@ def accepts(gold: Any, given: Any, copies: Mapping[str, str], *, loosely: bool =
     """`copies` has what the user typed for some of the gold's texts. That is accepted too."""
     if (options := _options(gold)) is not None:
         return any(accepts(one, given, copies, loosely=True) for one in options)
+    if isinstance(given, Untyped) and not isinstance(gold, str):
+        typed = read_json(given.lower() if isinstance(gold, bool) else given)
+        given = given if typed is None and given != "null" else typed
     if isinstance(gold, dict):
         return isinstance(given, dict) and all(fields(gold, given, copies).values())
     if isinstance(gold, list):

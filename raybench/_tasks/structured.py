@@ -4,25 +4,31 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from raybench._reading.calls import INVALID, UNKNOWN_FORM, BadCall, Call, calls_in, read_calls
+from raybench._reading.json_values import BROKEN_JSON, json_in
+from raybench._reading.reader import CUT_SHORT, REJECTED, UNREADABLE
+from raybench._reading.thinking import without_thinking
 from raybench._tasks import roles
 from raybench._tasks.base import BestConstant, ClassScore, Example, Task, each_row, replace_column
 from raybench._tasks.json_matching import accepts, fields, plain, texts_in
-from raybench._tasks.tools import Call, calls_in, plain_name, value_in
+from raybench._tasks.tools import plain_name
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
 
-NO_CALL, INVALID, OTHER_TOOL = "no call", "invalid JSON", "another tool"
+NO_REPLY, NO_CALL, OTHER_TOOL = "no whole reply", "no call", "another tool"
 MISSING, WRONG = "a missing argument", "a wrong value"
 #: It is what the user wrote, so it counts as right.
 COPIED = "a typo copied into a value"
-FAILURES = (NO_CALL, INVALID, OTHER_TOOL, MISSING, WRONG, COPIED)
+FAILURES = (NO_REPLY, NO_CALL, INVALID, UNKNOWN_FORM, OTHER_TOOL, MISSING, WRONG, COPIED)
 #: A column of JSON: for each gold text that the user's text holds, where it is and how it reads.
 _COPIES = "copies"
 
@@ -41,6 +47,7 @@ class Structured(Task):
     columns = roles.STRUCTURED
     metrics = ("exact_match", "field_f1", "name_accuracy")
     metric_title = "exact match"
+    metric_version = 2
 
     def rewrite(self, examples: pa.Table, field: str, edited: "Edited") -> pa.Table:
         """A value that the answer must copy from the text follows that text's typos."""
@@ -62,10 +69,13 @@ class Structured(Task):
         return examples.append_column(_COPIES, pa.array(copies))
 
     def as_gold(self, example: Example, answer: Any) -> Any:
-        return json.dumps(answer if (value := value_in(answer)) is None else value)
+        return json.dumps(answer if (value := _meant(answer)) is None else value)
 
     def with_gold(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
         table = super().with_gold(examples, answers)
+        if "fault" in table.column_names:
+            faults = [row["fault"] or _fault(row) for row in each_row(table)]
+            table = replace_column(table, "fault", pa.array(faults, pa.string()))
         has_copies = _COPIES in examples.column_names
         return table.append_column(_COPIES, examples[_COPIES]) if has_copies else table
 
@@ -87,7 +97,7 @@ class Structured(Task):
         return tallies["exact_match"].to_numpy() == 1
 
     def changes(self, before: Any, after: Any) -> set[str]:
-        found = judge(value_in(before), after, {})
+        found = judge(_meant(before), after, {})
         if found.failure in (MISSING, WRONG):
             return {f"got {found.failure} for {name}" for name in found.bad_fields}
         return {f"became {found.failure}"} if found.failure else set()
@@ -98,7 +108,7 @@ class Structured(Task):
         for gold, right in zip(
             predictions["gold"].to_pylist(), self.right(self.tally(predictions)), strict=True
         ):
-            for name in {call["name"] for call in calls_in(json.loads(gold)) or ()}:
+            for name in {call.name for call in calls_in(json.loads(gold)) or ()}:
                 by_tool[name].append(float(right))
         return {name: ClassScore(fmean(own), len(own)) for name, own in sorted(by_tool.items())}
 
@@ -109,73 +119,109 @@ class Structured(Task):
         return json.dumps(plain(json.loads(example["answer"])), ensure_ascii=False)
 
     def show_answer(self, example: Example, answer: Any) -> str:
-        value = value_in(answer)
-        return (answer or "(no answer)") if value is None else json.dumps(value, ensure_ascii=False)
+        if (value := _meant(answer)) is None:
+            return str(answer or "(no answer)")
+        return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def judge(gold: Any, reply: str, copies: Mapping[str, str]) -> Judgement:
-    value, wanted = value_in(reply), calls_in(gold)
-    if wanted is None and not isinstance(gold, dict):
+    if (wanted := calls_in(gold)) is None:
+        return _judge_value(gold, reply, copies)
+    try:
+        given = read_calls(reply)
+    except BadCall as error:
+        return Judgement(str(error), 0, False, [])
+    if _names(given) != _names(wanted):
+        return Judgement(OTHER_TOOL if given else NO_CALL, 0, False, [])
+    if any(call.arguments is None for call in given):
+        return Judgement(INVALID, 0, True, [])
+    return _by_arguments(_paired(wanted, given, copies), copies)._replace(has_the_names=True)
+
+
+def _judge_value(gold: Any, reply: str, copies: Mapping[str, str]) -> Judgement:
+    """For a gold that is no call."""
+    value = json_in(reply)
+    if not isinstance(gold, dict):
         # A plain text needs no quotes.
         is_right = accepts(gold, value, copies) or accepts(gold, reply.strip(), copies)
         return Judgement(None if is_right else WRONG, float(is_right), None, [])
-    given = calls_in(value)
-    if wanted is None:
-        wanted, given = (
-            [{"name": "", "arguments": one if isinstance(one, dict) else None}]
-            for one in (gold, value)
-        )
-    has_names = None if wanted and not wanted[0]["name"] else _names(given or []) == _names(wanted)
-    if not wanted:
-        return Judgement(OTHER_TOOL if given else None, float(not given), has_names, [])
-    if not given:
-        is_an_attempt = value is None and re.search(r"[{\[]\s*[\"'{]|<tool_call>", reply)
-        return Judgement(INVALID if is_an_attempt else NO_CALL, 0, has_names, [])
-    if has_names is False or any(call["arguments"] is None for call in given):
-        return Judgement(OTHER_TOOL if has_names is False else INVALID, 0, has_names, [])
-    return _by_arguments(wanted, given, copies)._replace(has_the_names=has_names)
+    if not isinstance(value, dict):
+        is_an_attempt = value is None and BROKEN_JSON.search(reply)
+        return Judgement(INVALID if is_an_attempt else NO_CALL, 0, None, [])
+    return _by_arguments([(Call("", gold), Call("", value))], copies)
 
 
-def _by_arguments(wanted: list[Call], given: list[Call], copies: Mapping[str, str]) -> Judgement:
-    """Calls may come in any order."""
-    left, right, counted, is_a_copy = list(given), 0, 0, False
+def _paired(
+    wanted: list[Call], given: list[Call], copies: Mapping[str, str]
+) -> list[tuple[Call, Call]]:
+    """Calls may come in any order. They are paired so that the fewest arguments are wrong."""
+    if len(wanted) < 2:
+        return list(zip(wanted, given, strict=True))
+    from scipy.optimize import linear_sum_assignment
+
+    def cost(gold: Call, call: Call) -> float:
+        if plain_name(gold.name) != plain_name(call.name):
+            return np.inf
+        marks = fields(gold.arguments or {}, call.arguments or {}, copies).values()
+        # Of two pairings with as many wrong, the one with more right is taken.
+        return sum(-0.001 if is_right else 1 for is_right in marks)
+
+    rows, columns = linear_sum_assignment([[cost(gold, call) for call in given] for gold in wanted])
+    return [(wanted[row], given[column]) for row, column in zip(rows, columns, strict=True)]
+
+
+def _by_arguments(pairs: list[tuple[Call, Call]], copies: Mapping[str, str]) -> Judgement:
+    right, counted, is_a_copy = 0, 0, False
     missing, wrong = list[str](), list[str]()
-    for call in wanted:
-        gold = call["arguments"] or {}
-        same = [one for one in left if plain_name(one["name"]) == plain_name(call["name"])]
-        marks = [fields(gold, one["arguments"], copies) for one in same]
-        best = min(range(len(same)), key=lambda at: list(marks[at].values()).count(False))
-        left.remove(same[best])
-        arguments = same[best]["arguments"]
-        for key, is_right in marks[best].items():
+    for wanted, given in pairs:
+        gold, arguments = wanted.arguments or {}, given.arguments or {}
+        for key, is_right in fields(gold, arguments, copies).items():
             right, counted = right + is_right, counted + (key in arguments) + (key in gold)
             if not is_right:
-                (wrong if key in arguments else missing).append(f"{call['name']}.{key}".lstrip("."))
+                (wrong if key in arguments else missing).append(f"{wanted.name}.{key}".lstrip("."))
         is_a_copy |= not accepts(gold, arguments, {})
     failure = MISSING if missing else WRONG if wrong else COPIED if is_a_copy else None
     return Judgement(failure, 2 * right / counted if counted else 1.0, None, missing or wrong)
 
 
 def _names(calls: list[Call]) -> list[str]:
-    return sorted(plain_name(call["name"]) for call in calls)
+    return sorted(plain_name(call.name) for call in calls)
+
+
+def _meant(reply: str) -> Any:
+    """A reply's JSON, or None. Calls have one form and one order, whoever wrote them."""
+    with suppress(BadCall):
+        if (calls := read_calls(reply)) and all(call.arguments is not None for call in calls):
+            each = sorted(
+                (call._asdict() for call in calls), key=partial(json.dumps, sort_keys=True)
+            )
+            return each if len(each) > 1 else each[0]
+    return json_in(reply)
+
+
+def _fault(row: Example) -> str | None:
+    is_unknown = judge(json.loads(row["gold"]), row["prediction"], {}).failure == UNKNOWN_FORM
+    return UNREADABLE if is_unknown else None
 
 
 def _judged(predictions: pa.Table) -> list[Judgement]:
-    return [
-        judge(
-            json.loads(row["gold"]),
-            row["prediction"],
-            {gold: own[2] for gold, own in json.loads(row.get(_COPIES, "{}")).items()},
-        )
-        for row in each_row(predictions)
-    ]
+    return list(map(_judge_row, each_row(predictions)))
+
+
+def _judge_row(row: Example) -> Judgement:
+    gold, reply, fault = json.loads(row["gold"]), row["prediction"], row.get("fault")
+    # Such a reply makes no call, which is not saying that none is needed.
+    if fault == REJECTED or (fault in (CUT_SHORT, UNREADABLE) and not without_thinking(reply)):
+        return Judgement(NO_REPLY, 0, None if calls_in(gold) is None else False, [])
+    copies = json.loads(row.get(_COPIES, "{}"))
+    return judge(gold, reply, {text: place[2] for text, place in copies.items()})
 
 
 def _places(example: Example) -> dict[str, Any]:
     if _COPIES in example:
         return dict(json.loads(example[_COPIES]))
     gold = json.loads(example["answer"])
-    values = [call["arguments"] for call in calls] if (calls := calls_in(gold)) else gold
+    values = [call.arguments for call in calls] if (calls := calls_in(gold)) else gold
     text = example["text"]
     found = {
         one: re.search(rf"(?<!\w){re.escape(one)}(?!\w)", text, re.IGNORECASE)

@@ -1,44 +1,60 @@
-"""Tools and their calls, in the forms that data sets, servers and models write them."""
+"""The tools on offer, and the calls that are an example's gold."""
 
-import json
-import re
-from contextlib import suppress
 from typing import Any
 
-from raybench._reading.json_values import JsonReader
-from raybench._reading.thinking import without_thinking
+from raybench._reading.calls import calls_in
+from raybench._reading.json_values import json_in
+from raybench._reading.json_values import read_json as read_json
 
-#: BFCL names its types as Python does.
-_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
-_JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
-_TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-Call = dict[str, Any]
+value_in = json_in
 
-
-def read_json(text: str) -> Any:
-    """None if it is not valid."""
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
+#: JSON's types, and BFCL's names for them, which are those of Python, Java and JavaScript.
+_TYPES = {
+    "object": ("dict", "hashmap", "hashtable"),
+    "array": ("tuple", "list", "arraylist", "queue", "stack"),
+    "string": ("any", "char"),
+    "number": ("float", "double"),
+    "integer": ("long", "short", "byte", "bigint"),
+    "boolean": ("bool",),
+    "null": (),
+}
+_JSON_TYPE = {name: own for own, others in _TYPES.items() for name in (own, *others)}
+#: As OpenAI, Anthropic, MCP and Gemini call a tool's schema.
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")
+#: MCP's and Gemini's keys for a list of tools, and OpenAI's and Bedrock's for one.
+_WRAPPERS = ("tools", "functionDeclarations", "function_declarations", "function", "toolSpec")
 
 
 def as_tools(given: Any) -> list[dict[str, Any]]:
     """In OpenAI's form. Raises ValueError for a schema that no server would take."""
-    tools = []
-    for one in given if isinstance(given, list) else [given]:
-        function = one.get("function", one) if isinstance(one, dict) else None
-        if not isinstance(function, dict) or not isinstance(name := function.get("name"), str):
-            raise ValueError(f"has a tool with no `name`: {one!r:.80}.")
-        schema = _as_json_schema(function.get("parameters") or {"type": "object"}, name)
-        tools.append({"type": "function", "function": function | {"parameters": schema}})
-    return tools
+    if isinstance(given, list):
+        return [tool for item in given for tool in as_tools(item)]
+    if isinstance(given, dict) and (wrapper := next((k for k in _WRAPPERS if k in given), None)):
+        return as_tools(given[wrapper])
+    if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
+        raise ValueError(f"has a tool with no `name`: {given!r:.80}.")
+    schema = next(filter(None, map(given.get, _SCHEMA_KEYS)), {"type": "object"})
+    # Bedrock wraps a schema once more.
+    schema = schema["json"] if isinstance(schema, dict) and schema.keys() == {"json"} else schema
+    function = {key: value for key, value in given.items() if key not in _SCHEMA_KEYS[1:]}
+    function["parameters"] = _as_json_schema(schema, name)
+    return [{"type": "function", "function": function}]
+
+
+def check_gold(gold: Any) -> None:
+    """Raises ValueError with the rest of a sentence."""
+    for call in calls_in(gold) or ():
+        if call.arguments is None:
+            raise ValueError(
+                f"has a call to {call.name!r} whose arguments are not a JSON object. Correct them."
+            )
 
 
 def with_plain_names(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Servers allow no dot in a tool's name."""
     return [
-        one | {"function": one["function"] | {"name": plain_name(one["function"]["name"])}}
-        for one in tools
+        tool | {"function": tool["function"] | {"name": plain_name(tool["function"]["name"])}}
+        for tool in tools
     ]
 
 
@@ -46,44 +62,14 @@ def plain_name(name: str) -> str:
     return name.replace(".", "_")
 
 
-def value_in(reply: str) -> Any:
-    """The JSON in a reply, or None. Several tagged calls become a list."""
-    if (whole := read_json(reply)) is not None:
-        return whole
-    if tagged := _TAGGED.findall(without_thinking(reply) or ""):
-        found = list(map(read_json, tagged))
-        return None if None in found else found
-    return read_json(JsonReader().read(reply, None).answer or "")
-
-
-def calls_in(value: Any) -> list[Call] | None:
-    """Each with its `name` and `arguments`, which are None if not valid. None for other JSON."""
-    if isinstance(value, dict) and isinstance(value.get("tool_calls"), list):
-        value = value["tool_calls"]
-    calls = []
-    for one in value if isinstance(value, list) else [value]:
-        one = one.get("function", one) if isinstance(one, dict) else None
-        if not isinstance(one, dict) or not isinstance(one.get("name"), str):
-            return None
-        if not (keys := [key for key in ("arguments", "parameters") if key in one]):
-            return None
-        arguments = (
-            read_json(given or "{}") if isinstance(given := one[keys[0]], str) else given or {}
-        )
-        calls.append(
-            {"name": one["name"], "arguments": arguments if isinstance(arguments, dict) else None}
-        )
-    return calls
-
-
 def _as_json_schema(schema: Any, tool: str) -> Any:
     if not isinstance(schema, dict) or not isinstance(schema.get("properties", {}), dict):
         raise ValueError(f"has a schema for {tool!r} that is not an object: {schema!r:.80}.")
-    schema = dict(schema)
+    schema = {key: value for key, value in schema.items() if (key, value) != ("type", "")}
     if isinstance(kind := schema.get("type"), str):
-        schema["type"] = _TYPES.get(kind, kind)
-        if schema["type"] not in _JSON_TYPES:
-            raise ValueError(f"has the type {kind!r} in {tool!r}. Use {', '.join(_JSON_TYPES)}.")
+        if kind.lower() not in _JSON_TYPE:
+            raise ValueError(f"has the type {kind!r} in {tool!r}. Use {', '.join(_TYPES)}.")
+        schema["type"] = _JSON_TYPE[kind.lower()]
     if "properties" in schema:
         schema["properties"] = {
             k: _as_json_schema(v, tool) for k, v in schema["properties"].items()

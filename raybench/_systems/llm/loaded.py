@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._keys import make_key, request_key
+from raybench._reading.json_values import json_in
 from raybench._reading.reader import REJECTED
 from raybench._store import Store, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.llm.prompt import Prompt, conversation
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
 from raybench._systems.reply_path import picked
-from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task, value_in
+from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task
 
 
 def _as_reply(completion: Completion) -> dict[str, Any]:
@@ -111,7 +112,7 @@ class LoadedLlm(Loaded):
     def _read_text(self, reply: Completion, example: Example) -> dict[str, Any]:
         text = reply.text
         if self._prompt.reply and reply.fault != REJECTED:
-            value = picked(self._prompt.reply, value_in(text))
+            value = picked(self._prompt.reply, json_in(text))
             text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
         answer, fault = self._format.read(text, reply.fault, example)
         prediction = self._format.no_answer if answer is None else answer
