@@ -28,7 +28,7 @@ class Advice:
 
 def advise(estimate: Estimate, profile: str | None) -> Advice:
     """`profile` is the file that these texts' profile was saved to, if it was."""
-    level = min(round(estimate.level, 1), 100)
+    level = estimate.level_to_test
     if estimate.cannot_know:
         return Advice(
             _line("kind: speech" if estimate.level < 1 else "kind: chat", [0, 5, 10, 20]),
@@ -38,7 +38,7 @@ def advise(estimate: Estimate, profile: str | None) -> Advice:
         )
     if estimate.mix is not None and not level:
         return Advice(_line("kind: people", [0]))
-    if not level or (estimate.mix is None and not estimate.low):
+    if not level:
         return Advice(
             _line("kind: people", [0, 1, 2]),
             "These texts give no level to go by: any unknown words may just be rare ones. People "

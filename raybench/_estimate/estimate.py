@@ -9,6 +9,8 @@ from raybench._noise.ragged import Ints
 
 SUSPECTS = 10
 Z_95 = 1.96
+#: Unknown words give no level in fewer texts. Under this level, they may all be rare words.
+_FEWEST_TEXTS, _LOWEST_LEVEL = 50, 0.4
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Estimate:
     #: The code of the language whose words were looked up, if any were.
     language: str | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def level_to_test(self) -> float | None:
+        """To one decimal. None where the texts give no level to go by."""
+        level = min(round(self.level, 1), 100)
+        is_telling = self.texts >= _FEWEST_TEXTS and level >= _LOWEST_LEVEL and not self.cannot_know
+        return level if self.method == "corrections" or is_telling else None
 
 
 def share_interval(hits: Ints, trials: Ints) -> tuple[float, float]:

@@ -13,13 +13,15 @@ from scipy.optimize import brentq
 
 from raybench._errors import InputError
 from raybench._estimate.estimate import SUSPECTS, Estimate, Suspect, share_interval
-from raybench._noise import ENGLISH, count_words, english, frequent_words, languages
+from raybench._noise import ENGLISH, OFFENSIVE, count_words, english, frequent_words, languages
 from raybench._noise.chunk import chunks
 from raybench._noise.ragged import Ints, offsets_of
 from raybench._noise.words import find_words
 
 # A typo in a shorter word too often makes another word.
 MIN_LETTERS = 4
+#: More text is sampled, since it would narrow the range no further.
+_MOST_CHARACTERS = 2_000_000
 
 # The range allows for two things that the text cannot show. Some right words are unknown too:
 RARE_SHARE, RARE_SHARE_WITH_VOCABULARY = 0.06, 0.02
@@ -41,6 +43,7 @@ _NEARLY_ALL, _MOST_RECURRING, _FEWEST_TEXTS = 0.9, 0.08, 20
 def from_unknown_words(
     texts: Sequence[str], vocabulary: Mapping[str, int], language: str | None = None
 ) -> Estimate:
+    total, texts = len(texts), texts[:: sum(map(len, texts)) // _MOST_CHARACTERS + 1]
     words, counts, every_length = _telling_words(texts)
     if not words:
         raise InputError(
@@ -66,6 +69,8 @@ def from_unknown_words(
     low, high = share_interval(np.diff(offsets_of(unknown)[offsets_of(counts)]), counts)
     rare = RARE_SHARE_WITH_VOCABULARY if vocabulary else RARE_SHARE
     commonest = Counter(compress(words, unknown)).most_common(SUSPECTS)
+    # Only English has a list of offensive words, so other guesses come from the texts themselves.
+    guesses = list(known if language == ENGLISH else sorted(set(compress(words, ~unknown))))
     seen = level(high) * KIND_FACTORS[1]
     chance = level(share) / 100 / letter_share
     return Estimate(
@@ -73,9 +78,9 @@ def from_unknown_words(
         low=level((low - rare) / (1 - rare)) * KIND_FACTORS[0],
         high=min(seen + min(UNSEEN_FACTOR * seen, MOST_UNSEEN), 100),
         method="unknown words",
-        texts=len(texts),
+        texts=total,
         mix=None,
-        suspects=tuple(Suspect(word, _nearest(word, list(known)), n) for word, n in commonest),
+        suspects=tuple(Suspect(word, _nearest(word, guesses), n) for word, n in commonest),
         words_spoiled=float(np.mean(1 - (1 - chance) ** every_length)),
         language=language,
         cannot_know=_why_it_cannot_know(
@@ -151,7 +156,7 @@ def _telling_words(texts: Sequence[str]) -> tuple[list[str], Ints, Ints]:
 def _nearest(word: str, known: list[str], most_edits: int = 2) -> str | None:
     """For ten words, a scan is quicker than building the spellchecker's index."""
     match = extractOne(word, known, scorer=OSA.distance, score_cutoff=most_edits)
-    return match[0] if match else None
+    return match[0] if match and not re.search(OFFENSIVE, match[0]) else None
 
 
 def _notes(unknown_share: float, vocabulary: Mapping[str, int]) -> tuple[str, ...]:

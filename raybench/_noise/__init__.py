@@ -11,6 +11,7 @@ from raybench._noise.privacy import LEAST_TEXTS, PublicWords, distinct_messages
 from raybench._noise.vocabulary import (
     ENGLISH,
     INSULTS,
+    OFFENSIVE,
     SYMSPELL_PAIRS,
     SYMSPELL_WORDS,
     check_language,

@@ -12,10 +12,19 @@ from raybench._noise.chunk import chunks
 from raybench._noise.words import find_words
 
 ENGLISH = "en"
-#: No noise writes one of these of its own accord, and no word is ever corrected to one.
+#: No noise writes one of these of its own accord. Released noise depends on it, so it never grows.
 INSULTS = (
     r"\b(?:nigg[ae]|fagg|fuck|shit|cunt|bitch|slut|whore|porn|retard"
     r"|(?:nazi|fag|milf|tit|cock|dick|twat|rape|rapist|kike|spic|chink|coon|paki|dyke|anus|ass)s?\b)"
+)
+#: No word is ever corrected to one of these, or said to have meant one.
+OFFENSIVE = INSULTS + (
+    r"|fuck|shit|asshole|arsehole|wank|\b(?:bastard|blowjob|handjob|bollock|cocksuck|dickhead|dildo"
+    r"|douche|dumbass|jackass|jizz|masturbat|negr[oe]|piss|pedophil|paedophil|skank|wetback|orgasm"
+    r"|(?:anal|arse|boob|boner|bugger|clit|crap|crappy|cum|darkie|dago|fart|gook|gypsy|hoe|homo"
+    r"|hooker|horny|honky|incest|jap|kaffir|midget|moron|nig|pedo|penis|pimp|poof|prick|pussy"
+    r"|pussies|queer|raped|raping|redskin|scum|semen|shemale|sissy|spastic|spaz|squaw|thot|titty"
+    r"|titties|tosser|tranny|turd|vagina|wog|wop|yid|idiot)s?\b)"
 )
 SYMSPELL_WORDS = "frequency_dictionary_en_82_765.txt"
 SYMSPELL_PAIRS = "frequency_bigramdictionary_en_243_342.txt"

@@ -45,7 +45,15 @@ def test_another_language_is_judged_by_its_own_words():
     text = "Ich habe die Karte noch nicht bekommen, und möchte wissen, wann sie endlich ankommt."
     found = from_unknown_words([text], {})
     assert (found.language, found.level) == ("de", 0)
-    assert from_unknown_words([text.replace("wissen", "wisesn")], {}).suspects[0].meant == "wissen"
+    slipped = text.replace("wissen", "wisesn")
+    assert from_unknown_words([text, slipped], {}).suspects == (Suspect("wisesn", "wissen", 1),)
+
+
+@pytest.mark.parametrize("word", ["nahi", "mila", "pussi", "bastad", "negor", "wankr"])
+def test_no_slur_or_obscenity_is_offered_as_what_was_meant(word):
+    suspects = from_unknown_words([f"please tell where this order went {word}"], {}).suspects
+    offensive = {"nazi", "milf", "pussy", "bastard", "negro", "wank", "wanker", "faggot"}
+    assert offensive.isdisjoint(suspect.meant for suspect in suspects)
 
 
 def test_american_and_informal_spellings_are_no_typos():

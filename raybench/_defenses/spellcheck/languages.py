@@ -10,7 +10,7 @@ from typing import Any
 from raybench._defenses.spellcheck.habits import habits
 from raybench._noise import (
     ENGLISH,
-    INSULTS,
+    OFFENSIVE,
     SYMSPELL_PAIRS,
     SYMSPELL_WORDS,
     load_noise,
@@ -110,7 +110,7 @@ def _described(words: Mapping[str, int], counts: Mapping[str, int]) -> Language:
         "letters": _letters(words),
         "foreign words": {},
         "capitalises nouns": False,
-        "insults": INSULTS,
+        "insults": OFFENSIVE,
     }
 
 
