@@ -12,6 +12,7 @@ import raybench
 from raybench._cli import app
 from raybench._defenses.spec import DefenseSpec
 from raybench._job import catalogue, datasets, document, job, noises, sections
+from raybench._plugins import MetricSpec
 from raybench._systems.base import ModelSpec
 from raybench._systems.encoder.spec import EncoderSpec
 from raybench._systems.function.spec import FunctionSpec
@@ -26,6 +27,7 @@ SECTIONS = {
     "`benchmarks`": sections.Benchmark,
     "`dataset`": datasets.DatasetSpec,
     "`format`": datasets.FormatSpec,
+    "`metrics`": MetricSpec,
     "`limit`": datasets.Limit,
     "`splits`": datasets.Splits,
     "Every model": ModelSpec,

@@ -1,10 +1,10 @@
 """What the store holds for each cell of a plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from raybench._plan import Cell
 from raybench._store import Attempt, Store
-from raybench._tasks import Task
+from raybench._tasks import OWN, Task
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,34 @@ def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
         for key, task in wanted.items()
         if fit and (prediction := store.prediction(fit, key))
     }
-    cause = failure["cause"] if failure else None
-    return [
-        Result(cell, fit, *found[cell.prediction])
-        if cell.prediction in found
-        else Result(cell, fit, failure=cause)
-        for cell in cells
-    ]
+    cause, results = failure["cause"] if failure else None, []
+    for cell in cells:
+        if cell.prediction in found:
+            prediction, built_in = found[cell.prediction]
+            results.append(
+                Result(cell, fit, prediction, _with_own(store, cell, prediction, built_in))
+            )
+        else:
+            results.append(Result(cell, fit, failure=cause))
+    return results
+
+
+def _with_own(store: Store, cell: Cell, prediction: Attempt, score: Attempt) -> Attempt:
+    """The score with those of the user's metrics that are stored. Only a run computes them."""
+    for name, key in cell.metrics:
+        if own := store.own_score(prediction, key):
+            score = replace(
+                score,
+                record=score.record | {name: own.record["mean"]},
+                joined={**score.joined, OWN + name: own},
+                published=max(score.published, own.published),
+            )
+    return score
 
 
 def score(store: Store, task: Task, prediction: Attempt) -> Attempt:
     """A prediction's score, which is computed now if the store lacks it."""
-    if found := store.score(prediction, task.metric_version):
+    if found := store.score(prediction, task.metric_version, task.metrics[0]):
         return found
     tallies = task.tally(store.table(prediction))
     return store.save_score(prediction, task.metric_version, tallies, task.score(tallies))

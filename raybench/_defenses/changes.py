@@ -1,7 +1,7 @@
 """Where a defence changed a text, found by comparing the two: for labels, and for people."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from raybench._noise import Edited, Splices, edit
 from raybench._noise.chunk import Chunk, chunks
+from raybench._tasks import BETWEEN_TURNS
 
 #: A word or a mark, with the spaces after it.
 _PIECE = re.compile(r"(?:\w+(?:['’]\w+)*|\S)\s*|\s+")
@@ -48,6 +49,13 @@ def _without_their_last_spaces(old: str, new: str) -> tuple[str, str]:
     return (
         (old.removesuffix(spaces), new.removesuffix(spaces)) if new.endswith(spaces) else (old, new)
     )
+
+
+def turn_by_turn(rewrite: Callable[[list[str]], list[str]], texts: list[str]) -> list[str]:
+    """Each turn of a conversation is rewritten as a text of its own."""
+    turns = [text.split(BETWEEN_TURNS) for text in texts]
+    rewritten = iter(rewrite([turn for own in turns for turn in own]))
+    return [BETWEEN_TURNS.join(next(rewritten) for _ in own) for own in turns]
 
 
 def as_edited(old: pa.Array, new: list[str]) -> Edited:

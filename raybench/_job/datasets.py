@@ -7,12 +7,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from raybench._data import FORMATS, RETRIEVAL_ROLES, SENTENCE, Format, Source
+from raybench._data import FORMATS, Format, Source
 from raybench._errors import InputError, suggest
 from raybench._job import catalogue
 from raybench._noise import check_language
-from raybench._schema import Distinct, Name, Section, locate, one_of
-from raybench._tasks import TASKS
+from raybench._plugins import MetricSpec
+from raybench._schema import Distinct, Name, Section, Several, locate, one_of
+from raybench._tasks import TASKS, is_a_metric
 
 
 class Limit(Section):
@@ -85,6 +86,8 @@ class DatasetSpec(Section):
     """For unlabelled data: the file from `--to-review`, with some labels filled in."""
     fallback: Name | None = None
     """For `classification`: the label that means "none of these"."""
+    metrics: Several[MetricSpec] | None = None
+    """Metrics of your own, which are reported after the task's."""
     hub: Name | None = None
     """A data set on the Hugging Face Hub, or a folder laid out like one, in place of files."""
     config: Name | None = None
@@ -170,7 +173,7 @@ class DatasetSpec(Section):
         )
 
     def _answers(self, folder: Path) -> Path | None:
-        if self.answers or self.task_name != "structured" or not self.test:
+        if self.answers or not TASKS[self.task_name].columns.calls_tools or not self.test:
             return locate(folder, self.answers) if self.answers else None
         test = locate(folder, self.test)
         usual = test.parent / "possible_answer" / test.name, test.with_stem(f"{test.stem}-answers")
@@ -184,6 +187,15 @@ class DatasetSpec(Section):
         except re.error as error:
             raise InputError(f"{pattern!r} is not a regular expression: {error}.") from None
         return pattern
+
+    @field_validator("metrics")
+    @classmethod
+    def _have_their_own_names(cls, metrics: list[MetricSpec] | None) -> list[MetricSpec] | None:
+        names = [metric.name for metric in metrics or ()]
+        for name in names:
+            if is_a_metric(name) or names.count(name) > 1:
+                raise InputError(f"{name!r} is already a metric's name. Give yours another `name`.")
+        return metrics
 
     @field_validator("language")
     @classmethod
@@ -216,16 +228,11 @@ class DatasetSpec(Section):
         if self.format and not has_files:
             raise InputError("`format` is for `train` and `test` files. Remove it.")
         shape = (task := TASKS[self.task_name]).columns
-        roles = [role.name for role in (*shape.every_input, shape.target)]
-        roles += [SENTENCE.name] if shape.target.kind == "tags" else []
-        roles += ["tools"] if shape.target.kind == "structure" else []
-        if self.answers and shape.target.kind != "structure":
+        if self.answers and not shape.calls_tools:
             raise InputError("`answers` is for `task: structured`. Remove it.")
-        if shape.has_corpus:
-            roles = list(RETRIEVAL_ROLES)
-            if not has_files:
-                raise InputError("retrieval reads files only. Give the queries as `test`.")
-        elif self.corpus or self.qrels:
+        if shape.has_corpus and not has_files:
+            raise InputError("retrieval reads files only. Give the queries as `test`.")
+        if not shape.has_corpus and (self.corpus or self.qrels):
             raise InputError("`corpus` and `qrels` are for `task: retrieval`. Remove them.")
         if self.fallback and not task.has_one_label:
             raise InputError("`fallback` is for `task: classification`. Remove it.")
@@ -237,9 +244,9 @@ class DatasetSpec(Section):
             r for r, one in self.columns.items() if isinstance(one, list) and r not in joinable
         ]:
             raise InputError(f"`columns` has a list for {lists[0]!r}. Give it one column.")
-        if unknown := [role for role in self.columns if role not in roles]:
+        if unknown := [role for role in self.columns if role not in shape.role_names]:
             raise InputError(
                 f"`columns` has {unknown[0]!r}, which is not a role in {self.task_name}. "
-                + suggest(unknown[0], roles)
+                + suggest(unknown[0], shape.role_names)
             )
         return self

@@ -119,7 +119,10 @@ class Job(Section):
                     )
                 pairs.add((dataset.name, model.name))
         if len(named_noises(self.noise)) < len(self.noise):
-            raise InputError("noise: two entries differ only in their levels. Make them one.")
+            raise InputError(
+                "noise: two entries have one name, or differ only in their levels. Make them one, "
+                "or give each its own `name`."
+            )
         return self
 
     @model_validator(mode="after")

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from raybench._errors import InputError
 from raybench._noise import KIND_NAMES, LAYOUTS, Noise, check_level, check_patterns, load_noise
-from raybench._schema import Distinct, Name, Section, one_of
+from raybench._plugins import PluginSpec
+from raybench._schema import Distinct, Name, one_of
 
 
 def _level(value: float) -> float:
@@ -19,10 +20,15 @@ def _level(value: float) -> float:
 #: The noise in the results of a data set's `typed` examples.
 REAL = "real"
 WORST, USUAL_QUERIES = "worst", 300
+_WITH_A_FUNCTION = {"python", "name", "version", "timeout", "levels", "fields"}
 Level = Annotated[float, AfterValidator(_level)]
 
 
-class NoiseSpec(Section):
+class NoiseSpec(PluginSpec):
+    python: Name | None = None
+    """In place of `kind`: a function of your own, from texts, a level and a seed to texts."""
+    name: Name | None = None
+    """What to call it in the results. By default, its `python` or its kind."""
     kind: Annotated[str, one_of(KIND_NAMES)] = "keyboard"
     """The kind of typo."""
     levels: Distinct[Level] = Field(default=[0, 5, 10, 15, 20, 25])
@@ -71,12 +77,29 @@ class NoiseSpec(Section):
             raise InputError("`queries` is the budget of a search. Add `search: worst`.")
         return self
 
+    @model_validator(mode="after")
+    def _is_built_in_or_a_function(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys()
+        if self.python and (others := given - _WITH_A_FUNCTION):
+            raise InputError(f"`{min(others)}` is for a built-in kind of noise. Remove it.")
+        if not self.python and (others := given & {"version", "timeout"}):
+            raise InputError(f"`{min(others)}` is for a function. Give `python`, or remove it.")
+        if self.name == REAL:
+            raise InputError(f"{REAL!r} is the name of typed text's results. Choose another.")
+        return self
+
 
 def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
-    """A noise is called by its kind, and by what sets it apart from others of that kind."""
+    """One without a name is called by its kind, and by what sets it apart from its like."""
     named = {}
     for noise in noises:
-        siblings = [other for other in noises if other.kind == noise.kind]
+        if noise.name:
+            named[noise.name] = noise
+            continue
+        kind = noise.python or noise.kind
+        siblings = [
+            other for other in noises if not other.name and (other.python or other.kind) == kind
+        ]
         details = {
             "layout": noise.layout,
             "per": f"per {noise.per}",
@@ -93,5 +116,5 @@ def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
         if noise.search:
             budgets = {other.query_budget for other in siblings if other.search}
             telling += [WORST, f"{noise.query_budget} queries"] if len(budgets) > 1 else [WORST]
-        named[f"{noise.kind} ({', '.join(telling)})" if telling else noise.kind] = noise
+        named[f"{kind} ({', '.join(telling)})" if telling else kind] = noise
     return named

@@ -28,6 +28,7 @@ def curve_key(plan: Plan, cells: Sequence[Cell]) -> str:
         "noise": plan.noises.get(cell.noise),
         "seeds": sorted({cell.seed for cell in cells}),
         "metric_version": TASKS[cell.task].metric_version,
+        "own_metrics": cell.metrics or None,
     }
     return make_key("curve", identity)
 

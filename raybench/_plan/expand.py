@@ -46,6 +46,8 @@ class Inputs:
     systems: dict[tuple[str, str], System]
     #: By the names of the data set and the defence. `none` has no entry.
     defenses: dict[tuple[str, str], Defense] = field(default_factory=dict)
+    #: By the name of the data set: the key of each of its own metrics, by that metric's name.
+    metrics: dict[str, dict[str, str]] = field(default_factory=dict)
     #: As in a `Plan`.
     noise_levels: dict[str, float] = field(default_factory=dict)
 
@@ -63,7 +65,7 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         for one in comparisons(job)
         for model in one.models
     }
-    keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True)
+    keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True, context="key")
     later = {
         " ".join(names): one.edition
         for names, one in inputs.systems.items()
@@ -74,7 +76,8 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         for (_, name), one in inputs.defenses.items()
         if one.changeable
     }
-    return make_key("plan", [keys, data, models | later | functions, inputs.noises])
+    metrics = {f"the metrics of {name}": own for name, own in inputs.metrics.items()}
+    return make_key("plan", [keys, data, models | later | functions | metrics, inputs.noises])
 
 
 def make_plan(job: Job, inputs: Inputs) -> Plan:
@@ -181,6 +184,7 @@ class _Expansion:
             fit=_add(self._plan.fits, fit),
             prediction=_add(self._plan.predictions, prediction),
             scoring=self._scoring,
+            metrics=tuple(self._inputs.metrics.get(self._name, {}).items()),
         )
 
     def _fit(self, protocol: str, typos: Typos) -> Fit:

@@ -153,10 +153,12 @@ class Cell:
     #: The paper's score, where data set, model, noise and protocol are the paper's.
     paper: float | None = None
     scoring: Scoring | None = None
+    #: The name and the key of each of the user's own metrics.
+    metrics: tuple[tuple[str, str], ...] = ()
 
     @property
     def scored_task(self) -> Task:
-        return scored_task(self.task, self.scoring)
+        return scored_task(self.task, self.scoring, tuple(name for name, _ in self.metrics))
 
 
 @dataclass(frozen=True)

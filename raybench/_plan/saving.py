@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from raybench import __version__
 from raybench._defenses.base import Defense
-from raybench._defenses.function import REWRITING, OwnDefense
+from raybench._defenses.function import OwnDefense
 from raybench._defenses.spec import DEFENSES
 from raybench._keys import INLINE
 from raybench._plan.plan import Plan
@@ -18,15 +19,19 @@ from raybench._tasks import TASKS
 
 
 def to_json(plan: Plan) -> dict[str, Any]:
+    return {**_saved(plan), "version": __version__, "editions": editions_in(plan)}
+
+
+def editions_in(plan: Plan) -> dict[str, int]:
+    """By the key of their answers. They are saved, so that no plan need be built to find one."""
     models = ((fit.system, TASKS[fit.task]) for fit in plan.fits.values())
-    defenses = ((one.defense.changeable, REWRITING) for one in plan.shards.values() if one.defense)
-    # So that a job's editions can be found without building its plan.
-    editions = {
-        system.answers_key(task): system.edition or 1
-        for system, task in (*models, *defenses)
-        if isinstance(system, Changeable)
-    }
-    return {**_saved(plan), "editions": editions}
+    defenses = ((shard.defense.changeable, None) for shard in plan.shards.values() if shard.defense)
+    editions: dict[str, int] = {}
+    for system, task in (*models, *defenses):
+        if isinstance(system, Changeable):
+            key = system.answers_key(task)
+            editions[key] = max(system.edition or 1, editions.get(key, 1))
+    return editions
 
 
 def from_json(saved: dict[str, Any]) -> Plan:
@@ -53,7 +58,7 @@ def _saved(value: Any) -> Any:
         return value
     saved = {"kind": value.kind} if isinstance(value, System | Defense) else {}
     for one in (one for one in fields(value) if one.metadata.get("saved", True)):
-        item = _saved(getattr(value, one.name))
+        item = one.metadata.get("saved as", _saved)(getattr(value, one.name))
         saved |= item if one.metadata == INLINE else {one.name: item}
     return saved
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from raybench._noise import Noise
 from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard
+from raybench._plugins import OwnNoise
 from raybench._systems.worker import LocalFiles
 
 #: A system with no weights of its own is taken to cost as much as a small transformer's bytes.
@@ -44,10 +45,13 @@ class Trial:
 
     @property
     def local_files(self) -> list[LocalFiles]:
-        """Those of its system and of its defences."""
+        """Those of its system, its defences and the job's own noises."""
         defenses = filter(None, (test.shard.defense for test in self.tests.values()))
         systems = filter(None, (self.fit.system, *(one.changeable for one in defenses)))
-        return [files for system in systems for files in system.about.local_files]
+        own = (
+            noise.plugin.function for noise in self.noises.values() if isinstance(noise, OwnNoise)
+        )
+        return [files for system in (*systems, *own) for files in system.about.local_files]
 
     @property
     def shards(self) -> list[str]:

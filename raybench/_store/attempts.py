@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from raybench._store.files import Files
-from raybench._store.integrity import checksum
+from raybench._store.integrity import SEAL, checksum, sealed, unsealed
 
 MANIFEST = "manifest.json"
 
@@ -33,6 +33,8 @@ class Attempt:
     checksums: Mapping[str, int] = field(default_factory=dict)
     #: The table of a score that a reader computed, and so did not store.
     unsaved: pa.Table | None = field(default=None, compare=False)
+    #: Of a score: those of the user's own metrics, by the column that each adds to its table.
+    joined: Mapping[str, "Attempt"] = field(default_factory=dict)
 
 
 def new_attempt(folder: str) -> str:
@@ -56,7 +58,7 @@ def publish(
 ) -> Attempt:
     sizes, now, checksums = files.sizes(path), time.time(), checksums or {}
     manifest = {"record": record, "files": sizes, "checksums": checksums, "published": now}
-    files.write_json(f"{path}/{MANIFEST}", manifest)
+    files.write_json(f"{path}/{MANIFEST}", sealed(manifest))
     return Attempt(path, dict(record), tuple(sorted(sizes)), now, whole=True, checksums=checksums)
 
 
@@ -71,12 +73,12 @@ def publish_files(
         return publish(files, path, record, checksums)
 
 
-def published(files: Files, folder: str) -> list[Attempt]:
-    """A folder's attempts, the earliest first."""
+def published(files: Files, folder: str, recording: Collection[str] = ()) -> list[Attempt]:
+    """A folder's attempts, the earliest first. A sound one's record has the keys `recording`."""
     sizes = files.sizes(folder)
     attempts = []
     for name, _, rest in (path.partition("/") for path in sizes):
-        if rest == MANIFEST and (manifest := files.read_json(f"{folder}/{name}/{MANIFEST}")):
+        if rest == MANIFEST and (manifest := _manifest(files, f"{folder}/{name}", recording)):
             listed = manifest["files"]
             changed = [file for file in listed if sizes.get(f"{name}/{file}") != listed[file]]
             attempts.append(
@@ -91,3 +93,11 @@ def published(files: Files, folder: str) -> list[Attempt]:
                 )
             )
     return sorted(attempts, key=lambda attempt: (attempt.published, attempt.path))
+
+
+def _manifest(files: Files, path: str, recording: Collection[str]) -> dict[str, Any] | None:
+    """None if it is damaged. One from before checksums is judged by the keys that it has."""
+    match unsealed(stored := files.read_json(f"{path}/{MANIFEST}")):
+        case {"record": dict(record), "files": dict(), "published": int() | float()} as manifest:
+            return dict(manifest) if SEAL in stored or record.keys() >= {*recording} else None
+    return None

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from raybench import __version__
 from raybench._errors import InputError
 from raybench._keys import digest_files
 from raybench._store.store import Store
+
+T = TypeVar("T")
 
 
 class Purpose(Enum):
@@ -28,22 +32,29 @@ class Pins:
     def __init__(self, store: Store, job_name: str, purpose: Purpose) -> None:
         #: Part of the key of a local path's pin, since another job may mean another file by it.
         self.job_name = job_name
-        self.purpose, self.has_store, self._store = purpose, store.exists(), store
+        self.purpose, self.has_store, self.store = purpose, store.exists(), store
         self._new: dict[str, dict[str, Any]] = {}
         self._fingerprints: dict[tuple[Path, ...], str] = {}
 
     def get(self, key: str, fingerprint: str | None = None) -> Any:
         """The pinned facts, unless the fingerprint of local files shows that they may not hold."""
-        pin = self._new.get(key) or (self._store.pin(key) if self.has_store else None)
+        pin = self._new.get(key) or (self.store.pin(key) if self.has_store else None)
         if not pin or (fingerprint and fingerprint != pin["fingerprint"]):
             return None
         # A later version may correct how a file is read.
         outdated = fingerprint and pin["version"] != __version__
         return None if outdated and self.purpose is not Purpose.READ else pin["facts"]
 
+    def get_as(self, kind: type[T], key: str, fingerprint: str | None = None) -> T | None:
+        """The same, as a dataclass. Facts that do not make one are damaged, and so missing."""
+        try:
+            return TypeAdapter(kind).validate_python(self.get(key, fingerprint))
+        except ValidationError:
+            return None
+
     def is_from_an_earlier_version(self, key: str) -> bool:
         """Such a version may have read the same files in another way."""
-        pin = self._new.get(key) or self._store.pin(key)
+        pin = self._new.get(key) or self.store.pin(key)
         return bool(pin["version"] != __version__)
 
     def add(self, key: str, facts: Any, fingerprint: str | None = None) -> None:
@@ -60,4 +71,4 @@ class Pins:
 
     def save(self) -> None:
         for key, pin in self._new.items():
-            self._store.save_pin(key, pin)
+            self.store.save_pin(key, pin)

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +23,9 @@ from raybench._store.retries import is_full
 FORMAT = 1
 _MARKER = "store.json"
 _TABLE, _REQUESTS = "examples.parquet", "requests.parquet"
+#: What every release has recorded, and readers rely on.
+_OF_A_FIT = ("losses", "seconds", "device", "precision", "workers", "threads", "versions")
+_OF_A_PREDICTION = ("n", "realised_level", "token_ratio", "truncated_share")
 
 
 class Store:
@@ -52,12 +56,12 @@ class Store:
     def exists(self) -> bool:
         """Whether there is a store here. One that this version cannot read is refused."""
         try:
-            marker = self.files.read_json(_MARKER)
+            marker = self._marker()
         except OSError as error:
             raise self._unusable("read", error) from None
-        if marker and marker.get("format") != FORMAT:
+        if marker and marker["format"] != FORMAT:
             raise InputError(
-                f"The store {self} has format {marker.get('format')}, and this version of "
+                f"The store {self} has format {marker['format']}, and this version of "
                 f"raybench reads format {FORMAT}. Upgrade raybench, or choose another --store."
             )
         return bool(marker)
@@ -78,7 +82,7 @@ class Store:
 
     def last_upgrade(self) -> int:
         """0 if the last to write here was a release that notes none."""
-        return int((self.files.read_json(_MARKER) or {}).get("upgrade", 0))
+        return self._marker().get("upgrade", 0)
 
     def note_upgrade(self, number: int) -> None:
         self.files.write_json(_MARKER, {"format": FORMAT, "upgrade": number})
@@ -89,13 +93,19 @@ class Store:
     # What a job's names resolved to, and the plans made from that.
 
     def pin(self, key: str) -> Any:
-        return self.files.read_json(f"pins/{key}.json")
+        match integrity.unsealed(self.files.read_json(f"pins/{key}.json")):
+            case {"fingerprint": _, "version": _, "facts": _} as pin:
+                return pin
+        return None
 
     def save_pin(self, key: str, facts: Mapping[str, Any]) -> None:
-        self.files.write_json(f"pins/{key}.json", facts)
+        self.files.write_json(f"pins/{key}.json", integrity.sealed(facts))
 
     def plan(self, key: str) -> Any:
-        return self.files.read_json(f"plans/{key}.json")
+        match integrity.unsealed(self.files.read_json(f"plans/{key}.json")):
+            case {"name": str(), "saved": int() | float()} as plan:
+                return plan
+        return None
 
     def plans(self) -> list[Any]:
         """Every job that has run here, the latest last."""
@@ -103,7 +113,7 @@ class Store:
         return sorted(filter(None, map(self.plan, keys)), key=lambda plan: plan["saved"])
 
     def save_plan(self, key: str, plan: Mapping[str, Any]) -> None:
-        self.files.write_json(f"plans/{key}.json", {**plan, "saved": time.time()})
+        self.files.write_json(f"plans/{key}.json", integrity.sealed({**plan, "saved": time.time()}))
 
     # Shards.
 
@@ -157,7 +167,7 @@ class Store:
         A fit whose weights were deleted may since have been trained again for another job. The
         first job keeps its rows, and no curve mixes the predictions of two trainings.
         """
-        found = attempts.published(self.files, f"fits/{key}")
+        found = attempts.published(self.files, f"fits/{key}", _OF_A_FIT)
 
         def shortfall(attempt: Attempt) -> tuple[int, bool]:
             missing = sum(not self.prediction(attempt, one) for one in predictions)
@@ -167,15 +177,17 @@ class Store:
 
     def fit_with_weights(self, key: str) -> Attempt | None:
         """The attempt that new predictions are made with."""
-        return self._first_whole(f"fits/{key}")
+        return next(self._whole(f"fits/{key}", _OF_A_FIT), None)
 
     def save_fit(self, key: str, folder: Path, record: FitRecord) -> Attempt:
         return attempts.publish_files(self.files, f"fits/{key}", _contents(folder), record)
 
     def failure(self, key: str) -> dict[str, str] | None:
         """Why the last trial of a fit failed: its `cause` and its `traceback`."""
-        failure: dict[str, str] | None = self.files.read_json(_failure_path(key))
-        return failure
+        match self.files.read_json(_failure_path(key)):
+            case {"cause": str()} as failure:
+                return dict(failure)
+        return None
 
     def save_failure(self, key: str, cause: str, traceback: str) -> None:
         failure = {"cause": redact(cause), "traceback": redact(traceback)}
@@ -187,7 +199,7 @@ class Store:
     # Checkpoints of fits that are still training.
 
     def checkpoint(self, key: str) -> Attempt | None:
-        found = self._whole(f"checkpoints/{key}")
+        found = self._whole(f"checkpoints/{key}", ["step"])
         return max(found, key=lambda checkpoint: checkpoint.record["step"], default=None)
 
     def save_checkpoint(self, key: str, folder: Path, step: int) -> Attempt:
@@ -204,7 +216,7 @@ class Store:
     # A prediction is saved in its fit's folder, and a score in its prediction's folder.
 
     def prediction(self, fit: Attempt, key: str) -> Attempt | None:
-        return self._first_readable(f"{fit.path}/predictions/{key}")
+        return self._first_readable(f"{fit.path}/predictions/{key}", _OF_A_PREDICTION)
 
     def save_prediction(
         self,
@@ -222,8 +234,9 @@ class Store:
         is_kept = _REQUESTS in prediction.files
         return self.files.read_table(f"{prediction.path}/{_REQUESTS}") if is_kept else None
 
-    def score(self, prediction: Attempt, version: int) -> Attempt | None:
-        return self._first_readable(f"{prediction.path}/scores/v{version}")
+    def score(self, prediction: Attempt, version: int, *metrics: str) -> Attempt | None:
+        """One that has these metrics."""
+        return self._first_readable(f"{prediction.path}/scores/v{version}", metrics)
 
     def save_score(
         self, prediction: Attempt, version: int, tallies: pa.Table, metrics: Mapping[str, Any]
@@ -234,11 +247,21 @@ class Store:
             return self._save_tables(folder, {_TABLE: tallies}, metrics)
         return Attempt(folder, dict(metrics), (), prediction.published, True, unsaved=tallies)
 
+    def own_score(self, prediction: Attempt, key: str) -> Attempt | None:
+        """By a user's own metric. Its record has the `mean`, and its table each `value`."""
+        return self._first_readable(f"{prediction.path}/scores/{key}")
+
+    def save_own_score(self, prediction: Attempt, key: str, values: Sequence[float]) -> Attempt:
+        tables = {_TABLE: pa.table({"value": values})}
+        return self._save_tables(f"{prediction.path}/scores/{key}", tables, {"mean": fmean(values)})
+
     def table(self, attempt: Attempt) -> pa.Table:
         """The row for each example of a prediction or a score."""
-        if attempt.unsaved is not None:
-            return attempt.unsaved
-        return self.files.read_table(f"{attempt.path}/{_TABLE}")
+        if (table := attempt.unsaved) is None:
+            table = self.files.read_table(f"{attempt.path}/{_TABLE}")
+        for name, other in attempt.joined.items():
+            table = table.append_column(name, self.table(other)["value"])
+        return table
 
     def local_copy(self, attempt: Attempt, scratch: Path) -> Path | None:
         """A folder on this machine with an attempt's files, or None if one is damaged or gone."""
@@ -287,9 +310,10 @@ class Store:
     # The latest plot and report of each job, with a key of the results that they show.
 
     def has_reports(self, folder: str, source: str) -> bool:
-        saved = self.files.read_json(f"reports/{folder}/source.json") or {}
-        present = self.files.sizes(f"reports/{folder}")
-        return saved.get("source") == source and all(name in present for name in saved["files"])
+        match self.files.read_json(f"reports/{folder}/source.json"):
+            case {"source": saved, "files": list(names)} if saved == source:
+                return all(name in self.files.sizes(f"reports/{folder}") for name in names)
+        return False
 
     def save_reports(self, folder: str, source: str, pages: Mapping[str, bytes]) -> None:
         for name, content in pages.items():
@@ -300,8 +324,16 @@ class Store:
     def locate_report(self, folder: str, name: str) -> str:
         return self.files.locate(f"reports/{folder}/{name}")
 
-    def _whole(self, folder: str) -> Iterator[Attempt]:
-        for attempt in attempts.published(self.files, folder):
+    def _marker(self) -> dict[str, int]:
+        match self.files.read_json(_MARKER):
+            case {"format": int(format), "upgrade": int(upgrade)}:
+                return {"format": format, "upgrade": upgrade}
+            case {"format": int(format)}:
+                return {"format": format}
+        return {}
+
+    def _whole(self, folder: str, recording: Collection[str] = ()) -> Iterator[Attempt]:
+        for attempt in attempts.published(self.files, folder, recording):
             self._discard(attempt, attempt.cut_short)
             if attempt.whole:
                 yield attempt
@@ -309,9 +341,9 @@ class Store:
     def _first_whole(self, folder: str) -> Attempt | None:
         return next(self._whole(folder), None)
 
-    def _first_readable(self, folder: str) -> Attempt | None:
+    def _first_readable(self, folder: str, recording: Collection[str] = ()) -> Attempt | None:
         """The earliest attempt whose Parquet files can all be read."""
-        for attempt in self._whole(folder):
+        for attempt in self._whole(folder, recording):
             unchecked = () if attempt.path in self._readable else attempt.files
             if not (damaged := [name for name in unchecked if not self._can_read(attempt, name)]):
                 self._readable.add(attempt.path)

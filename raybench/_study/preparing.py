@@ -12,7 +12,9 @@ from raybench._console import say, warn
 from raybench._job import PROTOCOLS, Job, file_of
 from raybench._noise import Noise
 from raybench._plan import Inputs, Plan, Trial, make_plan, make_trial, to_json
+from raybench._plugins import OwnMetric
 from raybench._store import Purpose, Store
+from raybench._study.edited_files import named_files
 from raybench._study.freshness import Doubt, fresh_plan
 from raybench._study.resolving.resolver import Resolver
 from raybench._upgrading.step import upgrade
@@ -28,11 +30,14 @@ class Prepared(NamedTuple):
     #: About systems that have stored answers, and could not be asked again.
     doubts: list[Doubt]
     job: Job
+    #: The user's own, by key.
+    metrics: dict[str, OwnMetric]
 
 
 def prepare(job: Job, store: Store, revise: Revision | None = None) -> Prepared:
     """Read and check all that the job names, then save its clean shards and its plan."""
     store = store if store.is_writable else store.for_writing()
+    files = named_files(job)
     with TemporaryDirectory(prefix="raybench-") as scratch:
         resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
         inputs = resolver.inputs()
@@ -43,17 +48,23 @@ def prepare(job: Job, store: Store, revise: Revision | None = None) -> Prepared:
         upgrade(store)
         resolver.save()
     plan, doubts = fresh_plan(plan, job, inputs, store)
-    if last := resolver.earlier.last_plan():
-        _say_what_has_new_files(last, plan)
-    save_plan(plan, store, file_of(job))
-    return Prepared(plan, resolver.noises, doubts, job)
+    if (last := resolver.earlier.last()) and last.plan:
+        _say_what_has_new_files(last.plan, plan)
+    save_plan(plan, store, file_of(job), files)
+    return Prepared(plan, resolver.noises, doubts, job, resolver.metrics)
 
 
-def save_plan(plan: Plan, store: Store, job_file: str | None) -> None:
-    """With the job's file, so that a report that is rebuilt from the store has its commands."""
-    store.save_plan(
-        plan.key, to_json(plan) | {"job_file": job_file and str(located(job_file, store))}
-    )
+def save_plan(
+    plan: Plan, store: Store, job_file: str | None, files: Mapping[str, str] | None = None
+) -> None:
+    """With the job's file, so that a report that is rebuilt from the store has its commands.
+
+    `files` are the `named_files` that it was made from. By default they stay as they were saved.
+    """
+    if files is None:
+        files = (store.plan(plan.key) or {}).get("files", {})
+    job_file = job_file and str(located(job_file, store))
+    store.save_plan(plan.key, to_json(plan) | {"job_file": job_file, "files": files})
 
 
 def _say_what_has_new_files(last: Plan, plan: Plan) -> None:

@@ -6,13 +6,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from raybench._analysis.cells import Result
 from raybench._analysis.results import Results
-from raybench._job import Job, file_of
+from raybench._console import warn
+from raybench._job import Job, file_of, folder_of
 from raybench._plan import Plan, make_plan
 from raybench._store import Purpose, Store
+from raybench._study.edited_files import edited_since, with_edited_helpers
+from raybench._study.own_metrics import unscored
+from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.resolver import Resolver
 from raybench._upgrading.outdated import outdated_cells
-from raybench._upgrading.plans import read_plan
+from raybench._upgrading.plans import SavedPlan
+from raybench._wording import listing
 
 Location = str | os.PathLike[str]
 
@@ -37,11 +43,33 @@ def plan_of(job: Job, store: Store, purpose: Purpose = Purpose.READ) -> Plan:
 
 
 def results_of(job: Job, plan: Plan, store: Store, purpose: Purpose = Purpose.READ) -> Results:
-    if purpose is not Purpose.READ or not (saved := store.plan(plan.key)):
-        return Results.read(plan, store, file_of(job))
-    # The saved plan has the keys of the version that ran the job, which this one may have moved.
-    results = Results.read(read_plan(saved), store, file_of(job))
-    return replace(results, outdated=outdated_cells(results, plan))
+    """What was computed from a file that has since been edited counts as missing."""
+    saved = SavedPlan(content) if (content := store.plan(plan.key)) else None
+    last = saved or (EarlierRuns(store, job.name).last() if store.exists() else None)
+    edited = edited_since(last.content, job) if last else []
+    if purpose is Purpose.READ and saved and saved.plan and not edited:
+        # It has the keys of the version that ran the job, which this one may have moved.
+        results = Results.read(saved.plan, store, file_of(job))
+        results = replace(results, outdated=outdated_cells(results, plan))
+    else:
+        results = Results.read(plan, store, file_of(job))
+    if stale := with_edited_helpers(results.plan, store, folder_of(job)):
+        current = [
+            Result(result.cell) if result.cell in stale else result for result in results.all
+        ]
+        results = replace(results, all=current, outdated=results.outdated - stale.keys())
+        edited += (name for names in stale.values() for name in names)
+    _say_what_is_missing(results, list(dict.fromkeys(edited)))
+    return results
+
+
+def _say_what_is_missing(results: Results, edited: list[str]) -> None:
+    metrics = [name for _, name, _ in unscored(results)]
+    if edited and (results.unfinished or metrics):
+        verb = "has" if len(edited) == 1 else "have"
+        warn(f"{listing(edited)} {verb} changed since this job ran, so some results are missing.")
+    if metrics:
+        warn(f"Some results have no {listing(metrics)} yet. Run the job to score them.")
 
 
 def as_job(job: Job | Location) -> Job:

@@ -7,6 +7,7 @@ from raybench._activity import showing_activity, stage
 from raybench._console import say, warn
 from raybench._engine import in_process
 from raybench._engine.progress import Progress
+from raybench._errors import AnswerError
 from raybench._job import Job, Resources
 from raybench._plan import Plan, Trial
 from raybench._store import Store, is_full
@@ -55,6 +56,8 @@ def run_study(job: Job, store: Store) -> Pages:
         warn(f"MLflow is not up to date ({fault}). The store has everything: run again to fill it.")
     for doubt in outcome.doubts:
         say(f"Failed: {doubt}", "red")
+    if outcome.metric_faults:
+        raise AnswerError("\n".join(outcome.metric_faults))
     return Pages(withheld(pages.results, outcome.doubts)) if outcome.doubts else pages
 
 

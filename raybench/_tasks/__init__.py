@@ -4,6 +4,7 @@ from raybench._tasks.base import (
     KEPT_LABELS,
     LIKELIEST,
     LOSSES,
+    OWN,
     PROBABILITIES,
     RIGHT,
     BestConstant,
@@ -28,11 +29,11 @@ from raybench._tasks.multiple_choice import NO_CHOICE
 from raybench._tasks.out_of_scope import TOP_LABEL, OutOfScope
 from raybench._tasks.replies import USAGE, answers_table, distinct_requests
 from raybench._tasks.retrieval import DEPTH, ITSELF
-from raybench._tasks.scoring import Scoring, scored_task
+from raybench._tasks.scoring import Scoring, is_a_metric, scored_task
 from raybench._tasks.structured import COPIED, FAILURES
 from raybench._tasks.summarization import Summarization
 from raybench._tasks.tags import TAG, type_of, types_of
-from raybench._tasks.tools import as_tools, value_in, with_plain_names
+from raybench._tasks.tools import as_tools, with_plain_names
 from raybench._tasks.unlabelled import (
     AGREEMENT,
     EXPECTED_DROP,

@@ -21,6 +21,8 @@ Metrics = dict[str, float | None]
 RIGHT = "right"
 #: A classifier's likeliest few labels and their probabilities. They are used, but never stored.
 LIKELIEST, PROBABILITIES, KEPT_LABELS = "likeliest", "probabilities", 5
+#: Starts the name of the tally of a user's own metric, which may be called as any other tally is.
+OWN = "own "
 #: The metrics of which less is better.
 LOSSES = ("false_accepts", "false_rejects", "expected_drop")
 
@@ -46,6 +48,8 @@ class Task(ABC):
     columns: Columns
     #: The primary metric first.
     metrics: tuple[str, ...]
+    #: Those of them that are the user's. Each is a mean, and has no bounds.
+    own_metrics: tuple[str, ...] = ()
     #: The primary metric as people call it, and the least that it can be.
     metric_title: ClassVar[str]
     lowest_score: ClassVar[float] = 0.0
@@ -122,7 +126,8 @@ class Task(ABC):
 
         By default, a metric is the mean of the tally with its name.
         """
-        names = (name for name in self.metrics if name in tallies.column_names)
+        built_in = (name for name in self.metrics if name not in self.own_metrics)
+        names = (name for name in built_in if name in tallies.column_names)
         return {name: pc.mean(tallies[name]).as_py() for name in names}
 
     def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
@@ -141,8 +146,8 @@ class Task(ABC):
         """If a metric is a mean: what each example adds, or NaN for one that does not count."""
         if metric == RIGHT:
             return self.right(tallies).astype(float)
-        is_tallied = metric in tallies.column_names
-        return tallies[metric].to_numpy().astype(float) if is_tallied else None
+        name = next((name for name in (OWN + metric, metric) if name in tallies.column_names), None)
+        return tallies[name].to_numpy().astype(float) if name else None
 
     def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
         """For each bias that the primary metric may have on so few examples, what would undo it.

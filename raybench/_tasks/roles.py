@@ -1,6 +1,7 @@
 """The columns that a task needs, and the Arrow type that each has once it is read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pyarrow as pa
@@ -54,6 +55,15 @@ class Role:
     def is_categorical(self) -> bool:
         return self.kind in CATEGORICAL
 
+    @property
+    def is_stratified(self) -> bool:
+        """Whether splits and samples are drawn by its values."""
+        return self.kind in ("label", "labels")
+
+    @property
+    def points_into_text(self) -> bool:
+        return self.kind in ("tags", "answers")
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -67,10 +77,24 @@ class Columns:
     grouped_by: str | None = None
     #: Further inputs, which never get typos.
     clean_inputs: tuple[Role, ...] = ()
+    #: Further names under which a role's column is looked for.
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    #: What a job's `columns` may name besides the inputs and the target.
+    further_roles: tuple[str, ...] = ()
+    #: Whether the input is a question, which a file may give a passage for.
+    asks_a_question: bool = False
+    #: Whether the input is a document, so that a list in its place holds its sentences.
+    reads_documents: bool = False
+    #: Whether an example may offer `TOOLS`, and its gold be calls to them.
+    calls_tools: bool = False
 
     @property
     def every_input(self) -> tuple[Role, ...]:
         return (*self.inputs, *self.clean_inputs)
+
+    @property
+    def role_names(self) -> tuple[str, ...]:
+        return (*(role.name for role in (*self.every_input, self.target)), *self.further_roles)
 
     @property
     def has_corpus(self) -> bool:
@@ -87,19 +111,40 @@ TEXTS = (Role("text", "text"), Role("text_pair", "text", optional=True))
 CLASSIFICATION = Columns(TEXTS, Role("label", "label"))
 MULTILABEL = Columns(TEXTS, Role("label", "labels"))
 REGRESSION = Columns(TEXTS, Role("label", "number"))
-NER = Columns((Role("tokens", "tokens"),), Role("tags", "tags"), file_format="conll")
+NER = Columns(
+    (Role("tokens", "tokens"),),
+    Role("tags", "tags"),
+    file_format="conll",
+    further_roles=("sentence",),
+)
 QA = Columns(
     (Role("question", "text"), Role("context", "text")),
     Role("answers", "answers"),
     file_format="squad",
     grouped_by="context",
 )
-SUMMARIZATION = Columns((Role("text", "text"),), Role("summary", "references"))
-MULTIPLE_CHOICE = Columns(
-    (Role("question", "text"),), Role("label", "choice"), clean_inputs=(Role("choices", "choices"),)
+SUMMARIZATION = Columns(
+    (Role("text", "text"),), Role("summary", "references"), reads_documents=True
 )
-GENERATION = Columns((Role("text", "text"),), Role("answer", "solution"))
-STRUCTURED = Columns((Role("text", "text"),), Role("answer", "structure"))
+MULTIPLE_CHOICE = Columns(
+    (Role("question", "text"),),
+    Role("label", "choice"),
+    clean_inputs=(Role("choices", "choices"),),
+    asks_a_question=True,
+)
+GENERATION = Columns((Role("text", "text"),), Role("answer", "solution"), asks_a_question=True)
+STRUCTURED = Columns(
+    (Role("text", "text"),),
+    Role("answer", "structure"),
+    aliases={"text": ("question", "query"), "tools": ("function", "functions")},
+    further_roles=("tools",),
+    calls_tools=True,
+)
 #: An example has these only where its data does. Both hold JSON, and never get typos.
 TURNS, TOOLS = Role("turns", "text", optional=True), Role("tools", "text", optional=True)
-RETRIEVAL = Columns((Role("text", "text"),), Role("document", "judgements"))
+RETRIEVAL = Columns(
+    (Role("text", "text"),),
+    Role("document", "judgements"),
+    aliases={"text": ("query", "question")},
+    further_roles=("id", "title", "query", "query_id"),
+)

@@ -1,9 +1,10 @@
 """How a task is scored on one data set: against labels or without, and with any fallback."""
 
+import copy
 from dataclasses import dataclass
 from functools import cache
 
-from raybench._tasks.base import Task
+from raybench._tasks.base import LOSSES, RIGHT, Task
 from raybench._tasks.catalogue import TASKS
 from raybench._tasks.out_of_scope import OutOfScope
 from raybench._tasks.unlabelled import Unlabelled
@@ -17,10 +18,19 @@ class Scoring:
 
 
 @cache
-def scored_task(name: str, scoring: Scoring | None) -> Task:
+def scored_task(name: str, scoring: Scoring | None, own_metrics: tuple[str, ...] = ()) -> Task:
     task = TASKS[name]
     if scoring and scoring.fallback:
         task = OutOfScope(scoring.fallback, scoring.threshold)
     if scoring and scoring.unlabelled:
         task = Unlabelled(task)
+    if own_metrics:
+        task = copy.copy(task)
+        task.metrics, task.own_metrics = (*task.metrics, *own_metrics), own_metrics
     return task
+
+
+def is_a_metric(name: str) -> bool:
+    """Whether any task has a metric of this name."""
+    tasks = (*TASKS.values(), OutOfScope, Unlabelled)
+    return name in (RIGHT, *LOSSES) or any(name in task.metrics for task in tasks)

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._defenses.base import Rewriter
-from raybench._defenses.changes import as_edited
+from raybench._defenses.changes import as_edited, turn_by_turn
 from raybench._noise import Edited, Noise, mixed_levels
 from raybench._plan import Shard
 from raybench._store import NoiseConditions
 from raybench._systems.worker import Worker
-from raybench._tasks import BETWEEN_TURNS, TASKS
+from raybench._tasks import TASKS
 
 #: What a shard's record holds. `covered` is its characters times the share that the layout has, and
 #: `microseconds` is how long the defence took over the `timed` examples.
@@ -76,7 +76,8 @@ def defend(examples: pa.Table, shard: Shard, rewrite: Rewriter | None) -> pa.Tab
     task = TASKS[shard.task]
     for field in shard.inputs:
         texts = task.texts(examples, field)
-        examples = task.rewrite(examples, field, as_edited(texts, _turn_by_turn(rewrite, texts)))
+        rewritten = turn_by_turn(rewrite, texts.to_pylist())
+        examples = task.rewrite(examples, field, as_edited(texts, rewritten))
     return examples
 
 
@@ -89,9 +90,3 @@ def conditions(record: Mapping[str, int]) -> NoiseConditions:
         "coverage": covered / characters if characters else 1.0,
         "defense_seconds": microseconds / timed / 1e6 if timed else None,
     }
-
-
-def _turn_by_turn(rewrite: Rewriter, texts: pa.Array) -> list[str]:
-    turns = [text.split(BETWEEN_TURNS) for text in texts.to_pylist()]
-    rewritten = iter(rewrite([turn for own in turns for turn in own]))
-    return [BETWEEN_TURNS.join(next(rewritten) for _ in own) for own in turns]

@@ -102,7 +102,9 @@ def test_results_that_a_later_version_corrects_say_so(finished, project):
     """The saved plan is given another fit key, as if an earlier release had made it."""
     [fit] = Store(project / "store").plans()[0]["fits"]
     [plan] = project.glob("store/plans/*.json")
-    plan.write_text(plan.read_text().replace(fit, "earlier"))
+    saved = json.loads(plan.read_text().replace(fit, "earlier"))
+    del saved["crc32"]
+    plan.write_text(json.dumps(saved))
     (project / "store" / "fits" / fit).rename(project / "store" / "fits" / "earlier")
     results = read_results(raybench.Job.from_yaml(project / "job.yaml"), project / "store")
     assert results.rows() == finished[1]

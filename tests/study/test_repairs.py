@@ -43,7 +43,7 @@ def forget_checksums(store):
     """The first release's manifests have only sizes."""
     for path in store.rglob("manifest.json"):
         manifest = json.loads(path.read_text())
-        del manifest["checksums"]
+        del manifest["checksums"], manifest["crc32"]
         path.write_text(json.dumps(manifest))
 
 

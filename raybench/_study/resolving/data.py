@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter
 
 from raybench._activity import stage
 from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest, reads_alike
@@ -35,7 +34,7 @@ class DataResolver:
             return self._read(comparison, key, paths=None)
 
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
-        pinned = self._pinned(key, fingerprint)
+        pinned = self._pins.get_as(Dataset, key, fingerprint)
         # Another version may have read the same data in another way.
         may_differ = comparison.task.has_free_answers or not _is_from_catalogue(comparison)
         if pinned and may_differ and self._pins.is_from_an_earlier_version(key):
@@ -80,10 +79,6 @@ class DataResolver:
             key if _is_from_catalogue(comparison) else make_key("data", [key, self._pins.job_name])
         )
 
-    def _pinned(self, key: str, fingerprint: str | None = None) -> Dataset | None:
-        facts = self._pins.get(key, fingerprint)
-        return TypeAdapter(Dataset).validate_python(facts) if facts else None
-
     def _is_stored(self, comparison: Comparison, dataset: Dataset) -> bool:
         return all(map(self._store.shard, shard_keys(comparison, dataset).values()))
 
@@ -112,7 +107,10 @@ class DataResolver:
 
     def _from_what_is_here(self, comparison: Comparison, key: str) -> Dataset | None:
         """The data as it last ran, provided that each file that is present still holds it."""
-        source, known = comparison.source, self._pinned(key) or self._earlier.dataset(comparison)
+        source, known = (
+            comparison.source,
+            self._pins.get_as(Dataset, key) or self._earlier.dataset(comparison),
+        )
         if known and known.file_digests:
             here = self._file_digests(source).items()
             return known if here <= known.file_digests.items() else None

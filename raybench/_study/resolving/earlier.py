@@ -5,16 +5,16 @@ A function's or a server's edition is found here. So is whatever reading finds n
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from raybench._data import Dataset
 from raybench._defenses.base import Defense
 from raybench._defenses.spec import DefenseSpec
 from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
 from raybench._plan import Plan
+from raybench._plugins import MetricSpec
 from raybench._store import Store
 from raybench._systems.base import System
-from raybench._upgrading.plans import edition_in, read_plan
+from raybench._upgrading.plans import SavedPlan, saved_plans
 
 
 class EarlierRuns:
@@ -41,17 +41,24 @@ class EarlierRuns:
 
     def edition(self, answers_key: str) -> int:
         """The one that this job last ran with, or else the one that any job did."""
-        own = filter(None, (edition_in(plan, answers_key) for plan in self._saved))
-        return next(own, None) or latest_edition(self._store, answers_key)
+        own = (saved.editions.get(answers_key) for saved in self._own)
+        return next(filter(None, own), None) or _latest_edition(self._every, answers_key)
 
-    def last_plan(self) -> Plan | None:
-        return read_plan(self._saved[0]) if self._saved else None
+    def last(self) -> SavedPlan | None:
+        return next((saved for saved in self._own if saved.plan), None)
 
     def noise(self, wanted: NoiseSpec) -> dict[str, str | int] | None:
         for plan, job in self._runs:
             for name, noise in named_noises(job.noise).items():
                 if noise.model_copy(update={"levels": wanted.levels}) == wanted:
                     return {key: one for key, one in plan.noises[name].items() if key != "fields"}
+        return None
+
+    def metric(self, wanted: Comparison, spec: MetricSpec) -> str | None:
+        for plan, comparison in self._on_data(wanted):
+            if spec in (comparison.spec.metrics or ()):
+                cell = next(cell for cell in plan.cells if cell.dataset == wanted.spec.name)
+                return dict(cell.metrics)[spec.name]
         return None
 
     def _on_data(self, wanted: Comparison) -> Iterator[tuple[Plan, Comparison]]:
@@ -62,14 +69,22 @@ class EarlierRuns:
                     yield plan, comparison
 
     @cached_property
-    def _saved(self) -> list[Any]:
-        """The latest first."""
-        return [plan for plan in reversed(self._store.plans()) if plan["name"] == self._job_name]
+    def _every(self) -> list[SavedPlan]:
+        return saved_plans(self._store)
 
     @cached_property
-    def _runs(self) -> list[tuple[Plan, Job]]:
-        return [(read_plan(plan), Job(**plan["job"])) for plan in self._saved]
+    def _own(self) -> list[SavedPlan]:
+        """The latest first."""
+        return [saved for saved in reversed(self._every) if saved.content["name"] == self._job_name]
+
+    @property
+    def _runs(self) -> Iterator[tuple[Plan, Job]]:
+        return ((saved.plan, saved.job) for saved in self._own if saved.plan and saved.job)
 
 
 def latest_edition(store: Store, answers_key: str) -> int:
-    return max((edition_in(plan, answers_key) or 1 for plan in store.plans()), default=1)
+    return _latest_edition(saved_plans(store), answers_key)
+
+
+def _latest_edition(plans: list[SavedPlan], answers_key: str) -> int:
+    return max((saved.editions.get(answers_key, 1) for saved in plans), default=1)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from raybench._data import Dataset
 from raybench._defenses.base import Defense, DefenseRequest
-from raybench._defenses.function import REWRITING
 from raybench._defenses.spec import DefenseSpec
 from raybench._errors import InputError
 from raybench._job import (
@@ -21,6 +20,7 @@ from raybench._keys import Unresolved
 from raybench._noise import Noise
 from raybench._noise.learned.noise import LearnedNoise
 from raybench._plan import Inputs
+from raybench._plugins import MetricSpec, OwnMetric, OwnNoise
 from raybench._store import Purpose, Store
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
@@ -29,15 +29,21 @@ from raybench._systems.kinds import resolve
 from raybench._upgrading.pins import UpgradingPins
 from raybench._upgrading.recipes import with_earlier_recipe
 
+#: In place of the key of a metric whose file is absent. No score has it.
+_NOT_FOUND = "not-found"
+
 
 class Resolver:
     def __init__(self, job: Job, store: Store, purpose: Purpose, scratch: Path) -> None:
         self._job, self._folder, self._purpose = job, folder_of(job), purpose
+        self._store = store
         self._pins = UpgradingPins(store, job.name, purpose)
         self.earlier = EarlierRuns(store, job.name)
         self._data = DataResolver(store, self._pins, self.earlier, scratch)
         #: Those that were loaded, by name.
         self.noises: dict[str, Noise] = {}
+        #: Those that were found, by key.
+        self.metrics: dict[str, OwnMetric] = {}
 
     def inputs(self) -> Inputs:
         inputs = Inputs({}, {}, {})
@@ -50,6 +56,9 @@ class Resolver:
         for comparison in comparisons(self._job):
             if dataset := self._data.resolve(comparison):
                 inputs.datasets[comparison.spec.name] = dataset
+            if specs := comparison.spec.metrics:
+                keys = {spec.name: self._metric(comparison, spec) for spec in specs}
+                inputs.metrics[comparison.spec.name] = keys
         for comparison in comparisons(self._job):
             name = comparison.spec.name
             for model in comparison.models:
@@ -65,14 +74,34 @@ class Resolver:
         self._pins.save()
 
     def _noise(self, name: str, spec: NoiseSpec) -> dict[str, str | int] | None:
-        paths = spec.files(self._folder)
-        if self._purpose is Purpose.READ and paths and not any(path.exists() for path in paths):
-            return self.earlier.noise(spec)
         try:
-            self.noises[name] = noise = spec.load(self._folder)
+            noise = self._load_noise(name, spec)
         except InputError as error:
             raise InputError(f"noise {name!r}: {error}") from None
+        if not noise:
+            return self.earlier.noise(spec)
+        self.noises[name] = noise
         return noise.identity
+
+    def _load_noise(self, name: str, spec: NoiseSpec) -> Noise | None:
+        """None where results are only read, and its files are absent."""
+        if spec.python:
+            plugin = spec.plugin(f"the noise {name}", self._folder, self._pins, self._store)
+            return plugin and OwnNoise(plugin=plugin)
+        paths = spec.files(self._folder)
+        if self._purpose is Purpose.READ and paths and not any(path.exists() for path in paths):
+            return None
+        return spec.load(self._folder)
+
+    def _metric(self, comparison: Comparison, spec: MetricSpec) -> str:
+        try:
+            plugin = spec.plugin(f"the metric {spec.name}", self._folder, self._pins, self._store)
+        except InputError as error:
+            raise InputError(f"Metric {spec.name!r}: {error}") from None
+        if not plugin:
+            return self.earlier.metric(comparison, spec) or _NOT_FOUND
+        self.metrics.setdefault(plugin.key, OwnMetric(plugin))
+        return plugin.key
 
     def _defense(
         self, comparison: Comparison, spec: DefenseSpec, dataset: Dataset | None
@@ -80,8 +109,11 @@ class Resolver:
         shards = shard_keys(comparison, dataset) if dataset else {}
         keep = sorted({pattern for noise in self._job.noise for pattern in noise.keep or ()})
         language = comparison.spec.language
-        request = DefenseRequest(self._folder, self._pins, shards, language, tuple(keep))
-        is_gone = spec.profile and not (self._folder / spec.profile).exists()
+        is_traffic = bool(dataset and dataset.unlabelled)
+        request = DefenseRequest(
+            self._folder, self._pins, shards, language, tuple(keep), is_traffic=is_traffic
+        )
+        is_gone = not all((self._folder / name).exists() for name in spec.files)
         if is_gone and self._purpose is Purpose.READ:
             return self.earlier.defense(comparison, spec)
         try:
@@ -92,7 +124,7 @@ class Resolver:
             return defense
         if isinstance(function.about.revision, Unresolved):
             return self.earlier.defense(comparison, spec) or defense
-        return defense.as_edition(self.earlier.edition(function.answers_key(REWRITING)))
+        return defense.as_edition(self.earlier.edition(function.answers_key(None)))
 
     def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
         shards = shard_keys(comparison, dataset) if dataset else {}

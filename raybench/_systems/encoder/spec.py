@@ -1,6 +1,6 @@
 """A transformer with a head: the system, and its entry in a job."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -92,6 +92,12 @@ class Encoder(System):
 
         codec = self._codec(task, source := weights or self.model.fetch(worker))
         return export_encoder(HEADS[task.name], codec, self.beams, source, folder)
+
+    def instructions(self, task: Task, config: Mapping[str, Any]) -> Instructions:
+        from raybench._systems.encoder.instructions import encoder_instructions
+
+        lengths = self.settings.max_length, self.settings.max_summary_length
+        return encoder_instructions(HEADS[task.name], config, self.labels, *lengths, self.beams)
 
     def _codec(self, task: Task, folder: Path) -> Codec:
         from raybench._systems.encoder.tokenising import load_codec

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, model_validator
+from pydantic import model_validator
 
 from raybench._activity import stage
 from raybench._errors import InputError, nearest
@@ -101,8 +101,7 @@ def _facts(
         key, fingerprint = local_key, pins.fingerprint([folder / name for name in names])
     elif pins.purpose is Purpose.READ and pins.get(local_key):
         key = local_key
-    if pinned := pins.get(key, fingerprint):
-        facts = TypeAdapter(ModelFacts).validate_python(pinned)
+    if facts := pins.get_as(ModelFacts, key, fingerprint):
         # Which further files a system reads depends on the version. Offline, the pin must do.
         if also and pins.purpose is Purpose.RUN and pins.is_from_an_earlier_version(key):
             with suppress(InputError):

@@ -1,8 +1,9 @@
 """A sentence-transformers model as a system."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from raybench._keys import NOT_HASHED
 from raybench._systems.abilities import Instructions, Trainer, TrainingData
@@ -82,9 +83,15 @@ class Embedding(System):
         from raybench._systems.retrieval.networks import Embedder
 
         Embedder(weights or self.model.fetch(worker), "fp32", worker).save(folder)
+        return self._instructions(is_hardened=bool(weights))
+
+    def instructions(self, task: Task, config: Mapping[str, Any]) -> Instructions:
+        return self._instructions(is_hardened=True)
+
+    def _instructions(self, *, is_hardened: bool) -> Instructions:
         snippet = "embed_query" if self.corpus else "compare_pair"
         code = (_SNIPPETS / f"{snippet}.txt").read_text().format(prefix=self.query_prefix)
-        notes = [_QUERIES_ONLY] if weights else []
+        notes = [_QUERIES_ONLY] if is_hardened else []
         if self.corpus and self.document_prefix:
             notes.append(f"Documents were embedded with the prefix {self.document_prefix!r}.")
         function = "embed_query" if self.corpus else "predict"

@@ -32,6 +32,7 @@ class QueryEncoder:
     """
 
     head = "vector"
+    packing = None
     takes_sparse_gradients = True
 
     def __init__(self, searcher: DenseSearcher, precision: Precision) -> None:
