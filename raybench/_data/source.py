@@ -71,6 +71,8 @@ class Source:
     with_train: bool = True
     #: For retrieval: whether the `document` column is known to hold the answers' texts.
     is_faq: bool = False
+    #: For BFCL's `irrelevance`, which has no file of answers: whether each gold is no call.
+    expects_no_calls: bool = False
     #: Once the corpus is read: a hash of each document's text, by its id.
     documents: Mapping[str, int] = field(default_factory=dict)
     #: The labels as the training data spells them, for reading the test file without it.
@@ -130,8 +132,9 @@ class Dataset:
     slices: Split | None = None
     #: If so, the test examples have only stand-ins for labels.
     unlabelled: bool = False
-    #: Of unlabelled examples, where their unknown words show it.
+    #: An estimate and its plausible range, where the test examples' unknown words show them.
     level: float | None = None
+    level_range: tuple[float, float] | None = None
     #: The commit of a Hub data set that was read.
     commit: str | None = None
     #: If it has side files: the digest of the bytes of each of its files, by its key in the job.
