@@ -37,6 +37,7 @@ class PluginSpec(Section):
 
     def plugin(self, title: str, folder: Path, pins: Pins, store: Store) -> "Plugin | None":
         """None where results are only read, and its file is absent."""
+        assert self.python
         timeout = self.timeout or _USUAL_TIMEOUT
         spec = FunctionSpec(name=title, python=self.python, version=self.version, timeout=timeout)
         if isinstance((function := spec.find(folder, pins)).digest, Unresolved):

@@ -97,7 +97,7 @@ def published(files: Files, folder: str, recording: Collection[str] = ()) -> lis
 
 def _manifest(files: Files, path: str, recording: Collection[str]) -> dict[str, Any] | None:
     """None if it is damaged. One from before checksums is judged by the keys that it has."""
-    match unsealed(stored := files.read_json(f"{path}/{MANIFEST}")):
-        case {"record": dict(record), "files": dict(), "published": int() | float()} as manifest:
-            return dict(manifest) if SEAL in stored or record.keys() >= {*recording} else None
+    match manifest := unsealed(stored := files.read_json(f"{path}/{MANIFEST}")):
+        case {"record": dict(record), "files": dict(), "published": int() | float()}:
+            return manifest if SEAL in stored or record.keys() >= {*recording} else None
     return None

@@ -32,5 +32,5 @@ def scored_task(name: str, scoring: Scoring | None, own_metrics: tuple[str, ...]
 
 def is_a_metric(name: str) -> bool:
     """Whether any task has a metric of this name."""
-    tasks = (*TASKS.values(), OutOfScope, Unlabelled)
-    return name in (RIGHT, *LOSSES) or any(name in task.metrics for task in tasks)
+    others = (RIGHT, *LOSSES, *Unlabelled.metrics)
+    return name in others or any(name in task.metrics for task in TASKS.values())

@@ -31,7 +31,7 @@ class SavedPlan:
     def job(self) -> Job | None:
         """None if it is damaged, or has keys that this version refuses."""
         try:
-            return self.plan and Job(**self.plan.job)
+            return Job(**self.plan.job) if self.plan else None
         except ValueError:
             return None
 

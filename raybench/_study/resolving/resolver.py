@@ -87,7 +87,7 @@ class Resolver:
         """None where results are only read, and its files are absent."""
         if spec.python:
             plugin = spec.plugin(f"the noise {name}", self._folder, self._pins, self._store)
-            return plugin and OwnNoise(plugin=plugin)
+            return OwnNoise(plugin=plugin) if plugin else None
         paths = spec.files(self._folder)
         if self._purpose is Purpose.READ and paths and not any(path.exists() for path in paths):
             return None
