@@ -1,6 +1,6 @@
 """Expanding a job into its cells. Cells that need the same shard, fit or prediction share it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
@@ -50,6 +50,8 @@ class Inputs:
     metrics: dict[str, dict[str, str]] = field(default_factory=dict)
     #: As in a `Plan`.
     noise_levels: dict[str, float] = field(default_factory=dict)
+    #: Gives a test shard the `rate` of its typos.
+    rate: Callable[[Shard], float | None] = lambda shard: None
 
 
 def plan_key(job: Job, inputs: Inputs) -> str:
@@ -216,7 +218,10 @@ class _Expansion:
         edited = replace(clean, typos=typos if typos and any(typos.levels) else None, **edits)
         if edited == clean:
             return key
-        return _add(self._plan.shards, replace(edited, task_version=self._task.version))
+        edited = replace(edited, task_version=self._task.version)
+        if split == "test" and edited.typos:
+            edited = replace(edited, typos=replace(edited.typos, rate=self._inputs.rate(edited)))
+        return _add(self._plan.shards, edited)
 
 
 def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:

@@ -29,6 +29,8 @@ class Typos:
     name: str = field(metadata=NOT_HASHED)
     #: Each epoch of a hardened fit draws other typos.
     epoch: int | None = None
+    #: Of a test set that chance would take off its level: the level that typos are drawn at.
+    rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,11 @@ class Plan:
         if read and read.typing:
             return read.typing.level
         return self.noise_levels.get(noise) or (read.level if read else None)
+
+    def own_level_range(self, dataset: str, noise: str) -> tuple[float, float] | None:
+        """Where `own_level` is only an estimate, its plausible range."""
+        read = self.datasets.get(dataset)
+        return None if not read or read.typing or noise in self.noise_levels else read.level_range
 
     @property
     def fit_noun(self) -> str:

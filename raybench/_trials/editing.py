@@ -52,7 +52,8 @@ def add_typos(examples: pa.Table, field: str, shard: Shard, noise: Noise) -> Edi
     assert typos
     # Typos are seeded by the split's name, so adding the epoch to it gives each epoch new ones.
     epoch = "" if typos.epoch is None else f" in epoch {typos.epoch}"
-    levels = mixed_levels(typos.levels, seed=typos.seed, rows=rows, split=epoch)
+    rates = [typos.rate] if typos.rate else typos.levels
+    levels = mixed_levels(rates, seed=typos.seed, rows=rows, split=epoch)
     texts, split = TASKS[shard.task].texts(examples, field), shard.split + epoch
     if TASKS[shard.task].needs_every_word(field):
         noise = noise.keeping_words()

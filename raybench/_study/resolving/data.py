@@ -3,12 +3,13 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._activity import stage
 from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest, reads_alike
 from raybench._errors import InputError
-from raybench._estimate.traffic import traffic_level
+from raybench._estimate.traffic import estimated_level
 from raybench._job import Comparison
 from raybench._keys import digest_files, make_key
 from raybench._plan import Shard
@@ -68,6 +69,12 @@ class DataResolver:
             self._pins.add(key, found := every_label(source, self._scratch / key), fingerprint)
         return in_one_spelling([*known, *found])
 
+    def examples(self, key: str) -> pa.Table | None:
+        """Of a clean shard that has just been read, or that the store has."""
+        if key in self._clean_shards:
+            return pq.read_table(self._clean_shards[key])
+        return self._store.examples(key) if self._pins.has_store else None
+
     def save(self) -> None:
         for key, parts in self._clean_shards.items():
             if not self._store.shard(key):
@@ -92,7 +99,8 @@ class DataResolver:
         if dataset.unlabelled or not any(model.spec.finetune for model in comparison.models):
             examples = pq.read_table(folder / "test")
             texts = comparison.task.texts(examples, dataset.inputs[0]).to_pylist()
-            dataset = replace(dataset, level=traffic_level(texts))
+            level, level_range = estimated_level(texts)
+            dataset = replace(dataset, level=level, level_range=level_range)
         for split, shard in shard_keys(comparison, dataset).items():
             self._clean_shards[shard] = folder / split
         self._pins.add(key, asdict(dataset), fingerprint)

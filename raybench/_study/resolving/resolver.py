@@ -1,5 +1,6 @@
 """Resolving a whole job, and keeping the answers once the job has proved sound."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from raybench._plugins import MetricSpec, OwnMetric, OwnNoise
 from raybench._store import Purpose, Store
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
+from raybench._study.resolving.rates import Rates
 from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve
 from raybench._upgrading.pins import UpgradingPins
@@ -67,7 +69,9 @@ class Resolver:
             for entry in self._job.defenses:
                 if defense := self._defense(comparison, entry, inputs.datasets.get(name)):
                     inputs.defenses[name, entry.name] = defense
-        return inputs
+        # What a level means for a user's own noise is up to that noise.
+        built_in = {k: noise for k, noise in self.noises.items() if not isinstance(noise, OwnNoise)}
+        return replace(inputs, rate=Rates(self._pins, built_in, self._data.examples).of)
 
     def save(self) -> None:
         self._data.save()
