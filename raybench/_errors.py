@@ -19,6 +19,14 @@ class LabelMismatch(InputError):
     """A model's labels are not the data's. The message offers a `labels` key for the job."""
 
 
+class MissingColumn(InputError):
+    """A file lacks a column that was looked for."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause = cause
+
+
 class AnswerError(_Redacted, RuntimeError):
     """The system under test failed. The message shows the input that it failed on."""
 
