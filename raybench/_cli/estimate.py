@@ -173,9 +173,9 @@ def _describe(result: "Estimate") -> Iterator[str]:
         yield f"Words spoiled: about {result.words_spoiled:.1%}."
         yield (
             "This cannot see slips of case, spaces or punctuation, missing words, or typos that "
-            "make another word. They can be two thirds of people's edits, and the range allows "
-            "for them. In transcripts and scans they are most of the errors, and only --corrected "
-            "shows the level."
+            "make another word. They can be two thirds of people's edits, so the level and the "
+            "range allow for them. In transcripts and scans they are most of the errors, and only "
+            "--corrected shows the level."
         )
     else:
         yield f"Exact for these texts. 95% interval for others like them: {span}."

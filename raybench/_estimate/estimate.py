@@ -10,7 +10,7 @@ from raybench._noise.ragged import Ints
 SUSPECTS = 10
 Z_95 = 1.96
 #: Unknown words give no level in fewer texts. Under this level, they may all be rare words.
-_FEWEST_TEXTS, _LOWEST_LEVEL = 50, 0.4
+_FEWEST_TEXTS, _LOWEST_LEVEL = 50, 0.8
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,3 @@ def estimated_level(texts: Sequence[str]) -> tuple[float | None, tuple[float, fl
         return None, None
     level = estimate.level_to_test
     return level, (round(estimate.low, 1), round(estimate.high, 1)) if level else None
-
-
-def traffic_level(texts: Sequence[str]) -> float | None:
-    return estimated_level(texts)[0]

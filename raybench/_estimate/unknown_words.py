@@ -30,6 +30,8 @@ KIND_FACTORS = 0.8, 1.35
 # People also slip in ways that leave no unknown word. Those edits can be this many times the
 # rest, and come to this level at most.
 UNSEEN_FACTOR, MOST_UNSEEN = 2.5, 1.5
+# The estimate itself counts as many of those as of the rest, up to this level.
+USUALLY_UNSEEN = 0.5
 #: symspellpy's dictionary lacks American and informal spellings. English words this frequent
 #: are added to it, and no common typo is so frequent.
 _COMMON_IN_ENGLISH = 1.2e-6
@@ -74,7 +76,7 @@ def from_unknown_words(
     seen = level(high) * KIND_FACTORS[1]
     chance = level(share) / 100 / letter_share
     return Estimate(
-        level=level(share),
+        level=level(share) + min(level(share), USUALLY_UNSEEN),
         low=level((low - rare) / (1 - rare)) * KIND_FACTORS[0],
         high=min(seen + min(UNSEEN_FACTOR * seen, MOST_UNSEEN), 100),
         method="unknown words",

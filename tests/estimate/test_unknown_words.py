@@ -25,9 +25,10 @@ def corpus(train, test, column):
 
 
 def test_a_worked_example():
-    # Half of the five-letter words are spoilt, and 20 of the 23 characters are letters.
+    # Half of the five-letter words are spoilt, and 20 of the 23 characters are letters. Slips that
+    # leave no unknown word add half a level.
     result = from_unknown_words(["wrold peace wrold music"], {})
-    assert result.level == pytest.approx(100 * (1 - 0.5 ** (1 / 5)) * 20 / 23)
+    assert result.level == pytest.approx(100 * (1 - 0.5 ** (1 / 5)) * 20 / 23 + 0.5)
     assert result.suspects == (Suspect("wrold", "world", 2),)
 
 
