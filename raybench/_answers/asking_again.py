@@ -13,6 +13,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from raybench._answers.asking import ask_all
 from raybench._errors import AnswerError
 from raybench._reading.reader import REJECTED
 from raybench._store import Reply
@@ -121,12 +122,11 @@ class _Evidence:
         return None
 
     def _replies(self, batch: Sequence[Stored]) -> list[Reply]:
-        arrivals = list(self.loaded.ask([one.request for one in batch]))
+        replies = ask_all(self.loaded, [stored.request for stored in batch])
         self.requests += len(batch)
-        replies = {at: reply for arrived in arrivals for at, reply in arrived.items()}
-        if rejected := [one["text"] for one in replies.values() if one.get("fault") == REJECTED]:
+        if rejected := [one["text"] for one in replies if one.get("fault") == REJECTED]:
             raise AnswerError(f"the server rejected a request that it once took: {rejected[0]}")
-        return [replies[at] for at in range(len(batch))]
+        return list(map(self.loaded.gist, (stored.request for stored in batch), replies))
 
 
 def _between(first: Reply, second: Reply) -> float:

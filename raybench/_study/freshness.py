@@ -16,7 +16,6 @@ from raybench._analysis.cells import Result, read_fit
 from raybench._analysis.results import Results
 from raybench._answers.asking_again import Stored, ask_again
 from raybench._console import say
-from raybench._defenses.function import REWRITING
 from raybench._errors import AnswerError, InputError
 from raybench._job import Job
 from raybench._plan import Cell, Inputs, Plan, make_plan
@@ -41,12 +40,13 @@ class _Subject:
     """A model or a defence that can change, with the cells that rest on its answer log."""
 
     system: Changeable
-    task: Task
+    #: None for a defence.
+    task: Task | None
     cells: list[Cell]
 
     @property
     def is_a_defense(self) -> bool:
-        return self.task is REWRITING
+        return self.task is None
 
     @property
     def name(self) -> str:
@@ -135,7 +135,7 @@ def _doubt(plan: Plan, subject: _Subject, store: Store) -> Doubt | None:
     try:
         with TemporaryDirectory(prefix="raybench-") as scratch, ExitStack() as cleanup:
 
-            def load(system: System, task: Task) -> Loaded:
+            def load(system: System, task: Task | None) -> Loaded:
                 worker = Worker(store, Path(scratch))
                 return cleanup.enter_context(closing(system.load(task, worker)))
 
@@ -178,8 +178,8 @@ def _change(name: str, loaded: Loaded, sample: list[Stored], log: AnswerLog) -> 
 def _subjects(plan: Plan) -> dict[str, _Subject]:
     """By the key of their answers. Defences come first, as a model's sample is of their texts."""
     defenses = [(plan.test_shard(cell).defense, cell) for cell in plan.cells]
-    every: list[tuple[System | None, Task, Cell]] = [
-        *((defense.changeable, REWRITING, cell) for defense, cell in defenses if defense),
+    every: list[tuple[System | None, Task | None, Cell]] = [
+        *((defense.changeable, None, cell) for defense, cell in defenses if defense),
         *((plan.fits[cell.fit].system, TASKS[cell.task], cell) for cell in plan.cells),
     ]
     found: dict[str, _Subject] = {}
