@@ -7,7 +7,7 @@ import yaml
 
 from raybench._errors import InputError
 
-#: In all of a document's keys and values, with every alias written out.
+#: In a document, and in its keys and values with every alias written out.
 MAX_CHARACTERS = 10_000_000
 
 
@@ -31,6 +31,8 @@ _Loader.add_constructor("!unquoted", lambda loader, node: Unquoted(node.value))
 
 def load_yaml(content: str | bytes, max_nodes: int) -> Any:
     """`max_nodes` limits the keys and values, with every alias written out."""
+    if len(content) > MAX_CHARACTERS:
+        raise InputError(f"it is over the limit of {MAX_CHARACTERS:,} characters for YAML.")
     try:
         loader = _Loader(content)
         if (root := loader.get_single_node()) is None:

@@ -6,7 +6,7 @@ from reprlib import Repr
 from typing import Any
 from unicodedata import normalize
 
-from raybench._errors import InputError, suggest
+from raybench._errors import InputError, MissingColumn, suggest
 from raybench._tasks.roles import Role
 
 #: Where a record is in its file ("line 7"), and its raw values by role.
@@ -14,11 +14,19 @@ Record = tuple[str, dict[str, Any]]
 #: A record's new raw values by role, for the roles that change.
 Change = dict[str, Any]
 
+#: How a column's lists are read, if that follows its name and a colon.
+EACH, JOINED = "each", "joined"
 _PART = ", part "
 _BRIEF = Repr()
 _BRIEF.maxstring, _BRIEF.maxlist = 60, 12
 #: A user's value as a message shows it: quoted, and cut short.
 brief = _BRIEF.repr
+
+
+class Picked(list[Any]):
+    """The value of one key in each of a list's `objects`."""
+
+    objects: list[Any]
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,13 @@ def other(name: Any) -> str:
     return f"column {brief(_fold(name))}"
 
 
+def split_reading(column: Any) -> tuple[Any, str | None]:
+    name, _, reading = str(column).rpartition(":")
+    if name and reading in (EACH, JOINED):
+        return int(name) if name.isdecimal() else name, reading
+    return column, None
+
+
 def wanted(
     name: str,
     roles: Sequence[Role],
@@ -65,6 +80,7 @@ def wanted(
         key = min(unknown)
         raise InputError(f"{name}: `columns` has no role {key!r}. {suggest(key, known)}")
     roles, given = _in_parts(roles, given)
+    given = {role: split_reading(choice)[0] for role, choice in given.items()}
     by_position = any(isinstance(choice, int) for choice in given.values())
     columns = []
     for role in roles:
@@ -78,7 +94,7 @@ def wanted(
             required = is_chosen or not role.optional
             columns.append(Column(role, names, required=required, may_share=is_chosen))
         elif choice is not None or not role.optional:
-            raise InputError(
+            raise MissingColumn(
                 f"{name}: a position means that the file has no header, "
                 f"so give {role.name!r} a position too, counting from 0."
             )
@@ -127,7 +143,9 @@ def dig(value: Any, path: Sequence[str], where: str) -> Any:
     """A number picks an item of a list, and a key is looked up in each of its items."""
     for depth, key in enumerate(path):
         if isinstance(value, list) and not key.isdecimal():
-            return [dig(item, path[depth:], where) for item in value]
+            picked = Picked(dig(item, path[depth:], where) for item in value)
+            picked.objects = value
+            return picked
         value = value[key_in(value, key, where)]
     return value
 
@@ -138,7 +156,7 @@ def key_in(value: Any, key: str, where: str) -> Any:
     if isinstance(value, dict) and (found := _places(Column(OTHERS.role, (key,)), list(value))):
         return list(value)[found[0]]
     held = brief(list(value) if isinstance(value, dict) else value)
-    raise InputError(
+    raise MissingColumn(
         f"{where}: a column's path leads to {key!r}, but there is only {held}. Correct it."
     )
 
@@ -184,7 +202,7 @@ def locate(
         if places:
             found[role] = places[0]
         elif column.position is not None:
-            raise InputError(
+            raise MissingColumn(
                 f"{where}: there is no column at position {column.position} for {role!r}, "
                 f"only {brief(list(header))}. Positions count from 0. Give `format` if the file "
                 "has a title, another separator, or lines of a label and a text (`fasttext`)."
@@ -196,10 +214,10 @@ def locate(
                 else "If the file has no header, give its position from 0. If these are not its "
                 "columns, give its `format` in a job."
             )
-            raise InputError(
+            raise MissingColumn(
                 f"{where}: there is no column {' or '.join(map(repr, column.names))}, only "
-                f"{brief(list(header))}. Name the {role} column (`columns` in a job, --column in "
-                f"a command). {otherwise}"
+                f"{brief(list(header))}.",
+                f"Name the {role} column (`columns` in a job, --column in a command). {otherwise}",
             )
     for column in (one for one in columns if one.role.name in found and not one.may_share):
         place = found[role := column.role.name]

@@ -49,10 +49,12 @@ def has_split(source: Source, split: str) -> bool:
     return True
 
 
-def read(
-    source: Source, split: str, columns: Sequence[Column], where: str, scratch: Path
-) -> Iterator[Record]:
-    datasets = _quiet_datasets()
+def name_of(source: Source, split: str) -> str:
+    return f"{source.hub}, split {split!r}"
+
+
+def read(source: Source, split: str, columns: Sequence[Column], scratch: Path) -> Iterator[Record]:
+    datasets, where = _quiet_datasets(), name_of(source, split)
     datasets.disable_progress_bars()
     # `datasets` knows a local file by its path and its time of change, so its cache would go on
     # serving a file that was edited with that time kept. A cache in `scratch` starts empty.

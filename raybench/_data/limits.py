@@ -10,6 +10,8 @@ ROW_LINES = 1_000_000
 COLUMNS = 100_000
 #: Characters in a JSON document, which is parsed whole.
 DOCUMENT = 100_000_000
+#: Keys and values in a YAML document, with every alias written out.
+YAML_NODES = 1_000_000
 #: Bytes in a workbook once it is unpacked.
 WORKBOOK = 500_000_000
 #: Distinct labels in one data set.

@@ -19,7 +19,7 @@ _PYTHON = re.compile(
     (?(wrapped)\)?)
     (?P<gap>\s++(?=['"0-9-]))?
     | array\( | (?P<array_end>\](?:,\s*+dtype=[^)]{1,12})?\))
-    | None | True | False | [()]
+    | None | True | False | [()] | (?P<object_gap>\}\s++(?=\{))
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -55,6 +55,8 @@ def _as_json(match: re.Match[str]) -> str:
         return json.dumps(_unquoted(quoted)) + comma
     if match["number"]:
         return match["number"].removesuffix(".") + comma
+    if match["object_gap"]:
+        return "},"
     return "]" if match["array_end"] else _WORDS.get(match[0], "")
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from raybench._data.source import Split
 from raybench._data.targets import labels
-from raybench._tasks.roles import CATEGORICAL, Role
+from raybench._tasks.roles import Role
 
 PART_BYTES = 8 * 2**20
 
@@ -40,7 +40,7 @@ def write_parts(
             rows += len(batch)
             characters += sum(pc.sum(pc.utf8_length(t)).as_py() for t in texts(batch, inputs))
             invisible += sum(_invisible(batch[r.name]) for r in inputs if r.kind == "tokens")
-            if target.kind in CATEGORICAL:
+            if target.is_categorical:
                 present.update(labels.count(batch[target.name]))
             for name in batch.schema.names:
                 for key, content in _buffers(name, batch[name]):

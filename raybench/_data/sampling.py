@@ -20,8 +20,6 @@ Rows = Callable[[], Iterator[pa.RecordBatch]]
 
 #: One example in this many is for testing.
 FOLD = 5
-#: The kinds of target by which rows are drawn.
-STRATIFIED = ("label", "labels")
 _LIMIT_SEED, _SPLIT_SEED = 1, 2
 
 
@@ -50,7 +48,7 @@ def sample(rows: Rows, limit: int | None, target: Role) -> Rows:
     by_label: dict[str, int] = {}
     for batch in rows():
         least.append(drawn := hashes(batch))
-        if target.kind in STRATIFIED:
+        if target.is_stratified:
             for labels, draw in zip(_labels(batch, target), drawn.tolist(), strict=True):
                 for label in labels:
                     by_label[label] = min(draw, by_label.get(label, draw))
@@ -77,7 +75,7 @@ def _by_stratum(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch
         totals[label.casefold()] += count
 
     def strata(batch: pa.RecordBatch) -> list[str]:
-        if shape.target.kind not in STRATIFIED:
+        if not shape.target.is_stratified:
             return [""] * len(batch)
         rows = _labels(batch, shape.target)
         return [min(sorted(labels), key=totals.__getitem__, default="") for labels in rows]
@@ -110,9 +108,9 @@ def _by_group(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch, 
 def _labels(batch: pa.RecordBatch, target: Role) -> list[list[str]]:
     """Each row's labels, without regard to case."""
     rows = batch[target.name].to_pylist()
-    if target.kind == "label":
-        return [[label.casefold()] for label in rows]
-    return [[label.casefold() for label in labels] for labels in rows]
+    return [
+        [row.casefold()] if isinstance(row, str) else list(map(str.casefold, row)) for row in rows
+    ]
 
 
 def _hash(rows: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:

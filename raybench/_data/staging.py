@@ -13,13 +13,17 @@ import pyarrow as pa
 from raybench._data import limits
 from raybench._data.columns import Record
 from raybench._data.files import File
+from raybench._data.lists import with_lists_read
+from raybench._data.source import Source
 from raybench._data.targets import choices, entities, labels, values
 from raybench._data.targets.conversations import conversations
 from raybench._data.targets.solutions import Solutions
 from raybench._errors import InputError
-from raybench._tasks.roles import ARROW_TYPES, CATEGORICAL, TOOLS, TURNS, Columns, Role
+from raybench._tasks.roles import ARROW_TYPES, TOOLS, TURNS, Columns, Role
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 8192, 2**20
+#: For the kinds of gold that files lay out in several ways.
+_GATHERERS = {"tags": entities.sentences, "choice": choices.questions}
 
 
 @dataclass(frozen=True)
@@ -46,22 +50,14 @@ class Staged:
 
 
 def stage_records(
-    records: Iterator[Record],
-    shape: Columns,
-    where: str,
-    path: Path,
-    file: File | None = None,
-    *,
-    with_places: bool = False,
+    records: Iterator[Record], source: Source, where: str, path: Path, file: File | None
 ) -> Staged:
-    remarks: list[str] = []
-    if shape.target.kind == "tags":
-        records = entities.sentences(records, where, remarks)
-    if shape.target.kind == "choice":
-        records = choices.questions(records, where)
-    records = conversations(records, shape.target, where)
+    shape, remarks = source.shape, list[str]()
+    if gather := _GATHERERS.get(shape.target.kind):
+        records = gather(records, where, remarks)
+    records = conversations(with_lists_read(records, source, where, file, remarks), shape, where)
     places: list[str] = []
-    if with_places:
+    if source.slices:
         records = _noting_places(records, places)
     if (first := next(records, None)) is None:
         raise InputError(f"{where}: there are no examples in it.")
@@ -70,9 +66,7 @@ def stage_records(
     roles = (*inputs, *shape.clean_inputs, *extras, target)
     solutions = Solutions(file)
     steps = {
-        role.name: solutions
-        if role.kind == "solution"
-        else values.converter(role.kind, target.kind)
+        role.name: solutions if role.kind == "solution" else values.converter(role.kind, shape)
         for role in roles
     }
     examples = _examples(chain([first], records), steps, target, where, file)
@@ -88,29 +82,20 @@ def stage_records(
             rows += len(chunk)
             empty += sum(columns[role.name].count("") for role in inputs)
             hidden = hidden and all(value in ("-1", -1, ["-1"]) for value in columns[target.name])
-            if target.kind in CATEGORICAL:
+            if target.is_categorical:
                 counts.update(labels.count(batch[target.name]))
             if len(counts) > limits.LABELS:
                 raise InputError(
                     f"{where}: there are more distinct labels than the limit of "
                     f"{limits.LABELS:,}. Check which column {target.name!r} is read from."
                 )
-    if target.kind == "labels" and not counts:
+    if target.is_stratified and not counts:
         raise InputError(f"{where}: no example has a label. Check the {target.name!r} column.")
     notes = [*(file.notes if file else ()), *remarks, *solutions.notes(where)]
     if empty:
         notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")
-    return Staged(
-        where,
-        path,
-        inputs,
-        rows,
-        counts,
-        hidden,
-        tuple(notes),
-        places,
-        solutions.has_decimal_commas,
-    )
+    has_commas = solutions.has_decimal_commas
+    return Staged(where, path, inputs, rows, counts, hidden, tuple(notes), places, has_commas)
 
 
 def _noting_places(records: Iterator[Record], places: list[str]) -> Iterator[Record]:
@@ -152,11 +137,8 @@ def _examples(
     reader = steps[target.name]
     if isinstance(reader, values.TagLists) and reader.tags.doubt:
         raise InputError(f"{where}: {reader.tags.doubt}")
-    if (
-        isinstance(reader, values.Numbers)
-        and reader.doubtful
-        and not (file and file.decimal_commas)
-    ):
+    is_settled = file and file.decimal_commas
+    if isinstance(reader, values.Numbers) and reader.doubtful and not is_settled:
         raise InputError(
             f"{where}: the label {reader.doubtful} may have a decimal comma or a thousands "
             "separator, and no other settles it. Use decimal points and no separators."

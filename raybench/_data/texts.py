@@ -6,13 +6,14 @@ from types import ModuleType
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import OTHERS, Column, other, positional
+from raybench._data.columns import EACH, OTHERS, Column, other, positional, split_reading
 from raybench._data.files import File, extension
 from raybench._data.formats import TABLES, conll, delimited, dialect, format_of, json_records, plain
-from raybench._data.formats.annotation_exports import is_in_pieces
+from raybench._data.lists import EXAMPLES, whole_text
 from raybench._data.targets import values
-from raybench._data.targets.conversations import as_messages
+from raybench._data.targets.conversations import turns_in
 from raybench._tasks import users_text
+from raybench._tasks.messages import as_messages
 from raybench._tasks.roles import Role
 
 _CONLL_EXTENSIONS = (".conll", ".iob", ".iob2", ".bio")
@@ -25,27 +26,23 @@ def read_texts(
     """One list of texts for each of `columns`: a name, a position, or None for the default."""
     file = File(path, encoding)
     module, wanted = find_texts(file, columns)
-    is_unknown = module is delimited and extension(path) not in TABLES and list(columns) == [None]
-    if (
-        is_unknown
-        and not dialect.has_header(file, wanted)
-        and not all("\t" in line for line in file.head(limits.HEAD))
-    ):
-        module = plain
+    if module is delimited and extension(path) not in TABLES and list(columns) == [None]:
+        has_tabs = all("\t" in line for line in file.head(limits.HEAD))
+        module = delimited if has_tabs or dialect.has_header(file, wanted) else plain
+    (name, reading), *others = map(split_reading, columns)
+    are_examples = not others and (reading == EACH or (not reading and EXAMPLES.search(str(name))))
     texts: dict[str, list[str]] = {column.role.name: [] for column in wanted}
     for place, record in module.read(file, wanted):
         for role, value in record.items():
-            try:
-                texts[role].append(values.text(whole_text(value)))
-            except ValueError as error:
-                raise file.error(f"the {role} {error}", place) from None
+            is_several = are_examples and isinstance(value, list) and not turns_in(value)
+            with file.cell(place, role):
+                texts[role] += map(values.text, map(running_text, value if is_several else [value]))
     return list(texts.values())
 
 
-def whole_text(cell: Any) -> Any:
-    if isinstance(cell, list) and (messages := as_messages(cell)):
-        return users_text(messages)
-    return "".join(piece["text"] for piece in cell) if is_in_pieces(cell) else cell
+def running_text(cell: Any) -> Any:
+    """A conversation's user turns, or a text's pieces, as one text. Any other cell as it is."""
+    return users_text(as_messages(turns)) if (turns := turns_in(cell)) else whole_text(cell)
 
 
 def find_texts(
@@ -56,9 +53,9 @@ def find_texts(
     With `annotated`, they include those that may hold offsets into the text.
     """
     columns = []
-    for index, name in enumerate(names):
+    for index, (name, _) in enumerate(map(split_reading, names)):
         role = Role("corrected text" + "'" * (index - 1) if index else "text", "text")
-        if name is not None and name.isdecimal():
+        if str(name).isdecimal():
             columns.append(Column(role, ("text",), position=int(name)))
         else:
             columns.append(Column(role, (name,) if name else ("text", "tokens")))

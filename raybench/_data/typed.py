@@ -18,8 +18,6 @@ from raybench._errors import InputError
 from raybench._tasks import replace_column
 from raybench._tasks.roles import Role
 
-#: These kinds of target point into the text, so they may differ where it does.
-_FOLLOW_THE_TEXT = ("tags", "answers")
 #: Texts that differ by more than this are hardly the same texts.
 _HIGHEST_LEVEL = 50
 
@@ -43,7 +41,7 @@ def write_typed(
     clean = pq.read_table(folder / "test").combine_chunks()
     rows = clean["row"].combine_chunks()
     typed = pa.Table.from_batches(one.filter(pc.is_in(one["row"], rows)) for one in batches)
-    if target.kind not in _FOLLOW_THE_TEXT:
+    if not target.points_into_text:
         _check_labels(where, clean, typed, target.name)
     fields, edits, characters = [], np.zeros(len(clean), np.int64), np.zeros(len(clean), np.int64)
     for role, old, new in zip(inputs, texts(clean, inputs), texts(typed, inputs), strict=True):

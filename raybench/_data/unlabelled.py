@@ -1,24 +1,29 @@
 """Test examples without labels. Each gets a stand-in, so that all examples have one shape."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from types import ModuleType
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import OTHERS, Column, Record, blank, positional, wanted
+from raybench._data.columns import OTHERS, Column, Record, blank, other, positional, wanted
 from raybench._data.files import File, extension
-from raybench._data.formats import conll, delimited, dialect, fasttext, format_of, plain
+from raybench._data.formats import conll, delimited, fasttext, first_record, format_of, plain
 from raybench._data.literals import parsed
 from raybench._data.source import Source
 from raybench._data.targets.choices import choice_columns
-from raybench._errors import InputError
 from raybench._tasks.roles import TOOLS, Columns, Kind
 
 _STAND_INS: dict[Kind, Any] = {
     "labels": ["-"],
     "judgements": {"document": ["-"], "grade": [1]},
 }
+#: The columns of a log that never hold a label, as `columns.other` spells them.
+_BOOKKEEPING = re.compile(
+    r"column '(|unnamed: 0|index|uuid|(date|time) ?(time|stamp)?|(created|sent|received)( ?at)?"
+    r"|((message|user|sender|customer|session|conversation|chat|ticket|request) ?)?id)'"
+)
 
 
 def input_columns(source: Source) -> list[Column]:
@@ -28,15 +33,10 @@ def input_columns(source: Source) -> list[Column]:
         return choice_columns(source.name, given | {"label": 0 if position else ""}, {})[:-1]
     if shape.has_corpus and "query" in given:
         given["text"] = given["query"]
-    is_structured = shape.target.kind == "structure"
-    roles = (*shape.inputs, TOOLS) if is_structured else shape.inputs
+    roles = (*shape.inputs, TOOLS) if shape.calls_tools else shape.inputs
     given = {role.name: given[role.name] for role in roles if role.name in given}
-    aliases = {
-        "text": ("query", "question") if shape.has_corpus or is_structured else (),
-        "tokens": ("text",),
-        "tools": ("function", "functions"),
-    }
-    return wanted(source.name, roles, given, aliases | dict(source.aliases))
+    aliases = {"tokens": ("text",), **shape.aliases, **source.aliases}
+    return wanted(source.name, roles, given, aliases)
 
 
 def read_inputs(file: File, columns: list[Column]) -> Iterator[Record]:
@@ -49,35 +49,27 @@ def read_inputs(file: File, columns: list[Column]) -> Iterator[Record]:
 
 def has_only_inputs(source: Source) -> bool:
     """Whether the test file has nothing that could be a label."""
-    if (
-        not source.test
-        or source.qrels
-        or source.answers
-        or source.shape.target.name in source.columns
-    ):
+    if not source.test or source.answers:
         return False
-    try:
-        file, columns = File.of(source, source.test), input_columns(source)
-        module, target = _format_of(file, columns), source.shape.target
-        if module in (conll, fasttext) or (module is plain and positional(columns)):
-            return False
-        labelled = [*columns, Column(target, (target.name,))]
-        if module in (plain, delimited) and dialect.has_header(file, labelled):
-            return False
-        head = islice(read_inputs(file, [*columns, OTHERS]), limits.HEAD)
-        records = [record for _, record in head]
-    except InputError:
+    file, columns = File.of(source, source.test), input_columns(source)
+    module = _format_of(file, columns)
+    if module in (conll, fasttext) or (module is plain and positional(columns)):
         return False
-    roles = {column.role.name for column in columns}
+    if not first_record(file, columns, module):
+        return False
+    head = [record for _, record in islice(read_inputs(file, [*columns, OTHERS]), limits.HEAD)]
     # Lines that all have a tab are a table whose header is missing.
-    is_a_table = all("\t" in str(next(iter(record.values()))) for record in records)
-    return not is_a_table and all(record.keys() <= roles for record in records)
+    is_a_table = all("\t" in str(next(iter(record.values()))) for record in head)
+    known = {column.role.name for column in columns} | set(map(other, source.slices))
+    further = {name for record in head for name in record} - known
+    # Queries or requests with tools that have only an id have their gold in another file.
+    lacks_answers = further == {other("id")} and (source.shape.has_corpus or TOOLS.name in head[0])
+    return not (is_a_table or lacks_answers) and all(map(_BOOKKEEPING.fullmatch, further))
 
 
 def _format_of(file: File, columns: list[Column]) -> ModuleType:
-    return format_of(
-        file, columns, {".txt": plain, ".conll": conll}.get(extension(file.path), delimited)
-    )
+    usual = {".txt": plain, ".conll": conll}.get(extension(file.path), delimited)
+    return format_of(file, columns, usual)
 
 
 def with_stand_ins(records: Iterator[Record], shape: Columns) -> Iterator[Record]:

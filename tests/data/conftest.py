@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
+from raybench._cli import app
 from raybench._data import Dataset, Source, ingest
 from raybench._tasks.roles import CLASSIFICATION
 
@@ -33,6 +35,13 @@ class Loaded:
     @property
     def notes(self):
         return "\n".join(self.dataset.notes)
+
+
+def noisy_copy(path):
+    copy = path.with_stem("noisy")
+    done = CliRunner().invoke(app, ["noise", str(path), "--level", "30", "-o", str(copy)])
+    assert done.exit_code == 0, done.exception
+    return copy
 
 
 @pytest.fixture

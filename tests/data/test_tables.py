@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from raybench._data import read_texts
+from raybench._data import Format, read_texts
 from raybench._errors import InputError
 from raybench._tasks.roles import REGRESSION
 
@@ -149,7 +149,7 @@ def test_a_doubtful_number_is_refused(values, message, write, load):
     ("settings", "message"),
     [
         ({"columns": {"lable": "label"}}, "no role 'lable'. Did you mean 'label'"),
-        ({"columns": {"text": 0}}, "give 'label' a position too"),
+        ({"columns": {"text": 0}, "format": Format(skip=1)}, "give 'label' a position too"),
         ({"columns": {"text": 0, "label": 2}}, "no column at position 2"),
         ({"columns": {"text": 0, "label": 1}}, "is a header, but positions mean"),
         ({"columns": {"text": "label"}}, "two roles share one column"),

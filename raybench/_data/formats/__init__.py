@@ -5,10 +5,12 @@ which copies the file with the next of `changes` made to each record.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from types import ModuleType
+from typing import Any
 
-from raybench._data.columns import Column, positional, wants_entities
+from raybench._data.columns import Column, Record, positional, wants_entities
 from raybench._data.files import File, extension, gzipped
 from raybench._data.formats import (
     conll,
@@ -20,6 +22,7 @@ from raybench._data.formats import (
     plain,
     workbook,
 )
+from raybench._errors import MissingColumn
 
 #: What `format` may name.
 FORMATS: dict[str, ModuleType] = {
@@ -27,21 +30,16 @@ FORMATS: dict[str, ModuleType] = {
     "tsv": delimited,
     "json": json_records,
     "jsonl": json_records,
+    "yaml": json_records,
     "parquet": parquet,
     "xlsx": workbook,
     "conll": conll,
     "fasttext": fasttext,
     "text": plain,
 }
-TABLES: dict[str, ModuleType] = {
-    ".csv": delimited,
-    ".tsv": delimited,
-    ".json": json_records,
-    ".jsonl": json_records,
-    ".ndjson": json_records,
-    ".parquet": parquet,
-    ".xlsx": workbook,
-}
+#: The formats that an extension names.
+TABLES = {f".{name}": FORMATS[name] for name in ("csv", "tsv", "json", "jsonl", "parquet", "xlsx")}
+TABLES |= dict.fromkeys((".ndjson", ".yaml", ".yml"), json_records)
 _UNREAD = {".7z", ".arrow", ".bz2", ".numbers", ".ods", ".tar", ".xls", ".xz", ".zip", ".zst"}
 _TAGGED = re.compile(
     r"[\ufeff\s]*(<\?xml|<(top|topics?|doc)[ >]|\.I +[0-9]+\s+\.[A-Z]\s)", re.IGNORECASE
@@ -78,6 +76,19 @@ def format_of(file: File, columns: Sequence[Column], otherwise: ModuleType) -> M
     if module in (parquet, workbook) and gzipped(file.path):
         raise file.error(f"{suffix} files are compressed already. Unpack this one with gunzip.")
     return module
+
+
+def read_records(
+    file: File, columns: Sequence[Column], otherwise: ModuleType = delimited
+) -> Iterator[Record]:
+    return iter(format_of(file, columns, otherwise).read(file, columns))
+
+
+def first_record(file: File, columns: Sequence[Column], otherwise: ModuleType = delimited) -> Any:
+    """Empty if the file lacks one of the columns."""
+    with suppress(MissingColumn):
+        return next(read_records(file, columns, otherwise), ("", {}))[1]
+    return {}
 
 
 def _by_mark(file: File, columns: Sequence[Column]) -> ModuleType | None:

@@ -1,19 +1,29 @@
-"""Records whose labels lie deep inside them: Label Studio's tasks, and sentences in pieces."""
+"""Records whose labels lie deep inside them: Label Studio's tasks, Rasa's examples, and pieces."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from raybench._data.columns import Column, wants_entities
+import jmespath
+
+from raybench._data.columns import Column, brief, wants_entities
 from raybench._data.files import File
+from raybench._data.targets.spans import RASA_MARK, unmarked
+
+#: The keys of a piece of a sentence. The first are those that name an entity.
+_ENTITY = ("entity", "slot_name", "alias")
+_PIECE = {*_ENTITY, "text", "meta", "userDefined", "entityType", "parameterId"}
+#: What the first annotation that was not cancelled holds.
+_RESULTS = jmespath.compile("annotations[?!was_cancelled] | [0] && ([0].result[?value] || `[]`)")
 
 
 def is_in_pieces(value: Any) -> bool:
-    """As SNIPS has a sentence: pieces of text, some of which are an `entity`."""
+    """As SNIPS and Dialogflow have a sentence: pieces of text, some of which are an entity."""
     return (
         isinstance(value, list)
         and bool(value)
         and all(isinstance(one, dict) and isinstance(one.get("text"), str) for one in value)
-        and all(one.keys() <= {"text", "entity", "slot_name"} for one in value)
+        and all(one.keys() <= _PIECE for one in value)
     )
 
 
@@ -24,45 +34,75 @@ def is_an_export(record: Any) -> bool:
     return is_a_task or is_in_pieces(record.get("data"))
 
 
+def from_rasa(document: Any) -> Any:
+    """A record for each example of an intent. Any other document stays as it is."""
+    if not (intents := jmespath.search("nlu[?intent != null]", document)):
+        return document
+    records = []
+    for intent, examples in ((item["intent"], item.get("examples") or "") for item in intents):
+        if not isinstance(examples, list):
+            lines = map(str.strip, str(examples).split("\n"))
+            examples = [line.removeprefix("-") for line in lines if line and line[0] != "#"]
+        for example in examples:
+            marked = example.get("text", "") if isinstance(example, dict) else example
+            text, spans = unmarked(str(marked).strip(), RASA_MARK)
+            records.append({"text": text, "label": intent, "intent": intent, "spans": spans})
+    return records
+
+
 def flattened(
     file: File, found: Iterable[tuple[str, Any]], columns: Sequence[Column]
 ) -> Iterator[tuple[str, Any]]:
     """Each such record gains a `text` and a `label`. Reading only texts leaves them as they are."""
-    skipped, needs_labels = 0, any(column.role.kind != "text" for column in columns)
+    golds = [column for column in columns if column.role.kind != "text"]
+    skipped, kept, questions = 0, 0, defaultdict[str, dict[str, str]](dict)
     for place, record in found:
-        if needs_labels and is_an_export(record):
-            if isinstance(record["data"], list):
-                record = record | _joined(record["data"], wants_entities(columns))
-            elif (label := _annotated(record["annotations"], wants_entities(columns))) is None:
+        if golds and is_an_export(record) and isinstance(record["data"], list):
+            record = record | _joined(record["data"], wants_entities(columns))
+        elif golds and is_an_export(record):
+            with file.cell(place, golds[-1].role.name):
+                answers = _answers(record, golds, questions)
+            if not (answers and golds[-1].is_in(record := record | record["data"] | answers)):
                 skipped += 1
                 continue
-            else:
-                record = record | record["data"] | {"label": label}
+        kept += 1
         yield place, record
+    if skipped and not kept:
+        asked = f"{golds[-1].names[0]!r}, only for {brief(list(questions))}"
+        raise file.error(f"no task has choices or a taxonomy for {asked}.")
     if skipped:
         file.note(f"Label Studio's tasks that have no annotation were left out: {skipped:,}.")
 
 
 def _joined(pieces: list[dict[str, str]], with_entities: bool) -> dict[str, Any]:
-    spans, start = [], 0
+    text, spans = "", []
     for piece in pieces:
-        if label := piece.get("entity") or piece.get("slot_name"):
-            spans.append([start, start + len(piece["text"]), label])
-        start += len(piece["text"])
-    return {"text": "".join(one["text"] for one in pieces)} | (
-        {"spans": spans} if with_entities else {}
-    )
+        if label := next(filter(None, map(piece.get, _ENTITY)), None):
+            spans.append([len(text), len(text) + len(piece["text"]), label])
+        text += piece["text"]
+    return {"text": text} | ({"spans": spans} if with_entities else {})
 
 
-def _annotated(annotations: list[Any], with_entities: bool) -> list[Any] | None:
-    """The spans or the choices of the first annotation that was not cancelled."""
-    for one in annotations:
-        if isinstance(one, dict) and not one.get("was_cancelled"):
-            results = (
-                item.get("value") for item in one.get("result") or () if isinstance(item, dict)
-            )
-            values = [value for value in results if isinstance(value, dict)]
-            if with_entities:
-                return [value for value in values if "start" in value and "labels" in value]
-            return [choice for value in values for choice in value.get("choices") or ()] or None
-    return None
+def _answers(task: Any, golds: list[Column], questions: dict[str, dict[str, str]]) -> Any:
+    """A column for each question. `questions` gathers the path to each label in its taxonomy."""
+    if (results := _RESULTS.search(task)) is None:
+        return {}
+    values = [
+        (str(r.get("from_name")), r["value"]) for r in results if isinstance(r["value"], dict)
+    ]
+    if wants_entities(golds):
+        return {"label": [value for _, value in values if "start" in value and "labels" in value]}
+    answers, is_unnamed = defaultdict(list), golds[-1].is_named("label")
+    for name, value in values:
+        for choice in value.get("choices") or value.get("taxonomy") or ():
+            steps = list(map(str, choice if isinstance(choice, list) and choice else [choice]))
+            first = questions[name].setdefault(steps[-1], path := "/".join(steps))
+            if first != path and (is_unnamed or golds[-1].is_named(name)):
+                raise ValueError(f"is {first!r} or {path!r}. Give '{name}_path' as its column.")
+            answers[name].append(steps[-1])
+            answers[f"{name}_path"].append(path)
+    if answers and is_unnamed and "label" not in questions:
+        if len(names := list(questions)) > 1:
+            raise ValueError(f"has the questions {brief(names)}. Give one of them as its column.")
+        answers["label"] = answers[names[0]]
+    return answers

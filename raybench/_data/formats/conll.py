@@ -10,6 +10,7 @@ from raybench._data import limits
 from raybench._data.columns import Change, Column, Record, brief, essential, wants_entities
 from raybench._data.files import File
 from raybench._data.targets.tags import TAG
+from raybench._errors import MissingColumn
 
 #: Lines from which the file's columns are learned.
 _HEAD = 1000
@@ -131,10 +132,10 @@ class _Reader:
                 return [*cells[: self.token_at], raw[self.token_at], *cells[self.token_at :]]
             if len(raw) == 1 and self.token_at == 0 and line.startswith(" "):
                 return [" " if line.startswith("  ") else "", *cells]
-        raise self.file.error(
-            f"expected {self.width} columns, with a token and its tag, but found {brief(cells)}. "
+        raise MissingColumn(
+            f"{self.file.path}, line {number}: expected {self.width} columns, with a token and its "
+            f"tag, but found {brief(cells)}.",
             "The file was read as CoNLL; if it is something else, give its `format`.",
-            f"line {number}",
         )
 
     def _check_default_columns(self, head: list[str]) -> None:

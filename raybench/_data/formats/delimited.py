@@ -74,6 +74,9 @@ class _Table:
         self.width = len(rows[0])
         # Some programs end every row but the header with a separator.
         self.padded = max(self.width, min(map(len, rows[1:-1] or rows[1:]), default=0))
+        # Some of STS-B's rows name their sources after the texts. A comma may well be a text's.
+        last = max(columns, key=lambda column: column.position or 0)
+        self._may_trail = not self.header and dialect.separator == "\t" and last.role.kind == "text"
         file.decimal_commas, file.has_only_text = dialect.separator == ";", True
         if file.format.skip is not None:
             return
@@ -84,6 +87,7 @@ class _Table:
 
     def rows(self) -> Iterator[TableRow]:
         short, joined, last = 0, 0, self.dialect.skip
+        longer: list[tuple[list[str], int]] = []
         awaits_header = self.header is not None
         try:
             for line, cells in self.dialect.parse(self.file.lines()):
@@ -93,7 +97,9 @@ class _Table:
                     continue
                 if not "".join(cells).strip() and not self.width == len(cells) == 1:
                     continue
-                if len(cells) != self.width:
+                if self._may_trail and not blank(cells[self.width :]):
+                    longer = [*longer[:1], (cells, first)]
+                elif len(cells) != self.width:
                     self._check_width(cells, first)
                     if len(cells) < self.width and not short:
                         short = first
@@ -115,6 +121,10 @@ class _Table:
                 "part of the text, give `format: {quoted: false}`.",
                 f"line {last + 1}",
             ) from None
+        if len(longer) == 1:  # In one row alone, it is more likely a tab inside a text.
+            self._check_width(*longer[0])
+        elif longer:
+            self.file.note(f"further cells were left out, first on line {longer[0][1]}.")
         if short:
             self.file.note(f"some rows have too few cells, first on line {short}.")
         if joined and self.file.format.quoted is None:

@@ -171,18 +171,19 @@ def _quotes_are_syntax(file: File, dialect: Dialect, needed: int) -> bool:
                 doubled = doubled or ('""' in line and bool(_DOUBLED.search(line)))
             yield line
 
-    bare, first_span, last = False, 0, dialect.skip
+    bare, first_span, last, width, has_further_cells = False, 0, dialect.skip, 0, False
     try:
         for line, cells in replace(dialect, quoted=True).parse(watched()):
             first, last, joined = last + 1, line, "".join(cells)
-            bare = bare or '"' in joined
+            bare, width = bare or '"' in joined, width or len(cells) * bool(joined)
+            has_further_cells = has_further_cells or not blank(cells[width:])
             if last > first:
                 first_span = first_span or first
             elif len(cells) < needed and joined.strip() and "\t" not in joined:
                 break  # This row is refused either way.
     except csv.Error:
         return False
-    if len(widths) > 1 or doubled:
+    if (len(widths) > 1 and not has_further_cells) or doubled:
         return True
     if bare:  # A program that quotes cells would have doubled this quote.
         return False

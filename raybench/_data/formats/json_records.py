@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON documents that hold records."""
+"""JSON Lines, and JSON or YAML documents that hold records."""
 
 import json
 import re
@@ -21,12 +21,14 @@ from raybench._data.columns import (
 from raybench._data.files import BOM, File, extension
 from raybench._data.formats import annotation_exports
 from raybench._data.formats.json_layouts import JsonEntry, accepted, entries
+from raybench._data.targets.conversations import CONVERSATION_COLUMNS
+from raybench._errors import InputError
+from raybench._yaml import load_yaml
 
 _NESTED_TEXTS = {
     "data.text": r'"data"\s*:\s*\{',
     "data": r'"data"\s*:\s*\[\s*\{\s*"(text|entity)"',
-    "messages": r'"messages"\s*:\s*\[',
-}
+} | {name: rf'"{name}"\s*:\s*\[' for name in CONVERSATION_COLUMNS}
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
@@ -58,6 +60,8 @@ def rewrite(
                 line = json.dumps(record, ensure_ascii=line.isascii()) + ending
             yield line
 
+    if _is_yaml(file):
+        raise file.error("YAML is read, but not written. Save the examples as JSON or CSV.")
     if _is_lines(file):
         file.write_like(lines(), out)
     else:
@@ -84,9 +88,13 @@ def whole_document(file: File) -> Any:
     return None if _is_lines(file) else _document(file)
 
 
+def _is_yaml(file: File) -> bool:
+    return (file.format.name or extension(file.path)[1:]) in ("yaml", "yml")
+
+
 def _is_lines(file: File) -> bool:
     """`datasets` and pandas write JSON Lines under the extension .json too."""
-    if file.format.name or file.format.records:
+    if file.format.name or file.format.records or _is_yaml(file):
         return file.format.name == "jsonl"
     if extension(file.path) != ".json":
         return True
@@ -110,7 +118,12 @@ def _document(file: File) -> Any:
             f"the document is over the limit of {limits.DOCUMENT:,} characters. "
             "Save it as JSON Lines, which may be of any size."
         )
-    return _parse(file, text, None)
+    if not _is_yaml(file):
+        return _parse(file, text, None)
+    try:
+        return annotation_exports.from_rasa(load_yaml(text, limits.YAML_NODES))
+    except InputError as error:
+        raise file.error(str(error)) from None
 
 
 def _parse(file: File, text: str, line: int | None) -> Any:

@@ -13,7 +13,6 @@ from raybench._data import limits
 from raybench._data.columns import Change, Column, Record, dig, essential, locate, path_in
 from raybench._data.files import File
 from raybench._errors import InputError
-from raybench._tasks.roles import CATEGORICAL
 
 #: Rows at a time: few enough that texts well over the limit still fit in memory.
 BATCH = 32
@@ -57,7 +56,7 @@ def records(
         if (role := column.role.name) in names and (path := path_in(column, names[role]))
     }
     target = [column.role for column in essential(columns) if not column.role.optional][-1]
-    classes = _classes(schema, names[target.name]) if target.kind in CATEGORICAL else None
+    classes = _classes(schema, names[target.name]) if target.is_categorical else None
     number = 0
     for batch in batches:
         for row in zip(*(batch.column(name).to_pylist() for name in names.values()), strict=True):

@@ -66,9 +66,9 @@ class _Sheet:
         def rank(head: tuple[Any, int, list[Any]]) -> tuple[int, bool, bool]:
             """Under a row that is as wide, a cell with a column's name is more likely data."""
             sheet, start, row = head
-            above = (cells for other, number, cells in heads if other is sheet and number < start)
+            widths = [len(c) - c.count(None) for s, at, c in heads if s is sheet and at <= start]
             names, has_several = likeness(columns, row)
-            return names, all(_width(cells) < _width(row) for cells in above), has_several
+            return names, widths.pop() > max(widths, default=0), has_several
 
         sheet, start, header = max(heads, key=rank) if named else heads[0]
         self._file, self._sheet, self.title = file, sheet, sheet.title
@@ -88,10 +88,6 @@ class _Sheet:
             if cells == self._header and len(cells) > 1:
                 raise self._file.error("the header is repeated. Delete it.", place)
             yield TableRow(place, number, number, cells)
-
-
-def _width(row: list[Any]) -> int:
-    return sum(not blank([cell]) for cell in row)
 
 
 def _filled(sheet: Any, skip: int) -> Iterator[tuple[int, list[Any]]]:

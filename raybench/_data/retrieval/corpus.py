@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from raybench._data.columns import Column, Record, brief, joined, wanted
 from raybench._data.files import File
-from raybench._data.formats import delimited, format_of
+from raybench._data.formats import read_records
 from raybench._data.parts import write_parts
 from raybench._data.source import Source, Split
 from raybench._data.targets import values
@@ -25,11 +25,8 @@ def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split,
     """What was written, and a hash of each document's text by its id."""
     assert source.corpus
     file, ids = File.of(source, source.corpus), dict[str, int]()
-    columns = _columns(source)
-    records = format_of(file, columns, delimited).read(file, columns)
-    split = write_documents(
-        _documents(joined(records, values.text, str(file.path)), file, ids), folder
-    )
+    records = joined(read_records(file, corpus_columns(source)), values.text, str(file.path))
+    split = write_documents(_documents(records, file, ids), folder)
     if not split.characters:
         raise file.error("there are no documents with any text in it.")
     notes += file.notes
@@ -49,7 +46,7 @@ def write_documents(documents: Iterable[dict[str, str]], folder: Path) -> Split:
     return replace(split, in_other_scripts=other_scripts)
 
 
-def _columns(source: Source) -> list[Column]:
+def corpus_columns(source: Source) -> list[Column]:
     given = {name: one for name, one in source.columns.items() if name in ("id", "text", "title")}
     return wanted(source.name, (_ID, _TEXT, _TITLE), given, _ALIASES)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench._data.columns import Column, Record, brief
 from raybench._data.files import File, extension
-from raybench._data.formats import delimited, format_of
+from raybench._data.formats import read_records
 from raybench._data.formats.json_records import whole_document
 from raybench._data.targets import values
 from raybench._tasks.roles import Role
@@ -68,8 +68,7 @@ def _records(file: File) -> Iterator[Record]:
     for pattern, layout in () if first.startswith(("{", "[")) else _HEADLESS:
         if pattern.fullmatch(first):
             return _without_a_header(file, pattern, layout)
-    records: Iterator[Record] = format_of(file, _COLUMNS, delimited).read(file, _COLUMNS)
-    return records
+    return read_records(file, _COLUMNS)
 
 
 def _is_by_query(document: Any) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from raybench._data.columns import Column, Record, brief, joined, wanted
+from raybench._data.columns import Column, Record, brief, joined, split_reading, wanted
 from raybench._data.files import File, extension
-from raybench._data.formats import delimited, format_of, plain
+from raybench._data.formats import delimited, plain, read_records
+from raybench._data.lists import with_lists_read
 from raybench._data.literals import parsed
 from raybench._data.retrieval.qrels import DOCUMENT_NAMES, read_qrels
 from raybench._data.source import Source
@@ -16,33 +17,24 @@ from raybench._errors import InputError
 from raybench._tasks import ITSELF
 from raybench._tasks.roles import Role
 
-#: What `columns` may name. `id` and `text` are looked for in the corpus and in the queries.
-RETRIEVAL_ROLES = ("id", "text", "title", "query", "query_id", "document")
-
 
 def judged_queries(source: Source, file: File) -> Iterator[Record]:
-    columns = _columns(source)
-    records = format_of(file, columns, delimited).read(file, columns)
-    records = joined(records, values.text, str(file.path))
+    records = joined(read_records(file, query_columns(source)), values.text, str(file.path))
     if source.qrels:
-        return _with_judgements(
-            records, file, File(source.qrels, source.encoding), source.documents
-        )
+        qrels = File(source.qrels, source.encoding)
+        return _with_judgements(records, file, qrels, source.documents)
     return ((place, _with_own_documents(record, file, place)) for place, record in records)
 
 
 def every_query(source: Source) -> Iterator[str]:
     """The texts of the `train` and `test` files, whether or not they are judged."""
-    columns = _columns(source)[:-1]
+    columns = query_columns(source)[:-1]
     for path in filter(None, (source.train, source.test)):
         file = File.of(source, path)
-        otherwise = (
-            plain
-            if (path != source.test or source.unlabelled) and extension(path) == ".txt"
-            else delimited
-        )
-        records = format_of(file, columns, otherwise).read(file, columns)
-        for place, record in joined(records, values.text, str(path)):
+        is_plain = (path != source.test or source.unlabelled) and extension(path) == ".txt"
+        records = read_records(file, columns, plain if is_plain else delimited)
+        records = joined(records, values.text, str(path))
+        for place, record in with_lists_read(records, source, str(path), file, []):
             with file.cell(place, "text"):
                 yield values.text(record.get("text"))
 
@@ -67,7 +59,7 @@ def check_documents(source: Source, queries: Iterable[pa.RecordBatch], ids: set[
     return []
 
 
-def _columns(source: Source) -> list[Column]:
+def query_columns(source: Source) -> list[Column]:
     """A query's text, and either its own id or its document's."""
     key = ("id", "query_id", ("_id", "query_id", "query-id", "qid"))
     roles = [
@@ -77,7 +69,7 @@ def _columns(source: Source) -> list[Column]:
     given, aliases = {}, {}
     for (role, own, usual), shared in zip(roles, ("text", "id"), strict=True):
         # Without a key of their own, the queries may share a column's name with the corpus.
-        choice = source.columns.get(shared)
+        choice, _ = split_reading(source.columns.get(shared))
         if own in source.columns or isinstance(choice, int):
             given[role] = source.columns.get(own, choice)
         aliases[role] = (choice, *usual) if isinstance(choice, str) else usual

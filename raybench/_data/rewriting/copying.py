@@ -17,10 +17,10 @@ from raybench._data.literals import parsed, spelled_like
 from raybench._data.rewriting.offsets import Follower
 from raybench._data.source import Format
 from raybench._data.targets import values
-from raybench._data.targets.conversations import as_messages
-from raybench._data.texts import find_texts, whole_text
+from raybench._data.targets.conversations import turns_in
+from raybench._data.texts import find_texts, running_text
 from raybench._errors import InputError
-from raybench._tasks import with_users_text
+from raybench._tasks.messages import retyped
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
@@ -51,8 +51,8 @@ def rewrite_texts(
     # One text that happens to look like a list is still a text.
     lists = module not in (plain, fasttext) and all(map(_spells_texts, cells))
     contents = list(map(parsed, cells)) if lists else cells
-    texts = list(map(_running_text, contents))
-    are_tokens = any(isinstance(whole_text(one), list) for one in contents)
+    texts = list(map(_as_one_text, contents))
+    are_tokens = any(isinstance(running_text(one), list) for one in contents)
     edited = edit(texts, are_tokens, bool(annotations) or any(map(is_in_pieces, contents)))
 
     def changes() -> Iterator[Change]:
@@ -62,15 +62,13 @@ def rewrite_texts(
                 continue
             follower = Follower(old, new, edited, index, annotations.get(index, {}))
             change = _moved_annotations(file, follower)
-            if isinstance(content := contents[index], list) and (messages := as_messages(content)):
-                turns = with_users_text(messages, new)
-                yield change | {
-                    "text": spelled_like(cells[index], turns if messages is content else [turns])
-                }
+            if isinstance(content := contents[index], list) and (turns := turns_in(content)):
+                new = [retyped(turns, new)] if content == [turns] else retyped(turns, new)
             elif isinstance(content, list):
-                yield change | {"text": spelled_like(cells[index], follower.pieces(content))}
-            else:
-                yield change | {"text": new}
+                new = follower.pieces(content)
+            yield change | {
+                "text": spelled_like(cells[index], new) if isinstance(new, list) else new
+            }
 
     with _output(out) as stream:
         module.rewrite(file, columns, changes(), stream)
@@ -82,22 +80,20 @@ def _read(file: File, records: Iterable[Record]) -> tuple[list[Any], dict[int, d
     cells, annotations = list[Any](), {}
     for index, (place, record) in enumerate(records):
         cells.append(record.pop("text"))
-        try:
-            _running_text(cells[-1])
-        except ValueError as error:
-            raise file.error(f"the text {error}", place) from None
+        with file.cell(place, "text"):
+            _as_one_text(cells[-1])
         if any(isinstance(parsed(cell), list | dict) for cell in record.values()):
             annotations[index] = record
     return cells, annotations
 
 
 def _spells_texts(cell: Any) -> bool:
-    return blank([cell]) or bool(as_messages(cell)) or isinstance(values.texts_in(cell), list)
+    return blank([cell]) or bool(turns_in(cell)) or isinstance(values.texts_in(cell), list)
 
 
-def _running_text(content: Any) -> str:
+def _as_one_text(content: Any) -> str:
     """A text, or its tokens or sentences joined by spaces."""
-    if isinstance(content := whole_text(content), list):
+    if isinstance(content := running_text(content), list):
         content = " ".join(map(values.verbatim, content))
     return values.verbatim(content)
 

@@ -32,7 +32,7 @@ def choice_columns(
     return [replace(column, may_share=True) for column in columns]
 
 
-def questions(records: Iterable[Record], where: str) -> Iterator[Record]:
+def questions(records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
     """Each with a list of choices and the index of the right one.
 
     A label such as 2 may be an index or a choice's text, so one form must fit the whole file.

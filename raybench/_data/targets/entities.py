@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import Column, Record, blank, wanted
+from raybench._data.columns import Column, Record, blank, brief, wanted
 from raybench._data.literals import parsed
 from raybench._data.targets import spans, values
 from raybench._errors import InputError
@@ -101,6 +101,8 @@ def _sentence(record: Mapping[str, Any]) -> tuple[Any, Any, bool]:
     tokens, tags = parsed(record["tokens"]), parsed(record["tags"])
     if isinstance(tags, dict):  # spaCy's {"entities": [...]}
         tags = tags.get("entities", tags)
+    if isinstance(tokens, str) and isinstance(tags, str) and tags.strip():
+        return _from_slots(tokens, tags)
     is_list = isinstance(tokens, list) and all(isinstance(t, str | dict) for t in tokens)
     has_offsets = not is_list or any(isinstance(token, dict) for token in tokens[:1])
     if not _are_spans(tags, has_offsets):
@@ -112,6 +114,18 @@ def _sentence(record: Mapping[str, Any]) -> tuple[Any, Any, bool]:
     except ValueError as error:
         raise ValueError(f"the text {error}") from None
     return spans.tag_text(text, tags or [])
+
+
+def _from_slots(sentence: str, marked: str) -> tuple[Any, Any, bool]:
+    """MASSIVE's marked sentences have spaces around a slot in scripts that have none."""
+    text, slots = spans.unmarked(marked, spans.SLOT_MARK)
+    if sentence != marked and "".join(sentence.lower().split()) != "".join(text.lower().split()):
+        raise ValueError(
+            f"the tags are {brief(marked)}. Give lists of tokens and tags, or the sentence "
+            f"{brief(sentence)} with slots such as [day : sunday]. To read only the marked "
+            "sentences, give their column for both `tokens` and `tags`."
+        )
+    return spans.tag_text(text, slots)
 
 
 def _are_spans(tags: Any, has_offsets: bool) -> bool:

@@ -1,5 +1,6 @@
 """Entities as annotation tools export them: spans of characters, turned into tokens and tags."""
 
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,16 @@ from raybench._data.columns import brief
 #: Prodigy's, spaCy's and Label Studio's names for the offsets, then doccano's.
 _OFFSETS = (("start", "end"), ("start_offset", "end_offset"))
 _LABELS = ("label", "labels", "entity", "type")
+#: [day : next friday], as in SLURP and MASSIVE.
+SLOT_MARK = re.compile(r"\[\s*+(?P<label>[^\[\]:\s]++)\s*+:\s*+(?P<text>[^\[\]]++)\]")
+#: [Oslo](city), [Oslo](city:oslo) or [Oslo]{"entity": "city"}, of which there may be a list.
+RASA_MARK = re.compile(
+    r"""\[(?P<text>[^\[\]]++)\]
+    (?: \( (?P<label>[^():]++) [^()]*+ \)
+      | (?P<list>\[)? \{ (?>[^{}]*? "entity" \s*:\s* "(?P<entity>[^"]++)") [^{}]*+ \}
+        (?(list) [^\[\]]*+ \] ) )""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,16 @@ def as_span(item: Any) -> Span | None:
             text = item["text"] if isinstance(item.get("text"), str) else None
             return Span(item[start], item[end], name, text, (start, end))
     return None
+
+
+def unmarked(marked: str, mark: re.Pattern[str]) -> tuple[str, list[list[Any]]]:
+    """A text without the marks around its entities, and their spans."""
+    spans, removed = [], 0
+    for match in mark.finditer(marked):
+        start = match.start() - removed
+        spans.append([start, start + len(match["text"]), match["label"] or match["entity"]])
+        removed += len(match[0]) - len(match["text"])
+    return mark.sub(r"\g<text>", marked), spans
 
 
 def tag_text(text: str, items: Sequence[Any]) -> tuple[list[str], list[str], bool]:

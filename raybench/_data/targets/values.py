@@ -16,8 +16,9 @@ from raybench._data import limits
 from raybench._data.columns import brief
 from raybench._data.literals import parsed
 from raybench._data.targets.tags import Tags
-from raybench._tasks.roles import Kind
-from raybench._tasks.tools import read_json
+from raybench._reading.json_values import read_json
+from raybench._tasks.roles import Columns, Kind
+from raybench._tasks.tools import check_gold
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -54,11 +55,6 @@ def texts_in(value: Any) -> Any:
     """The list of texts that a cell spells. Any other cell, such as "[1]", stays a text."""
     items = parsed(value)
     return items if isinstance(items, list) and all(isinstance(i, str) for i in items) else value
-
-
-def document(value: Any) -> str:
-    """A text to summarise, which may be a list of sentences."""
-    return text(texts_in(value))
 
 
 def label(value: Any) -> str:
@@ -189,19 +185,18 @@ def structure(value: Any) -> str:
         value = read_json(value) if value.lstrip().startswith(("{", "[")) else value
     if value is None or value == "":
         raise ValueError("is missing or not valid JSON. Write [] where no call is right.")
+    check_gold(value)
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def converter(kind: Kind, target: Kind) -> Callable[[Any], Any]:
-    """The function that reads one column of this kind, in a task with that kind of target."""
+def converter(kind: Kind, shape: Columns) -> Callable[[Any], Any]:
+    """The function that reads one column of this kind, in examples of this shape."""
     if kind == "number":
         return Numbers()
     if kind == "tags":
         return TagLists()
-    if kind == "text" and target == "answers":
+    if kind == "text" and shape.target.points_into_text:
         return verbatim  # Answers are found by offset, so every character stays.
-    if kind == "text" and target == "references":
-        return document
     table: dict[Kind, Callable[[Any], Any]] = {
         "text": text,
         "label": label,

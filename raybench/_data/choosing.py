@@ -1,0 +1,55 @@
+"""What a data set's declaration leaves open, settled from its first records before it is read."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from raybench._data import accepted_calls, limits, unlabelled
+from raybench._data.columns import wanted
+from raybench._data.files import File
+from raybench._data.formats import first_record
+from raybench._data.records import raw_examples
+from raybench._data.retrieval import faq
+from raybench._data.source import Source
+from raybench._data.targets.conversations import CONVERSATION_COLUMNS, turns_in
+from raybench._errors import MissingColumn
+from raybench._tasks.messages import ends_in_a_reply
+
+#: Label Studio and Dialogflow have their texts inside `data`.
+_TEXT_COLUMNS = ("text", *CONVERSATION_COLUMNS, "data.text")
+
+
+def chosen_reading(source: Source) -> Source:
+    """A file that has the declared columns is read as declared. So is one that fits nothing."""
+    if source.qrels or not (path := source.test or source.train):
+        return source
+    file = File.of(source, path)
+    if table := faq.as_one_table(source, file):
+        return table
+    if source.shape.calls_tools and not source.unlabelled:
+        source = accepted_calls.by_category(source, file)
+    if _has_its_columns(source, file):
+        return source
+    role, given, turns = source.shape.inputs[0], source.columns.get("text"), None
+    if role.name == "text" and isinstance(given, str | None):
+        for name in [given] if given else _TEXT_COLUMNS:
+            cell = first_record(file, wanted(source.name, [role], {"text": name}, {})).get("text")
+            if (turns := turns_in(cell)) or (cell and name not in CONVERSATION_COLUMNS):
+                source = replace(source, columns={**source.columns, "text": name})
+                break
+    target = source.shape.target.name
+    if source.unlabelled or target in source.columns or _has_its_columns(source, file):
+        return source
+    if turns and ends_in_a_reply(turns):
+        return replace(source, columns={**source.columns, target: source.columns["text"]})
+    return replace(source, unlabelled=unlabelled.has_only_inputs(source))
+
+
+def _has_its_columns(source: Source, file: File) -> bool:
+    """The first record tells, except that a few lines of prose may pass for CoNLL."""
+    count = limits.HEAD if source.shape.file_format == "conll" else 1
+    with suppress(MissingColumn):
+        list(islice(raw_examples(source, file, "", Path(), is_tested=bool(source.test)), count))
+        return True
+    return False

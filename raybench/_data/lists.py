@@ -1,0 +1,97 @@
+"""A list in a text's cell: a conversation, the pieces or words of one text, or several examples."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from raybench._data import limits
+from raybench._data.columns import EACH, JOINED, Picked, Record, blank, brief, split_reading
+from raybench._data.files import File
+from raybench._data.formats.annotation_exports import is_in_pieces
+from raybench._data.source import Source
+from raybench._data.targets import values
+from raybench._data.targets.conversations import turns_in
+from raybench._errors import InputError
+from raybench._tasks import UNSPACED_LETTER, content_of
+from raybench._tasks.messages import as_messages
+
+#: The names of columns that list examples.
+EXAMPLES = re.compile(r"(?i)(utterances|examples|samples|patterns|phrases|questions)(\.|$)")
+
+
+def with_lists_read(
+    records: Iterator[Record], source: Source, where: str, file: File | None, notes: list[str]
+) -> Iterator[Record]:
+    head = list(islice(records, limits.HEAD))
+    records = chain(head, records)
+    for role in (role.name for role in source.shape.inputs if role.kind == "text"):
+        column, reading = split_reading(source.columns.get("query", source.columns.get(role, role)))
+        reading = reading or (JOINED if source.shape.reads_documents else None)
+        # One text that happens to look like a list is still a text.
+        cells = [values.texts_in(record.get(role)) for _, record in head]
+        are_lists = all(isinstance(cell, list) or blank([cell]) for cell in cells)
+        are_spelled = bool(reading or (file and file.has_only_text and are_lists))
+        records = _Lists(role, str(column), reading, are_spelled).read(records, where, notes)
+    return records
+
+
+def whole_text(cell: Any) -> Any:
+    """The text that is cut into these pieces, or that this object holds. Otherwise the cell."""
+    if is_in_pieces(cell.objects if isinstance(cell, Picked) else cell):
+        return "".join(map(whole_text, cell))
+    return cell.get("text", cell) if isinstance(cell, dict) else cell
+
+
+class _Lists:
+    """Reads the lists in one role's column. `reading` is None where their shape must tell it."""
+
+    def __init__(self, role: str, column: str, reading: str | None, are_spelled: bool) -> None:
+        self._role, self._reading, self._are_spelled = role, reading, are_spelled
+        self._guess, self._has_guessed = EACH if EXAMPLES.search(column) else JOINED, False
+        self._settings = (
+            f"Give the column as '{column}:{EACH}' if each item is an example, or as "
+            f"'{column}:{JOINED}' if the items make one text."
+        )
+
+    def read(self, records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
+        for place, record in records:
+            cell = record.get(self._role)
+            if not isinstance(cell := values.texts_in(cell) if self._are_spelled else cell, list):
+                yield place, record
+                continue
+            try:
+                yield from [(place, record | change) for change in self._examples(cell, record)]
+            except ValueError as error:
+                raise InputError(f"{where}, {place}: {self._role!r} {error}") from None
+        if self._has_guessed:
+            read_as = "examples" if self._guess == EACH else "the words of one text"
+            notes.append(f"{where}: its lists were read as {read_as}. {self._settings}")
+
+    def _examples(self, cell: list[Any], record: dict[str, Any]) -> list[dict[str, Any]]:
+        """For each example that the record holds, the values that are its own."""
+        objects = cell.objects if isinstance(cell, Picked) else cell
+        if is_in_pieces(objects) and any(len(piece) > 1 for piece in objects):
+            return [{self._role: whole_text(cell)}]
+        # A label that lies beside each text, in the same object, belongs to that text.
+        picked = (role for role, other in record.items() if isinstance(other, Picked))
+        beside = [r for r in picked if record[r].objects == objects and record[r] != cell]
+        reading = self._reading or (EACH if beside else None)
+        texts = dict(enumerate(map(whole_text, cell)))
+        if (turns := turns_in(cell)) and reading == EACH:
+            messages = enumerate(as_messages(turns))
+            texts = {at: content_of(turn) for at, turn in messages if turn["role"] == "user"}
+        elif turns and not (reading and isinstance(cell, Picked)):
+            return [{}]
+        if (reading or self._guessed(list(texts.values()))) == JOINED:
+            return [{self._role: values.text(list(texts.values()))}]
+        labels = {at: {role: record[role][at] for role in beside} for at in texts}
+        return [{self._role: values.verbatim(texts[at])} | labels[at] for at in texts]
+
+    def _guessed(self, items: list[Any]) -> str:
+        letters = "".join(map(values.verbatim, items))
+        are_words = not (re.search(r"\s", letters) or UNSPACED_LETTER.search(letters))
+        if len(items) > 1 and self._guess == JOINED and not are_words:
+            raise ValueError(f"is the list {brief(items)}. {self._settings}")
+        self._has_guessed |= len(items) > 1
+        return self._guess
