@@ -37,6 +37,7 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
 
 
 def run_study(job: Job, store: Store) -> Pages:
+    store = store.for_writing()
     try:
         with showing_activity("Reading the job"):
             mirror = Mirror(store)

@@ -15,7 +15,7 @@ from raybench._plan import Cell, Plan
 from raybench._store import AnswerLog, Reply, Store
 from raybench._systems.base import Loaded
 from raybench._tasks import TASKS, Task, each_row
-from raybench._upgrading.plans import read_plan
+from raybench._upgrading.plans import saved_plans
 
 T = TypeVar("T")
 #: The stored answers of one shard that the sample is chosen from.
@@ -38,7 +38,7 @@ def sample_of(
         found = list(_tested(plan, cells, store))
         if not all(store.shard(plan.test_shard(cell).key) for cell in cells):
             # Levels nest, so a new one shares many of its texts with those that ran before.
-            for other in map(read_plan, store.plans()[-_OTHER_PLANS:]):
+            for other in filter(None, (saved.plan for saved in saved_plans(store)[-_OTHER_PLANS:])):
                 found += _tested(other, [c for c in other.cells if c.task == task.name], store)
         pools += (_pool(system, task, *tables, log) for tables in dict(found).values())
     return list({one.key: one for one in _in_turn(pools)}.values())
@@ -50,7 +50,9 @@ def sample_of_rewrites(log: AnswerLog) -> list[Stored]:
     # Keys are hashes, so their order mixes the levels.
     for key, reply in sorted(log.items())[:_POOL]:
         is_changed = reply["prediction"] != reply["asked"]["text"]
-        groups.setdefault(is_changed, []).append(Stored(key, reply["asked"], reply))
+        groups.setdefault(is_changed, []).append(
+            Stored(key, reply["asked"], {"prediction": reply["prediction"]})
+        )
     return list(_in_turn(groups.values()))
 
 
@@ -89,7 +91,12 @@ def _pool(
                 # An example may take a request for each label. The first stands for them all.
                 request, before = system.requests(example)[0], system.requests(original)[0]
                 if (key := request_key(request)) in log:
-                    yield Stored(key, request, log[key]), log.get(request_key(before))
+                    clean_reply = log.get(request_key(before))
+                    gist = system.gist(request, log[key])
+                    yield (
+                        Stored(key, request, gist),
+                        clean_reply and system.gist(before, clean_reply),
+                    )
 
     found = list(islice(stored(), _POOL))
     confidences = sorted(filter(None, (one.reply.get("confidence") for one, _ in found)))
