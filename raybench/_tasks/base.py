@@ -190,8 +190,9 @@ class Task(ABC):
         return None
 
     def collapsed(self, predictions: pa.Table) -> bool:
-        """Whether the model gives one answer to everything."""
-        return is_constant(predictions["prediction"])
+        """Whether the model gives one answer to everything, where the gold answers differ."""
+        golds = (repr(example["gold"]) for example in each_row(predictions.select(["gold"])))
+        return is_constant(predictions["prediction"]) and len(set(golds)) > 1
 
     def show_gold(self, example: Example) -> str:
         return self.show_answer(example, example[self.columns.target.name])

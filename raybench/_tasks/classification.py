@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import roles
-from raybench._tasks.base import RIGHT, BestConstant, ClassScore, Metrics, Task, is_constant
+from raybench._tasks.base import RIGHT, BestConstant, ClassScore, Metrics, Task
 from raybench._tasks.macro_f1 import MacroF1
 
 
@@ -58,9 +58,6 @@ class Classification(Task):
         # The loss is that of even odds, as the training rows may be balanced where these are not.
         classes = len(gold.unique())
         return BestConstant(1 / classes, loss=math.log(classes))
-
-    def collapsed(self, predictions: pa.Table) -> bool:
-        return super().collapsed(predictions) and not is_constant(predictions["gold"])
 
 
 def _macro_f1(tallies: pa.Table) -> MacroF1:

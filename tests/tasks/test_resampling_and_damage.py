@@ -146,3 +146,8 @@ def test_entities_are_shown_as_words_in_their_order():
     example = {"tokens": ["Oslo", "met", "Ada", "Byron"], "tags": ["B-LOC", "O", "B-PER", "I-PER"]}
     assert TASKS["ner"].show_gold(example) == "Oslo (LOC), Ada Byron (PER)"
     assert TASKS["ner"].show_answer(example, ["O"] * 4) == "(no entities)"
+
+
+def test_making_no_call_where_none_is_ever_wanted_is_no_collapse():
+    table = pa.table({"gold": ["[]"] * 3, "prediction": ["[]"] * 3})
+    assert not TASKS["structured"].collapsed(table)
