@@ -190,9 +190,9 @@ class Task(ABC):
         return None
 
     def collapsed(self, predictions: pa.Table) -> bool:
-        """Whether the model gives one answer to everything, where the gold answers differ."""
-        golds = (repr(example["gold"]) for example in each_row(predictions.select(["gold"])))
-        return is_constant(predictions["prediction"]) and len(set(golds)) > 1
+        """Whether the model gives one answer to everything, unless that is always right."""
+        is_one_answer = is_constant(predictions["prediction"])
+        return is_one_answer and not self.right(self.tally(predictions)).all()
 
     def show_gold(self, example: Example) -> str:
         return self.show_answer(example, example[self.columns.target.name])
