@@ -42,7 +42,7 @@ from sentence_transformers.util import cos_sim
 from raybench._store import Store
 from raybench._systems.retrieval.dense import nearest
 
-store, random, width, rows = Store("million"), np.random.default_rng(0), 384, 2000
+store, random, width, rows = Store("million").for_writing(), np.random.default_rng(0), 384, 2000
 names = [f"{part}.parquet" for part in range(10**6 // rows)]
 for name in names:
     vectors = pa.FixedSizeListArray.from_arrays(random.random(rows * width, "float32"), width)

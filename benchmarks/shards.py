@@ -47,7 +47,7 @@ def shard(data: Path, folder: Path, seconds: "multiprocessing.Queue[float]") -> 
     job = Job(noise={"levels": [10]}, benchmarks={"dataset": dataset, "models": MODEL})
     with connected():
         started = time.monotonic()
-        plan, noises, _ = prepare(job, store := Store(folder / "store"))
+        plan, noises, *_ = prepare(job, store := Store(folder / "store").for_writing())
         seconds.put(time.monotonic() - started)
         started = time.monotonic()
         write_shards(store, plan, plan.shards, noises, ray_data(store, plan, plan.shards))
