@@ -1,7 +1,9 @@
 """The work that is timed: raybench, the Hugging Face Trainer, and a bare matrix product."""
 
+import gc
+import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Barrier, Lock
 from typing import Any
@@ -11,18 +13,23 @@ import pyarrow as pa
 import torch
 import transformers
 
+from benchmarks.steps import count
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.heads.summarization import DECODING
 from raybench._systems.encoder.model import Model
-from raybench._systems.encoder.predict import DECODING, predict
+from raybench._systems.encoder.predict import predict
 from raybench._systems.encoder.tokenising import load_codec, write_features
 from raybench._systems.pretrained.facts import AUTO_CLASSES
 from raybench._systems.pretrained.loading import precision_for
 from raybench._tasks import Task
+from raybench._training.device import hold_to_share
 from raybench._training.features import Features
 from raybench._training.loop import Training
 from raybench._training.optimizer import WEIGHT_DECAY
+from raybench._training.passes import StepKind
 from raybench._training.recipe import Recipe, Settings
+from raybench._training.step_check import Finding, check_all, fastest, timed_batches
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Workload:
     batch_size: int
     scratch: Path
     gpu: bool = False
+    #: Whether a CPU takes the GPU's path.
+    as_gpu: bool = False
 
     def codec(self) -> Codec:
         return load_codec(self.model, HEADS[self.task.name].name, self.labels, self.settings)
@@ -78,9 +87,8 @@ class Stopwatch(transformers.TrainerCallback):
 
 def train(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[float]:
     """The seconds of each step."""
-    model = _load(work)
-    training = Training(model, work.features(), Recipe(batch_size=work.batch_size), seed=0)
-    model.network.train()
+    training = _training(work)
+    training.model.network.train()
     for batch in batches:
         watch.on_step_begin()
         training.step(batch)
@@ -97,19 +105,50 @@ def train_peer(work: Workload, batches: np.ndarray, watch: Stopwatch) -> list[fl
     return watch.seconds
 
 
-def fit(work: Workload) -> float:
+def choose_step(work: Workload, steps: int | None = None) -> tuple[StepKind, list[Finding]]:
+    """As a fit of so many steps would. Without a number, nothing is compiled."""
+    findings = check_all(_training(work), steps or 0, graphs=work.gpu)
+    return fastest(findings, steps or sys.maxsize), findings
+
+
+def steps(work: Workload, timed: Workload) -> dict[str, Any]:
+    """What a step of one workload does, and the fastest step of another, without compiling."""
+    kind, findings = choose_step(timed)
+    [chosen] = (finding for finding in findings if finding.kind == kind)
+    lengths = timed.features().lengths
+    tokens = np.mean([lengths[batch].sum() for batch in timed_batches(_training(timed))])
+    return count(_training(work, epochs=1), replace(kind, fixed_shapes=True)) | {
+        "step": str(kind),
+        "milliseconds": round(chosen.step_seconds * 1000, 2),
+        "tokens": round(tokens),
+        "check": list(map(str, findings)),
+    }
+
+
+def fit(work: Workload, kind: StepKind, share: float = 1, start: Barrier | None = None) -> float:
     """The seconds of a whole fit, from a loaded model and tokenised examples to the last loss."""
-    model, features = _load(work), work.features()
+    gc.collect()
+    if work.gpu:
+        torch.cuda.empty_cache()
+        hold_to_share(share)
+    training = _training(work)
+    if start:
+        start.wait()
     started = work.clock()
-    for _ in Training(model, features, Recipe(batch_size=work.batch_size), seed=0):
+    training.use(kind)
+    for _ in training:
         pass
     return work.clock() - started
 
 
-def fit_peer(work: Workload, sampling: str) -> float:
+def fit_peer(work: Workload, sampling: str, compiler: str | None = None) -> float:
+    """With a compiler, it is a second fit that is timed, so that compiling does not count."""
     features = work.features()
-    trainer = _trainer(work, num_train_epochs=Recipe.epochs, train_sampling_strategy=sampling)
+    options = {"train_sampling_strategy": sampling, "torch_compile_backend": compiler}
+    trainer = _trainer(work, num_train_epochs=Recipe.epochs, **options)
     trainer.train_dataset = [_as_peer_input(features[at], work) for at in range(len(features))]
+    if compiler:
+        trainer.train()
     started = work.clock()
     trainer.train()
     return work.clock() - started
@@ -167,9 +206,12 @@ def answer_peer(work: Workload, order: list[int], batch_size: int) -> float:
 
 
 def _load(work: Workload) -> Model:
-    return Model.load(
-        work.model, HEADS[work.task.name].name, work.codec(), work.settings, seed=0, gpu=work.gpu
-    )
+    head, device = HEADS[work.task.name].name, {"gpu": work.gpu, "as_gpu": work.as_gpu}
+    return Model.load(work.model, head, work.codec(), work.settings, seed=0, **device)
+
+
+def _training(work: Workload, **recipe: Any) -> Training:
+    return Training(_load(work), work.features(), Recipe(batch_size=work.batch_size, **recipe), 0)
 
 
 def _trainer(work: Workload, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """Timing raybench and the Hugging Face Trainer on the same examples, each in a process of its own.
 
 The default Trainer pads random batches to their longest row. The grouped one groups by length.
+The best one is the faster of the grouped one with and without `torch.compile`.
 """
 
 import os
@@ -30,8 +31,9 @@ STEPS_HEADER = (
     "| real tokens: default, grouped | share of matrix rate |\n|---|---|--:|--:|--:|--:|--:|"
 )
 FITS_HEADER = (
-    f"| whole fit | precision | seconds | {_SPEED_UPS} | tokens/s | TFLOP/s "
-    "| share of matrix rate |\n|---|---|--:|--:|--:|--:|--:|--:|"
+    "| whole fit | precision | step | seconds | speed-up over the default Trainer "
+    "| over the best one | tokens/s | TFLOP/s | share of matrix rate |\n"
+    "|---|---|---|--:|--:|--:|--:|--:|--:|"
 )
 PREDICTION_HEADER = f"| prediction | precision | texts/s | {_SPEED_UPS} |\n|---|---|--:|--:|--:|"
 
@@ -85,21 +87,39 @@ class Contest:
             f"| {operations / seconds / rate:.0%} of {rate / 1e9:,.0f} GFLOP/s |"
         )
 
-    def fit(self, name: str, work: Workload) -> str:
-        """A row of the table of whole fits, with all that a contender does to get going."""
+    def fit(self, name: str, work: Workload, steps: int | None, compiler: str | None) -> str:
+        """A row of the table of whole fits. raybench's step is that of a fit of `steps`."""
         tokens = Recipe.epochs * int(work.features().lengths.sum())
-        seconds = self.ours.submit(contenders.fit, work).result()
+        kind, _ = self.ours.submit(contenders.choose_step, work, steps).result()
+        seconds = self.ours.submit(contenders.fit, work, kind).result()
         default = self.default.submit(contenders.fit_peer, work, "random").result()
-        grouped = self.grouped.submit(contenders.fit_peer, work, "group_by_length").result()
+        best = min(
+            self.grouped.submit(contenders.fit_peer, work, "group_by_length", backend).result()
+            for backend in {None, compiler}
+        )
         usage = "|"
         if HEADS[work.task.name].name != "seq2seq":
             rate = Recipe.epochs * self.ours.submit(contenders.operations, work).result() / seconds
             peak = self.matrix.submit(contenders.matrix_rate, work).result()
             usage = f"{rate / 1e12:.0f} | {rate / peak:.0%} of {peak / 1e12:.0f}"
         return (
-            f"| {name} | {work.precision()} | {seconds:.1f} | {default / seconds:.2f} "
-            f"| {grouped / seconds:.2f} | {tokens / seconds:,.0f} | {usage} |"
+            f"| {name} | {work.precision()} | {kind} | {seconds:.1f} | {default / seconds:.2f} "
+            f"| {best / seconds:.2f} | {tokens / seconds:,.0f} | {usage} |"
         )
+
+    def sharing(self, work: Workload) -> dict[int, float]:
+        """The fits that a card finishes in an hour, by how many it runs at once."""
+        kind, _ = self.ours.submit(contenders.choose_step, work).result()
+        processes, rates = [self.ours, self.default, self.grouped, self.matrix], {}
+        with get_context("spawn").Manager() as manager:
+            for fits in (1, 2, 4):
+                start = manager.Barrier(fits, timeout=120)
+                running = [
+                    process.submit(contenders.fit, work, kind, 1 / fits, start)
+                    for process in processes[:fits]
+                ]
+                rates[fits] = round(3600 * fits / max(fit.result() for fit in running), 1)
+        return rates
 
     def prediction(self, name: str, work: Workload) -> str:
         """A row of the prediction table. The grouped Trainer gets larger batches, sorted."""

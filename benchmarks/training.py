@@ -39,6 +39,13 @@ CONLL = Data("ner", "conll2003/eng.train")
 IMDB = Data("classification", "imdb/train.jsonl", settings=Settings(512), batch_size=8)
 SQUAD = Data("qa", "squad2/train-subset.json", settings=Settings(384), batch_size=16)
 BILLSUM = Data("summarization", "billsum/us_train_subset.jsonl", settings=Settings(512, 128))
+SCITLDR = Data(
+    "summarization",
+    "scitldr/train.jsonl",
+    {"text": "source", "summary": "target"},
+    Settings(512, 128),
+    batch_size=8,
+)
 
 #: The data, the model and the number of timed steps.
 TRAINING = {
@@ -48,6 +55,7 @@ TRAINING = {
     "conll-minilm": (CONLL, MINILM, 10),
     "imdb-minilm": (IMDB, MINILM, 5),
     "squad-minilm": (SQUAD, MINILM, 5),
+    "scitldr-t5": (SCITLDR, T5, 5),
 }
 #: The data, the model and the number of texts.
 GENERATION = {"billsum-t5": (BILLSUM, T5, 32)}

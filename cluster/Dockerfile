@@ -5,8 +5,9 @@
 FROM python:3.11-slim
 
 # `ray up` syncs files with rsync and logs in to workers with ssh; KubeRay's probes use wget.
+# `torch.compile` needs a C and a C++ compiler.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends openssh-client rsync wget \
+    && apt-get install --yes --no-install-recommends g++ gcc openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml constraints.txt README.md LICENSE NOTICE /opt/raybench/

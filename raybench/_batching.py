@@ -21,6 +21,14 @@ class BatchFailed(AnswerError):
     """Each half of the batch may yet succeed. The message is for a batch of one."""
 
 
+class TooLarge(AnswerError):
+    """One input alone takes more memory than there is."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
+
+
 @dataclass
 class Batcher:
     #: The most that a batch may hold. The tokens include padding.
@@ -82,9 +90,14 @@ class Batcher:
                 rows, tokens = self._running
                 if rows > 1 and isinstance(error, BatchFailed):
                     self.rows = rows // 2
-                elif 0 < tokens <= self.tokens < math.inf and _OUT_OF_MEMORY.search(str(error)):
+                elif not (tokens and self.tokens < math.inf and is_out_of_memory(error)):
+                    raise
+                elif tokens <= self.tokens:
                     self.tokens //= 2
                 else:
-                    raise
+                    raise TooLarge(
+                        f"a single input of {tokens:.0f} tokens does not fit in memory. Lower "
+                        "`max_length`, or give the model more memory with `resources`."
+                    ) from error
             # Outside the handler, whose traceback holds on to the tensors of the failed batch.
             gc.collect()

@@ -25,5 +25,13 @@ def test_it_writes_every_figure_into_one_file(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((tmp_path / "gpu.json").read_text())
     assert [len(found[part]) for part in ("tests", "training", "prediction")] == [2, 3, 3]
+    assert "deselected" not in str(found["tests"])
+    assert len({(step["model"], step["text"]) for step in found["steps"]}) == 16
+    for step in found["steps"]:
+        assert step["waits"] == 0, step
+        assert step["graphs"] == step["shapes"] <= 8, step
+        assert step["real_share"] >= 0.8, step
+    assert list(found["fits_an_hour"]) == ["1", "2", "4"]
+    assert found["paper_hours"]["all"] > found["paper_hours"]["billsum"] > 0
     assert found["embedding"]["least cosine"] == pytest.approx(1, abs=1e-2)
     assert found["generation"]["same replies"] >= 0.8

@@ -32,7 +32,7 @@ class SweepContext:
     plan_key: str
     placements: Mapping[Needs, Placement]
     checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
-    #: For trying out a cluster's scheduling: Ray counts GPUs that do not exist, and fits use CPUs.
+    #: For trying things out: Ray counts GPUs that do not exist, and CPUs train as those would.
     gpus_are_logical: bool = field(default_factory=_gpus_are_logical)
     name: str = field(default_factory=lambda: f"raybench-{uuid.uuid4().hex}")
 

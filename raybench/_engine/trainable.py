@@ -1,6 +1,7 @@
 """The function that Tune runs for each trial, on one worker or on several under Ray Train."""
 
 import os
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,14 +9,20 @@ from typing import Any
 import ray
 from ray import train, tune
 
+from raybench._batching import is_out_of_memory
 from raybench._engine import failures
 from raybench._engine.context import SweepContext
 from raybench._engine.preflight import gpu_fault, require_store
+from raybench._engine.progress import Remark
+from raybench._errors import describe
 from raybench._plan import Trial
 from raybench._secrets import redact
 from raybench._systems.worker import Ranks, Worker
 from raybench._trials.runner import run_trial
 from raybench._trials.supervisor import Supervisor
+
+#: Tune would try again at once, while whatever else holds the memory still does.
+_SECONDS_FOR_MEMORY = 15
 
 
 def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: SweepContext) -> None:
@@ -29,10 +36,12 @@ def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: Swee
             _run(trial, context, tune.report, Ranks(), sources.count(trial.fit.system.about.source))
     except Exception as error:
         if failures.may_pass(error):
+            if is_out_of_memory(error):
+                time.sleep(_SECONDS_FOR_MEMORY)
             raise
         tune.report(
             {
-                "cause": failures.describe(error),
+                "cause": describe(error),
                 "traceback": redact(traceback.format_exc()),
                 "fatal": failures.ends_the_sweep(error),
             }
@@ -58,8 +67,16 @@ def _run(
         gpus=[str(one) for one in ray.get_gpu_ids()],
         versions={"ray": ray.__version__},
     )
+    placement = context.placement(trial)
     worker = Worker(
-        context.store, context.scratch(), context.placement(trial).threads, gpu, sharers
+        context.store,
+        context.scratch(),
+        placement.threads,
+        gpu,
+        sharers,
+        gpu_share=placement.gpus,
+        logical_gpu=bool(placement.gpus) and not gpu,
+        note=lambda text: supervisor.note(Remark(text)),
     )
     run_trial(trial, worker, supervisor)
 

@@ -8,12 +8,15 @@ import torch
 
 from raybench._store import Hardware
 from raybench._systems.worker import Worker
+from raybench._training.device import hold_to_share
 
 
 def claim_device(worker: Worker) -> bool:
-    """Set torch's threads, and return whether to use a GPU."""
+    """Set torch's threads and its share of the card, and return whether to use a GPU."""
     if worker.threads:
         torch.set_num_threads(worker.threads)
+    if worker.gpu:
+        hold_to_share(worker.gpu_share)
     return torch.cuda.is_available() if worker.gpu is None else worker.gpu
 
 

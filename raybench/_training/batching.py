@@ -27,7 +27,6 @@ def micro_batches(
     """This worker's share of a batch, as places in it. There may be none."""
     longest_first = np.argsort(-lengths, kind="stable").tolist()
     mine = longest_first[accelerator.process_index :: accelerator.num_processes]
-    # Dropout depends on how a batch is cut, so changing this needs a new `LOOP_VERSION`.
     last_runs_alone = accelerator.num_processes > 1 and accelerator.device.type == "cpu"
     for places in [mine[:-1], mine[-1:]] if last_runs_alone else [mine]:
         yield from batcher.cut(places, lengths.item)

@@ -1,8 +1,9 @@
-"""Setting up Accelerate: the device, and the precision that suits it."""
+"""The device: setting up Accelerate, the precision that suits it, its memory, and copies to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -11,7 +12,12 @@ from raybench._errors import InputError
 from raybench._training.internals import forget_last_accelerator
 from raybench._training.recipe import Precision
 
+Arrays = dict[str, np.ndarray]
+Tensors = dict[str, torch.Tensor]
+
 _OTHER_BUILDS = "https://pytorch.org/get-started/locally/"
+#: About what CUDA itself takes on the card for each process, which torch does not count.
+_CONTEXT_BYTES = 600 * 2**20
 
 
 def check_gpu() -> None:
@@ -77,9 +83,36 @@ def new_accelerator(precision: Precision, *, gpu: bool) -> Accelerator:
     )
 
 
+def hold_to_share(share: float) -> None:
+    """Make this process run out of memory before it takes another's part of the card."""
+    total = torch.cuda.mem_get_info()[1]
+    fraction = 1.0 if share >= 1 else max(share - _CONTEXT_BYTES / total, share / 2)
+    torch.cuda.set_per_process_memory_fraction(fraction)
+
+
+def free_gpu_bytes() -> int:
+    """What this process can still take, within its share of the card."""
+    free, total = torch.cuda.mem_get_info()
+    allowed = int(total * torch.cuda.get_per_process_memory_fraction())
+    return min(free + torch.cuda.memory_reserved(), allowed) - torch.cuda.memory_allocated()
+
+
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """Queue a copy. From memory that is not pinned, it would wait for all of the GPU's work."""
-    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+    return _ready_for(device, tensor).to(device, non_blocking=True)
+
+
+def to_tensors(arrays: Arrays, device: torch.device) -> Tensors:
+    return {name: to_device(torch.from_numpy(array), device) for name, array in arrays.items()}
+
+
+def copy_to_device(arrays: Arrays, tensors: Tensors) -> None:
+    for name, tensor in tensors.items():
+        tensor.copy_(_ready_for(tensor.device, torch.from_numpy(arrays[name])), non_blocking=True)
+
+
+def _ready_for(device: torch.device, tensor: torch.Tensor) -> torch.Tensor:
+    """From memory that is not pinned, a copy would wait for all of the GPU's work."""
+    return tensor if device.type == "cpu" else tensor.pin_memory()
 
 
 @contextmanager

@@ -19,6 +19,7 @@ class Features:
     """The model's inputs for one shard, in the order of its examples."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
         chunks = table.to_batches()
         self._chunks = [dict(zip(table.column_names, one.columns, strict=True)) for one in chunks]
@@ -31,6 +32,9 @@ class Features:
         #: The length of all examples before truncation, and the share that it cut short.
         self.tokens = int(table["tokens"].to_numpy()[first].sum())
         self.truncated_share = float(table["truncated"].to_numpy()[first].mean())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Features, (self._path,)
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -5,13 +5,15 @@ The noisy copy learns from the gold answers, and from the model's own output on 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 
-from raybench._training.device import to_device
+from raybench._training.device import Tensors
 from raybench._training.features import Feature, Features
-from raybench._training.loss import Batch, Loss
+from raybench._training.loss import Batch, Loss, MicroBatch, gold_loss
+from raybench._training.objectives import Objective
 from raybench._training.optimizer import FastWeights
 from raybench._training.trainee import Trainee
 
@@ -41,9 +43,9 @@ def fast_weights(
 
 class HardeningBatch(Batch):
     def __init__(
-        self, model: Trainee, clean: Features, noisy: Features, indices: np.ndarray
+        self, objective: Objective, clean: Features, noisy: Features, indices: np.ndarray
     ) -> None:
-        super().__init__(model, clean, indices)
+        super().__init__(objective, clean, indices)
         copies = [noisy_windows(clean, noisy, index) for index in indices]
         self._clean = [[feature] for feature in self.features]
         self._noisy = [[noisy[at] for at in windows] for windows in copies]
@@ -57,36 +59,38 @@ class HardeningBatch(Batch):
             )
         ]
 
-    def loss(self, places: list[int]) -> Loss:
-        objective = self.objective
+    def micro_batch(self, places: list[int]) -> MicroBatch:
+        """Both copies run in one pass, the clean one first."""
         clean = [self.features[place] for place in places]
         noisy = [window for place in places for window in self._noisy[place]]
-        clean_logits = self.model.logits(clean)
-        supervised, divergence = objective.loss(clean_logits, clean), clean_logits.new_zeros(())
-        if noisy:
-            noisy_logits = self.model.logits(noisy)
-            supervised = supervised + NOISY_WEIGHT * objective.loss(noisy_logits, noisy)
-            if objective.divergence:
-                student = self._aligned_rows(noisy_logits, places, self._noisy)
-                teacher = self._aligned_rows(clean_logits.detach(), places, self._clean)
-                divergence = objective.divergence(student, teacher)
-        return Loss(
-            minimised=(supervised + DIVERGENCE_WEIGHT * divergence) / self.terms,
-            recorded=supervised / (1 + NOISY_WEIGHT) / self.terms,
-        )
+        gold, clean_rows = self.objective.targets(clean + noisy), len(self.objective.targets(clean))
+        targets = {"gold": gold, "weights": self.weights(len(gold))}
+        targets["weights"][clean_rows:] *= NOISY_WEIGHT
+        if self.objective.divergence:
+            targets["teachers"] = self._aligned_rows(places, self._clean)
+            targets["students"] = self._aligned_rows(places, self._noisy) + clean_rows
+            targets["pair_weights"] = self.weights(len(targets["teachers"]))
+        return MicroBatch(clean + noisy, targets, partial(_loss, self.objective))
 
-    def _aligned_rows(
-        self, logits: torch.Tensor, places: list[int], windows: list[list[Feature]]
-    ) -> torch.Tensor:
-        """The rows that the other copy has too, such as each word's first token."""
+    def _aligned_rows(self, places: list[int], windows: list[list[Feature]]) -> np.ndarray:
+        """The rows of logits that the other copy has too, such as each word's first token."""
         wanted = [
             counted and self._is_aligned[place]
             for place in places
             for feature in windows[place]
             for counted in self.objective.counted(feature)
         ]
-        rows = torch.from_numpy(np.flatnonzero(wanted))
-        return logits.index_select(0, to_device(rows, logits.device))
+        return np.flatnonzero(wanted)
+
+
+def _loss(objective: Objective, logits: torch.Tensor, targets: Tensors) -> Loss:
+    minimised = supervised = gold_loss(objective, logits, targets)
+    if objective.divergence:
+        students = logits.index_select(0, targets["students"])
+        teachers = logits.detach().index_select(0, targets["teachers"])
+        divergence = (objective.divergence(students, teachers) * targets["pair_weights"]).sum()
+        minimised = supervised + DIVERGENCE_WEIGHT * divergence
+    return Loss(minimised, recorded=supervised / (1 + NOISY_WEIGHT))
 
 
 def noisy_windows(clean: Features, noisy: Features, index: int) -> list[int]:

@@ -1,7 +1,8 @@
 """The training loop. It seldom waits for a GPU, so it prepares a batch while the last one runs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,22 @@ from typing import Any
 import numpy as np
 import torch
 
+from raybench._batching import Batcher
 from raybench._training.batching import micro_batches, shuffled_batches
 from raybench._training.device import without_subnormals
 from raybench._training.features import Features
 from raybench._training.gradient_averaging import GradientAverager
 from raybench._training.hardening import HardeningBatch, fast_weights
-from raybench._training.loss import Batch
+from raybench._training.loss import Batch, MicroBatch
+from raybench._training.objectives import OBJECTIVES
 from raybench._training.optimizer import Optimizer
+from raybench._training.passes import PLAIN, FixedPasses, PlainPasses, StepKind
 from raybench._training.recipe import Recipe
 from raybench._training.trainee import Trainee
 
 #: Reading a loss waits for the GPU, so losses are read and checked this many at a time.
-GPU_STEPS_BETWEEN_READS = 100
+STEPS_BETWEEN_READS = 100
+_BATCHES_TO_PLAN_SHAPES = 64
 
 
 class Training:
@@ -42,8 +47,15 @@ class Training:
         self._averager = GradientAverager(model.network, model.accelerator)
         fast = fast_weights(model, features, noisy, recipe.learning_rate) if noisy else None
         self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, fast)
+        self.kind, self._passes = PLAIN, PlainPasses(model)
+        self._on_failure: Callable[[Exception], None] | None = None
         self._losses: list[float] = []
         self._unread_losses: list[torch.Tensor] = []
+
+    @classmethod
+    def of(cls, load_model: Callable[[], Trainee], *arguments: Any) -> "Training":
+        """A `partial` of this can be sent to another process, which a model cannot."""
+        return cls(load_model(), *arguments)
 
     @property
     def losses(self) -> list[float]:
@@ -55,15 +67,28 @@ class Training:
     def steps_taken(self) -> int:
         return len(self._losses) + len(self._unread_losses)
 
+    def use(self, kind: StepKind, on_failure: Callable[[Exception], None] | None = None) -> None:
+        """Take this kind of step. With `on_failure`, plain steps take over if one fails."""
+        self._passes.close()
+        self.kind, self._on_failure, self._passes = kind, on_failure, PlainPasses(self.model)
+        if kind.fixed_shapes:
+            copies = [self.features, *self._noisy]
+            self._passes = FixedPasses(
+                self.model,
+                kind,
+                self._sample_of_micro_batches,
+                longest_input=max(int(features.lengths.max()) for features in copies),
+                most_examples=self.recipe.batch_size * (2 if self._noisy else 1),
+            )
+
     def __iter__(self) -> Iterator[int]:
         """Take the remaining steps, and yield the number done after each."""
         self.model.network.train()
-        recipe = self.recipe
-        batches = shuffled_batches(len(self.features), recipe.batch_size, recipe.epochs, self.seed)
-        for batch in islice(batches, self.steps_taken, None):
+        for batch in islice(self._batches(), self.steps_taken, None):
             self.step(batch)
             yield self.steps_taken
         self._read_losses()
+        self._passes.close()
         self._optimizer.free_gradients()
 
     @without_subnormals()
@@ -72,25 +97,26 @@ class Training:
         self._averager.average()
         self._optimizer.step()
         self._unread_losses.append(loss)
-        if loss.is_cpu or self.steps_taken % GPU_STEPS_BETWEEN_READS == 0:
+        reads_freely = loss.is_cpu and self.kind == PLAIN
+        if reads_freely or self.steps_taken % STEPS_BETWEEN_READS == 0:
             self._read_losses()
 
     def accumulate(self, indices: np.ndarray) -> torch.Tensor:
         """Compute this worker's share of the batch's mean loss, and its gradients."""
-        model, accelerator, batch = self.model, self.model.accelerator, self._batch(indices)
+        batch = self._batch(indices)
+        try:
+            return self._run_passes(batch)
+        except Exception as error:
+            if self.kind == PLAIN or self._on_failure is None:
+                raise
+            self._on_failure(error)
+        self.use(PLAIN)
+        return self._run_passes(batch)
 
-        def run_micro_batches() -> torch.Tensor:
-            self._optimizer.clear_gradients()
-            self._seed_dropout()
-            total = torch.zeros((), device=accelerator.device)
-            for places in micro_batches(batch.lengths, model.batcher, accelerator):
-                loss = batch.loss(places)
-                # Workers' gradients are averaged, and their sum is what we want.
-                accelerator.backward(loss.minimised * accelerator.num_processes)
-                total += loss.recorded.detach()
-            return total
-
-        return model.batcher.retrying(run_micro_batches)
+    def sample(self, size: int) -> list[np.ndarray]:
+        """Some batches of the first epoch, evenly spaced, of which the last is its last."""
+        batches = list(islice(self._batches(), self._steps_an_epoch))
+        return [batches[at] for at in np.linspace(0, len(batches) - 1, size).round().astype(int)]
 
     def save(self, path: Path) -> None:
         """The random state and the place in the data follow from the seed and the step."""
@@ -105,11 +131,39 @@ class Training:
                 part.load_state_dict(states[name])
         self._losses, self._unread_losses = states["losses"], []
 
-    def _batch(self, indices: np.ndarray) -> Batch:
+    def _run_passes(self, batch: Batch) -> torch.Tensor:
+        passes, accelerator = self._passes, self.model.accelerator
+
+        def run() -> torch.Tensor:
+            self._optimizer.clear_gradients(in_place=self.kind.graphs)
+            self._seed_dropout()
+            total = torch.zeros((), device=accelerator.device)
+            for places in micro_batches(batch.lengths, passes.batcher, accelerator):
+                total += passes.run(batch.micro_batch(places))
+            return total
+
+        return passes.batcher.retrying(run)
+
+    def _batches(self) -> Iterator[np.ndarray]:
+        recipe = self.recipe
+        return shuffled_batches(len(self.features), recipe.batch_size, recipe.epochs, self.seed)
+
+    def _batch(self, indices: np.ndarray, epoch: int | None = None) -> Batch:
+        objective = OBJECTIVES[self.model.head]
         if not self._noisy:
-            return Batch(self.model, self.features, indices)
-        epoch = self.steps_taken // self._steps_an_epoch
-        return HardeningBatch(self.model, self.features, self._noisy[epoch], indices)
+            return Batch(objective, self.features, indices)
+        if epoch is None:
+            # A check of a small fit may take more steps than the fit has.
+            epoch = self.steps_taken // self._steps_an_epoch % len(self._noisy)
+        return HardeningBatch(objective, self.features, self._noisy[epoch], indices)
+
+    def _sample_of_micro_batches(self, batcher: Batcher) -> Iterator[MicroBatch]:
+        # A copy, since a batcher remembers the micro-batch that is running.
+        batcher, size = replace(batcher), min(_BATCHES_TO_PLAN_SHAPES, self._steps_an_epoch)
+        for batch in (self._batch(indices, epoch=0) for indices in self.sample(size)):
+            cuts = list(micro_batches(batch.lengths, batcher, self.model.accelerator))
+            # A worker may have no share of a small batch.
+            yield from map(batch.micro_batch, cuts or [[0]])
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self.model.network, **self._optimizer.parts()}

@@ -1,13 +1,15 @@
 """One step's examples, and the loss of any micro-batch of them."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from raybench._training.features import Features
-from raybench._training.objectives import OBJECTIVES
-from raybench._training.trainee import Trainee
+from raybench._training.device import Arrays, Tensors
+from raybench._training.features import Feature, Features
+from raybench._training.objectives import Objective
 
 
 class Loss(NamedTuple):
@@ -18,17 +20,39 @@ class Loss(NamedTuple):
     recorded: torch.Tensor
 
 
+class MicroBatch(NamedTuple):
+    features: list[Feature]
+    #: None is longer than the logits, and zeros added at their ends change no loss.
+    targets: Arrays
+    #: From the logits and the targets alone, so that a CUDA graph of it suits any micro-batch.
+    loss: Callable[[torch.Tensor, Tensors], Loss]
+
+
 class Batch:
     """Micro-batches name its examples by their places in it."""
 
-    def __init__(self, model: Trainee, features: Features, indices: np.ndarray) -> None:
-        self.model, self.objective = model, OBJECTIVES[model.head]
+    def __init__(self, objective: Objective, features: Features, indices: np.ndarray) -> None:
+        self.objective = objective
         self.features = [features[index] for index in indices]
         #: The tokens that each example adds to a micro-batch.
         self.lengths: np.ndarray = features.lengths[indices]
-        self.terms = max(sum(map(self.objective.terms, self.features)), 1)
+        self.terms = max(sum(map(objective.terms, self.features)), 1)
 
-    def loss(self, places: list[int]) -> Loss:
+    def micro_batch(self, places: list[int]) -> MicroBatch:
         features = [self.features[place] for place in places]
-        loss = self.objective.loss(self.model.logits(features), features) * (1 / self.terms)
-        return Loss(loss, loss)
+        gold = self.objective.targets(features)
+        targets = {"gold": gold, "weights": self.weights(len(gold))}
+        return MicroBatch(features, targets, partial(_loss, self.objective))
+
+    def weights(self, rows: int) -> np.ndarray:
+        """Those that make a sum of the rows' losses a share of the batch's mean."""
+        return np.full(rows, 1 / self.terms, np.float32)
+
+
+def gold_loss(objective: Objective, logits: torch.Tensor, targets: Tensors) -> torch.Tensor:
+    return (objective.loss(logits, targets["gold"]) * targets["weights"]).sum()
+
+
+def _loss(objective: Objective, logits: torch.Tensor, targets: Tensors) -> Loss:
+    loss = gold_loss(objective, logits, targets)
+    return Loss(loss, loss)

@@ -1,26 +1,37 @@
-"""The loss of each kind of head. Losses are sums, so that a batch can be cut anywhere."""
+"""The loss of each kind of head.
+
+A head gives a row of logits for each example or token, and each row has a loss of its own. So a
+batch can be cut anywhere, and a row that is only padding can be given the weight 0.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
+import numpy as np
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, kl_div, mse_loss
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, kl_div
 
-from raybench._training.device import to_device
 from raybench._training.features import IGNORED, Feature
+
+#: From some rows of logits and what each is compared with, to a number for each row.
+RowLoss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+
+
+def _example_targets(features: list[Feature]) -> np.ndarray:
+    targets = np.array([feature["target"] for feature in features])
+    return targets.astype(np.float32) if targets.dtype.kind == "f" else targets
 
 
 @dataclass(frozen=True)
 class Objective:
-    #: From a row of logits for each example, or for each real token.
-    loss: Callable[[torch.Tensor, list[Feature]], torch.Tensor]
-    #: How far some rows of logits are from a teacher's, which come second. None where the rows
-    #: of a noisy text have no counterparts in the clean one.
-    divergence: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None = None
-    #: For each of a feature's rows of logits, whether it adds a term to the loss.
+    loss: RowLoss
+    #: How far the rows are from a teacher's. None where the rows of a noisy text have no
+    #: counterparts in the clean one.
+    divergence: RowLoss | None = None
+    #: The target of each row. One that is all zeros must be valid, since padding has it.
+    targets: Callable[[list[Feature]], np.ndarray] = _example_targets
+    #: For each of a feature's rows, whether it counts toward the mean of the loss.
     counted: Callable[[Feature], list[bool]] = lambda feature: [True]
     #: Whether the head gives logits for each token of the input.
     per_token: bool = False
@@ -29,51 +40,56 @@ class Objective:
         return sum(self.counted(feature))
 
 
-def _targets(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    return to_device(torch.tensor([feature["target"] for feature in features]), logits.device)
+def _class_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return cross_entropy(logits, targets, ignore_index=IGNORED, reduction="none")
 
 
-def _class_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    return cross_entropy(logits, _targets(logits, features), reduction="sum")
-
-
-def _multilabel_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
+def _multilabel_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """A target has 0 or 1 for each label. As in transformers, an example's loss is their mean."""
-    targets = _targets(logits, features).to(logits.dtype)
-    return binary_cross_entropy_with_logits(logits, targets, reduction="sum") / logits.shape[1]
+    return binary_cross_entropy_with_logits(logits, targets.float(), reduction="none").mean(1)
 
 
-def _value_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    return mse_loss(logits.squeeze(1), _targets(logits, features), reduction="sum")
+def _value_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return (logits.flatten() - targets.flatten()).square()
 
 
-def _token_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    targets = list(chain.from_iterable(feature["target"] for feature in features))
-    targets_on_device = to_device(torch.tensor(targets), logits.device)
-    return cross_entropy(logits, targets_on_device, ignore_index=IGNORED, reduction="sum")
+def _token_targets(features: list[Feature]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(feature["target"] for feature in features), np.int64)
 
 
-def _span_loss(logits: torch.Tensor, features: list[Feature]) -> torch.Tensor:
-    # transformers includes padding in this softmax, so its loss depends on the batch. We don't.
-    rows = logits.split([len(feature["input_ids"]) for feature in features])
-    padded = pad_sequence(list(rows), batch_first=True, padding_value=-torch.inf)
-    return cross_entropy(padded, _targets(logits, features), reduction="sum") / 2
+def _span_targets(features: list[Feature]) -> np.ndarray:
+    """For each token: its feature's number from 1, and whether the answer starts or ends there."""
+    lengths = np.array([len(feature["input_ids"]) for feature in features])
+    targets = np.zeros((lengths.sum(), 3), np.int64)
+    targets[:, 0] = np.arange(1, len(features) + 1).repeat(lengths)
+    targets[(lengths.cumsum() - lengths)[:, None] + _example_targets(features), [1, 2]] = 1
+    return targets
 
 
-def _vector_loss(vectors: torch.Tensor, features: list[Feature]) -> torch.Tensor:
+def _span_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """A softmax over each feature's own tokens. transformers lets the padding compete too."""
+    owners, is_answer = targets[:, :1].expand_as(logits), targets[:, 1:]
+    zeros = logits.new_zeros(len(logits) + 1, 2)
+    highest = zeros.scatter_reduce(0, owners, logits.detach(), "amax", include_self=False)
+    shifted = logits - highest.gather(0, owners)
+    totals = zeros.scatter_add(0, owners, shifted.exp()).gather(0, owners)
+    return (is_answer * (totals.log() - shifted)).mean(1)
+
+
+def _vector_loss(vectors: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Squared distance as a share of the target's squared length, which suits any model's scale."""
-    targets = _targets(vectors, features)
-    return ((vectors - targets).square().sum(1) / targets.square().sum(1).clamp(min=1e-12)).sum()
+    return (vectors - targets).square().sum(1) / targets.square().sum(1).clamp(min=1e-12)
 
 
 def _softmax_divergence(logits: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
-    return kl_div(logits.log_softmax(1), teacher.log_softmax(1), reduction="sum", log_target=True)
+    own, taught = logits.log_softmax(-1), teacher.log_softmax(-1)
+    return kl_div(own, taught, reduction="none", log_target=True).sum(-1)
 
 
 def _multilabel_divergence(logits: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
     """Each label is a choice of two classes, of which the second has the logit 0."""
-    own, taught = (torch.stack([one, 0 * one], -1).flatten(0, 1) for one in (logits, teacher))
-    return _softmax_divergence(own, taught) / logits.shape[1]
+    own, taught = (torch.stack([rows, 0 * rows], -1) for rows in (logits, teacher))
+    return _softmax_divergence(own, taught).mean(1)
 
 
 def _labelled_tokens(feature: Feature) -> list[bool]:
@@ -84,9 +100,11 @@ def _labelled_tokens(feature: Feature) -> list[bool]:
 OBJECTIVES = {
     "class": Objective(_class_loss, _softmax_divergence),
     "multilabel": Objective(_multilabel_loss, _multilabel_divergence),
-    "value": Objective(_value_loss, partial(mse_loss, reduction="sum")),
-    "token": Objective(_token_loss, _softmax_divergence, _labelled_tokens, per_token=True),
-    "span": Objective(_span_loss, per_token=True),
-    "seq2seq": Objective(_token_loss, _softmax_divergence, _labelled_tokens),
+    "value": Objective(_value_loss, _value_loss),
+    "token": Objective(
+        _class_loss, _softmax_divergence, _token_targets, _labelled_tokens, per_token=True
+    ),
+    "span": Objective(_span_loss, targets=_span_targets, per_token=True),
+    "seq2seq": Objective(_class_loss, _softmax_divergence, _token_targets, _labelled_tokens),
     "vector": Objective(_vector_loss),
 }

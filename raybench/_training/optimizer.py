@@ -33,6 +33,8 @@ class Optimizer:
     ) -> None:
         self._fast = fast
         self._accelerator = accelerator = model.accelerator
+        if fast:
+            self._fast_rows = to_device(torch.from_numpy(fast.tokens), accelerator.device)
         self._parameters = list(model.network.parameters())
         apart = set(fast.parameters if fast else ())
         usual = [p for p in self._parameters if p not in apart]
@@ -61,7 +63,11 @@ class Optimizer:
         one_cpu = accelerator.device.type == "cpu" and accelerator.num_processes == 1
         self._embeddings.sparse = model.takes_sparse_gradients and one_cpu
 
-    def clear_gradients(self) -> None:
+    def clear_gradients(self, *, in_place: bool) -> None:
+        """A CUDA graph adds to the gradients that it captured, so those must stay in place."""
+        if in_place:
+            self._adamw.zero_grad(set_to_none=False)
+            return
         weight = self._embeddings.weight
         lasting = weight.grad
         self.free_gradients()
@@ -89,8 +95,7 @@ class Optimizer:
         if self._fast is None:
             yield
             return
-        weight = self._embeddings.weight.data
-        rows = to_device(torch.from_numpy(self._fast.tokens), weight.device)
+        weight, rows = self._embeddings.weight.data, self._fast_rows
         before = weight[rows]
         yield
         weight[rows] = before.lerp_(weight[rows], self._fast.token_speed)

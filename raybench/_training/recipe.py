@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
-#: Raise this when a change to this package alters what a fit learns or predicts.
+#: Raise this when a change to this package alters what a fit learns or predicts. Other random
+#: numbers for its dropout do not count, since those differ between devices anyway.
 LOOP_VERSION = 1
 
 #: Variables that a worker process must start with. They change speed and memory, never results.

@@ -2,11 +2,33 @@
 
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 
 from raybench._batching import Batcher
+from raybench._training.device import Arrays, Tensors
 from raybench._training.features import Feature
+from raybench._training.shapes import Layout
+
+
+class Packing(Protocol):
+    """A network that gives packed examples exactly the logits that each would get alone."""
+
+    def lengths(self, features: list[Feature]) -> np.ndarray:
+        """Those of a `Layout`."""
+
+    def inputs(self, features: list[Feature], layout: Layout) -> Arrays:
+        """Their sizes follow from the layout's shape, but for `outputs`: the places to read."""
+
+    def most_outputs(self, layout: Layout, examples: int) -> int:
+        """The most `outputs` that so many examples can have in this shape."""
+
+    def logits(self, inputs: Tensors) -> torch.Tensor:
+        """A row for each of the `outputs`. It never waits for the device."""
+
+    def layers(self) -> list[torch.nn.Module]:
+        """Those that can be compiled."""
 
 
 class Trainee(Protocol):
@@ -17,6 +39,9 @@ class Trainee(Protocol):
     @property
     def head(self) -> str:
         """A key of `OBJECTIVES`."""
+
+    @property
+    def packing(self) -> Packing | None: ...
 
     @property
     def token_embeddings(self) -> torch.nn.Embedding: ...

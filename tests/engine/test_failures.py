@@ -9,6 +9,7 @@ import torch
 from ray.exceptions import RayActorError
 
 from raybench import InputError
+from raybench._batching import TooLarge
 from raybench._engine.failures import UnusableGpu, ends_the_sweep, may_pass
 from raybench._errors import AnswerError
 from raybench._store import with_retries
@@ -33,6 +34,8 @@ def raised_by(work):
         (RuntimeError("[gloo/transport/tcp/pair.cc:544] Connection closed by peer"), True, False),
         (RuntimeError("CUDA error: uncorrectable ECC error encountered"), True, False),
         (torch.distributed.DistNetworkError("failed to connect"), True, False),
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"), True, False),
+        (TooLarge("a single input of 900 tokens does not fit in memory"), False, False),
         (RayActorError(), True, False),
         (OSError("AWS Error NETWORK_CONNECTION during PutObject"), True, False),
         (FULL, False, True),

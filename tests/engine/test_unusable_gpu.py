@@ -1,5 +1,7 @@
 """A GPU that Ray counts and torch cannot use."""
 
+import re
+
 import pytest
 import torch
 
@@ -32,10 +34,14 @@ def test_it_stops_the_run_with_the_cause_and_the_fix(
     assert not manifests(Store(tmp_path), "fits")
 
 
-def test_logical_gpus_train_on_text_that_was_tokenised_ahead(tmp_path, tiny_bert, monkeypatch):
+def test_logical_gpus_train_as_real_ones_would(tmp_path, tiny_bert, monkeypatch, capfd):
     monkeypatch.setenv("RAYBENCH_LOGICAL_GPUS", "1")
     monkeypatch.setattr(Store, "remove_prepared", lambda *_: None)
     assert raybench.run(raybench.Job(**job_keys(tiny_bert, [0])), tmp_path)
     [fit] = manifests(Store(tmp_path), "fits").values()
     assert (fit["record"]["gpus"], fit["record"]["on_gpu"]) == (["0"], False)
     assert len(list(tmp_path.glob("prepared/*/*/*/features-*"))) == 2
+    log = capfd.readouterr().err
+    assert re.search(r"on the CPU\. plain: \S+ ms a step; fixed shapes: \S+ ms a step\.", log)
+    assert f"training step: {fit['record']['step']}." in log
+    assert "Warning" not in log.partition("training step:")[0].rpartition("\n")[2]

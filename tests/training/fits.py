@@ -39,6 +39,10 @@ def _answers(text):
 
 COLUMNS = {
     "classification": {"text": TEXTS, "label": ["a", "b", "c", "a", "b", "c", "a"]},
+    "multilabel": {
+        "text": TEXTS,
+        "label": [["a"], [], ["b", "c"], ["a"], ["b"], ["c"], ["a", "b"]],
+    },
     "regression": {
         "text": TEXTS,
         "text_pair": ["sun"] * len(TEXTS),
@@ -59,8 +63,18 @@ COLUMNS = {
     },
 }
 ENCODER_TASKS = ["classification", "regression", "ner", "qa"]
+#: The paper's architectures, each with a task.
+SIX = [
+    ("bert", "qa"),
+    ("roberta", "classification"),
+    ("albert", "regression"),
+    ("xlnet", "ner"),
+    ("t5", "summarization"),
+    ("bart", "summarization"),
+]
 LABELS = {
     "classification": ("a", "b", "c"),
+    "multilabel": ("a", "b", "c"),
     "regression": ("value",),
     "ner": ("O", "B-LOC", "I-LOC", "B-PER", "I-PER"),
 }

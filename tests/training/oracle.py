@@ -5,15 +5,21 @@ import transformers
 
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.pretrained.architectures import ARCHITECTURES
-from raybench._systems.pretrained.facts import AUTO_CLASSES
+from raybench._systems.pretrained.facts import AUTO_CLASSES, head_classes
 from tests.training.fits import gradients
 
-PACKED = [name for name, quirks in ARCHITECTURES.items() if quirks.packs_through]
+#: Each architecture that is packed, with each task that it has a head for.
+PACKED = [
+    (name, task)
+    for name, quirks in ARCHITECTURES.items()
+    for task, head in HEADS.items()
+    if quirks.packing and head.name in head_classes(name)
+]
 
 
 def lively_base(fits, architecture, dropout=0.0):
     # With the usual small weights, attention is almost uniform and a fault in it hardly shows.
-    return fits.base(architecture, dropout=dropout, initializer_range=0.2)
+    return fits.base(architecture, dropout=dropout, initializer_range=0.2, init_std=0.2)
 
 
 def loss_and_gradients(fit, folder):
@@ -36,6 +42,8 @@ def padded_loss(network, fit, rows):
     if network.config.model_type in ("bert", "albert", "xlnet"):
         names.append("token_type_ids")
     batch = [{name: row[name] for name in names} for row in rows]
+    if head == "multilabel":
+        rows = [{"target": list(map(float, row["target"]))} for row in rows]
     if head == "span":
         start, end = torch.tensor([rows[0]["target"]]).T
         inputs = transformers.DataCollatorWithPadding(tokenizer)(batch)

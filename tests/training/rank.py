@@ -7,14 +7,15 @@ from pathlib import Path
 
 import torch
 
+from raybench._training.passes import StepKind
 from tests.tiny_models import save_tiny_model
 from tests.training.fits import Fits
 
 #: Seven rows in batches of three end in a batch of one, for which a worker has no example.
 RECIPE = {"epochs": 2, "batch_size": 3}
 CASES = [("bert", "ner"), ("xlnet", "regression"), ("t5", "summarization")]
-#: The last case is hardened.
-CASES += [("roberta", "classification")]
+#: The first of these is hardened, and the second takes a GPU's path.
+CASES += [("roberta", "classification"), ("albert", "classification")]
 OPTIONS = {"cpu": {}, "cuda": {"gpu": True, "precision": "bf16"}}
 
 
@@ -59,11 +60,15 @@ def run_out_of_memory_once(accelerator):
 
 def outcome(folder, architecture, task, device="cpu", cramped=False):
     """What a fit learned and predicted, and which inputs this worker ran to predict."""
-    fit = Fits(folder).load(folder / architecture, task, **OPTIONS[device])
+    as_gpu = architecture == "albert"
+    fit = Fits(folder).load(folder / architecture, task, as_gpu=as_gpu, **OPTIONS[device])
     if cramped:
         run_out_of_memory_once(fit.model.accelerator)
     budget = fit.model.batcher.tokens
-    losses, inputs = fit.train(**RECIPE, hardened=architecture == "roberta"), []
+    training, inputs = fit.training(**RECIPE, hardened=architecture == "roberta"), []
+    # Each worker chooses its own kind of step.
+    training.use(StepKind(fixed_shapes=as_gpu and not cramped))
+    list(training)
     logits = fit.model.logits
 
     def watched(rows):
@@ -74,7 +79,12 @@ def outcome(folder, architecture, task, device="cpu", cramped=False):
     predictions = fit.predict().to_pydict()
     assert (fit.model.batcher.tokens < budget) == cramped
     weights = fit.model.network.state_dict()
-    return {"losses": losses, "weights": weights, "predictions": predictions, "inputs": inputs}
+    return {
+        "losses": training.losses,
+        "weights": weights,
+        "predictions": predictions,
+        "inputs": inputs,
+    }
 
 
 if __name__ == "__main__":

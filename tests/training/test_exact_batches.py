@@ -6,6 +6,7 @@ import torch
 
 from raybench._batching import Batcher
 from raybench._systems.pretrained.architectures import ARCHITECTURES
+from raybench._training.passes import PLAIN, StepKind
 from tests.training.fits import ENCODER_TASKS
 from tests.training.oracle import PACKED, lively_base, loss_and_gradients
 
@@ -17,21 +18,38 @@ UNPACKED = [
 ]
 
 
-def assert_same_as_transformers(fit, folder):
+def assert_same_as_transformers(fit, folder, kind=PLAIN):
     expected_loss, expected_gradients = loss_and_gradients(fit, folder)
     fit.model.network.train()
-    loss = fit.training().accumulate(np.arange(len(fit.features)))
+    (training := fit.training()).use(kind)
+    loss = training.accumulate(np.arange(len(fit.features)))
 
     assert loss.item() == pytest.approx(expected_loss, abs=1e-5)
     torch.testing.assert_close(fit.gradients(), expected_gradients, atol=1e-5, rtol=1e-4)
 
 
-@pytest.mark.parametrize("task", ENCODER_TASKS)
-@pytest.mark.parametrize("architecture", PACKED)
+@pytest.mark.parametrize(("architecture", "task"), PACKED)
 def test_a_packed_batch_equals_a_padded_one(fits, tmp_path, architecture, task):
     fit = fits.load(lively_base(fits, architecture), task)
     assert fit.model.packed
     assert_same_as_transformers(fit, tmp_path / "oracle")
+
+
+@pytest.mark.parametrize("rows", ["one row", "several rows"])
+@pytest.mark.parametrize(("architecture", "task"), PACKED)
+def test_a_batch_in_a_fixed_shape_equals_a_padded_one(
+    fits, tmp_path, monkeypatch, architecture, task, rows
+):
+    if rows == "several rows":
+        monkeypatch.setattr("raybench._training.shapes._NARROWEST", 8)
+    fit = fits.load(lively_base(fits, architecture), task, as_gpu=True)
+    shapes, embeddings = [], fit.model.token_embeddings
+    if architecture in ("t5", "bart"):
+        embeddings = fit.model.network.get_encoder().embed_tokens
+    embeddings.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
+    assert_same_as_transformers(fit, tmp_path / "oracle", StepKind(fixed_shapes=True))
+    [shape] = shapes
+    assert min(shape) == 1 if rows == "one row" else 1 < min(shape) < len(fit.features)
 
 
 @pytest.mark.parametrize("task", ENCODER_TASKS)

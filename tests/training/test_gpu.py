@@ -5,11 +5,14 @@ from itertools import islice
 import pytest
 import torch
 
-from raybench._training.device import check_gpu
-from tests.training.fits import COLUMNS
+from raybench._training.device import check_gpu, free_gpu_bytes, hold_to_share
+from raybench._training.passes import StepKind
+from raybench._training.step_check import check
+from tests.training.fits import COLUMNS, SIX
 from tests.training.oracle import lively_base
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+GRAPHS = StepKind(fixed_shapes=True, graphs=True)
 GOLD = {
     "ner": COLUMNS["ner"]["tags"],
     "summarization": [summary for [summary] in COLUMNS["summarization"]["summary"]],
@@ -40,12 +43,35 @@ def test_a_gpu_learns_in_mixed_precision(fits, architecture, task, precision):
     assert fit.predict()["prediction"].to_pylist() == GOLD[task]
 
 
+@pytest.mark.parametrize("hardened", [False, True])
+@pytest.mark.parametrize(("architecture", "task"), SIX)
+def test_replayed_graphs_agree_with_the_plain_step(fits, architecture, task, hardened):
+    fit = fits.load(lively_base(fits, architecture, dropout=0.1), task, gpu=True)
+    # A bare GPU machine lacks the libraries that make typos, so the noisy copy is the clean one.
+    fit.with_typos = lambda seed: fit.features
+    assert check(fit.training(epochs=8, batch_size=3, hardened=hardened), GRAPHS).fault is None
+
+
+def test_a_process_is_held_to_its_share_of_the_card():
+    half = torch.cuda.mem_get_info()[1] // 2
+    hold_to_share(0.25)
+    try:
+        assert 0 < free_gpu_bytes() < half // 2
+        with pytest.raises(torch.OutOfMemoryError):
+            torch.empty(half, dtype=torch.uint8, device="cuda")
+    finally:
+        hold_to_share(1)
+
+
+@pytest.mark.parametrize("kind", [StepKind(), GRAPHS], ids=str)
 @pytest.mark.parametrize("precision", ["auto", "fp16"])
-def test_a_restored_fit_goes_on_as_an_unbroken_one(fits, tmp_path, precision):
+def test_a_restored_fit_goes_on_as_an_unbroken_one(fits, tmp_path, precision, kind):
     base = lively_base(fits, "bert", dropout=0.1)
 
     def training():
-        return fits.load(base, precision=precision, gpu=True).training(epochs=4, batch_size=3)
+        started = fits.load(base, precision=precision, gpu=True).training(epochs=4, batch_size=3)
+        started.use(kind)
+        return started
 
     unbroken = training()
     for step in unbroken:

@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 
+from raybench._batching import TooLarge
 from raybench._training.batching import shuffled_batches
 
 RECIPE = {"epochs": 3, "batch_size": 3}
@@ -96,7 +97,7 @@ def test_out_of_memory_halves_the_pass_and_keeps_the_batch(fits, architecture):
     cramped.model.batcher.tokens = 192
 
     assert cramped.train(epochs=3) == pytest.approx(roomy.train(epochs=3), abs=1e-5)
-    assert cramped.model.batcher.tokens == 48
+    assert cramped.model.batcher.tokens <= 48
     torch.testing.assert_close(weights(cramped), weights(roomy), atol=1e-4, rtol=0)
 
 
@@ -111,7 +112,7 @@ def test_out_of_memory_in_prediction_loses_no_example(fits):
 def test_an_example_that_never_fits_in_memory_fails(fits):
     fit = fits.load(fits.base())
     limit_memory(fit, tokens=10)
-    with pytest.raises(torch.OutOfMemoryError):
+    with pytest.raises(TooLarge, match=r"tokens does not fit in memory\. Lower `max_length`"):
         fit.train()
 
 

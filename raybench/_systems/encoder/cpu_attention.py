@@ -1,4 +1,4 @@
-"""Attention within packed examples on a CPU, as a few small padded batches."""
+"""Attention on a CPU. In one packed row, it runs as a few small padded batches."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from itertools import groupby
 from typing import Any
 
 import torch
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.masking_utils import sdpa_mask
 
+from raybench._systems.encoder import beams
 from raybench._systems.encoder.dropout import drop
 
 NAME = "raybench_packed_cpu"
@@ -73,25 +75,48 @@ class Blocks:
         return torch.cat([batch.flatten(0, 1) for batch in batches]).index_select(0, self.slots)
 
 
-def _attend_within_examples(
+def _attend(
     module: torch.nn.Module,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    attention_mask: None,
+    attention_mask: torch.Tensor | None,
     *,
-    blocks: Blocks,
     scaling: float,
     dropout: float = 0.0,
-    **_: Any,
+    blocks: Blocks | None = None,
+    **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    # On a CPU, torch's fused attention has no dropout, and its fallback is slower than this.
-    batches = map(blocks.split, (query * scaling, key, value))
-    attended = [
-        drop(q.bmm(k.mT).add_(mask.to(q.dtype)).softmax(-1), dropout).bmm(v)
-        for mask, q, k, v in zip(blocks.masks, *batches, strict=True)
-    ]
-    return blocks.join(attended).view_as(query.transpose(1, 2)), None
+    """On a CPU, torch's fused attention has no dropout, and its fallback is slower than this."""
+    if blocks:
+        batches = map(blocks.split, (query * scaling, key, value))
+        attended = [
+            _weighted(q, k, v, mask, dropout)
+            for mask, q, k, v in zip(blocks.masks, *batches, strict=True)
+        ]
+        return blocks.join(attended).view_as(query.transpose(1, 2)), None
+    if not dropout or attention_mask is None or not attention_mask.is_floating_point():
+        options |= {"scaling": scaling, "dropout": dropout}
+        return beams.attend(module, query, key, value, attention_mask, **options)
+    bias = options.get("position_bias")
+    return _weighted(query * scaling, key, value, attention_mask, dropout, bias).transpose(
+        1, 2
+    ), None
 
 
-AttentionInterface.register(NAME, _attend_within_examples)
+def _weighted(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    dropout: float,
+    bias: torch.Tensor | None = None,
+) -> torch.Tensor:
+    scores = (query @ key.mT).add_(mask.to(query.dtype))
+    if bias is not None:
+        scores = scores + bias.to(query.dtype)
+    return drop(scores.softmax(-1), dropout) @ value
+
+
+AttentionInterface.register(NAME, _attend)
+AttentionMaskInterface.register(NAME, sdpa_mask)

@@ -1,6 +1,7 @@
 """A transformer in memory, on the device that its worker has."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ from raybench._store import Hardware, SystemConditions
 from raybench._systems.abilities import ShardReader, Trainer, TrainingData, digest_shard
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.device import claim_device, describe_hardware, free_memory
+from raybench._systems.encoder.choosing_step import StepChoice
 from raybench._systems.encoder.heads.base import Codec, Head
 from raybench._systems.encoder.model import Model
+from raybench._systems.encoder.packing import can_be_packed
 from raybench._systems.encoder.predict import predict
 from raybench._systems.encoder.tokenising import write_features
+from raybench._systems.pretrained.loading import load_config
 from raybench._systems.worker import Worker
 from raybench._tasks import Example
 from raybench._training.features import Features
@@ -36,17 +40,36 @@ class LoadedEncoder(Loaded):
         **training: Any,
     ) -> None:
         """`training` has the `seed` and `kept` of `Model.load`."""
-        self._head, self._beams, self._worker = head, beams, worker
+        self._folder, self._head, self._codec, self._settings = folder, head, codec, settings
+        self._beams, self._worker, self._gpu = beams, worker, claim_device(worker)
         self._known: dict[bytes, np.ndarray] = {}
         self._restore_accelerator = remember_accelerator()
-        gpu = claim_device(worker)
-        self._model = Model.load(folder, head.name, codec, settings, gpu=gpu, **training)
+        options = {"gpu": self._gpu, "as_gpu": worker.logical_gpu, **training}
+        self._load = partial(Model.load, folder, head.name, codec, settings, **options)
+        self._training: Training | None = None
+
+    @cached_property
+    def _model(self) -> Model:
+        """Loaded when it is first needed, so that a check of the steps has the card to itself."""
+        return self._load()
 
     def trainer(self, data: TrainingData, recipe: Recipe) -> Trainer:
         clean, *copies = map(self._features, (data.examples, *data.noisy))
-        return Trainer(
-            self, Training(self._model, clean, recipe, data.seed, copies), self._model.save
-        )
+        choice, config = None, load_config(self._folder)
+        if (self._gpu or self._worker.logical_gpu) and can_be_packed(config):
+            start = partial(Training.of, self._load, clean, recipe, data.seed, copies)
+            identity = [
+                config.to_json_string(),
+                self._head.name,
+                self._settings,
+                recipe,
+                len(copies),
+            ]
+            choice = StepChoice(start, identity, self._worker, gpu=self._gpu)
+        self._training = Training(self._model, clean, recipe, data.seed, copies)
+        if choice:
+            choice.apply_to(self._training)
+        return Trainer(self, self._training, self._model.save)
 
     def ask(self, requests: Sequence[Example]) -> Arrivals:
         yield dict(enumerate(self.answer_shard(pa.Table.from_pylist(requests)).to_pylist()))
@@ -64,22 +87,24 @@ class LoadedEncoder(Loaded):
         )
 
     def tokenizer(self) -> Any:
-        return self._model.codec.tokenizer
+        return self._codec.tokenizer
 
     def hardware(self) -> Hardware:
-        accelerator = self._model.accelerator
-        return describe_hardware(
-            accelerator.device, self._model.precision, accelerator.num_processes
-        )
+        model, accelerator = self._model, self._model.accelerator
+        hardware = describe_hardware(accelerator.device, model.precision, accelerator.num_processes)
+        if self._training and model.as_gpu:
+            hardware["step"] = str(self._training.kind)
+        return hardware
 
     def close(self) -> None:
         # A prepared model refers to itself, so a warm worker would hold several fits' weights.
-        del self._model
+        vars(self).pop("_model", None)
+        self._training = None
         free_memory()
         self._restore_accelerator()
 
     def _features(self, parts: ShardReader) -> Features:
-        return Features(features_file(self._worker, parts, self._head, self._model.codec))
+        return Features(features_file(self._worker, parts, self._head, self._codec))
 
 
 def features_file(worker: Worker, parts: ShardReader, head: Head, codec: Codec) -> Path:

@@ -10,11 +10,16 @@ from accelerate import Accelerator
 from torch.nn.utils.rnn import pad_sequence
 
 from raybench._batching import Batcher
-from raybench._systems.encoder import cpu_attention
+from raybench._systems.encoder import beams, cpu_attention
 from raybench._systems.encoder.dropout import speed_up_dropout
 from raybench._systems.encoder.heads.base import Codec
 from raybench._systems.encoder.loading import load_network, output_layer
-from raybench._systems.encoder.packing import PackedNetwork, logits_of, pack
+from raybench._systems.encoder.packing import (
+    PackedNetwork,
+    can_be_packed,
+    logits_of,
+    packed_network,
+)
 from raybench._systems.pretrained.architectures import Architecture, architecture
 from raybench._systems.pretrained.facts import HeadName
 from raybench._systems.pretrained.loading import load_config, precision_for
@@ -28,13 +33,15 @@ from raybench._training.recipe import Settings
 @dataclass
 class Model:
     network: Any
-    #: The same network, where it runs on packed examples.
-    packed_network: PackedNetwork | None
+    #: The same network, where it can run on packed examples.
+    packing: PackedNetwork | None
     head: HeadName
     codec: Codec
     quirks: Architecture
     accelerator: Accelerator
     batcher: Batcher
+    #: Whether it runs as it would on a GPU. A CPU can, to try that out.
+    as_gpu: bool
 
     @classmethod
     def load(
@@ -47,28 +54,32 @@ class Model:
         seed: int | None = None,
         kept: tuple[int, ...] | None = None,
         gpu: bool = False,
+        as_gpu: bool = False,
         pack: bool = True,
     ) -> "Model":
         """With a seed, the model is ready to train. `load_network` explains `kept`."""
-        config = load_config(folder)
+        config, as_gpu = load_config(folder), gpu or as_gpu
         quirks = architecture(config.model_type)
         precision = precision_for(config.model_type, settings.precision, gpu=gpu)
         accelerator = new_accelerator(precision, gpu=gpu)
-        # On a GPU, packing has not been measured against padded micro-batches.
-        pack = pack and not gpu and quirks.packs_through is not None and not _is_causal(config)
-        attention = cpu_attention.NAME if pack else None
+        pack, attention = pack and can_be_packed(config), None
+        if pack and not as_gpu and quirks.packing != "xlnet":
+            attention = cpu_attention.NAME
+        elif pack and head == "seq2seq":
+            attention = beams.NAME
         network = load_network(folder, head, codec, seed, kept, attention)
-        if not gpu:
+        if not as_gpu:
             speed_up_dropout(network)
         # This sets the device and the precision. `GradientAverager` joins the workers.
         accelerator.prepare_model(network, evaluation_mode=True)
-        packed = PackedNetwork(network, per_token=OBJECTIVES[head].per_token) if pack else None
-        batcher = token_batcher(gpu=gpu, packed=pack)
-        return cls(network, packed, head, codec, quirks, accelerator, batcher)
+        packing = packed_network(network, head, accelerator) if pack else None
+        batcher = token_batcher(gpu=as_gpu, packed=pack and not as_gpu)
+        return cls(network, packing, head, codec, quirks, accelerator, batcher, as_gpu)
 
     @property
     def packed(self) -> bool:
-        return self.packed_network is not None
+        """Whether `logits` packs. A GPU packs only in the steps that a check has allowed."""
+        return self.packing is not None and not self.as_gpu
 
     @property
     def token_embeddings(self) -> Any:
@@ -81,7 +92,7 @@ class Model:
 
     @property
     def takes_sparse_gradients(self) -> bool:
-        return self.packed
+        return self.packed and not self.network.config.is_encoder_decoder
 
     @property
     def precision(self) -> str:
@@ -90,7 +101,9 @@ class Model:
     @without_cudnn_attention()
     def logits(self, features: list[Feature]) -> torch.Tensor:
         """A row for each example, each real token of the input, or each token of the target."""
-        return self._packed_logits(features) if self.packed else self._padded_logits(features)
+        if self.packing and self.packed:
+            return self.packing.logits_on_cpu(features)
+        return self._padded_logits(features)
 
     def pad(self, features: list[Feature]) -> dict[str, torch.Tensor]:
         inputs = {name: self._stack(features, name, 0) for name in self._extra_inputs()}
@@ -102,13 +115,6 @@ class Model:
         """Write a model that `from_pretrained` loads."""
         self.network.save_pretrained(folder)
         self.codec.save(folder)
-
-    def _packed_logits(self, features: list[Feature]) -> torch.Tensor:
-        assert self.packed_network
-        lengths = [len(feature["input_ids"]) for feature in features]
-        row = pack(features, ("input_ids", *self._extra_inputs()), self.quirks.first_position)
-        blocks = cpu_attention.Blocks.of(lengths, self.network.config.num_attention_heads)
-        return self.packed_network(**row, blocks=blocks)
 
     def _padded_logits(self, features: list[Feature]) -> torch.Tensor:
         inputs = self.pad(features)

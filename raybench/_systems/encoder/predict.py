@@ -1,5 +1,6 @@
 """A model's answer to each example of a shard."""
 
+from contextlib import ExitStack
 from itertools import groupby
 
 import numpy as np
@@ -7,24 +8,15 @@ import pyarrow as pa
 import torch
 from accelerate.utils import gather_object
 
-from raybench._batching import Batcher
+from raybench._systems.encoder.beams import sharing_the_input
 from raybench._systems.encoder.heads.base import Head
+from raybench._systems.encoder.heads.summarization import DECODING
 from raybench._systems.encoder.model import Model
+from raybench._systems.encoder.room import prediction_batcher
 from raybench._training.device import without_cudnn_attention
 from raybench._training.features import Feature, Features
 from raybench._training.objectives import OBJECTIVES
 
-#: Stated in full, because each model brings defaults of its own.
-DECODING = {
-    "do_sample": False,
-    "no_repeat_ngram_size": 3,
-    "length_penalty": 1.0,
-    "repetition_penalty": 1.0,
-    "min_length": 0,
-    "early_stopping": False,
-}
-#: Decoding takes one token of each example at a time, so it pays to hold more of them.
-_GENERATION_ROOM = 8
 #: Once so much is known, no further shard's outputs are kept.
 _KNOWN_BYTES = 2**26
 
@@ -42,12 +34,10 @@ def predict(
     `known` holds this model's outputs for earlier shards, and is added to. So a text that noise
     left alone, or a defence restored, runs only once.
     """
-    accelerator, batcher, digests = model.accelerator, model.batcher, features.digests()
+    accelerator, digests = model.accelerator, features.digests()
     known = {} if known is None else known
     new = {digest: at for at, digest in enumerate(digests) if digest not in known}
-    if beams:
-        room = batcher.tokens * _GENERATION_ROOM // beams
-        batcher = Batcher(room, padding=room // 4)
+    batcher = prediction_batcher(model, features.lengths, beams)
 
     def run(indices: list[int]) -> list[np.ndarray]:
         rows = [features[index] for index in indices]
@@ -83,10 +73,13 @@ def _forward(model: Model, rows: list[Feature]) -> list[np.ndarray]:
 
 @without_cudnn_attention()
 def _generate(model: Model, rows: list[Feature], beams: int) -> list[np.ndarray]:
-    ids = model.network.generate(
-        **model.pad(rows),
-        **DECODING,
-        num_beams=beams,
-        max_new_tokens=model.codec.max_summary_length,
-    )
+    with ExitStack() as hooks:
+        sharing = model.packing and hooks.enter_context(sharing_the_input(model.network, beams))
+        ids = model.network.generate(
+            **model.pad(rows),
+            **DECODING,
+            **(sharing or {}),
+            num_beams=beams,
+            max_new_tokens=model.codec.max_summary_length,
+        )
     return list(ids.cpu().numpy())

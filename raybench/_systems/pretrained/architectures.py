@@ -1,6 +1,7 @@
 """The quirks of each architecture, by the `model_type` of its config."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -11,41 +12,45 @@ class Architecture:
     segments: int = 1
     #: RoBERTa counts positions from 2, which also shortens its longest input.
     first_position: int = 0
+    #: BART's table of positions has two more rows than its config says.
+    spare_positions: int = 0
     #: T5 and Gemma 3 were pretrained in bf16, and their activations overflow fp16.
     overflows_fp16: bool = False
     summary_prefix: str = ""
     #: Whether the model adds a mask of four dimensions to its attention scores as it is.
     takes_4d_mask: bool = False
-    #: Set where packed examples give exactly the results of padded ones. It names the module
-    #: after whose output a classifier needs only the first token of each example.
-    packs_through: str | None = None
+    #: How it keeps packed examples apart, where they give exactly the results of padded ones.
+    packing: Literal["bert", "xlnet", "encoder-decoder"] | None = None
+    #: The module of an encoder after which a classifier needs only one token of each example.
+    pools_after: str = ""
 
     def has_segments(self, config: object) -> bool:
         """Whether it was pretrained with `token_type_ids`, which its tokenizer may not list."""
         return bool(getattr(config, "type_vocab_size", self.segments) > 1)
 
 
-_LAST_ATTENTION = "encoder.layer.{last}.attention"
-_ROBERTA = Architecture(first_position=2, takes_4d_mask=True, packs_through=_LAST_ATTENTION)
+_BERT = Architecture(
+    takes_4d_mask=True, packing="bert", pools_after="encoder.layer.{last}.attention"
+)
+_ROBERTA = replace(_BERT, first_position=2)
 _T5 = Architecture(overflows_fp16=True, summary_prefix="summarize: ")
 
 ARCHITECTURES = {
     # ALBERT runs one layer many times, so it has no last layer to cut short.
-    "albert": Architecture(takes_4d_mask=True, packs_through="encoder"),
-    "bert": Architecture(takes_4d_mask=True, packs_through=_LAST_ATTENTION),
+    "albert": replace(_BERT, pools_after="encoder"),
+    "bart": Architecture(spare_positions=2, packing="encoder-decoder"),
+    "bert": _BERT,
     "camembert": Architecture(first_position=2),
-    "distilbert": Architecture(
-        takes_4d_mask=True, packs_through="transformer.layer.{last}.sa_layer_norm"
-    ),
+    "distilbert": replace(_BERT, pools_after="transformer.layer.{last}.sa_layer_norm"),
     "gemma3": Architecture(overflows_fp16=True),
     "gemma3_text": Architecture(overflows_fp16=True),
     "longformer": Architecture(first_position=2),
     "mpnet": Architecture(first_position=2),
     "mt5": _T5,
     "roberta": _ROBERTA,
-    "t5": replace(_T5, takes_4d_mask=True),
+    "t5": replace(_T5, takes_4d_mask=True, packing="encoder-decoder"),
     "xlm-roberta": _ROBERTA,
-    "xlnet": Architecture(pads_left=True, segments=3),
+    "xlnet": Architecture(pads_left=True, segments=3, packing="xlnet"),
 }
 
 

@@ -44,6 +44,7 @@ def check_weights(folder: Path, names: list[str], config: Mapping[str, Any]) -> 
         and not any("rope" in key for key in config)
     ):
         sizes = {size for shape in shapes.values() for size in shape}
+        sizes |= {size - ARCHITECTURES[config["model_type"]].spare_positions for size in sizes}
         if unfit := [key for key in _SIZES if config.get(key) and config[key] not in sizes]:
             raise InputError(
                 f"its config.json has {unfit[0]} {config[unfit[0]]}, and no weight has that size. "

@@ -10,6 +10,16 @@ from raybench._systems.encoder.heads.tokens import truncate
 from raybench._tasks import Example
 from raybench._training.features import IGNORED
 
+#: Stated in full, because each model brings defaults of its own.
+DECODING = {
+    "do_sample": False,
+    "no_repeat_ngram_size": 3,
+    "length_penalty": 1.0,
+    "repetition_penalty": 1.0,
+    "min_length": 0,
+    "early_stopping": False,
+}
+
 
 class Seq2SeqHead(Head):
     name = "seq2seq"
