@@ -10,11 +10,13 @@ from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
 from raybench._systems.http.service import ServiceSpec
 from raybench._systems.llm.local import LocalSpec
+from raybench._systems.registered.spec import RegisteredSpec
 from raybench._systems.retrieval.spec import SearchSpec
 
 #: An entry of a job's `models` is of the first kind that accepts it.
 SPECS: list[type[ModelSpec]] = [
     FunctionSpec,
+    RegisteredSpec,
     ServiceSpec,
     SearchSpec,
     ServedSpec,
