@@ -20,15 +20,20 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
     from raybench._analysis.results import Results
     from raybench._store import Store
     from raybench._study.pages import Pages
+    from raybench._tracking.client import users_server
     from raybench._tracking.mirror import Mirror
-    from raybench._tracking.ui import serving, users_server
-    from raybench._upgrading.plans import read_plan
+    from raybench._tracking.ui import serving
+    from raybench._upgrading.plans import saved_plans
 
     opened = Store(store)
-    if not opened.exists() or not (saved := opened.plans()):
+    studies = [
+        Results.read(saved.plan, opened, saved.content.get("job_file"))
+        for saved in (saved_plans(opened) if opened.exists() else ())
+        if saved.plan
+    ]
+    if not studies:
         say(f"There are no results in {opened}. Run a job first, or give its --store.", "red")
         raise typer.Exit(1)
-    studies = [Results.read(read_plan(one), opened, one.get("job_file")) for one in saved]
     mirror = Mirror(opened)
     if fault := mirror.sync([(results, Pages(results).html) for results in studies]):
         warn(f"MLflow could not be brought up to date ({fault}).")
@@ -41,6 +46,8 @@ def ui(store: StoreOption = None, port: Port = None) -> None:
             for results in studies
             for title, link in mirror.links(server, results).items()
         }
+        for name in {results.plan.name for results in studies} - {name for name, _ in links}:
+            say(f"\n{name} has no runs yet, or its experiment was deleted in MLflow.")
         for (name, title), link in links.items():
             say(f"\n{title}:")
             out.print(printable(f"{name}: {link}"), soft_wrap=True)

@@ -1,7 +1,7 @@
 """Writing one set-up into a folder: its model, its defence and its model card."""
 
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,11 +9,12 @@ from raybench._analysis.cells import Result
 from raybench._analysis.results import Results
 from raybench._analysis.selecting import Wanted
 from raybench._analysis.setups import choose_setup
+from raybench._analysis.usage import as_scored
 from raybench._errors import InputError
 from raybench._plan import Shard
 from raybench._report.card import model_card
 from raybench._store import Store
-from raybench._systems.abilities import Exportable
+from raybench._systems.abilities import Exportable, Instructions
 from raybench._systems.worker import Worker
 
 #: The files are written into a folder with this prefix, which a killed export leaves behind.
@@ -26,10 +27,18 @@ def check_empty(folder: Path) -> None:
         raise InputError(f"-o {folder} is not an empty folder, and nothing is ever overwritten.")
 
 
-def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
-    """Returns the set-up's own results. The folder gets its files only once all are written."""
+@dataclass(frozen=True)
+class Exported:
+    #: The set-up's own.
+    results: Results
+    #: Code that loads it all from the folder. None if the folder holds only a part of it.
+    usage: Instructions | None
+
+
+def export_setup(results: Results, wanted: Wanted, folder: Path) -> Exported:
+    """The folder gets its files only once all are written."""
     plan, store, chosen = results.plan, results.store, choose_setup(results, wanted)
-    if not (done := next((one for one in chosen if one.score), None)):
+    if not (done := next((result for result in chosen if result.score), None)):
         raise InputError(f"{plan.title(chosen[0].cell)} has no results yet. Run the job first.")
     measured, system = replace(results, all=chosen), plan.fits[done.cell.fit].system
     shard = plan.test_shard(done.cell)
@@ -43,6 +52,7 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
             draft, usage, defense = Path(staging), None, None
             if isinstance(system, Exportable):
                 usage = system.export(done.task, worker, weights, draft)
+                usage = as_scored(usage, plan, store, done)
             if shard.defense:
                 defense = shard.defense.export(done.task, shard.inputs, worker, draft)
             card = model_card(measured, shard, usage, defense)
@@ -52,7 +62,29 @@ def export_setup(results: Results, wanted: Wanted, folder: Path) -> Results:
                 shutil.copymode(draft / "README.md", path)
             for path in draft.iterdir():
                 path.rename(folder / path.name)
-    return measured
+    if usage and defense:
+        usage = replace(usage, code=f"{usage.code}\n\n{defense.code}") if defense.code else None
+    return Exported(measured, usage)
+
+
+def register_setup(
+    results: Results, wanted: Wanted, name: str, folder: Path | None
+) -> tuple[Results, str]:
+    """The set-up's own results, and the URI of its new version. `folder` gets the export too."""
+    from raybench._tracking.registry import register
+
+    with TemporaryDirectory(prefix="raybench-") as scratch:
+        exported = export_setup(results, wanted, copy := Path(scratch, "export"))
+        if not exported.usage:
+            raise InputError(
+                "Only a transformer or an embedding model can be registered, alone or behind the "
+                "spell-checker. raybench cannot copy the rest of this set-up. Leave out --register."
+            )
+        scored = [result for result in exported.results.all if result.score]
+        uri = register(name, results.plan, results.store, scored, exported.usage, Path(scratch))
+        if folder:
+            shutil.copytree(copy, folder, dirs_exist_ok=True)
+    return exported.results, uri
 
 
 def _weights(results: Results, result: Result, scratch: str) -> Path | None:

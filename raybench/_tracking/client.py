@@ -1,28 +1,24 @@
 """Opening MLflow: the user's server, or else a SQLite file on this machine."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from raybench._environment import variables
-from raybench._store import Store
+from raybench._secrets import redact
+from raybench._store import Store, mlflow_access
+from raybench._store.mlflow_access import users_uri
 from raybench._tracking.database import Database
 
-#: MLflow reads these as it is imported, or on each request.
-QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
-#: By default one call to a server that is down takes four minutes.
-_DEFAULTS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-}
 
-
-def users_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+def users_server() -> str | None:
+    """Its address for links, without any password."""
+    parts = urlsplit(users_uri() or "")
+    if parts.scheme not in ("http", "https"):
+        return None
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
 
 
 def tracking_uri(store: Store) -> str:
@@ -39,8 +35,7 @@ def experiment_name(job_name: str) -> str:
 
 def settings() -> AbstractContextManager[None]:
     """The mirror's settings for MLflow. A program that calls raybench then gets its own back."""
-    unset = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
-    return variables(**unset, **QUIET)
+    return variables(**mlflow_access.settings())
 
 
 @contextmanager
@@ -65,3 +60,10 @@ def open_client(store: Store) -> Any:
     if not users_uri():
         Database.of(store).prepare()
     return MlflowClient(tracking_uri(store))
+
+
+def first_cause(error: BaseException) -> str:
+    """MLflow wraps a refused connection in three other errors."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return redact(f"{type(error).__name__}: {' '.join(str(error).split())}")[:300]

@@ -1,6 +1,5 @@
 """The SQLite file that holds the mirror for a user with no MLflow server."""
 
-import os
 import sqlite3
 import uuid
 from contextlib import closing, suppress
@@ -8,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from raybench._console import warn
-from raybench._keys import make_key
-from raybench._store import Store
+from raybench._store import Store, mlflow_access
 
 
 @dataclass(frozen=True)
@@ -18,28 +16,25 @@ class Database:
 
     @classmethod
     def of(cls, store: Store) -> "Database":
-        """It lies in the store, or in this machine's cache if the store is remote."""
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "raybench")
-        return cls((store.files.folder or cache / make_key("mlflow", str(store))) / "mlflow.db")
+        return cls(mlflow_access.own_database(store))
 
     @property
     def uri(self) -> str:
-        from sqlalchemy import URL
-
-        return URL.create("sqlite", database=str(self.path)).render_as_string()
+        return mlflow_access.database_uri(self.path)
 
     @property
     def artifacts_uri(self) -> str:
         return self.path.with_name("mlflow").as_uri()
 
     def prepare(self) -> None:
-        """Make the database if it is missing or damaged."""
+        """Make the database if it is missing or damaged, and mend it if the store has moved."""
         from raybench._tracking import internals
 
         if self.path.exists() and self._is_damaged():
             self._set_aside()
         if not self.path.exists():
             self._create()
+        internals.move_artifacts(self.path, self.artifacts_uri)
         internals.close_connections(self.uri)
 
     def _is_damaged(self) -> bool:

@@ -1,157 +1,137 @@
-"""Bringing one MLflow experiment into line with some runs. Doing it twice changes nothing."""
+"""A job's MLflow experiment, which other stores may share, and which of its runs are this store's.
 
-import math
-import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+People may rename or delete the experiment and its runs, so both are known by their tags.
+"""
+
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
 
-from raybench._tracking import internals
-from raybench._tracking.points import AVERAGE, SUMMARY, Point
+from raybench._keys import make_key
+from raybench._store import Store
+from raybench._store.mlflow_access import users_uri
+from raybench._tracking.client import experiment_name, open_client
+from raybench._tracking.database import Database
 from raybench._tracking.runs import Run
-from raybench._tracking.values import LONGEST_TAG, milliseconds, text, texts
+from raybench._tracking.store_ids import store_ids
+from raybench._tracking.values import milliseconds, text
 
-_KEY, _DIGEST = "raybench.key", "raybench.digest"
-_NAME, _DESCRIPTION = "mlflow.runName", "mlflow.note.content"
+#: The tags of a run: its key, its store's id, and the run that took its place.
+KEY, STORE_ID, REPLACED_BY = "raybench.key", "raybench.store", "raybench.replaced_by"
+_JOB = "raybench.job"
 
 #: A run as MLflow holds it, an `mlflow.entities.Run`.
 Logged = Any
 
 
 class Experiment:
-    def __init__(self, client: Any, name: str, artifacts: str | None) -> None:
-        self._client, name = client, text(name)
-        #: The runs of an experiment that this one replaces.
-        self._former: dict[str, Logged] = {}
-        found = client.get_experiment_by_name(name)
-        if found and found.lifecycle_stage == "deleted":
-            # A deleted experiment's name stays taken.
-            client.restore_experiment(found.experiment_id)
-        if found and _must_be_rebuilt(found, runs := self._runs_of(found.experiment_id), artifacts):
-            client.rename_experiment(found.experiment_id, f"{name} (former {found.experiment_id})")
-            found, self._former = None, runs
-        if found is None:
+    def __init__(self, store: Store, job_name: str) -> None:
+        self.client, self.store_ids = open_client(store), store_ids(store)
+        #: Only for the store's own database, in which all runs are its own.
+        self._own_artifacts = None if users_uri() else Database.of(store).artifacts_uri
+        name = experiment_name(job_name)
+        self._name, self._job = text(name), make_key("job", name)
+        self.refresh()
+
+    def refresh(self) -> None:
+        client = self.client
+        tagged = f"tags.`{_JOB}` = '{self._job}'"
+        found = list(client.search_experiments(ViewType.ALL, filter_string=tagged))
+        found = found or self._adopt()
+        found.sort(key=lambda experiment: (experiment.creation_time, experiment.experiment_id))
+        self._active = next((it for it in found if it.lifecycle_stage == "active"), None)
+        #: By their key, whichever store they belong to. Those that people deleted are among them.
+        self._runs: dict[str, list[Logged]] = {}
+        for logged in self._search([experiment.experiment_id for experiment in found]):
+            if KEY in logged.data.tags and REPLACED_BY not in logged.data.tags:
+                self._runs.setdefault(logged.data.tags[KEY], []).append(logged)
+
+    @property
+    def id(self) -> str | None:
+        """None until it has a run, or if people have deleted it."""
+        return self._active and str(self._active.experiment_id)
+
+    def open(self) -> str:
+        """The id that new runs go to. A deleted experiment's name stays taken."""
+        names = (self._name if n == 1 else f"{self._name[:240]} ({n})" for n in count(1))
+        while not self._active:
             try:
-                client.create_experiment(name, artifacts)
+                self.client.create_experiment(next(names), self._own_artifacts, {_JOB: self._job})
             except MlflowException as error:
-                # Another driver may just have made it.
+                # If another driver has just made it, it is found now.
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":
                     raise
-            found = client.get_experiment_by_name(name)
-        self.id: str = found.experiment_id
-        self._tags = dict(found.tags)
-        self.remove_duplicates()
+            self.refresh()
+        return str(self._active.experiment_id)
 
-    def write(self, runs: Iterable[Run]) -> None:
-        for run in runs:
-            logged = self._logged.get(run.key)
-            if logged and self._is_current(logged, run):
-                continue
-            points = run.points()
-            missing = self._missing_points(logged, run, points) if logged else None
-            if logged is None or missing is None:
-                logged, missing = self._create(run, in_place_of=logged), points
-            run_id = logged.info.run_id
-            try:
-                self._log(logged, run, missing)
-            except MlflowException:
-                # Another driver may have deleted it, in favour of its own copy.
-                if self._client.get_run(run_id).info.lifecycle_stage == "active":
-                    raise
-            self._logged[run.key] = self._client.get_run(run_id)
+    def set_tag(self, name: str, value: str) -> None:
+        """A value that people have changed, such as the description, stays as they left it."""
+        tags, ours = self._active.tags if self._active else {}, f"raybench.wrote.{name}"
+        is_ours = name not in tags or tags.get(ours) == make_key("tag", tags[name])
+        if self._active and is_ours and tags.get(name) != value:
+            self.client.set_experiment_tag(self.id, name, value)
+            self.client.set_experiment_tag(self.id, ours, make_key("tag", value))
 
-    def save_table_view(self, metrics: list[str]) -> None:
-        name, value = internals.table_view_tag(metrics)
-        if self._tags.get(name) != value:
-            self._client.set_experiment_tag(self.id, name, value)
-            self._tags[name] = value
+    def copies_of(self, run: Run) -> list[Logged]:
+        """This store's, with the one that counts first."""
+        own = (logged for logged in self._runs.get(run.key, ()) if self._owns(logged, run))
+        return sorted(own, key=_precedence)
 
-    def run_id(self, run: Run) -> str:
-        return str(self._logged[run.key].info.run_id)
+    def remember(self, logged: Logged) -> None:
+        copies = self._runs.setdefault(logged.data.tags[KEY], [])
+        copies[:] = [copy for copy in copies if copy.info.run_id != logged.info.run_id]
+        if REPLACED_BY not in logged.data.tags:
+            copies.append(logged)
 
-    def remove_duplicates(self) -> None:
-        self._logged = self._runs_of(self.id)
+    def curves(self) -> Iterator[Logged]:
+        """Of every store."""
+        runs = (logged for copies in self._runs.values() for logged in copies)
+        return (it for it in runs if is_active(it) and it.data.tags.get("kind") == "curve")
 
-    def _runs_of(self, experiment_id: str) -> dict[str, Logged]:
-        """By key. Two drivers may both create a run, and each then deletes the same copy."""
-        found = list(page := self._client.search_runs([experiment_id]))
-        while page.token:
-            found += (page := self._client.search_runs([experiment_id], page_token=page.token))
-        by_key: dict[str, Logged] = {}
-        for logged in sorted(found, key=lambda logged: logged.info.run_id):
-            if (key := logged.data.tags.get(_KEY)) in by_key:
-                self._delete(logged)
-            elif key:
-                by_key[key] = logged
-        return by_key
+    def is_of_another_store(self, logged: Logged) -> bool:
+        store_id = logged.data.tags.get(STORE_ID)
+        return bool(store_id) and not self._own_artifacts and store_id not in self.store_ids
 
-    def _is_current(self, logged: Logged, run: Run) -> bool:
-        if logged.data.tags.get(_DIGEST) != run.digest:
-            return False
-        return not run.artifacts or bool(self._client.list_artifacts(logged.info.run_id))
+    def _owns(self, logged: Logged, run: Run) -> bool:
+        if STORE_ID in logged.data.tags:
+            return not self.is_of_another_store(logged)
+        # Up to 0.5.0, raybench itself deleted runs, and they named no store.
+        began_here = logged.info.start_time in map(milliseconds, run.former_starts)
+        return is_active(logged) and bool(self._own_artifacts or began_here)
 
-    def _missing_points(self, logged: Logged, run: Run, points: list[Point]) -> list[Point] | None:
-        """None if a logged point or parameter is wrong, because MLflow cannot take one back."""
-        params = texts(run.params)
-        if any(params.get(name, value) != value for name, value in logged.data.params.items()):
-            return None
-        held = {
-            (metric, old.step): old.value
-            for metric in {point.metric for point in points} & logged.data.metrics.keys()
-            for old in self._client.get_metric_history(logged.info.run_id, metric)
-        }
-        missing = []
-        for point in points:
-            if (point.metric, point.step) not in held:
-                missing.append(point)
-            elif point.metric.startswith((SUMMARY, AVERAGE)):
-                if not math.isclose(logged.data.metrics[point.metric], point.value):
-                    # Of a step's values, MLflow shows the newest.
-                    missing.append(point._replace(time=time.time()))
-            elif not math.isclose(held[point.metric, point.step], point.value):
-                return None
-        return missing
+    def _adopt(self) -> list[Any]:
+        """The experiment of this name that a person or an earlier release made, if there is one."""
+        client, found = self.client, self.client.get_experiment_by_name(self._name)
+        if not found or found.lifecycle_stage != "active" or _JOB in found.tags:
+            return []
+        keys = (logged.data.tags.get(KEY, "/") for logged in self._search([found.experiment_id]))
+        if any("/" not in key for key in keys):
+            # 0.1.0 had one run for a fit on all its data sets, which cannot be mended.
+            former = f"{self._name[:200]} (former {found.experiment_id})"
+            client.rename_experiment(found.experiment_id, former)
+            return []
+        client.set_experiment_tag(found.experiment_id, _JOB, self._job)
+        return [found]
 
-    def _create(self, run: Run, in_place_of: Logged | None) -> Logged:
-        """It takes over the tags and the description that people gave the run that it replaces."""
-        tags = {}
-        if former := in_place_of or self._former.pop(run.key, None):
-            ours = (_DIGEST, _NAME, *run.tags)
-            tags = {key: value for key, value in former.data.tags.items() if key not in ours}
-            self._delete(former)
-        start = run.times and milliseconds(run.times[0])
-        return self._client.create_run(self.id, start, tags | {_KEY: run.key}, text(run.name))
-
-    def _log(self, logged: Logged, run: Run, points: list[Point]) -> None:
-        client, run_id = self._client, logged.info.run_id
-        tags = run.tags | {_NAME: text(run.name), internals.COLOUR_TAG: run.colour}
-        if _DESCRIPTION not in logged.data.tags:
-            tags[_DESCRIPTION] = run.description
-        client.log_batch(
-            run_id,
-            metrics=[Metric(p.metric, p.value, milliseconds(p.time), p.step) for p in points],
-            params=[Param(key, value) for key, value in texts(run.params).items()],
-            tags=[RunTag(key, value) for key, value in texts(tags, LONGEST_TAG).items()],
-        )
-        if not run.failed and "failure" in logged.data.tags:
-            client.delete_tag(run_id, "failure")
-        for path, content in run.artifacts.items():
-            client.log_text(run_id, internals.with_working_links(content()), path)
-        end = run.times and milliseconds(run.times[1])
-        client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED", end)
-        # Last, so that a run that was cut short is logged again.
-        client.set_tag(run_id, _DIGEST, run.digest)
-
-    def _delete(self, logged: Logged) -> None:
-        # Another driver may just have deleted it.
-        with suppress(MlflowException):
-            self._client.delete_run(logged.info.run_id)
+    def _search(self, ids: list[str]) -> Iterator[Logged]:
+        token = None
+        while ids:
+            page = self.client.search_runs(ids, run_view_type=ViewType.ALL, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
 
 
-def _must_be_rebuilt(experiment: Any, runs: Mapping[str, Logged], artifacts: str | None) -> bool:
-    """MLflow cannot move an experiment's artifacts, or mend a run whose key has no context."""
-    has_moved = artifacts and experiment.artifact_location != artifacts
-    return bool(has_moved) or any("/" not in key for key in runs)
+def is_active(logged: Logged) -> bool:
+    return bool(logged.info.lifecycle_stage == "active")
+
+
+def broke_off(logged: Logged) -> bool:
+    return logged.info.status in ("FAILED", "KILLED")
+
+
+def _precedence(logged: Logged) -> tuple[Any, ...]:
+    return not is_active(logged), broke_off(logged), logged.info.run_id

@@ -1,12 +1,18 @@
-"""All that raybench knows of MLflow beyond its public API: its connections and the UI's state.
+"""All that raybench knows of MLflow beyond its public API: its database and the UI's state.
 
 tests/tracking/test_internals.py and test_in_a_browser.py fail when MLflow changes any of it.
 """
 
 import json
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 #: The UI takes a run's colour from this tag. Without it, two curves often get the same one.
 COLOUR_TAG = "mlflow.runColor"
@@ -14,6 +20,16 @@ COLOUR_TAG = "mlflow.runColor"
 _TRAINING_PAGES = {"workflowType": "machine_learning"}
 #: The view is kept in a tag, which has room for so many columns.
 _TABLE_VIEW, _MOST_COLUMNS = "runs", 30
+
+#: The tables and columns that say where artifacts lie.
+_ARTIFACT_COLUMNS = (
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+    ("experiments", "artifact_location"),
+)
+_TABLES_TAG = "mlflow.loggedArtifacts"
 
 _SCROLL_TO_SECTIONS = """<script>
 addEventListener("click", event => {
@@ -30,9 +46,39 @@ def create_database(uri: str, artifacts_uri: str) -> None:
 
 
 def close_connections(uri: str) -> None:
-    """MLflow keeps them while the process lives, even to a file that has since been replaced."""
+    """MLflow keeps them, and where artifacts lie, even after the file is moved or replaced."""
+    _artifact_repos_cache.clear()
     if engine := SqlAlchemyStore._engine_map.get(uri):
         engine.dispose()
+
+
+def move_artifacts(database: Path, artifacts_uri: str) -> None:
+    """MLflow keeps absolute paths, and has no call that changes them after a folder has moved."""
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        places = connection.execute(
+            "SELECT DISTINCT artifact_location FROM experiments "
+            "WHERE artifact_location LIKE 'file:%/mlflow' AND artifact_location != ?",
+            [artifacts_uri],
+        )
+        for [old] in places.fetchall():
+            for table, column in _ARTIFACT_COLUMNS:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE instr({column} || '/', :old || '/') = 1",
+                    {"old": old, "new": artifacts_uri},
+                )
+
+
+def leave_input_to_the_model(signature: Any) -> None:
+    """Otherwise a signature with named columns refuses a plain list of texts."""
+    signature._is_signature_from_type_hint = True
+
+
+def tables_tag(paths: list[str], tags: Mapping[str, str]) -> dict[str, str]:
+    """The run's tag by which the UI shows these files as tables, with those that it lists now."""
+    listed = json.loads(tags.get(_TABLES_TAG, "[]"))
+    tables = ({"path": path, "type": "table"} for path in paths)
+    return {_TABLES_TAG: json.dumps(listed + [table for table in tables if table not in listed])}
 
 
 def with_working_links(report: str) -> str:
@@ -49,6 +95,11 @@ def chart_link(server: str, experiment_id: str, run_ids: list[str], metric: str)
     query = {name: json.dumps(value) for name, value in values.items()}
     query |= {"plot_metric_keys": json.dumps([metric]), "x_axis": "step", "show_point": "true"}
     return f"{server}/#/metric?{urlencode(query | _TRAINING_PAGES, quote_via=quote)}"
+
+
+def charts_link(server: str, experiment_id: str, search: str) -> str:
+    query = _TRAINING_PAGES | {"compareRunsMode": "CHART", "searchFilter": search}
+    return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(query, quote_via=quote)}"
 
 
 def table_link(server: str, experiment_id: str) -> str:

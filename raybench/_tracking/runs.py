@@ -1,40 +1,31 @@
 """What the mirror should hold: a run for each fit, and one for each curve."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import cycle
-from typing import Any
+from typing import Any, Literal
 
 from raybench import __version__
 from raybench._analysis.cells import Result
-from raybench._analysis.curves import grouped
 from raybench._analysis.results import Results
+from raybench._data import Split
 from raybench._keys import make_key
-from raybench._plan import Plan, curve_key
+from raybench._plan import Cell, Plan, curve_key
 from raybench._store import Store
-from raybench._tracking import wording
-from raybench._tracking.points import (
-    Point,
-    curve_points,
-    finished_levels,
-    fit_points,
-    has_fractions,
-    latest,
-)
+from raybench._store.heartbeats import Heartbeat, is_running
+from raybench._tracking import points, wording
+from raybench._tracking.models import Model, model_of_fit
+from raybench._tracking.points import Point
 
-#: Okabe and Ito's colours, which the colour-blind can tell apart, and then three more.
-_COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#7f7f7f", "#7b3fa0", "#8c564b"),
-)
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+_FIT_FACTS = ("device", "workers", "threads", "precision", "step")
 
 
 @dataclass(frozen=True)
 class Run:
-    #: Tells which run this is, as `SUBJECT/CONTEXT`: the key of its fit or curve, then a key of
-    #: the job's names for it. All that the run says stays true as the job gains levels.
+    #: Tells which run of its store this is, as `SUBJECT/CONTEXT`: the key of its fit or curve, then
+    #: a key of the job's names for it. All that the run says stays true as the job gains levels.
     key: str
     #: A key of the results that it is made from.
     source: str
@@ -42,14 +33,20 @@ class Run:
     description: str
     #: These can never change, so they hold only what the key does.
     params: dict[str, Any]
+    #: A tag that is None is removed.
     tags: dict[str, Any]
+    #: Its data set's splits, by MLflow's word for their use.
+    inputs: Mapping[str, Split]
     points: Callable[[], list[Point]]
-    #: None for a fit that failed before it was published.
-    times: tuple[float, float] | None
-    failed: bool = False
+    #: None for a fit that failed before it began.
+    start: float | None
+    seconds: float = 0
+    status: Status = "FINISHED"
     #: By its path, a function that gives each text file.
     artifacts: Mapping[str, Callable[[], str]] = field(default_factory=dict)
-    colour: str | None = None
+    model: Model | None = None
+    #: Up to 0.5.0 a run named no store. It is this store's if it started at one of these times.
+    former_starts: Collection[float] = ()
 
     @property
     def digest(self) -> str:
@@ -62,81 +59,125 @@ class Runs:
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store = plan, store
-        self._names, self._fractions = wording.Names(plan), has_fractions(plan)
+        self._names, self._fractions = wording.Names(plan), points.has_fractions(plan)
 
-    def of_fit(self, results: list[Result]) -> Iterator[Run]:
-        """From the results of one fit's cells, if its trial has ended.
+    def of_fit(self, results: list[Result], heartbeats: list[Heartbeat]) -> Iterator[Run]:
+        """From the results of one fit's cells, if its trial has begun.
 
         Data sets can share a fit, as they do a model that is only tested. Each gets its own run.
         """
-        failure = next((result.failure for result in results if result.failure), None)
-        if not failure and not all(result.score for result in results):
-            return
         uses: dict[tuple[str, str], list[Result]] = {}
         for result in results:
             uses.setdefault((result.cell.dataset, result.cell.model), []).append(result)
         for use in uses.values():
-            yield self._fit_run(use, None if all(one.score for one in use) else failure)
+            if status := _status(use, heartbeats):
+                yield self._fit_run(use, heartbeats, status)
 
     def of_curves(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         """One for each curve that has a finished level."""
         # Every curve's run holds the whole job's report, so any new result must update them all.
         source = _source(results.all, self._plan.key)
-        for chart in grouped(results.curves, "dataset"):
-            for curve, colour in zip(chart, cycle(_COLOURS)):
-                if not (done := finished_levels(curve)):
-                    continue
-                cells = [result.cell for result in curve.results]
-                seeds = sorted({cell.seed for cell in cells})
-                ended = max(map(latest, done.values()))
-                yield Run(
-                    key=f"{curve_key(self._plan, cells)}/{make_key('names', curve.name)}",
-                    source=source,
-                    name=self._names.of_curve(curve),
-                    description=wording.curve_description(curve),
-                    params=asdict(curve.name) | {"task": curve.task.name, "seeds": seeds},
-                    tags={"kind": "curve"},
-                    points=partial(curve_points, curve, self._fractions),
-                    times=(ended, ended),
-                    artifacts={"report.html": report},
-                    colour=colour,
-                )
+        for curve in filter(points.finished_levels, results.curves):
+            cells = [result.cell for result in curve.results]
+            seeds = sorted({cell.seed for cell in cells})
+            scored = [result.score.published for result in curve.results if result.score]
+            yield Run(
+                key=f"{curve_key(self._plan, cells)}/{make_key('names', curve.name)}",
+                source=source,
+                name=self._names.of_curve(curve),
+                description=wording.curve_description(curve, self._fractions),
+                params=asdict(curve.name) | {"task": curve.task.name, "seeds": seeds},
+                tags=self._tags("curve", cells[0]),
+                inputs=self._inputs(cells[0]),
+                points=partial(points.curve_points, curve, self._fractions),
+                start=max(scored),
+                artifacts={
+                    "report.html": report,
+                    "scores.json": partial(points.curve_table, curve),
+                    "summary.json": partial(points.summary_table, curve),
+                },
+                former_starts=scored,
+            )
 
-    def _fit_run(self, results: list[Result], failure: str | None) -> Run:
+    def _fit_run(self, results: list[Result], heartbeats: list[Heartbeat], status: Status) -> Run:
         plan, cell, attempt = self._plan, results[0].cell, results[0].fit
         fit = plan.fits[cell.fit]
-        params = {"task": fit.task, "seed": fit.seed} | fit.parameters
+        names = {"dataset": cell.dataset, "model": cell.model}
+        params = names | {"task": fit.task, "seed": fit.seed} | fit.parameters
         if fit.train:
             params["train_level"] = plan.training_level(cell.fit)
-        tags = {"kind": "fit", "dataset": cell.dataset, "model": cell.model, "failure": failure}
-        tags["dataset_commit"] = plan.datasets[cell.dataset].commit
-        times, artifacts = None, {}
+        failures = (result.failure for result in results if result.failure)
+        tags = self._tags("fit", cell) | names | {"failure": next(failures, None)}
+        starts, seconds, model = [], 0.0, None
+        if heartbeats:
+            last = heartbeats[-1]
+            tags |= {"node": last["node"], "device": last["device"], "attempts": len(heartbeats)}
         if attempt:
             record = attempt.record
+            tags |= {name: record.get(name) for name in _FIT_FACTS}
+            tags["versions"] = json.dumps(record["versions"])
             tags["checkpoint"] = (
                 self._store.files.locate(attempt.path) if fit.train else fit.system.about.source
             )
-            if fit.train:
-                page = partial(wording.checkpoint_page, str(tags["checkpoint"]), attempt.files)
-                artifacts["checkpoint/README.md"] = page
-            tags |= {key: record.get(key) for key in ("device", "workers", "threads", "precision")}
-            tags["versions"] = json.dumps(record["versions"])
-            times = attempt.published - record["seconds"], latest(results, attempt.published)
+            tags["weights"] = None if attempt.whole else "gone"
+            starts, seconds = [attempt.published - record["seconds"]], record["seconds"]
+            model = model_of_fit(plan, self._store, results[0])
+        # An earlier release kept no heartbeats, and so only the training of the last attempt.
+        if not heartbeats or (attempt and attempt.published < heartbeats[0]["started"]):
+            start = next(iter(starts), None)
+        else:
+            start, seconds = heartbeats[0]["started"], 0
+        seconds += sum(heartbeat["updated"] - heartbeat["started"] for heartbeat in heartbeats)
+        is_scored = any(result.score for result in results)
         context = [cell.dataset, cell.model, plan.datasets[cell.dataset].test.digest]
         return Run(
             key=f"{cell.fit}/{make_key('test', context)}",
-            source=_source(results, self._fractions),
+            source=_source(results, [heartbeat["updated"] for heartbeat in heartbeats]),
             name=self._names.of_fit(cell),
             description=wording.fit_description(plan, cell),
             params=params,
             tags=tags,
-            points=partial(fit_points, fit, results, self._fractions),
-            times=times,
-            failed=bool(failure),
-            artifacts=artifacts,
+            inputs=self._inputs(cell),
+            points=partial(points.fit_points, results, heartbeats),
+            start=start,
+            seconds=seconds,
+            status=status,
+            artifacts={"scores.json": partial(points.fit_table, results)} if is_scored else {},
+            model=model,
+            former_starts=starts,
         )
+
+    def _tags(self, kind: str, cell: Cell) -> dict[str, Any]:
+        return {
+            "kind": kind,
+            "store": str(self._store),
+            "base_model": self._plan.fits[cell.fit].system.about.source,
+            "dataset_commit": self._plan.datasets[cell.dataset].commit,
+        }
+
+    def _inputs(self, cell: Cell) -> dict[str, Split]:
+        dataset = self._plan.datasets[cell.dataset]
+        train = dataset.train if self._plan.fits[cell.fit].train else None
+        return ({"training": train} if train else {}) | {"evaluation": dataset.test}
+
+
+def _status(results: list[Result], heartbeats: list[Heartbeat]) -> Status | None:
+    if all(result.score for result in results):
+        return "FINISHED"
+    if any(result.failure for result in results):
+        return "FAILED"
+    if heartbeats:
+        return "RUNNING" if any(map(is_running, heartbeats)) else "KILLED"
+    return None
 
 
 def _source(results: list[Result], more: Any) -> str:
-    outcomes = [(one.cell.noise, one.score.path if one.score else one.failure) for one in results]
+    outcomes = [
+        (
+            result.cell.noise,
+            result.score and [result.score.path, result.score.record],
+            result.failure,
+        )
+        for result in results
+    ]
     return make_key("results", [outcomes, more])

@@ -14,15 +14,11 @@ import psutil
 
 from raybench._errors import InputError
 from raybench._store import Store
+from raybench._store.mlflow_access import QUIET
 from raybench._tracking import client
 from raybench._tracking.database import Database
 
 _HOST = "127.0.0.1"
-
-
-def users_server() -> str | None:
-    uri = client.users_uri() or ""
-    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
 @contextmanager
@@ -32,7 +28,7 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
     command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
     command += ["--workers", "1", "--backend-store-uri", client.tracking_uri(store)]
     command += ["--artifacts-destination", Database.of(store).artifacts_uri]
-    variables = os.environ | client.QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    variables = os.environ | QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(command, env=variables, stdout=log, stderr=log)
         try:

@@ -1,11 +1,9 @@
 """The names and descriptions of runs."""
 
-from collections.abc import Sequence
-
 from raybench._analysis.curves import Curve
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Cell, Plan
-from raybench._tracking.points import average_name
+from raybench._tracking.points import average_name, curve_name
 
 
 class Names:
@@ -51,27 +49,27 @@ def fit_description(plan: Plan, cell: Cell) -> str:
     how = f"fine-tuned on {_code(plan.trained_on(cell.fit))} text" if trained else "as it is"
     loss = " The step of `loss` is the training step." if trained else ""
     return (
-        f"One fit: {_code(cell.model)}, {how}, tested on {_code(cell.dataset)}. "
-        f"The step of a metric under `test/` is the level of typos in the test text.{loss}"
+        f"One fit: {_code(cell.model)}, {how}, tested on {_code(cell.dataset)}. The `Level` "
+        f"metrics are under {_code(cell.noise)} typos, and `scores.json` has all its scores.{loss}"
     )
 
 
-def curve_description(curve: Curve) -> str:
+def curve_description(curve: Curve, fractions: bool) -> str:
     name, task = curve.name, curve.task
+    step = "ten times the level" if fractions else "the level"
     return (
         f"One curve: how {_code(name.model)} scores on {_code(name.dataset)} as typos rise, as a "
         f"mean over seeds. Compare runs by `{average_name(task)}` and the `Level` metrics. In "
-        f"`{task.metrics[0]}` **the step is the level of typos**, so tables show it only at the "
-        "highest level. The report is under Artifacts."
+        f"`{curve_name(task, fractions)}` **the step is {step} of typos**, so tables show it only "
+        "at the highest level. The report and all the scores are under Artifacts."
     )
 
 
-def checkpoint_page(folder: str, files: Sequence[str]) -> str:
-    listed = "".join(f"- {_code(name)}\n" for name in files)
+def export_description(plan: Plan, cell: Cell) -> str:
+    behind = "" if cell.defense == NO_DEFENSE else f", behind {_code(cell.defense)}"
     return (
-        f"# The checkpoint\n\nIts files are in the store, in\n\n    {folder}\n\n{listed}\n"
-        "They are not copied here, so that a study's weights are kept once. `from_pretrained` "
-        "loads a local copy of that folder, and `raybench export` writes one with its model card.\n"
+        f"A whole copy of {_code(plan.title(cell))}{behind}. The tags are its scores under "
+        f"{_code(cell.noise)} typos, and the artifact `export/README.md` is its model card."
     )
 
 

@@ -1,6 +1,7 @@
 """What `raybench export` writes works without raybench, and answers as the store says."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -16,8 +17,9 @@ from raybench._cli import app
 from raybench._job import Job
 from raybench._report.verdict import verdicts
 from raybench._study.reading import read_results
+from raybench._tracking.mirror import Mirror
 from tests.collections import HELP, save_embedder
-from tests.studies import DATA, INTENTS, invoke, job_keys, run_here, write_job
+from tests.studies import DATA, INTENTS, invoke, job_keys, mlflow_runs, run_here, write_job
 from tests.tiny_models import save_tiny_model
 
 #: Runs each card's code where only its own libraries can be imported, and prints its answers.
@@ -37,6 +39,15 @@ for folder, examples in json.load(sys.stdin).items():
     else:
         answers[folder] = [names.get("predict", str)(*row) for row in texts]
 print(json.dumps(answers))
+"""
+#: Loads each MLflow model without raybench, and prints its answers to a table.
+COLLEAGUE = """
+import json, sys
+sys.modules["raybench"] = None
+import mlflow, pandas
+tables = json.load(sys.stdin).items()
+load = mlflow.pyfunc.load_model
+print(json.dumps({uri: load(uri).predict(pandas.DataFrame(rows)) for uri, rows in tables}))
 """
 FUNCTION = "def predict(texts):\n    return ['ask_pay'] * len(texts)\n"
 
@@ -96,25 +107,16 @@ def study(tmp_path_factory):
         "epochs": 1,
         "learning_rate": 1e-3,
         "precision": "fp32",
-        "max_length": 512,
+        # So short that most questions and sentences are read in several windows.
+        "max_length": 24,
         "max_summary_length": 8,
     }
     keys = job_keys([], protocols=["hardened"], defenses=["none", "spellcheck"], training=training)
     return Study(folder, keys | {"benchmarks": [{"dataset": d, "models": m} for d, m in pairs]})
 
 
-CASES = {
-    task: {"dataset": task, "model": "m", "defense": "none"}
-    for task in (
-        "classification",
-        "multilabel",
-        "regression",
-        "ner",
-        "qa",
-        "summarization",
-        "retrieval",
-    )
-}
+TASKS = "classification", "multilabel", "regression", "ner", "qa", "summarization", "retrieval"
+CASES = {task: {"dataset": task, "model": "m", "defense": "none"} for task in TASKS}
 CASES["as it is"] = CASES["regression"] | {"model": "shipped"}
 CASES["spell-checked"] = CASES["classification"] | {"defense": "spellcheck"}
 CASES["function"] = CASES["spell-checked"] | {"model": "f"}
@@ -126,22 +128,42 @@ def answers(study):
     for name, fields in CASES.items():
         folder = study.export(name, " ".join(f"--{key} {value}" for key, value in fields.items()))
         typed = study.result(**fields | {"defense": "none"})
-        table = typed.task.inputs(study.examples(typed))
+        table = study.examples(typed).select(study.results.plan.test_shard(typed.cell).inputs)
         rows = [
             [" ".join(v) if isinstance(v, list) else v for v in row.values()]
             for row in table.to_pylist()
         ]
         inputs[str(folder)] = rows
+    found = in_another_process(USER, inputs)
+    return {name: found[str(study.folder / name)] for name in CASES}
+
+
+def in_another_process(script, inputs, **variables):
     done = subprocess.run(
-        [sys.executable, "-c", USER],
+        [sys.executable, "-c", script],
         input=json.dumps(inputs),
+        env=os.environ | variables,
         capture_output=True,
         text=True,
         check=False,
     )
     assert done.returncode == 0, done.stderr
-    found = json.loads(done.stdout.splitlines()[-1])
-    return {name: found[str(study.folder / name)] for name in CASES}
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_every_fit_is_an_mlflow_model_that_answers_as_the_card_does(study, answers):
+    assert Mirror(study.results.store).sync([(study.results, str)]) is None
+    uri = f"sqlite:///{study.store}/mlflow.db"
+    models = {
+        run.data.params["dataset"]: f"models:/{output.model_id}"
+        for run in mlflow_runs(uri, kind="fit")
+        for output in run.outputs.model_outputs
+    }
+    assert set(models) == set(TASKS)
+    tables = {models[task]: study.examples(study.result(**CASES[task])) for task in TASKS}
+    rows = {model: table.to_pylist() for model, table in tables.items()}
+    found = in_another_process(COLLEAGUE, rows, MLFLOW_TRACKING_URI=uri)
+    assert {task: found[models[task]] for task in TASKS} == {task: answers[task] for task in TASKS}
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"retrieval", "function"}))
@@ -194,7 +216,7 @@ def test_no_example_comes_with_it_and_the_card_says_what_does(study):
     assert not (study.folder / "as it is" / "train.json").exists()
     assert len({path.stat().st_mode for path in folder.iterdir() if path.is_file()}) == 1
     card = (folder / "README.md").read_text()
-    assert "no rarer word of theirs" in card
+    assert "no rarer word" in card
     assert f"{result.value:.3f}" in card
     assert "epochs 1" in card
     assert " ms a text at level 20" in card

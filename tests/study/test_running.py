@@ -77,8 +77,8 @@ def test_two_trials_at_once_are_two_runs_each_with_its_own_metrics(first):
     assert set(runs) == {"0", "20"}
     for row in f1:
         run_id = runs[str(row["train_level"])].info.run_id
-        [point] = client.get_metric_history(run_id, "test/keyboard/f1")
-        assert (point.step, point.value) == (row["test_level"], row["value"])
+        [point] = client.get_metric_history(run_id, f"Level {row['test_level']:02} macro F1")
+        assert point.value == row["value"]
         assert [point.step for point in client.get_metric_history(run_id, "loss")] == [
             *range(1, 25)
         ]

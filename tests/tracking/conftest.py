@@ -1,12 +1,15 @@
+import json
 import shutil
 
 import pytest
 from mlflow import MlflowClient
 
+from cluster.local import free_port
 from raybench import Job
 from raybench._store import Store
 from raybench._tracking.client import open_client, tracking_uri
 from raybench._tracking.mirror import Mirror
+from raybench._tracking.ui import serving
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import mlflow_runs
 
@@ -59,9 +62,20 @@ class Mirrored:
             if all(getattr(result.cell, field) == name for field, name in names.items())
         ]
 
-    def report(self, run):
-        copy = self.client.download_artifacts(run.info.run_id, "report.html", str(self.folder))
+    def artifact(self, run, path):
+        copy = self.client.download_artifacts(run.info.run_id, path, str(self.folder))
         return (self.folder / copy).read_text()
+
+    def report(self, run):
+        return self.artifact(run, "report.html")
+
+    def table(self, run, path="scores.json"):
+        table = json.loads(self.artifact(run, path))
+        return [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+
+    def tested(self, run):
+        """The level and the score of each row of a run's table."""
+        return [(row["level"], row["f1"]) for row in self.table(run)]
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +91,17 @@ def mirror(empty_database, tmp_path):
     (folder := tmp_path / "50% a?b#c").mkdir()
     shutil.copy(empty_database, folder)
     return Mirrored(folder)
+
+
+@pytest.fixture(scope="session")
+def server_address(empty_database, tmp_path_factory):
+    shutil.copy(empty_database, folder := tmp_path_factory.mktemp("server"))
+    with serving(Store(folder), free_port()) as (address, _):
+        yield address
+
+
+@pytest.fixture
+def new_store(server_address, tmp_path, monkeypatch):
+    """Makes stores that share one real server."""
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server_address)
+    return lambda name: Mirrored(tmp_path / name)

@@ -32,6 +32,7 @@ def test_a_moved_store_keeps_its_runs_and_reports_and_writes_nothing_at_its_old_
     curves = mirror.runs("curve")
     assert [run.data.tags.get("owner") for run in curves].count("search team") == 1
     assert [mirror.report(run) for run in curves] == ["0 unfinished"] * 2
+    assert before.info.run_id in {run.info.run_id for run in curves}
     assert not old_place.exists()
     assert all(Path(run.data.tags["checkpoint"]).exists() for run in mirror.runs("fit"))
 

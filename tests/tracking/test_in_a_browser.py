@@ -58,7 +58,7 @@ def assert_curves_in_view(page):
     assert all(line.bounding_box()["width"] > 450 for line in lines.all())
     assert len({line.evaluate("line => line.style.stroke") for line in lines.all()}) == len(MODELS)
     for model in MODELS:
-        assert_in_view(page.get_by_text(f"{model} (f1)").first)
+        assert_in_view(page.get_by_text(f"{model} (Curves/macro F1 by level)").first)
 
 
 def test_the_first_link_shows_the_curves_also_after_a_reload_or_a_visit_to_a_run(page, links):
@@ -76,7 +76,7 @@ def test_comparing_curves_starts_with_their_average_and_each_level(page, links):
     page.goto(links[0])
     page.get_by_role("link", name="Comparing 3 Runs").click()
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Average", timeout=PATIENCE_MS)
-    first = "Metrics Show diff only Average macro F1 Level 0 macro F1 Level 10 macro F1 Level 20"
+    first = "Metrics Show diff only Average macro F1 Level 00 macro F1 Level 10 macro F1 Level 20"
     assert first in " ".join(page.inner_text("body").split())
 
 

@@ -8,10 +8,11 @@ from statistics import fmean
 import pytest
 
 from cluster.local import free_port
-from raybench._tracking import client
 from raybench._tracking.mirror import Mirror
 from tests.made_up_store import LABELS, MadeUp, scripted
 from tests.studies import mlflow_runs, wait_until
+
+CURVE = "Curves/macro F1 by level"
 
 
 def test_a_curve_holds_the_mean_over_seeds_with_its_bounds_and_the_report(mirror):
@@ -22,13 +23,23 @@ def test_a_curve_holds_the_mean_over_seeds_with_its_bounds_and_the_report(mirror
         (level, fmean(one.value for one in mirror.results.all if one.cell.test_level == level))
         for level in (0, 10, 20)
     ]
-    assert mirror.history(curve, "f1") == means
-    lows, highs = mirror.history(curve, "f1_low"), mirror.history(curve, "f1_high")
-    assert all(low < mean < high for low, mean, high in zip(lows, means, highs, strict=True))
-    assert curve.data.metrics["summary/drop_at_20"] == pytest.approx(means[0][1] - means[2][1])
-    assert [file.path for file in mirror.client.list_artifacts(curve.info.run_id)] == [
-        "report.html"
-    ]
+    assert mirror.history(curve, CURVE) == mirror.history(curve, "f1") == means
+    rows = mirror.table(curve)
+    assert mirror.tested(curve) == means
+    assert all(row["f1_low"] < row["f1"] < row["f1_high"] for row in rows)
+    assert rows[2]["drop"] == pytest.approx(means[0][1] - means[2][1])
+    assert mirror.table(curve, "summary.json")[0]["value"] == pytest.approx(means[0][1])
+    assert mirror.report(curve) == "0 unfinished"
+    levels = {f"Level {level} macro F1" for level in ("00", "10", "20")}
+    assert set(curve.data.metrics) == {CURVE, "Average macro F1", *levels, "f1", "accuracy"}
+
+
+def test_a_fit_and_a_curve_name_their_model_and_data_alike(mirror):
+    mirror.sync(noise={"levels": [0]})
+    for run in mirror.runs():
+        assert (run.data.params["model"], run.data.params["dataset"]) == ("big", "tickets")
+        used = [(it.dataset.name, it.tags[0].value) for it in run.inputs.dataset_inputs]
+        assert sorted(used) == [("tickets", "evaluation"), ("tickets", "training")]
 
 
 def test_a_new_level_extends_the_curve_and_repeats_no_point(mirror):
@@ -37,10 +48,12 @@ def test_a_new_level_extends_the_curve_and_repeats_no_point(mirror):
     mirror.sync(noise={"levels": [0, 10, 20]})
     [after] = mirror.runs("curve")
     assert after.info.run_id == before.info.run_id
-    for metric in "f1", "f1_low", "token_ratio":
-        assert [step for step, _ in mirror.history(after, metric)] == [0, 10, 20]
+    for metric in "f1", CURVE:
+        points = mirror.client.get_metric_history(after.info.run_id, metric)
+        # MLflow's charts call the point with the latest time "Latest".
+        assert [point.step for point in sorted(points, key=lambda p: p.timestamp)] == [0, 10, 20]
     mean = fmean(score for _, score in mirror.scores())
-    assert after.data.metrics["summary/mean_score"] == pytest.approx(mean)
+    assert after.data.metrics["Average macro F1"] == pytest.approx(mean)
 
 
 def test_another_recipe_is_another_curve(mirror):
@@ -55,7 +68,7 @@ def test_one_audited_model_has_a_run_for_each_data_set(mirror):
     runs = {run.data.tags["dataset"]: run for run in mirror.runs("fit")}
     assert set(runs) == {"chat", "mail"}
     for dataset, run in runs.items():
-        assert mirror.history(run, "test/keyboard/f1") == mirror.scores(dataset=dataset)
+        assert mirror.tested(run) == mirror.scores(dataset=dataset)
 
 
 def test_corrected_labels_make_a_new_curve_and_only_that_is_in_the_chart(mirror):
@@ -83,7 +96,7 @@ def test_a_score_that_was_computed_again_replaces_the_old_one_and_notes_stay(mir
     [curve] = mirror.runs("curve")
     assert mirror.history(curve, "f1") == [(0, 1), (10, 1), (20, 1)]
     assert curve.data.tags["mlflow.note.content"] == "Ship it"
-    fits = [mirror.history(run, "test/keyboard/f1") for run in mirror.runs("fit")]
+    fits = [mirror.tested(run) for run in mirror.runs("fit")]
     assert sorted(fits) == [[(0, 1)], [(10, 1)], [(20, 1)]]
 
 
@@ -91,11 +104,10 @@ def test_each_levels_score_has_a_name_of_its_own_and_each_run_a_description(mirr
     mirror.sync(noise={"levels": [0, 2.5]}, protocols="clean")
     [curve], [fit] = mirror.runs("curve"), mirror.runs("fit")
     for level, score in mirror.scores():
-        assert curve.data.metrics[f"f1_at_{level}"] == score
-        assert fit.data.metrics[f"test/keyboard/f1_at_{level}"] == score
-        assert [run.data.metrics[f"Level  {level} macro F1"] for run in (curve, fit)] == [score] * 2
-    for run in curve, fit:
-        assert "is the level" in run.data.tags["mlflow.note.content"]
+        as_shown = f"metrics.`Level 0{level} macro F1` = {score}"
+        assert len(mirror.client.search_runs([curve.info.experiment_id], as_shown)) == 2
+    assert "the step is ten times the level" in curve.data.tags["mlflow.note.content"]
+    assert "`keyboard` typos" in fit.data.tags["mlflow.note.content"]
 
 
 @pytest.mark.parametrize(
@@ -121,19 +133,19 @@ def test_a_finished_curve_gets_the_report_of_the_finished_study(mirror):
     assert [mirror.report(run) for run in mirror.runs("curve")] == ["0 unfinished"] * 2
 
 
-def test_a_system_with_no_tokens_has_no_token_metrics(mirror):
+def test_a_system_with_no_tokens_has_no_token_ratio(mirror):
     no_tokens = MadeUp(record=lambda cell: {"token_ratio": None, "truncated_share": None})
     assert mirror.sync(no_tokens) is None
-    metrics = mirror.runs("curve")[0].data.metrics
-    assert "realised_level" in metrics
-    assert "token_ratio" not in metrics
+    row = mirror.table(mirror.runs("curve")[0])[1]
+    assert (row["realised_level"], row["token_ratio"]) == (10, None)
 
 
 def test_fractional_levels_get_a_finer_scale(mirror):
     mirror.sync(noise={"levels": [0, 2.3, 5]})
     [curve] = mirror.runs("curve")
     assert [step for step, _ in mirror.history(curve, "f1")] == [0, 5]
-    assert [step for step, _ in mirror.history(curve, "f1_per_mille")] == [0, 23, 50]
+    finer = mirror.history(curve, "Curves/macro F1 by tenths of a level")
+    assert [step for step, _ in finer] == [0, 23, 50]
 
 
 def test_a_failed_fit_that_later_succeeds_stays_one_run(mirror):
@@ -155,28 +167,24 @@ def test_names_stay_text(mirror, name):
     assert [run.data.params["dataset"] for run in runs] == [name[:250]] * 2
 
 
-def test_what_was_deleted_is_rebuilt(mirror):
+def test_lost_artifacts_are_rebuilt(mirror):
     mirror.sync()
-    [curve] = mirror.runs("curve")
-    mirror.client.delete_run(curve.info.run_id)
-    mirror.sync()
-    assert len(mirror.runs()) == 4
-    mirror.client.delete_experiment(curve.info.experiment_id)
     shutil.rmtree(mirror.folder / "mlflow")
     assert mirror.sync() is None
     assert len(mirror.runs()) == 4
-    shutil.rmtree(mirror.folder / "mlflow")
-    mirror.sync()
     assert mirror.report(mirror.runs("curve")[0]) == "0 unfinished"
 
 
 def test_copies_made_by_another_driver_become_one_whole_run(mirror):
-    mirror.sync()
+    results = mirror.fill()
+    late = Mirror(results.store)
+    writer = late._writer("raybench")
+    writer.experiment.open()
+    mirror.sync_results(results)
     [curve] = mirror.runs("curve")
-    for _ in range(5):
-        copy = {"raybench.key": curve.data.tags["raybench.key"]}
-        mirror.client.create_run(curve.info.experiment_id, tags=copy)
-    mirror.sync()
+    writer.write(late._runs(results, str))
+    assert len(mirror.runs()) == 8
+    assert late.sync([(results, str)]) is None
     assert len(mirror.runs()) == 4
     assert mirror.runs("curve")[0].data.metrics == curve.data.metrics
 
@@ -212,7 +220,7 @@ def test_the_caller_keeps_its_own_mlflow_settings(mirror, monkeypatch, caplog):
 )
 def test_only_databricks_gets_an_absolute_name(mirror, monkeypatch, uri, job, experiment):
     local = mirror.client
-    monkeypatch.setattr(client, "open_client", lambda store: local)
+    monkeypatch.setattr("raybench._tracking.experiment.open_client", lambda store: local)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    assert mirror.sync(MadeUp(state=lambda cell: "missing"), name=job) is None
+    assert mirror.sync(noise={"levels": [0]}, name=job) is None
     assert local.get_experiment_by_name(experiment)

@@ -37,5 +37,5 @@ def test_it_is_rebuilt_and_the_former_experiment_loses_nothing(mirror):
     ]
     for run in mirror.runs("fit"):
         scores = mirror.scores(dataset=run.data.tags["dataset"])
-        assert mirror.history(run, "test/keyboard/f1") == scores
+        assert mirror.tested(run) == scores
     assert {run.info.run_id for run in mirror.client.search_runs([former])} == before
