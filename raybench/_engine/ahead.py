@@ -35,9 +35,11 @@ def tokenise(plan: Plan, trials: list[Trial], context: SweepContext, cluster: li
     on_gpus = [
         t for t in trials if isinstance(t.fit.system, Tokenising) and context.placement(t).gpus
     ]
-    work = {(make_key("system", t.fit.system), one): (t, one) for t in on_gpus for one in t.shards}
+    work = {
+        (make_key("system", t.fit.system), shard): (t, shard) for t in on_gpus for shard in t.shards
+    }
     workers = min(
-        tasks_for(plan, (one for _, one in work)), int(sum(n.count * n.cpus for n in cluster))
+        tasks_for(plan, (shard for _, shard in work)), int(sum(n.count * n.cpus for n in cluster))
     )
     placement = Placement(workers=1, threads=1, gpus=0, trials=workers)
     _spread("Tokenising", tokeniser, list(work.values()), context, placement)

@@ -44,7 +44,8 @@ def comparisons(job: Job) -> list[Comparison]:
         }
         _, models = found.setdefault(dataset.name, (dataset, []))
         models += (
-            Candidate(one, training, _protocols(job, dataset, one)) for one in benchmark.models
+            Candidate(model, training, _protocols(job, dataset, model))
+            for model in benchmark.models
         )
     return [
         Comparison(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))

@@ -241,7 +241,9 @@ class DatasetSpec(Section):
         # Answers and tags point into a context and into tokens, so those cannot be joined.
         joinable = "choices", "text", "text_pair", "question", "query"
         if lists := [
-            r for r, one in self.columns.items() if isinstance(one, list) and r not in joinable
+            r
+            for r, column in self.columns.items()
+            if isinstance(column, list) and r not in joinable
         ]:
             raise InputError(f"`columns` has a list for {lists[0]!r}. Give it one column.")
         if unknown := [role for role in self.columns if role not in shape.role_names]:

@@ -57,26 +57,25 @@ class Inputs:
 def plan_key(job: Job, inputs: Inputs) -> str:
     """The same for a job and its inputs on any machine, whatever its resources and checks."""
     data = {
-        name: ([] if dataset.train else [None]) + [one.digest for one in dataset.splits.values()]
+        name: ([] if dataset.train else [None])
+        + [split.digest for split in dataset.splits.values()]
         for name, dataset in inputs.datasets.items()
     }
-    models = {
-        model.spec.reference(one.task): inputs.systems[
-            one.spec.name, model.spec.name
-        ].about.revision
-        for one in comparisons(job)
-        for model in one.models
-    }
+    models = {}
+    for comparison in comparisons(job):
+        for model in comparison.models:
+            system = inputs.systems[comparison.spec.name, model.spec.name]
+            models[model.spec.reference(comparison.task)] = system.about.revision
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True, context="key")
     later = {
-        " ".join(names): one.edition
-        for names, one in inputs.systems.items()
-        if isinstance(one, Changeable) and one.edition
+        " ".join(names): system.edition
+        for names, system in inputs.systems.items()
+        if isinstance(system, Changeable) and system.edition
     }
     functions = {
-        f"the defence {name}": [one.changeable.about.revision, one.changeable.edition]
-        for (_, name), one in inputs.defenses.items()
-        if one.changeable
+        f"the defence {name}": [defense.changeable.about.revision, defense.changeable.edition]
+        for (_, name), defense in inputs.defenses.items()
+        if defense.changeable
     }
     metrics = {f"the metrics of {name}": own for name, own in inputs.metrics.items()}
     return make_key("plan", [keys, data, models | later | functions | metrics, inputs.noises])
@@ -147,7 +146,9 @@ class _Expansion:
         typed = dataset.typed.digest if dataset and dataset.typed else Unresolved(self._name)
         level = dataset.typing.level if dataset and dataset.typing else _UNREAD_LEVEL
         name, noise = next(iter(named_noises(job.noise).items()))
-        protocols = (one if PROTOCOLS[one].has_one_fit else CLEAN for one in self._protocols)
+        protocols = (
+            protocol if PROTOCOLS[protocol].has_one_fit else CLEAN for protocol in self._protocols
+        )
         for protocol, defense, seed in product(dict.fromkeys(protocols), self._defenses, job.seeds):
             [trained] = PROTOCOLS[protocol].fits(sorted(noise.levels))
             train = replace(self._typos(name, noise, seed), levels=trained)
@@ -271,7 +272,7 @@ def _fields(noise: NoiseSpec, comparison: Comparison, inputs: Inputs) -> tuple[s
 
 
 def _check_fields(job: Job, inputs: Inputs) -> None:
-    known = {name: None for one in comparisons(job) for name in _names(one, inputs)}
+    known = {name: None for comparison in comparisons(job) for name in _names(comparison, inputs)}
     for name in (name for noise in job.noise for name in noise.fields or ()):
         if name not in known:
             raise InputError(

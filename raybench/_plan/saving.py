@@ -38,9 +38,9 @@ def from_json(saved: dict[str, Any]) -> Plan:
     saved = copy.deepcopy(saved)
     for fit in saved["fits"].values():
         fit["system"] = _adapter(system_class(fit["kind"])).validate_python(fit)
-    for one in saved["predictions"].values():
-        one["options"] = {
-            k: v for k, v in one.items() if v and k not in ("shard", "search", "scoring")
+    for prediction in saved["predictions"].values():
+        prediction["options"] = {
+            k: v for k, v in prediction.items() if v and k not in ("shard", "search", "scoring")
         }
     for shard in (shard for shard in saved["shards"].values() if shard["defense"]):
         kind = DEFENSES.get(shard["defense"]["kind"], OwnDefense)
@@ -57,9 +57,9 @@ def _saved(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     saved = {"kind": value.kind} if isinstance(value, System | Defense) else {}
-    for one in (one for one in fields(value) if one.metadata.get("saved", True)):
-        item = one.metadata.get("saved as", _saved)(getattr(value, one.name))
-        saved |= item if one.metadata == INLINE else {one.name: item}
+    for field in (field for field in fields(value) if field.metadata.get("saved", True)):
+        item = field.metadata.get("saved as", _saved)(getattr(value, field.name))
+        saved |= item if field.metadata == INLINE else {field.name: item}
     return saved
 
 

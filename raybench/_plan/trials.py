@@ -47,7 +47,7 @@ class Trial:
     def local_files(self) -> list[LocalFiles]:
         """Those of its system, its defences and the job's own noises."""
         defenses = filter(None, (test.shard.defense for test in self.tests.values()))
-        systems = filter(None, (self.fit.system, *(one.changeable for one in defenses)))
+        systems = filter(None, (self.fit.system, *(defense.changeable for defense in defenses)))
         own = (
             noise.plugin.function for noise in self.noises.values() if isinstance(noise, OwnNoise)
         )
@@ -62,7 +62,10 @@ def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, train
     """For the cells of one fit, which lacks the `missing` predictions."""
     fit = plan.fits[cells[0].fit]
     predictions = {cell.prediction: plan.predictions[cell.prediction] for cell in cells}
-    tests = {key: Test(one, plan.shards[one.shard]) for key, one in predictions.items()}
+    tests = {
+        key: Test(prediction, plan.shards[prediction.shard])
+        for key, prediction in predictions.items()
+    }
 
     def reading(key: str) -> float:
         shard = plan.shards[key]
@@ -76,7 +79,9 @@ def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, train
         # A fit that is trained again has new weights, so all its predictions must be made again.
         training, missing = passes * reading(fit.train), predictions
     to_test = (predictions[key] for key in missing)
-    testing = sum(reading(one.shard) * (one.search.queries if one.search else 1) for one in to_test)
+    testing = sum(
+        reading(test.shard) * (test.search.queries if test.search else 1) for test in to_test
+    )
     typos = plan.hardening_typos(fit)
     title, against = plan.title(cells[0]), typos.name if typos else None
     return Trial(cells[0].fit, title, cells[0].model, fit, tests, training, testing, against)

@@ -10,7 +10,9 @@ import tenacity
 T = TypeVar("T")
 
 _RETRYING = tenacity.Retrying(
-    retry=tenacity.retry_if_exception(lambda one: isinstance(one, OSError) and not is_full(one)),
+    retry=tenacity.retry_if_exception(
+        lambda error: isinstance(error, OSError) and not is_full(error)
+    ),
     wait=tenacity.wait_exponential(exp_base=4, max=15),
     stop=tenacity.stop_after_attempt(4),
     reraise=True,

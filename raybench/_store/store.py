@@ -170,7 +170,7 @@ class Store:
         found = attempts.published(self.files, f"fits/{key}", _OF_A_FIT)
 
         def shortfall(attempt: Attempt) -> tuple[int, bool]:
-            missing = sum(not self.prediction(attempt, one) for one in predictions)
+            missing = sum(not self.prediction(attempt, wanted) for wanted in predictions)
             return missing, bool(missing) and not attempt.whole
 
         return min(found, key=shortfall) if found[1:] else next(iter(found), None)

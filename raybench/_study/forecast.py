@@ -28,7 +28,9 @@ def forecast(results: Results) -> Iterator[str]:
     if not (trials := to_do(results)):
         return
     weights = [trial.fit.system.about.size for trial in trials if trial.training]
-    tests = {(one.cell.fit, one.cell.prediction): one.cell for one in results.unfinished}
+    tests = {
+        (result.cell.fit, result.cell.prediction): result.cell for result in results.unfinished
+    }
     work = f"{counted(len(weights), 'fine-tune')} and " if weights else ""
     yield f"Work to do: {work}{counted(len(tests), 'test set')} to answer."
 

@@ -17,6 +17,7 @@ from raybench._store import Purpose, Store
 from raybench._study.edited_files import named_files
 from raybench._study.freshness import Doubt, fresh_plan
 from raybench._study.resolving.resolver import Resolver
+from raybench._systems.base import System
 from raybench._upgrading.step import upgrade
 from raybench._wording import listing
 
@@ -69,9 +70,11 @@ def save_plan(
 
 def _say_what_has_new_files(last: Plan, plan: Plan) -> None:
     """Such a system has a new key, and so no stored results."""
-    before, now = (
-        {cell.model: one.fits[cell.fit].system for cell in one.cells} for one in (last, plan)
-    )
+
+    def systems(of: Plan) -> dict[str, System]:
+        return {cell.model: of.fits[cell.fit].system for cell in of.cells}
+
+    before, now = systems(last), systems(plan)
     for model, system in now.items():
         if model in before and before[model].about.revision != system.about.revision:
             say(
@@ -99,8 +102,10 @@ def to_do(results: Results, noises: Mapping[str, Noise] | None = None) -> list[T
     """The longest first, so that no core waits at the end. Only running them takes `noises`."""
     trials = []
     for key, of_fit in results.by_fit().items():
-        if missing := {one.cell.prediction for one in of_fit if not one.score}:
+        if missing := {result.cell.prediction for result in of_fit if not result.score}:
             trained = bool(of_fit[0].fit and results.store.fit_with_weights(key))
-            trial = make_trial(results.plan, [one.cell for one in of_fit], missing, trained=trained)
+            trial = make_trial(
+                results.plan, [result.cell for result in of_fit], missing, trained=trained
+            )
             trials.append(replace(trial, noises=noises or {}))
     return sorted(trials, key=lambda trial: -trial.cost)

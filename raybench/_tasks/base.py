@@ -140,7 +140,7 @@ class Task(ABC):
             return resampling.ratio(np.nan_to_num(shares) @ weights, ~np.isnan(shares) @ weights)
         rows = np.arange(len(tallies))
         drawn = (tallies.take(rows.repeat(counts)) for counts in weights.T.astype(int))
-        return np.array([self.score(one).get(metric) for one in drawn], float)
+        return np.array([self.score(sample).get(metric) for sample in drawn], float)
 
     def shares(self, tallies: pa.Table, metric: str) -> np.ndarray | None:
         """If a metric is a mean: what each example adds, or NaN for one that does not count."""

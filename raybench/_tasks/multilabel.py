@@ -26,7 +26,7 @@ class Multilabel(Task):
 
     def score(self, tallies: pa.Table) -> Metrics:
         right, gold, predicted = _sizes(tallies).sum(axis=1)
-        by_label = [one.f1 for one in _by_label(tallies).values()]
+        by_label = [label.f1 for label in _by_label(tallies).values()]
         return {
             "f1": float(2 * right / (gold + predicted)) if gold + predicted else None,
             "f1_macro": float(np.mean(by_label)) if by_label else None,

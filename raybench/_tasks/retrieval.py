@@ -42,7 +42,11 @@ class Retrieval(Task):
         if pc.min(pc.list_flatten(pc.struct_field(table["gold"], "grade"))).as_py() != ITSELF:
             return table
         rankings = [
-            [one for one in row["prediction"] if grades(row["gold"]).get(one) != ITSELF]
+            [
+                document
+                for document in row["prediction"]
+                if grades(row["gold"]).get(document) != ITSELF
+            ]
             for row in each_row(table.select(["gold", "prediction"]))
         ]
         return replace_column(table, "prediction", pa.array(rankings, pa.list_(pa.string())))
@@ -55,7 +59,10 @@ class Retrieval(Task):
         tallies = {}
         for metric, (measure, depth) in _MEASURES.items():
             run = {
-                str(at): {one: -float(rank) for rank, one in enumerate(row["prediction"][:depth])}
+                str(at): {
+                    document: -float(rank)
+                    for rank, document in enumerate(row["prediction"][:depth])
+                }
                 for at, row in rows.items()
                 if row["prediction"]
             }
@@ -77,7 +84,7 @@ class Retrieval(Task):
         tallies, deeper = self.tally(predictions), []
         for row in each_row(predictions.select(["gold", "prediction"])):
             judged, found = grades(row["gold"]), enumerate(row["prediction"], 1)
-            deeper.append(sum(1 / rank for rank, one in found if judged.get(one, 0) > 0))
+            deeper.append(sum(1 / rank for rank, document in found if judged.get(document, 0) > 0))
         margins = tallies["ndcg_at_10"].to_numpy() + 1e-9 * np.array(deeper)
         return np.where(self.right(tallies), margins, -np.inf)
 
@@ -111,4 +118,7 @@ def _title(example: Example, document: str) -> str:
 def _relevant(example: Example) -> list[str]:
     """The best first."""
     judged = grades(example["document"])
-    return sorted((one for one in judged if judged[one] > 0), key=lambda one: -judged[one])
+    return sorted(
+        (document for document in judged if judged[document] > 0),
+        key=lambda document: -judged[document],
+    )

@@ -33,7 +33,7 @@ def retag(text: str, spans: list[tuple[int, int]], tags: list[str]) -> tuple[lis
     named = sorted((spans[a][0], spans[b - 1][1], kind) for kind, a, b in entities(tags))
     words, new_tags, last = [], [], None
     for word in re.finditer("[^ ]+", text):
-        overlaps = (one for one in named if max(one[0], word.start()) < min(one[1], word.end()))
+        overlaps = (span for span in named if max(span[0], word.start()) < min(span[1], word.end()))
         entity = next(overlaps, None)
         words.append(word[0])
         new_tags.append(f"{'I' if entity == last else 'B'}-{entity[2]}" if entity else "O")

@@ -73,7 +73,7 @@ class Unlabelled(Task):
         table = self.labelled.with_gold(examples, answers)
         if self.agrees_in_part:
             pairs = (examples["reference prediction"], answers["prediction"])
-            same = [a == b for a, b in zip(*(one.to_pylist() for one in pairs), strict=True)]
+            same = [a == b for a, b in zip(*(column.to_pylist() for column in pairs), strict=True)]
             table = table.append_column("same", pa.array(same))
         if f"reference {LIKELIEST}" in examples.column_names:
             table = _with_expected_drop(table, examples)

@@ -41,7 +41,7 @@ def edit_part(
     with rewriter(shard, worker) as rewrite:
         if rewrite:
             sample = examples[:: max(len(examples) // _TIMED_EXAMPLES, 1)]
-            timed = [text for one in shard.inputs for text in task.texts(sample, one).to_pylist()]
+            timed = [text for role in shard.inputs for text in task.texts(sample, role).to_pylist()]
             if seconds := rewrite.seconds_for(timed):
                 counts.update(timed=len(sample), microseconds=round(1e6 * seconds))
         return defend(examples, shard, rewrite), counts
@@ -84,7 +84,9 @@ def defend(examples: pa.Table, shard: Shard, rewrite: Rewriter | None) -> pa.Tab
 
 def conditions(record: Mapping[str, int]) -> NoiseConditions:
     """How noisy a shard really is. A clean shard's record is empty."""
-    characters, edits, asked, covered, timed, microseconds = (record.get(one, 0) for one in COUNTS)
+    characters, edits, asked, covered, timed, microseconds = (
+        record.get(name, 0) for name in COUNTS
+    )
     return {
         "realised_level": 100 * edits / characters if characters else 0.0,
         "delivered": edits / asked if asked else 1.0,

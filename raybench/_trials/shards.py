@@ -40,7 +40,9 @@ def write_shards(
             source = store.whole_shard(plan.shards[key].source.key)
             targets[key] = _Target(plan.shards[key], source, store.begin_shard(key))
     parts = [
-        {"key": key, "part": name} for key, one in targets.items() for name in one.source.files
+        {"key": key, "part": name}
+        for key, target in targets.items()
+        for name in target.source.files
     ]
     if not parts:
         return

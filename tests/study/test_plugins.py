@@ -140,6 +140,12 @@ def test_a_metric_that_fails_loses_no_other_score(job, tmp_path):
     assert by_level(stored(path), "nan") == {0: 1}
 
 
+def test_a_noise_that_changes_nothing_gets_a_warning(job, tmp_path, capsys):
+    (tmp_path / "noise.py").write_text("def clip(texts, level, seed): return texts")
+    run(job())
+    assert "level 4 got 0% of its edits" in capsys.readouterr().err
+
+
 def test_entities_follow_words_that_a_noise_adds(job, tmp_path):
     (tmp_path / "test.conll").write_text("we O\nsaw O\nAda B-PER\nByron I-PER\ntoday O\n\n" * 3)
     (tmp_path / "noise.py").write_text(

@@ -51,7 +51,9 @@ class EarlierRuns:
         for plan, job in self._runs:
             for name, noise in named_noises(job.noise).items():
                 if noise.model_copy(update={"levels": wanted.levels}) == wanted:
-                    return {key: one for key, one in plan.noises[name].items() if key != "fields"}
+                    return {
+                        key: value for key, value in plan.noises[name].items() if key != "fields"
+                    }
         return None
 
     def metric(self, wanted: Comparison, spec: MetricSpec) -> str | None:

@@ -128,7 +128,7 @@ class EncoderSpec(PretrainedSpec):
             check_architecture(task, known.model_type, settings)
 
         train = dataset.train if dataset and self.finetune else None
-        if train and not training.keys() & {one.name for one in fields(Recipe)}:
+        if train and not training.keys() & {setting.name for setting in fields(Recipe)}:
             training |= asdict(recipe_for(train.rows, model.about({}).size))
         labels: tuple[str, ...] = ()
         old_head = Reuse()
@@ -161,7 +161,9 @@ class EncoderSpec(PretrainedSpec):
             if fallback not in seen:
                 raise
         # It need have no output for the fallback, which its threshold gives.
-        return head.match_labels(outputs, [one for one in seen if one != fallback], self.labels)
+        return head.match_labels(
+            outputs, [label for label in seen if label != fallback], self.labels
+        )
 
     def _training(self, request: Request) -> dict[str, Any]:
         """The job's settings over the task's defaults, less any that are meant for another task."""
