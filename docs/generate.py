@@ -19,6 +19,7 @@ from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
 from raybench._systems.http.service import ServiceSpec
 from raybench._systems.llm.local import LocalSpec
+from raybench._systems.registered.spec import RegisteredSpec
 from raybench._systems.retrieval.spec import RerankSpec, SearchSpec
 
 HEADER = "<!-- Written by docs/generate.py. -->\n\n"
@@ -36,6 +37,7 @@ SECTIONS = {
     "A prompted model": LocalSpec,
     "A model behind a server": ServedSpec,
     "A JSON service": ServiceSpec,
+    "An MLflow model": RegisteredSpec,
     "A search system": SearchSpec,
     "`rerank`": RerankSpec,
     "`defenses`": DefenseSpec,

@@ -24,13 +24,14 @@ def run(job: JobFile, store: StoreOption = None) -> None:
     from raybench._study.running import run_study
     from raybench._wording import counted
 
-    pages = run_study(Job.from_yaml(job), opened := Store(store))
+    pages, link = run_study(Job.from_yaml(job), opened := Store(store))
     print_tables(pages.results, out)
     print_verdicts(pages.results, None, err)
     with showing_activity("Drawing the plot and the report"):
         plot, report = pages.save()
     say(f"\nPlot:    {plot}\nReport:  {report}")
-    say(f"MLflow:  raybench ui --store {shlex.quote(opened.as_given if store else str(opened))}")
+    ui = f"raybench ui --store {shlex.quote(opened.as_given if store else str(opened))}"
+    say(f"MLflow:  {link or ui}")
     if failed := {result.cell.fit for result in pages.results.unfinished}:
         plan = pages.results.plan
         say(

@@ -25,7 +25,7 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
     Bad input raises InputError before anything trains. If a fit fails, the others finish and are
     kept, and then RuntimeError is raised.
     """
-    results = run_study(as_job(job), Store(store)).results
+    results = run_study(as_job(job), Store(store))[0].results
     if unfinished := results.unfinished:
         causes = {
             results.plan.title(result.cell): result.failure or "unfinished" for result in unfinished
@@ -36,7 +36,8 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
     return results.rows()
 
 
-def run_study(job: Job, store: Store) -> Pages:
+def run_study(job: Job, store: Store) -> tuple[Pages, str | None]:
+    """Also gives the link to its curves, where MLflow has a server."""
     store = store.for_writing()
     try:
         with showing_activity("Reading the job"):
@@ -59,7 +60,9 @@ def run_study(job: Job, store: Store) -> Pages:
         say(f"Failed: {doubt}", "red")
     if outcome.metric_faults:
         raise AnswerError("\n".join(outcome.metric_faults))
-    return Pages(withheld(pages.results, outcome.doubts)) if outcome.doubts else pages
+    if outcome.doubts:
+        pages = Pages(withheld(pages.results, outcome.doubts))
+    return pages, mirror.link(outcome.results)
 
 
 def _execute(
