@@ -10,7 +10,13 @@ _CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/@:]*:(?!\d+/)\S*|[^\s/@]+)(?=@)")
 _IN_A_QUERY = re.compile(r"(?i)([?&][\w-]*(?:key|secret|token|password|signature)=)[^&\s'\"]+")
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 #: A value this long is no ordinary word, so it can be hidden wherever it occurs.
-UNMISTAKABLE = 16
+_LONG = 16
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}")
+
+
+def is_unmistakable(secret: str) -> bool:
+    """Whether it is unlike any word of an answer, so that it can be hidden in replies too."""
+    return len(secret) >= _LONG or bool(_LETTERS_AND_DIGITS.fullmatch(secret))
 
 
 def hide(text: str, secret: str) -> str:
@@ -25,7 +31,7 @@ def redact(text: str, *known: str | None) -> str:
     variables = (
         value.strip()
         for name, value in os.environ.items()
-        if _SECRET_VARIABLE.search(name) and len(value.strip()) >= UNMISTAKABLE
+        if _SECRET_VARIABLE.search(name) and len(value.strip()) >= _LONG
     )
     for secret in filter(None, (*known, *variables)):
         text = hide(text, secret)

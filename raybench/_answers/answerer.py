@@ -52,6 +52,7 @@ class Answerer:
         self, inputs: pa.Table, report: Report = lambda done: None, *, afresh: bool = False
     ) -> pa.Table:
         """A row for each input. With `afresh`, the log is neither read nor added to."""
+        replies: Mapping[str, Reply]
         if afresh:
             keys, requests = self._requests(each_row(inputs))
             replies = dict(zip(requests, ask_all(self._loaded, [*requests.values()]), strict=True))

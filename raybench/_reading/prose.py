@@ -23,6 +23,7 @@ _PLAIN_ANNOUNCEMENT = regex.compile(
     r"(?i)\A[*# ]*(?:the )?(?:(?:correct|right|best|final) )?"
     + _ANNOUNCEMENT.format(names=ANY_NAME)
 )
+_ANSWER_KEY = regex.compile(f"(?i){ANY_NAME}|result")
 _BOLD = regex.compile(r"\*\*([^*\n]+)\*\*")
 _FENCED = regex.compile(r"(?s)```(?:\w*\n)?(.*?)```")
 #: What may stand around a whole answer. A star or a quote inside it is part of it.
@@ -61,13 +62,15 @@ def marked(text: str) -> str | None:
     with suppress(ValueError, RecursionError):
         fields = json.loads(unwrapped(text), parse_int=str, parse_float=str)
         if isinstance(fields, dict):
-            named = [
-                one for key, one in fields.items() if regex.search(f"(?i){ANY_NAME}|result", key)
-            ]
-            values = named or list(fields.values())
-            if len(values) == 1 and isinstance(values[0], str):
-                return values[0]
+            return answer_field(fields)
     return None
+
+
+def answer_field(fields: dict[str, object]) -> str | None:
+    """The text of an object's only field that is named as an answer, or of its only field."""
+    named = [value for key, value in fields.items() if _ANSWER_KEY.search(key)]
+    values = named or list(fields.values())
+    return values[0] if len(values) == 1 and isinstance(values[0], str) else None
 
 
 def announced(text: str, names: str) -> list[str]:

@@ -7,7 +7,7 @@ from raybench._reading import prose
 from raybench._reading.thinking import is_still_thinking, without_thinking
 
 #: Raise this when a change alters what is read from a reply. Replies are then read again.
-READER_VERSION = 2
+READER_VERSION = 3
 #: What may be wrong with a reply. A server that will not take a whole request has rejected it.
 FAULTS = UNREADABLE, REFUSED, CUT_SHORT, REJECTED = "unreadable", "refused", "cut short", "rejected"
 ADVICE = {
@@ -19,6 +19,13 @@ ADVICE = {
     ),
     REJECTED: "The server's reason is in place of the reply.",
 }
+
+
+def advice(fault: str, *, is_prompted: bool) -> str:
+    """A function or a service has no prompt to change."""
+    if is_prompted or fault == REJECTED:
+        return ADVICE[fault]
+    return "Such a reply gives no answer, or none in a form that the task takes."
 
 
 class Reading(NamedTuple):

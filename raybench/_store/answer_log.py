@@ -23,9 +23,12 @@ _LINES_AN_OBJECT = 500
 
 
 class AnswerLog(dict[str, Reply]):
-    def __init__(self, files: Files, name: str, *, is_read_only: bool) -> None:
+    def __init__(
+        self, files: Files, name: str, *, is_read_only: bool, facts_only: bool = False
+    ) -> None:
         """A log that is read-only keeps what is added to it in memory."""
         self._files, self._folder, self._is_read_only = files, f"answers/{name}", is_read_only
+        self._wanted = b"{" if facts_only else b""
         self.facts: dict[str, str | None] = {}
         self._bytes_read: dict[str, int] = {}
         self._own_name, self._own_content = _new_name(), b""
@@ -34,12 +37,12 @@ class AnswerLog(dict[str, Reply]):
     def refresh(self) -> None:
         """Read what other writers have added. A line that is damaged or unfinished is skipped."""
         for name, size in sorted(with_retries(self._files.sizes, self._folder).items()):
-            if size > (start := self._bytes_read.get(name, 0)):
+            if name.endswith(".jsonl") and size > (start := self._bytes_read.get(name, 0)):
                 added = with_retries(self._files.read_bytes, f"{self._folder}/{name}", start)
                 *lines, _unfinished = added.split(b"\n")
                 self._bytes_read[name] = start + sum(len(line) + 1 for line in lines)
-                for line in lines:
-                    with suppress(ValueError):
+                for line in (line for line in lines if line.startswith(self._wanted)):
+                    with suppress(ValueError, RecursionError):
                         self._take(json.loads(line))
 
     def add(self, replies: Mapping[str, Reply]) -> None:
@@ -59,13 +62,13 @@ class AnswerLog(dict[str, Reply]):
         }
         self._append([new] if new else [])
 
-    def _take(self, entry: list[Any] | dict[str, str | None]) -> None:
-        if isinstance(entry, list):
-            key, reply = entry
-            self.setdefault(key, reply)
-            return
-        for name, value in entry.items():
-            self.facts[name] = None if value is None else self.facts.get(name, value)
+    def _take(self, entry: Any) -> None:
+        match entry:
+            case [str(key), dict(reply)]:
+                self.setdefault(key, reply)
+            case dict() if all(isinstance(value, str | None) for value in entry.values()):
+                for name, value in entry.items():
+                    self.facts[name] = None if value is None else self.facts.get(name, value)
 
     def _append(self, entries: list[Any]) -> None:
         if entries and not self._is_read_only:

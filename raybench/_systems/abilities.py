@@ -1,7 +1,7 @@
 """What only some systems can do. A system has an ability by having its members."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -145,3 +145,6 @@ class Exportable(Protocol):
         self, task: Task, worker: Worker, weights: Path | None, folder: Path
     ) -> Instructions:
         """Write it into a folder, with the trained `weights` if it has any."""
+
+    def instructions(self, task: Task, config: Mapping[str, Any]) -> Instructions:
+        """For a folder of its trained weights, whose config.json is given. This loads nothing."""

@@ -125,6 +125,8 @@ class About:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     #: Settings that change its answers but not its weights. They are in a prediction's key.
     answer_options: Mapping[str, int] = field(default_factory=dict)
+    #: Whether its answers are read from its replies, and so depend on the reader's version.
+    reads_replies: bool = False
     #: Its own name for each of the data's labels, where it has one.
     class_names: Mapping[str, str] = field(default_factory=dict)
     #: What the user should know of it, as the rest of a sentence that starts with its name.
@@ -231,6 +233,6 @@ class Loaded(ABC):
 
 
 def answer_options(system: System, task: Task) -> dict[str, int]:
-    """A free answer is read from the reply, whatever kind of system gave that."""
-    reader = {"reader": READER_VERSION} if task.columns.target.kind == "solution" else {}
-    return {**system.about.answer_options, **reader}
+    """What a prediction's key has of its system."""
+    is_read = system.about.reads_replies or task.has_free_answers
+    return {**system.about.answer_options, **({"reader": READER_VERSION} if is_read else {})}

@@ -1,10 +1,27 @@
-"""The slots, such as `{text}`, in a prompt or in a request to a service."""
+"""What a job sends to a system: its JSON, and the slots, such as `{text}`, in a template."""
 
+import json
 import re
+from typing import Any
+
+from pydantic import BeforeValidator
 
 from raybench._errors import InputError, suggest
+from raybench._yaml import Unquoted
 
 SLOT = re.compile(r"\{(\w+)\}")
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return json.loads(value) if isinstance(value, Unquoted) else value
+
+
+#: A job's YAML leaves `false` and `0.5` as text, where a server needs JSON's own types.
+AS_JSON = BeforeValidator(_typed)
 
 
 def checked_slots(key: str, template: str, known: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._tasks.base import LIKELIEST, PROBABILITIES
 from raybench._tasks.roles import Kind
@@ -34,9 +35,11 @@ _TYPES = {
 def answers_table(kind: Kind, rows: Sequence[dict[str, Any]]) -> pa.Table:
     """`kind` is that of the task's target. The first row has every key."""
     types = _TYPES | {"prediction": _PREDICTION_TYPES.get(kind, pa.string())}
-    return pa.table(
-        {name: pa.array([row.get(name) for row in rows], types.get(name)) for name in rows[0]}
-    )
+    columns = {name: pa.array([row.get(name) for row in rows], types.get(name)) for name in rows[0]}
+    if (given := columns["prediction"]).null_count and pa.types.is_floating(given.type):
+        # A correlation has no wrong answer. The mean is the number that tells nothing.
+        columns["prediction"] = given.fill_null(pc.mean(given).as_py() or 0.0)
+    return pa.table(columns)
 
 
 def distinct_requests(tables: Sequence[pa.Table]) -> pa.Table:

@@ -3,10 +3,6 @@
 from typing import Any
 
 from raybench._reading.calls import calls_in
-from raybench._reading.json_values import json_in
-from raybench._reading.json_values import read_json as read_json
-
-value_in = json_in
 
 #: JSON's types, and BFCL's names for them, which are those of Python, Java and JavaScript.
 _TYPES = {

@@ -16,7 +16,7 @@ from raybench._answers.answerer import Answerer, Report
 from raybench._errors import AnswerError
 from raybench._keys import make_key
 from raybench._plan import Trial
-from raybench._reading.reader import ADVICE
+from raybench._reading.reader import advice
 from raybench._store import Attempt, PredictionRecord
 from raybench._systems.abilities import AnswersShards
 from raybench._systems.base import Changeable, Loaded, Needs, answer_options
@@ -147,7 +147,8 @@ class Predictor:
             reply = table["reply"][faults.index(fault)].as_py()
             raise AnswerError(
                 f"none of the first {len(few)} replies could be used, so the rest were not asked "
-                f"for. Most were {fault}, such as {reply[:200]!r}. {ADVICE[fault]}"
+                f"for. Most were {fault}, such as {reply[:200]!r}. "
+                + advice(fault, is_prompted=set(USAGE) <= set(table.column_names))
             )
 
     def _search(self, worst_case: WorstCase, clean: pa.Table, report: Report) -> Answers:

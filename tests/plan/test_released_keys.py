@@ -34,8 +34,11 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 #: For each class, the fields that are in its key and those that are not. A new field must be added
 #: here. If it is hashed, it needs the default None, which keeps the keys that were released.
 FIELDS = {
-    "Typos": ("noise levels fields seed epoch", "name"),
-    "Spellcheck": ("version vocabulary language dictionary keep habits own_slips", ""),
+    "Typos": ("noise levels fields seed epoch rate", "name"),
+    "Spellcheck": (
+        "version vocabulary language dictionary keep habits own_slips protect traffic",
+        "",
+    ),
     "OwnDefense": ("function", ""),
     "Shard": ("split task data task_version typos defense typed", "inputs characters rows"),
     "Fit": ("task task_version system train seed hardening", ""),
@@ -53,7 +56,7 @@ FIELDS = {
     "ServedModel": ("url model version prompt chat edition", "limits api_key_env"),
     "Prompt": (
         "version template system shots shots_from max_new_tokens words ends_labels options "
-        "tools reply",
+        "tools reply hard_limit",
         "may_think",
     ),
     "Query": ("conversation candidate max_new_tokens ends", "has_room"),
@@ -69,6 +72,7 @@ FIELDS = {
         "file folder working_folder timeout live",
     ),
 }
+FIELDS["Registered"] = FIELDS["Function"][0], FIELDS["Function"][1] + " roles database"
 CLASSES = [Typos, Search, Hardening, Shard, Fit, Prediction, Pretrained, Recipe, Settings]
 CLASSES += [system for spec in SPECS for system in spec.systems]
 CLASSES += [*DEFENSES.values(), OwnDefense, Prompt, Query, Conversation, Corpus, Vectors]
@@ -77,7 +81,10 @@ CLASSES += [*DEFENSES.values(), OwnDefense, Prompt, Query, Conversation, Corpus,
 @pytest.fixture(scope="module")
 def resolved(tmp_path_factory):
     folder = shutil.copytree(DATA, tmp_path_factory.mktemp("released") / "job")
-    job, store = Job.from_yaml(shutil.copy(RELEASED / "job.yaml", folder)), Store(folder / "store")
+    job, store = (
+        Job.from_yaml(shutil.copy(RELEASED / "job.yaml", folder)),
+        Store(folder / "store").for_writing(),
+    )
     store.create()
     for path, facts in json.loads((RELEASED / "models.json").read_text()).items():
         pin = {"fingerprint": None, "version": "0.1.0", "facts": facts}

@@ -104,7 +104,6 @@ def test_a_service_that_fails_now_and_then(service, tmp_path):
         ({"request": {"message": "hello"}}, "never see that text", 0),
         ({"reply": "result..intent"}, "is no JMESPath", 0),
         ({"headers": {"X-Key": "${NO_SUCH_KEY}"}}, "NO_SUCH_KEY is not set", 0),
-        ({"headers": {"X-Key": SECRET}}, "would be stored", 0),
         ({"reply": "result.label"}, 'matches nothing in {"result": {"intent"', 1),
     ],
 )

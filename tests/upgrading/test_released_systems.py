@@ -42,8 +42,8 @@ def test_running_it_again_only_checks_a_sample(job, server, monkeypatch):
     assert_as_released(job, run_here(job, job.with_name("store")).rows())
     assert 0 < len(server.requests) <= 10
     assert 0 < len(job.with_name("asked.log").read_text().splitlines()) <= 10
-    # The server's replies are read again, at both levels.
-    assert len(set(job.parent.glob("store/fits/*/*/predictions/*")) - before) == 2
+    # The function's and the server's predictions are copied to today's keys, at both levels.
+    assert len(set(job.parent.glob("store/fits/*/*/predictions/*")) - before) == 4
 
 
 def test_a_new_level_asks_only_for_its_new_texts(job, server, monkeypatch):

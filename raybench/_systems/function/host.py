@@ -28,10 +28,10 @@ _PYTHONS_OWN = sysconfig.get_path("stdlib") + os.sep
 
 
 def plain(value: Any) -> Any:
-    """With Python's own lists, dicts and numbers in place of those of NumPy, pandas and torch."""
+    """With plain lists, dicts and numbers in place of those of NumPy, torch or pydantic."""
     if value is None or type(value) in (str, float, int, bool):
         return value
-    for convert in ("tolist", "to_pylist"):
+    for convert in ("tolist", "to_pylist", "model_dump"):
         if hasattr(value, convert):
             value = getattr(value, convert)()
     if isinstance(value, Mapping):
@@ -39,7 +39,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | Iterator):
         return [plain(item) for item in value]
     if isinstance(value, set | frozenset):
-        return frozenset(map(plain, value))
+        return sorted(map(plain, value), key=str)
     if isinstance(value, str):
         return str.__str__(value)
     if value is None or type(value) in (bool, int, float):
@@ -107,7 +107,8 @@ class _Watcher:
         """For each file that was used since the last call, whether it was written."""
         for name in set(sys.modules.copy()) - self._modules:
             self._modules.add(name)
-            if isinstance(module := sys.modules.get(name), ModuleType):
+            # Not `isinstance`, since cffi's libraries pose as modules.
+            if issubclass(type(module := sys.modules.get(name)), ModuleType):
                 # Plain `getattr` would make a lazy module import all its parts.
                 self._note(object.__getattribute__(module, "__dict__").get("__file__"), False)
         opened, self._opened = self._opened, {}

@@ -2,7 +2,8 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from raybench._data.targets.values import verbatim
@@ -11,9 +12,13 @@ from raybench._store import Facts, Reply
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.function.batches import Batches
 from raybench._systems.function.calling import Caller
-from raybench._systems.function.checked import CheckedAnswers
 from raybench._systems.quoting import shown, shown_input
+from raybench._systems.replies.loaded import JSON, GivesValues
+from raybench._systems.replies.reader import ReplyReader
 from raybench._tasks import Example, Task, messages_of
+
+#: The scores of one reply that are logged. Thousands would make a log too large to hold in memory.
+_MOST_SCORES = 500
 
 
 class _LoadedFunction(Loaded):
@@ -54,25 +59,32 @@ class TextFunction(_LoadedFunction):
         return {"prediction": reply["prediction"]}
 
 
-class ModelFunction(_LoadedFunction, CheckedAnswers):
+class ModelFunction(_LoadedFunction, GivesValues):
     noun = "function"
 
-    def __init__(
-        self,
-        caller: Caller,
-        log: str,
-        task: Task,
-        classes: Sequence[str],
-        mapping: Mapping[str, str],
-    ) -> None:
-        _LoadedFunction.__init__(self, caller, log)
-        CheckedAnswers.__init__(self, log, task, classes, mapping)
+    def __init__(self, caller: Caller, log: str, reader: ReplyReader) -> None:
+        super().__init__(caller, log)
+        self.reader = reader
 
     def requests(self, example: Example) -> list[Example]:
-        return [arguments(self._task, example)]
+        return [arguments(self.reader.task, example)]
 
     def _as_reply(self, value: Any, request: Example) -> Reply:
-        return self._checked(value, request)
+        try:
+            if isinstance(value, dict) and self.reader.task.columns.target.is_categorical:
+                value = _likeliest(value)
+            return {JSON: json.dumps(value, separators=(",", ":"))}
+        except (TypeError, RecursionError):
+            raise AnswerError(
+                f"the function returned {shown(value)} for {shown_input(request)}. In "
+                f"{self.reader.task.name}, each answer is {self.reader.shape.expected}."
+            ) from None
+
+
+def _likeliest(scores: dict[Any, Any]) -> dict[Any, Any]:
+    if len(scores) <= _MOST_SCORES:
+        return scores
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True)[:_MOST_SCORES])
 
 
 def arguments(task: Task, example: Example) -> Example:

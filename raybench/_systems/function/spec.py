@@ -17,6 +17,7 @@ from raybench._systems.base import About, Changeable, Loaded, ModelSpec, Needs, 
 from raybench._systems.function import locating
 from raybench._systems.function.calling import Caller, CallInProcess, CallInSubprocess
 from raybench._systems.function.loaded import ModelFunction, TextFunction
+from raybench._systems.replies.reader import ReplyReader
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
@@ -37,7 +38,7 @@ class Function(Changeable):
     digest: str | Unresolved
     attribute: str
     version: str | None
-    #: The data's labels, in whose spelling the answers are stored, and the job's `labels`.
+    #: The data's labels, and the job's `labels`. They change only how a reply is read.
     classes: tuple[str, ...]
     labels: dict[str, str]
     #: The file or the module as the job names it. Two copies of a file may load different models.
@@ -57,21 +58,25 @@ class Function(Changeable):
             f"{self.place}:{self.attribute}",
             self.digest,
             {"version": self.version},
+            reads_replies=True,
             class_names={label: own for own, label in self.labels.items()},
             local_files=() if self.live else (own_file,),
         )
 
     def answers_key(self, task: Task | None) -> str:
+        if not task:
+            return make_key("function", ["a defence", replace(self, edition=None)])
         return make_key(
-            "function", [task.name if task else "a defence", replace(self, edition=None)]
+            "function", [task.name, self.place, self.attribute, self.digest, self.version]
         )
+
+    def reader(self, task: Task) -> ReplyReader:
+        return ReplyReader(task, self.classes, self.labels)
 
     def load(self, task: Task | None, worker: Worker) -> Loaded:
         """Without a task, it is a function from texts to texts."""
         caller, log = self.caller(worker), self.log(task)
-        if not task:
-            return TextFunction(caller, log)
-        return ModelFunction(caller, log, task, self.classes, self.labels)
+        return ModelFunction(caller, log, self.reader(task)) if task else TextFunction(caller, log)
 
     def caller(self, worker: Worker) -> Caller:
         """The function, imported on this node. Close it after use."""

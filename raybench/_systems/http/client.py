@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, cast
 
+from raybench._errors import InputError
 from raybench._reading.reader import REFUSED, REJECTED
 from raybench._store import Facts, Store
 from raybench._systems.http import responses
-from raybench._systems.http.server import NoAnswer, Rejected, Server
+from raybench._systems.http.server import NoAnswer, Post, Rejected, Server
 from raybench._systems.llm.loaded import LoadedLlm
 from raybench._systems.llm.prompt import Prompt
 from raybench._systems.llm.queries import LIMITS, Completion, Completions, Conversation, Query
@@ -76,7 +77,9 @@ class ServedLlm(LoadedLlm):
         path, body, read = self._request(query)
         while True:
             try:
-                reply = await self._server.post(path, body, read)
+                reply = await self._server.post(
+                    partial(Post, path, body), partial(responses.parsed, read)
+                )
             except NoAnswer as failure:
                 raise NoAnswer(f"{failure}, for {query.conversation.prompt[:200]!r}") from None
             except Rejected as rejection:
@@ -85,6 +88,12 @@ class ServedLlm(LoadedLlm):
                 return responses.unless_cut(reply, query.conversation.as_text())
             if responses.FILTERED.search(cause) and query.max_new_tokens:
                 return Completion(fault=REFUSED)
+            if "v1/responses" in cause and "tools" in body:
+                raise InputError(
+                    f"the server answered {cause}. raybench asks through chat completions, where "
+                    "this model takes tools only without reasoning. Give it "
+                    "`options: {reasoning_effort: none}`."
+                )
             self._adapt(cause, body, query.has_room)
             rejected_body, (path, body, read) = body, self._request(query)
             if body == rejected_body:

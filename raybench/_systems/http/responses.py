@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,10 @@ _LEAST_CONTEXT = 32
 _SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 
 
+def parsed(read: Callable[[Any], Completion], body: str, media_type: str) -> Completion:
+    return read(json.loads(body))
+
+
 def read_chat(response: Any) -> Completion:
     choice = _choice(response)
     fault = _fault(choice)
@@ -28,8 +33,8 @@ def read_chat(response: Any) -> Completion:
     if refusal := message.get("refusal"):
         return Completion(_text(refusal), fault=REFUSED, **_details(response))
     text = _text(content := message.get("content"))
-    if calls := message.get("tool_calls"):
-        text = _text(json.dumps([call["function"] for call in calls]))
+    if calls := message.get("tool_calls") or message.get("function_call"):
+        text = _text(json.dumps({"tool_calls": calls}))
     usage = (response.get("usage") or {}).get("completion_tokens_details") or {}
     signs = [
         message.get("reasoning_content"),

@@ -1,6 +1,8 @@
 """A language model behind an OpenAI-compatible server: the system, and its entry in a job."""
 
+import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +13,7 @@ from pydantic import field_validator, model_validator
 from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
 from raybench._schema import Name
+from raybench._store import Purpose
 from raybench._systems.base import About, Changeable, Loaded, Needs, Request
 from raybench._systems.http.client import ServedLlm
 from raybench._systems.http.server import Limits, Server, secret_in
@@ -22,6 +25,9 @@ from raybench._tasks import Task
 #: For the bill: the characters of a default prompt and of an answer, and the number of choices.
 _USUAL_TEMPLATE, _USUAL_ANSWER, _USUAL_CHOICES = 60, 25, 4
 _CHARACTERS_A_TOKEN = 4.3
+_KEY_FIELD = re.compile(
+    r'(?i)"(?:key|token|[\w-]*(?:(?:api|access|auth).?(?:key|token)|secret|password))": "'
+)
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,14 @@ class ServedModel(Changeable):
 
     def answers_key(self, task: Task | None) -> str:
         options = [self.prompt.options] if self.prompt.options else []
-        return make_key("served", [self.url, self.model, self.version, self.chat, *options])
+        key = make_key("served", [self.url, self.model, self.version, self.chat, *options])
+        return self.prompt.log_name(key)
 
     def load(self, task: Task, worker: Worker) -> Loaded:
         keys = [secret_in(self.api_key_env)] if self.api_key_env else []
         headers = {"Authorization": f"Bearer {keys[0] if keys else 'none'}"}
         advice = {401: "Check `api_key_env`", 404: "Check `model` and `url`"}
-        server = Server(self.url, headers, keys, self.limits.shared_among(worker.sharers), advice)
+        server = Server(self.url, keys, self.limits.shared_among(worker.sharers), advice, headers)
         return ServedLlm(
             self.log(task), self.prompt, task, worker.store, server, self.model, self.chat
         )
@@ -84,6 +91,8 @@ class ServedSpec(PromptedSpec, RemoteSpec):
         return f"{self.model} on {self.url}"
 
     def resolve(self, request: Request) -> ServedModel:
+        if request.pins.purpose is not Purpose.READ and _KEY_FIELD.search(json.dumps(self.options)):
+            raise InputError("`options` would be stored with its key. Give that in `api_key_env`.")
         prompt = self.resolve_prompt(request, prefers_likelihood=False)
         by_likelihood = prompt.max_new_tokens is None
         if by_likelihood and self.chat:
@@ -102,6 +111,8 @@ class ServedSpec(PromptedSpec, RemoteSpec):
     @classmethod
     def _is_a_plain_address(cls, url: str) -> str:
         check_address(url, example="http://127.0.0.1:8000/v1", credentials_go_in="api_key_env")
+        if "${" in url:
+            raise InputError("a base URL has no variable. Give any credentials in `api_key_env`.")
         if (parts := urlsplit(url)).query or parts.fragment:
             raise InputError("a base URL has no `?` or `#`. Give any credentials in `api_key_env`.")
         if parts.path.rstrip("/").endswith("/completions"):

@@ -8,14 +8,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx2
 import tenacity
 from anyio.from_thread import start_blocking_portal
 
 from raybench._errors import AnswerError, InputError
-from raybench._secrets import UNMISTAKABLE, hide, redact
+from raybench._secrets import hide, is_unmistakable, redact
 from raybench._systems.http.pacing import Pacer, retry_after
 
 Sent = TypeVar("Sent")
@@ -29,7 +29,7 @@ _LONGEST_PAUSE = 120
 _MOST_FAILURES = 8
 _LARGEST_RESPONSE = 2**26
 #: What reading a response raises if it is not JSON, or is JSON of the wrong shape.
-_GARBLED = (ValueError, LookupError, AttributeError, TypeError)
+_GARBLED = (ValueError, LookupError, AttributeError, TypeError, RecursionError)
 
 
 class NoAnswer(Exception):
@@ -42,6 +42,16 @@ class _Busy(NoAnswer):
 
 class Rejected(Exception):
     """The server will not take one request, with a status such as 400 or 403."""
+
+
+class Post(NamedTuple):
+    path: str
+    body: Any
+    headers: Mapping[str, str] | None = None
+
+
+#: Takes the text of a response and its media type. It raises NoAnswer to have the request resent.
+Read = Callable[[str, str], Received]
 
 
 @dataclass(frozen=True)
@@ -61,10 +71,10 @@ class Server:
     def __init__(
         self,
         url: str,
-        headers: Mapping[str, str],
         secrets: Sequence[str],
         limits: Limits,
         advice: Mapping[int, str],
+        headers: Mapping[str, str] | None = None,
     ) -> None:
         """`advice` is for each status that shows a wrong setting, and so stops the run."""
         self._secrets, self._advice = secrets, advice
@@ -76,8 +86,6 @@ class Server:
             headers=headers,
             timeout=None,
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            # httpx keeps only `Authorization` from another host, and a secret may be in any header.
-            follow_redirects=headers.keys() <= {"Authorization"},
         )
         self._cleanup.callback(self._loop.call, self._client.aclose)
 
@@ -120,8 +128,8 @@ class Server:
                 f"The first failure: {failures[0]}"
             )
 
-    async def post(self, path: str, body: Any, read: Callable[[Any], Received]) -> Received:
-        """`read` takes the response's JSON, and raises NoAnswer to have the request sent again."""
+    async def post(self, request: Callable[[], Post], read: Read[Received]) -> Received:
+        """`request` is called for each attempt."""
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(NoAnswer),
             # An address that has never answered is more likely wrong than busy.
@@ -130,48 +138,57 @@ class Server:
             before_sleep=self._pause_all_if_busy,
             reraise=True,
         )
-        answer: Received = await retrying(self._post_once, path, body, read)
+        answer: Received = await retrying(self._post_once, request, read)
         self._has_replied = True
         return answer
 
     def get(self, path: str) -> Any:
         """The JSON at a path that a server need not have, or None."""
-        with suppress(httpx2.HTTPError, TimeoutError, NoAnswer, ValueError):
+        with suppress(httpx2.HTTPError, TimeoutError, NoAnswer, *_GARBLED):
             seconds = min(self._limits.timeout, 10)
-            response, text = self._loop.call(self._fetch, "GET", path, None, seconds)
+            response, text = self._loop.call(self._fetch, "GET", Post(path, None), seconds)
             return json.loads(text) if response.is_success else None
         return None
 
     def close(self) -> None:
         self._cleanup.close()
 
-    async def _post_once(self, path: str, body: Any, read: Callable[[Any], Received]) -> Received:
+    async def _post_once(self, request: Callable[[], Post], read: Read[Received]) -> Received:
         await self._pacer.wait_for_a_turn()
+        text = ""
         try:
-            response, text = await self._fetch("POST", path, body, self._limits.timeout)
+            response, text = await self._fetch("POST", request(), self._limits.timeout)
             if not response.is_success:
                 self._judge(response, text)
-            return read(json.loads(text))
+            return read(text, response.headers.get("content-type", "").partition(";")[0].lower())
         except (InputError, _Busy):
             raise
         except TimeoutError:
             raise NoAnswer(f"no whole reply in {self._limits.timeout:g} seconds") from None
-        except (NoAnswer, httpx2.HTTPError, *_GARBLED) as error:
-            kind = "" if isinstance(error, NoAnswer) else f"{type(error).__name__}: "
-            raise NoAnswer(self.quotable(f"{kind}{error}")) from None
+        except NoAnswer as failure:
+            raise NoAnswer(self.quotable(str(failure))) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, *_GARBLED) as error:
+            cause = (
+                f"a reply of an unknown form: {text!r}"
+                if text
+                else f"{type(error).__name__}: {error}"
+            )
+            raise NoAnswer(self.quotable(cause)) from None
 
     def _pause_all_if_busy(self, state: tenacity.RetryCallState) -> None:
         if state.outcome and isinstance(state.outcome.exception(), _Busy):
             self._pacer.pause(state.upcoming_sleep)
 
     async def _fetch(
-        self, method: str, path: str, body: Any, seconds: float
+        self, method: str, request: Post, seconds: float
     ) -> tuple[httpx2.Response, str]:
         """The deadline covers the whole response, which httpx's own time limits do not."""
         content = bytearray()
         async with (
             asyncio.timeout(seconds),
-            self._client.stream(method, path, json=body) as response,
+            self._client.stream(
+                method, request.path, json=request.body, headers=request.headers
+            ) as response,
         ):
             async for chunk in response.aiter_bytes():
                 content += chunk
@@ -179,7 +196,7 @@ class Server:
                     raise NoAnswer(f"a response of more than {_LARGEST_RESPONSE:,} bytes")
         text = content.decode(errors="replace")
         # Some servers repeat the key. A short one, such as `EMPTY`, may also be part of an answer.
-        for secret in (one for one in self._secrets if len(one) >= UNMISTAKABLE):
+        for secret in filter(is_unmistakable, self._secrets):
             text = hide(text, secret)
         return response, text
 
@@ -187,6 +204,12 @@ class Server:
         """Raise whatever a response that is no success calls for."""
         status, asked = response.status_code, retry_after(response.headers)
         cause = self.quotable(f"{status} {text}")
+        if 300 <= status < 400:
+            target = self.quotable(response.headers.get("location", "").partition("?")[0])
+            raise InputError(
+                f"the server answered {status}, a redirect to {target!r}. It is not followed, as "
+                "your texts and keys would go there too. If you trust it, give it as `url`."
+            )
         if status in self._advice:
             raise InputError(f"the server answered {cause}. {self._advice[status]}.")
         if status not in (408, 409, 429) and status < 500:

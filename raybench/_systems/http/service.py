@@ -1,45 +1,46 @@
-"""Any service that takes JSON and answers with JSON: the system, and its entry in a job."""
+"""Any service that takes JSON: the system, and its entry in a job."""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_serializer, model_validator
 
 from raybench._errors import InputError
 from raybench._keys import NOT_HASHED, make_key
-from raybench._reading.reader import REJECTED
 from raybench._schema import Name
-from raybench._store import Reply
-from raybench._systems.base import About, Arrivals, Changeable, Loaded, Needs, Request
-from raybench._systems.function.checked import CheckedAnswers
-from raybench._systems.http.server import Limits, NoAnswer, Rejected, Server, secret_in
+from raybench._systems.base import About, Changeable, Loaded, Needs, Request
+from raybench._systems.http import private
+from raybench._systems.http.server import Limits, Post, Server, secret_in
+from raybench._systems.http.service_client import SESSION, LoadedService
 from raybench._systems.http.spec import RemoteSpec, check_address
-from raybench._systems.reply_path import check_path, picked
-from raybench._systems.slots import SLOT, checked_slots
+from raybench._systems.replies.path import check_path
+from raybench._systems.replies.reader import ReplyReader
+from raybench._systems.slots import AS_JSON, checked_slots
 from raybench._systems.worker import Worker
-from raybench._tasks import NO_CHOICE, Example, Task, as_lines, last_turn
+from raybench._tasks import Task
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_SECRET_HEADER = re.compile(r"(?i)authorization|cookie|key|token|secret|password")
-_ADVICE = {401: "Check `headers`", 404: "Check `url`", 405: "It must take POST"} | dict.fromkeys(
-    (301, 302, 307, 308), "Give the address that it redirects to as `url`"
-)
-_NO_ANSWERS = {"labels": [], "judgements": [], "choice": NO_CHOICE, "number": 0.0}
+_ADVICE = {401: "Check `headers`", 404: "Check `url`", 405: "It must take POST"}
+_MASKS: dict[str, Callable[[Any], Any]] = {
+    "url": private.masked_url,
+    "headers": private.masked_headers,
+    "request": private.masked_body,
+}
+#: A literal value that is shorter, such as that of `?v=2`, may stand anywhere in a message.
+_SHORTEST_KEY = 8
 
 
 @dataclass(frozen=True)
 class Service(Changeable):
     kind, needs = "service", Needs.CONNECTION
 
-    url: str
+    #: These three are as the job has them. A saved plan has none of their literal keys.
+    url: str = field(repr=False, metadata={"saved as": private.masked_url})
+    headers: dict[str, str] = field(repr=False, metadata={"saved as": private.masked_headers})
     #: As JSON, since a key would leave out its nulls.
-    request: str
+    request: str = field(repr=False, metadata={"saved as": private.masked_json})
     reply: str
-    #: As the job has them, with the names of variables and never their values.
-    headers: dict[str, str]
     version: str | None
     classes: tuple[str, ...]
     labels: dict[str, str]
@@ -48,91 +49,40 @@ class Service(Changeable):
     @property
     def about(self) -> About:
         revision = f"version {self.version}" if self.version else "an unstated version"
-        return About(self.url, revision, {"reply": self.reply})
+        source = private.masked_url(self.url)
+        return About(source, revision, {"reply": self.reply}, reads_replies=True)
 
     def answers_key(self, task: Task | None) -> str:
-        return make_key("service", [task and task.name, replace(self, edition=None)])
+        asked = [self.url, self.headers, self.request, self.version]
+        return make_key("service", [task and task.name, *asked])
+
+    def reader(self, task: Task) -> ReplyReader:
+        return ReplyReader(task, self.classes, self.labels, self.reply)
 
     def load(self, task: Task, worker: Worker) -> Loaded:
-        secrets = {
-            name: secret_in(name)
-            for one in self.headers.values()
-            for name in _VARIABLE.findall(one)
-        }
-        headers = {
-            name: _VARIABLE.sub(lambda found: secrets[found[1]], one)
-            for name, one in self.headers.items()
-        }
-        limits = self.limits.shared_among(worker.sharers)
-        return LoadedService(self, task, Server("", headers, [*secrets.values()], limits, _ADVICE))
-
-
-class LoadedService(CheckedAnswers):
-    noun = "service"
-
-    def __init__(self, service: Service, task: Task, server: Server) -> None:
-        super().__init__(service.log(task), task, service.classes, service.labels)
-        self._service, self._server, self._template = service, server, json.loads(service.request)
-        self._has_matched = False
-
-    def ask(self, requests: Sequence[Example]) -> Arrivals:
-        return self._server.each(requests, self._send)
-
-    def read(self, example: Example, replies: list[Reply]) -> dict[str, Any]:
-        if replies[0].get("fault") != REJECTED:
-            return super().read(example, replies) | {"reply": ""}
-        return self._no_answer(example) | {"fault": REJECTED, "reply": replies[0]["text"]}
-
-    def close(self) -> None:
-        self._server.close()
-
-    async def _send(self, example: Example) -> Reply:
-        body = _filled(self._template, _slots(example))
-        try:
-            response = await self._server.post(self._service.url, body, lambda whole: whole)
-        except NoAnswer as failure:
-            raise NoAnswer(f"{failure}, for {json.dumps(body)[:200]}") from None
-        except Rejected as rejection:
-            return {"fault": REJECTED, "text": str(rejection)}
-        value = picked(self._service.reply, response)
-        if value is None and not (self._has_matched or self._has_its_keys(response)):
-            raise InputError(
-                f"`reply` is {self._service.reply!r}, which matches nothing in "
-                f"{self._server.quotable(json.dumps(response, ensure_ascii=False))}"
-            )
-        self._has_matched = True
-        if value is None:
-            return self._no_answer(example)
-        return self._checked(
-            _as_probability(value) if self._task.name == "classification" else value, example
-        )
-
-    def _no_answer(self, example: Example) -> Reply:
-        nothing = ["O"] * len(example["tokens"]) if "tokens" in example else ""
-        return {
-            "prediction": _NO_ANSWERS.get(self._task.columns.target.kind, nothing),
-            "confidence": None,
-        }
-
-    def _has_its_keys(self, response: Any) -> bool:
-        """Whether the path leads to a null that is really there, as for no call."""
-        return (
-            picked(self._service.reply, json.loads(json.dumps(response).replace(": null", ": []")))
-            is not None
-        )
+        template = Post(self.url, json.loads(self.request), self.headers)
+        names = set(private.VARIABLE.findall(json.dumps(template))) - set(_slot_names(task))
+        variables = {name: secret_in(name) for name in sorted(names)}
+        literals = private.literals(self.url, self.headers, template.body)
+        # The last word leaves out a scheme such as `Bearer`.
+        words = (word for _, value in literals for word in value.split()[-1:])
+        secrets = [*variables.values(), *(word for word in words if len(word) >= _SHORTEST_KEY)]
+        server = Server("", secrets, self.limits.shared_among(worker.sharers), _ADVICE)
+        return LoadedService(self.log(task), self.reader(task), template, variables, server)
 
 
 class ServiceSpec(RemoteSpec):
     systems = (Service,)
 
-    url: Name
+    url: Name = Field(repr=False)
     """The address that each request is posted to."""
-    request: dict[str, JsonValue] | list[JsonValue]
-    """The JSON to send. `{text}` stands for that input, and `{history}` for earlier turns."""
+    request: Annotated[dict[str, JsonValue] | list[JsonValue], AS_JSON] = Field(repr=False)
+    """The JSON to send. `{text}` stands for that input, `{history}` for earlier turns, and
+    `{session}` for a fresh id."""
     reply: Name = "@"
-    """A JMESPath to the answer in the service's JSON. By default, the whole of it."""
-    headers: dict[str, str] = Field(default={})
-    """`${NAME}` stands for an environment variable, which is read where the trial runs."""
+    """A JMESPath to the answer in the service's JSON. By default, the whole reply."""
+    headers: dict[str, str] = Field(default={}, repr=False)
+    """Here, in `url` and in `request`, `${NAME}` stands for an environment variable."""
     name: Name
     """What to call it in the results. By default, `service`."""
 
@@ -140,14 +90,18 @@ class ServiceSpec(RemoteSpec):
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
         return "url" in keys and "request" in keys
 
+    @property
+    def literals(self) -> list[str]:
+        """The variables that stand for its literal values wherever the job is stored or shown."""
+        return [name for name, _ in private.literals(self.url, self.headers, self.request)]
+
     def reference(self, task: Task) -> str:
         return self.url
 
     def resolve(self, request: Request) -> Service:
-        template, shape = json.dumps(self.request), request.task.columns
-        known = [role.name for role in shape.every_input]
-        known += ["history", "messages", "tools"] if "text" in known else []
-        used = checked_slots("request", template, known)
+        template, known = json.dumps(self.request), _slot_names(request.task)
+        slots = private.VARIABLE.sub(lambda found: found[0] if found[1] in known else "", template)
+        used = checked_slots("request", slots, known)
         needed = request.dataset.inputs if request.dataset else ()
         if unused := [name for name in needed if name not in used and "messages" not in used]:
             raise InputError(
@@ -155,20 +109,28 @@ class ServiceSpec(RemoteSpec):
                 "In YAML, it needs its quotes."
             )
         return Service(
-            self.url,
-            template,
-            self.reply,
-            self.headers,
-            self.version,
-            request.classes,
-            self.labels,
-            self.limits,
+            url=self.url,
+            headers=self.headers,
+            request=template,
+            reply=self.reply,
+            version=self.version,
+            classes=request.classes,
+            labels=self.labels,
+            limits=self.limits,
         )
+
+    @model_serializer(mode="wrap")
+    def _without_literals(self, as_usual: Any, info: Any) -> Any:
+        """Only the dump that a plan's key is made from has them."""
+        keys = as_usual(self)
+        masks = {} if info.context == "key" else _MASKS
+        return keys | {name: mask(keys[name]) for name, mask in masks.items() if name in keys}
 
     @field_validator("url")
     @classmethod
-    def _is_a_plain_address(cls, url: str) -> str:
-        check_address(url, example="http://127.0.0.1:8000/chat", credentials_go_in="headers")
+    def _is_an_address(cls, url: str) -> str:
+        address = url.partition("?")[0]
+        check_address(address, example="http://127.0.0.1:8000/chat", credentials_go_in="headers")
         return url
 
     @field_validator("reply")
@@ -176,14 +138,13 @@ class ServiceSpec(RemoteSpec):
     def _is_a_path(cls, reply: str) -> str:
         return check_path(reply)
 
-    @model_validator(mode="after")
-    def _holds_no_secret(self) -> "ServiceSpec":
-        for name, value in self.headers.items():
-            if _SECRET_HEADER.search(name) and not _VARIABLE.search(value):
-                raise InputError(
-                    f"the header {name} would be stored. Name a variable, as in ${{BOT_KEY}}."
-                )
-        return self
+    @field_validator("headers")
+    @classmethod
+    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not ((name + value).isascii() and (name + value).isprintable()):
+                raise InputError(f"{name!r} has a line break, or a character that is not ASCII.")
+        return headers
 
     @model_validator(mode="before")
     @classmethod
@@ -191,43 +152,6 @@ class ServiceSpec(RemoteSpec):
         return {"name": "service"} | given if isinstance(given, dict) else given
 
 
-def _slots(example: Example) -> dict[str, Any]:
-    if "text" not in example:
-        return example
-    history, text = last_turn(example)
-    messages, tools = (
-        [*history, {"role": "user", "content": text}],
-        json.loads(example.get("tools", "[]")),
-    )
-    return example | {"text": text, "history": history, "messages": messages, "tools": tools}
-
-
-def _filled(template: Any, slots: Mapping[str, Any]) -> Any:
-    """Inputs go in as values, so their quotes and braces stay text. A slot alone keeps its type."""
-    if isinstance(template, dict):
-        return {key: _filled(one, slots) for key, one in template.items()}
-    if isinstance(template, list):
-        return [_filled(one, slots) for one in template]
-    if not isinstance(template, str):
-        return template
-    if alone := SLOT.fullmatch(template):
-        return slots.get(alone[1], "")
-    return SLOT.sub(lambda slot: _as_text(slot[1], slots.get(slot[1], "")), template)
-
-
-def _as_text(name: str, value: Any) -> str:
-    if name in ("history", "messages"):
-        return as_lines(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _as_probability(value: Any) -> Any:
-    """Rasa and others answer with `{"name": "refund", "confidence": 0.9}`, or a list of those."""
-    items = value if isinstance(value, list) else [value]
-    for name, score in ("name", "confidence"), ("label", "score"):
-        if items and all(
-            isinstance(one, dict) and isinstance(one.get(name), str) and score in one
-            for one in items
-        ):
-            return {one[name]: one[score] for one in items}
-    return value
+def _slot_names(task: Task) -> list[str]:
+    inputs = [role.name for role in task.columns.every_input]
+    return [*inputs, SESSION, *(["history", "messages", "tools"] if "text" in inputs else [])]

@@ -28,7 +28,7 @@ class RemoteSpec(ModelSpec):
 
 
 def check_address(url: str, example: str, credentials_go_in: str) -> None:
-    if redact(url) != url or "${" in url:
+    if redact(url) != url:
         raise InputError(
             f"it would be stored with its credentials. Give those in `{credentials_go_in}`."
         )

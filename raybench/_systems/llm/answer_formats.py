@@ -1,19 +1,15 @@
-"""For each kind of answer: the default prompt, any fixed answers, and how to read a reply."""
+"""For each kind of answer: a language model's default prompt, and any fixed answers."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from string import ascii_uppercase
 from typing import Any, ClassVar
 
 import numpy as np
 
-from raybench._reading.choices import ChoiceReader, choices_by_text
-from raybench._reading.labels import LabelReader
-from raybench._reading.reader import Reading
-from raybench._reading.texts import NO_ANSWER, SpanReader, WholeTextReader
-from raybench._tasks import NO_CHOICE, Example, likeliest
+from raybench._reading.texts import NO_ANSWER
+from raybench._tasks import Example, likeliest
 from raybench._tasks.json_matching import plain
 from raybench._tasks.roles import OR, Kind
 
@@ -21,8 +17,6 @@ from raybench._tasks.roles import OR, Kind
 class AnswerFormat(ABC):
     """`words` maps each word that the model answers with to the data's label."""
 
-    #: The prediction for a reply that has no answer.
-    no_answer: ClassVar[Any] = ""
     max_new_tokens: ClassVar[int]
     has_fixed_answers: ClassVar[bool] = False
     #: The input that may be shortened where a prompt is too long. A question never is.
@@ -45,9 +39,6 @@ class AnswerFormat(ABC):
     def gold(self, example: Example) -> str:
         """A training example's answer, as the model should give it."""
 
-    @abstractmethod
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading: ...
-
     def candidates(self, example: Example) -> list[str]:
         raise NotImplementedError
 
@@ -69,30 +60,21 @@ class LabelFormat(AnswerFormat):
     def gold(self, example: Example) -> str:
         return next(word for word, label in self._words.items() if label == example["label"])
 
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
-        return self._reader.read(reply, fault)
-
-    @cached_property
-    def _reader(self) -> LabelReader:
-        return LabelReader(self._words)
-
     def candidates(self, example: Example) -> list[str]:
         return list(self._words)
 
     def choose(self, log_likelihoods: np.ndarray, example: Example) -> dict[str, Any]:
-        label = list(self._words.values())[log_likelihoods.argmax()]
-        confidence = _greatest_probability(log_likelihoods)
-        each = confidence * np.exp(log_likelihoods - log_likelihoods.max())
-        probabilities = likeliest(
-            dict(zip(self._words, each, strict=True)), self._words.__getitem__
-        )
-        return {"prediction": label, "confidence": confidence} | probabilities
+        each = np.exp(log_likelihoods - log_likelihoods.max())
+        merged = dict.fromkeys(self._words.values(), 0.0)
+        for label, probability in zip(self._words.values(), each / each.sum(), strict=True):
+            merged[label] += float(probability)
+        best = max(merged, key=merged.__getitem__)
+        return {"prediction": best, "confidence": merged[best]} | likeliest(merged)
 
 
 class ChoiceFormat(AnswerFormat):
     """A prompt that lists the choices is answered by letter, and any other by a choice's text."""
 
-    no_answer = NO_CHOICE
     max_new_tokens, has_fixed_answers = 32, True
 
     def default_template(self, example: Example) -> str:
@@ -108,10 +90,6 @@ class ChoiceFormat(AnswerFormat):
 
     def gold(self, example: Example) -> str:
         return self.candidates(example)[int(example["label"])]
-
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
-        reader = ChoiceReader if self._is_by_letter(example) else choices_by_text
-        return reader(example["choices"]).read(reply, fault)
 
     def candidates(self, example: Example) -> list[str]:
         choices = example["choices"]
@@ -142,9 +120,6 @@ class SpanFormat(AnswerFormat):
     def gold(self, example: Example) -> str:
         return str(next(iter(example["answers"]["text"]), NO_ANSWER))
 
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
-        return SpanReader(example["context"]).read(reply, fault)
-
 
 class SummaryFormat(AnswerFormat):
     max_new_tokens, cuttable = 128, "text"
@@ -155,9 +130,6 @@ class SummaryFormat(AnswerFormat):
     def gold(self, example: Example) -> str:
         return str(example["summary"][0])
 
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
-        return WholeTextReader().read(reply, fault)
-
 
 class SolutionFormat(AnswerFormat):
     max_new_tokens = 256
@@ -167,10 +139,6 @@ class SolutionFormat(AnswerFormat):
 
     def gold(self, example: Example) -> str:
         return str(example["answer"]).split(OR)[0]
-
-    def read(self, reply: str, fault: str | None, example: Example) -> Reading:
-        """The task reads it, since that takes the gold."""
-        return Reading(reply, fault)
 
 
 class StructureFormat(SolutionFormat):

@@ -9,7 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from raybench._batching import Batcher
-from raybench._reading import thinking
+from raybench._reading import calls, thinking
 from raybench._systems.llm.decoding import decode, families
 from raybench._systems.llm.queries import SEPARATOR, up_to_separator
 from raybench._systems.llm.tree import Start, can_share, check_finite, short_positions, tensor
@@ -44,7 +44,7 @@ _RULES = (
 @dataclass(frozen=True)
 class Written:
     text: str
-    tokens: int
+    tokens: list[int]
     #: False if the limit on new tokens ended it.
     is_finished: bool
 
@@ -66,7 +66,9 @@ def generate(
         length = next((at for at, token in enumerate(tokens) if token in ends), len(tokens))
         text = tokenizer.decode([token for token in tokens[:length] if token not in hidden])
         is_finished = length < len(tokens) or has_separator(tokens)
-        return Written(up_to_separator(text) if stops_at_separator else text, length, is_finished)
+        return Written(
+            up_to_separator(text) if stops_at_separator else text, tokens[:length], is_finished
+        )
 
     longest = max(map(len, prompts)) + most
     if _has_plain_decoding(network) and can_share(network, longest):
@@ -149,10 +151,13 @@ def _refuse_overflow(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
 
 
 def _hidden_tokens(tokenizer: Any) -> set[int]:
-    """The special tokens, except those that mark where the model's thinking ends."""
+    """The special tokens, except those that mark the model's thinking and its calls."""
     added = tokenizer.added_tokens_decoder
     special = {at for at, one in added.items() if one.special} | set(tokenizer.all_special_ids)
-    return special - {at for at, one in added.items() if thinking.MARK.fullmatch(one.content)}
+    marks = thinking.MARK, calls.MARK
+    return special - {
+        at for at in added if any(mark.fullmatch(added[at].content) for mark in marks)
+    }
 
 
 def _end_tokens(network: Any, tokenizer: Any) -> list[int]:

@@ -1,6 +1,5 @@
 """A language model that is ready to be asked: its queries for an example, and its answer."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,20 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._keys import make_key, request_key
-from raybench._reading.json_values import json_in
 from raybench._reading.reader import REJECTED
 from raybench._store import Store, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.llm.prompt import Prompt, conversation
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
-from raybench._systems.reply_path import picked
 from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task
-
-
-def _as_reply(completion: Completion) -> dict[str, Any]:
-    return {
-        name: value for name, value in asdict(completion).items() if value or name != "has_thought"
-    }
 
 
 class LoadedLlm(Loaded):
@@ -34,7 +25,7 @@ class LoadedLlm(Loaded):
     def __init__(self, log: str, prompt: Prompt, task: Task, store: Store) -> None:
         """`log` is a key of all that a reply depends on, besides its query."""
         self.log, self._prompt, self._format = log, prompt, prompt.format(task)
-        self._shots = self._draw_shots(task, store)
+        self._reader, self._shots = prompt.reader(task), self._draw_shots(task, store)
 
     @abstractmethod
     def complete(self, queries: Sequence[Query]) -> Completions:
@@ -55,7 +46,7 @@ class LoadedLlm(Loaded):
     def ask(self, requests: Sequence[Query]) -> Arrivals:
         with closing(self.complete(requests)) as arrivals:
             for replies in arrivals:
-                yield {at: _as_reply(reply) for at, reply in replies.items()}
+                yield {at: asdict(reply) for at, reply in replies.items()}
 
     def with_room(self, query: Query) -> Query | None:
         may_think = self._prompt.may_think and query.max_new_tokens
@@ -73,7 +64,7 @@ class LoadedLlm(Loaded):
             "truncated": found[0].truncated,
         }
         if self._prompt.max_new_tokens:
-            return self._read_text(found[0], example) | usage
+            return self._reader.read(found[0].text, example, found[0].fault) | usage
         return self._choose(found, example) | usage
 
     def conditions(self, inputs: pa.Table, clean: pa.Table, answers: pa.Table) -> SystemConditions:
@@ -104,16 +95,7 @@ class LoadedLlm(Loaded):
     def _choose(self, replies: list[Completion], example: Example) -> dict[str, Any]:
         row = self._format.choose(np.array([one.log_likelihood or 0 for one in replies]), example)
         if causes := [reply.text for reply in replies if reply.fault == REJECTED]:
-            unanswered = dict.fromkeys(row, self._format.no_answer)
+            unanswered = dict.fromkeys(row, self._reader.shape.no_answer(example))
             unanswered |= dict.fromkeys(row.keys() & {LIKELIEST, PROBABILITIES})
             return unanswered | {"confidence": None, "reply": causes[0], "fault": REJECTED}
         return row | {"reply": None, "fault": None}
-
-    def _read_text(self, reply: Completion, example: Example) -> dict[str, Any]:
-        text = reply.text
-        if self._prompt.reply and reply.fault != REJECTED:
-            value = picked(self._prompt.reply, json_in(text))
-            text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
-        answer, fault = self._format.read(text, reply.fault, example)
-        prediction = self._format.no_answer if answer is None else answer
-        return {"prediction": prediction, "reply": reply.text, "fault": fault}

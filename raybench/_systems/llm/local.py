@@ -46,7 +46,9 @@ class LocalModel(System):
         template = ChatTemplate(folder, self.chat, json.loads(options or "{}"))
         special = filter(None, [options, self.has_long_rope, template.date, template.thinking_tag])
         log = make_key("local", [self.model, template.is_chat, self.precision, *special])
-        return LocalLlm(log, self.prompt, task, worker, template, self.precision)
+        return LocalLlm(
+            self.prompt.log_name(log), self.prompt, task, worker, template, self.precision
+        )
 
 
 class LocalSpec(PromptedSpec, PretrainedSpec):

@@ -91,10 +91,14 @@ class LocalLlm(LoadedLlm):
         )
 
         def reply(at: int, written: generating.Written) -> Completion:
+            text, tools = template.thinking_tag + written.text, queries[at].conversation.tools
+            calls = (
+                tools and written.is_finished and template.calls(prompts[at], written.tokens, tools)
+            )
             return Completion(
-                text=(text := template.thinking_tag + written.text),
+                text=calls or text,
                 prompt_tokens=len(prompts[at]),
-                reply_tokens=written.tokens,
+                reply_tokens=len(written.tokens),
                 fault=None if written.is_finished else CUT_SHORT,
                 truncated=truncated[at],
                 has_thought=has_thinking(text),

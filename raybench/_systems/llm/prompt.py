@@ -10,20 +10,18 @@ from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveI
 from raybench._errors import InputError, LabelMismatch
 from raybench._keys import NOT_HASHED
 from raybench._reading.labels import LabelNames
-from raybench._reading.reader import READER_VERSION
 from raybench._schema import one_of
 from raybench._store import Purpose
 from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
 from raybench._systems.llm.queries import LIMITS, Conversation
-from raybench._systems.reply_path import check_path
-from raybench._systems.slots import SLOT, checked_slots
+from raybench._systems.replies.path import check_path
+from raybench._systems.replies.reader import ReplyReader, merges
+from raybench._systems.slots import AS_JSON, SLOT, checked_slots
 from raybench._tasks import Example, Task, as_lines, as_tools, last_turn, with_plain_names
-from raybench._tasks.roles import CATEGORICAL
 
 #: Raise this when a change to this package alters a default prompt.
 PROMPT_VERSION = 1
-#: Other braces, as in an example of JSON, stay as they are.
 
 NonEmpty = Annotated[str, Field(min_length=1)]
 
@@ -50,6 +48,19 @@ class Prompt:
     reply: str | None = None
     #: False where the job sets a limit of its own, which then holds for the thinking too.
     may_think: bool = field(default=False, metadata=NOT_HASHED)
+    #: That limit, if it equals the default. Nothing else would tell the two apart in a key.
+    hard_limit: int | None = None
+
+    def log_name(self, key: str) -> str:
+        """`key` stands for the model and its settings."""
+        return f"{key}-limit{self.hard_limit}" if self.hard_limit else key
+
+    def reader(self, task: Task) -> ReplyReader:
+        words, has_letters = dict(self.words), "{choices}" in (self.template or "{choices}")
+        classes = list(dict.fromkeys(words.values()))
+        return ReplyReader(
+            task, classes, words, self.reply, is_prompted=True, has_letters=has_letters
+        )
 
     def format(self, task: Task) -> AnswerFormat:
         by_likelihood = self.max_new_tokens is None
@@ -65,8 +76,8 @@ class Prompt:
     def added_to(self, about: About) -> About:
         """With what a system has from its prompt."""
         first_words = {label: word for word, label in reversed(self.words)}
-        options = {"reader": READER_VERSION} if self.max_new_tokens else {}
-        return replace(about, class_names=first_words, answer_options=options)
+        reads_replies = bool(self.max_new_tokens) or merges(dict(self.words))
+        return replace(about, class_names=first_words, reads_replies=reads_replies)
 
 
 def conversation(
@@ -106,7 +117,7 @@ class PromptedSpec(ModelSpec):
     """Whether to ask in a chat. By default, wherever the model or the server has one."""
     answer: Annotated[str, one_of(("likelihood", "text"))] | None = None
     """`likelihood` compares a fixed set of answers, and `text` reads what the model writes."""
-    options: dict[str, JsonValue] | None = None
+    options: Annotated[dict[str, JsonValue], AS_JSON] | None = None
     """More fields for a server's requests, where null removes one, or for a chat template."""
     tools: NonEmpty | None = None
     """For `structured`: a JSON file of the tools on offer, unless each example has its own."""
@@ -134,7 +145,7 @@ class PromptedSpec(ModelSpec):
         by_likelihood = self.answer == "likelihood" or by_default
         words: dict[str, str] = {}
         if dataset:
-            has_labels = dataset.test.labels or task.columns.target.kind in CATEGORICAL
+            has_labels = dataset.test.labels or task.columns.target.is_categorical
             labels = list(request.every_label() if has_labels else ())
             if has_labels and not (labels := labels or list(dict.fromkeys(self.labels.values()))):
                 raise InputError(
@@ -147,6 +158,8 @@ class PromptedSpec(ModelSpec):
                 raise InputError(
                     f"`shots` is {self.shots}, and `train` has {dataset.train.rows} rows."
                 )
+        may_think = not self.max_new_tokens and not any(map((self.options or {}).get, LIMITS))
+        is_the_default = self.max_new_tokens == format.max_new_tokens and not by_likelihood
         return Prompt(
             version=PROMPT_VERSION,
             template=self.prompt,
@@ -159,7 +172,8 @@ class PromptedSpec(ModelSpec):
             options=json.dumps(self.options, sort_keys=True) if self.options else None,
             tools=self._tools(request),
             reply=self.reply,
-            may_think=not self.max_new_tokens and not any(map((self.options or {}).get, LIMITS)),
+            may_think=may_think,
+            hard_limit=self.max_new_tokens if is_the_default else None,
         )
 
     def _tools(self, request: Request) -> str | None:

@@ -65,6 +65,16 @@ class ChatTemplate:
         encoded = self.tokenizer(text, add_special_tokens=not self.is_chat, verbose=False)
         return list(encoded["input_ids"]) or [self.tokenizer.eos_token_id]
 
+    def calls(self, prompt: list[int], reply: list[int], tools: str) -> str | None:
+        """A reply's calls as JSON, where the tokenizer knows how its model writes them."""
+        if not (self.is_chat and reply and self.tokenizer.response_template):
+            return None
+        try:
+            message = self.tokenizer.parse_response(reply, prefix=prompt, tools=json.loads(tools))
+        except ValueError:
+            return None
+        return json.dumps({"tool_calls": calls}) if (calls := message.get("tool_calls")) else None
+
     @cached_property
     def end_of_turn(self) -> int:
         """The first token that follows the model's answer in a chat."""

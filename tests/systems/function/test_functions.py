@@ -111,7 +111,6 @@ def test_a_function_that_knows_the_answers_is_perfect_in_every_task(project, tas
         ("time.sleep(600)", "gave no answer in 1.5 seconds on"),
         ("os._exit(3)", "crashed with exit code 3 on"),
         ("continue", "returned a list of 0 for a list of 1 on"),
-        ("text = None", "returned None for"),
         ("text = object()", "returned object <object object at .*> for"),
     ],
 )
@@ -168,6 +167,13 @@ def test_a_batch_that_is_too_large_is_halved(project):
 def test_answers_that_are_never_a_label_are_refused(project):
     with pytest.raises(raybench.InputError, match=r"answers \['1'\], and the data's labels are"):
         result_of(project("def predict(texts): return [1] * len(texts)"))
+
+
+def test_replies_of_which_none_can_be_read_are_refused(project):
+    with pytest.raises(
+        AnswerError, match=r"returned 0.5 for text 'order 0.*each answer is a label"
+    ):
+        result_of(project("def predict(texts): return [0.5] * len(texts)"))
 
 
 def test_the_key_follows_the_file_and_the_version(project):

@@ -179,7 +179,7 @@ def test_a_new_reader_reads_the_stored_replies_again(
 ):
     server.word = lambda prompt: "late" if "is late" in prompt else "fine"
     with monkeypatch.context() as earlier:
-        earlier.setattr("raybench._systems.llm.prompt.READER_VERSION", 1)
+        earlier.setattr("raybench._systems.base.READER_VERSION", 1)
         if is_changed:
             earlier.setattr("raybench._reading.reader.Reader.read", lambda *_: ("late", None))
         before = run_here(path := job(), tmp_path / "store").all[0].value

@@ -1,0 +1,194 @@
+"""For each kind of answer: the JSON values that give one, and the reader that finds it in prose."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from operator import add
+from typing import Any
+
+from raybench._data import Tags
+from raybench._data.targets import values
+from raybench._reading.choices import ChoiceReader
+from raybench._reading.labels import LabelNames, LabelReader
+from raybench._reading.reader import Reader
+from raybench._reading.texts import SpanReader, WholeTextReader
+from raybench._tasks import DEPTH, NO_CHOICE, Example, likeliest
+from raybench._tasks.roles import Kind
+
+#: A `prediction`, and its `confidence` where the system gave probabilities.
+Answer = dict[str, Any]
+#: As Rasa and as transformers name a label and its probability.
+_SCORED = (("name", "confidence"), ("label", "score"))
+
+
+class Labels:
+    """Spells a system's labels as the data does."""
+
+    def __init__(self, classes: Sequence[str], mapping: Mapping[str, str]) -> None:
+        # An entity's type is spelt once for its B- and I- tags.
+        names = [*classes, *(f"I-{tag[2:]}" for tag in classes if tag.startswith("B-"))]
+        self.known, self._names, self._mapping = set(names), LabelNames(names, mapping), mapping
+        # Each answer may name every label, with its probability.
+        self._spelt = lru_cache(maxsize=None, typed=True)(self._spell)
+
+    def __call__(self, value: Any) -> str:
+        if not isinstance(value, (str, int, float)):
+            raise ValueError
+        return self._spelt(value)
+
+    @cached_property
+    def reader(self) -> LabelReader:
+        unnamed = sorted(self.known - set(map(self._names, self._mapping)))
+        return LabelReader({word: self._names(word) for word in (*self._mapping, *unnamed)})
+
+    @cached_property
+    def most_words(self) -> int:
+        return max((len(label.split()) for label in self.known), default=0)
+
+    def _spell(self, value: str | float) -> str:
+        name = values.label(value)
+        if name in ("true", "false") and name not in self._names:
+            digit = str(int(name == "true"))
+            name = digit if type(value) is bool or digit in self._names else name
+        return self._names(name)
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, (int, float)) or not math.isfinite(value):
+        raise ValueError
+    return float(value)
+
+
+def _scores(value: Any) -> list[tuple[Any, Any]] | None:
+    """Each of the system's labels with its score. None for a value that has no scores."""
+    items = value if isinstance(value, list) else [value]
+    for name, score in _SCORED if items else ():
+        if all(isinstance(item, dict) and {name, score} <= item.keys() for item in items):
+            pairs = [(item[name], item[score]) for item in items]
+            if not any(isinstance(label, float) for label, _ in pairs):
+                return [pair for pair in pairs if pair[0] is not None]
+    return list(value.items()) if isinstance(value, dict) else None
+
+
+def _merged(
+    scores: list[tuple[Any, Any]], labels: Labels, combine: Callable[[float, float], float]
+) -> dict[str, float]:
+    """`labels` may give several of the system's labels one name. Only probabilities add up."""
+    numbers = [_number(score) for _, score in scores]
+    if not all(0 <= number <= 1 for number in numbers):
+        combine = max
+    merged: dict[str, float] = {}
+    for (label, _), number in zip(scores, numbers, strict=True):
+        name = labels(label)
+        merged[name] = combine(merged[name], number) if name in merged else number
+    return merged
+
+
+def _as_label(value: Any, example: Example, labels: Labels) -> Answer:
+    if (scores := _scores(value)) is not None:
+        merged = _merged(scores, labels, add)
+        best = max(merged, key=merged.__getitem__)
+        return {"prediction": best, "confidence": merged[best], **likeliest(merged)}
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    if isinstance(value, float) and not value.is_integer():
+        raise ValueError
+    return {"prediction": labels(value)}
+
+
+def _as_labels(value: Any, example: Example, labels: Labels) -> Answer:
+    if (scores := _scores(value)) is not None:
+        merged = _merged(scores, labels, max)
+        least_sure = min((max(score, 1 - score) for score in merged.values()), default=None)
+        applying = sorted(label for label, score in merged.items() if score > 0.5)
+        return {"prediction": applying, "confidence": least_sure}
+    given = [] if value is None else values.labels(value) if isinstance(value, str) else value
+    if not isinstance(given, list):
+        raise ValueError
+    # This refuses a row of 0s and 1s, which says nothing of which label each is for.
+    return {"prediction": values.labels(list(map(labels, given)))}
+
+
+def _as_number(value: Any, example: Example, labels: Labels) -> Answer:
+    # Many models give a column of numbers.
+    return {
+        "prediction": _number(value[0] if isinstance(value, list) and len(value) == 1 else value)
+    }
+
+
+def _as_tags(value: Any, example: Example, labels: Labels) -> Answer:
+    if not isinstance(value, list) or len(value) != len(example["tokens"]):
+        raise ValueError
+    return {"prediction": [labels(tag) for tag in Tags()(map(labels, value))]}
+
+
+def _as_choice(value: Any, example: Example, labels: Labels) -> Answer:
+    if type(value) is not int or not 0 <= value < len(example["choices"]):
+        raise ValueError
+    return {"prediction": value}
+
+
+def _as_span(value: Any, example: Example, labels: Labels) -> Answer:
+    if value is not None and value != "":
+        raise ValueError
+    return {"prediction": ""}
+
+
+def _as_summary(value: Any, example: Example, labels: Labels) -> Answer:
+    """A part of the text itself may read like a refusal."""
+    if not isinstance(value, str) or not value.strip() or value.strip() not in example["text"]:
+        raise ValueError
+    return {"prediction": value.strip()}
+
+
+def _as_ranking(value: Any, example: Example, labels: Labels) -> Answer:
+    value = [] if value is None else value
+    if not isinstance(value, list) or any(type(item) not in (str, int) for item in value):
+        raise ValueError
+    # An engine that searches passages may name a document twice. Its first place counts.
+    return {"prediction": list(dict.fromkeys(map(values.identifier, value)))[:DEPTH]}
+
+
+@dataclass(frozen=True)
+class Shape:
+    #: In words, for a message.
+    expected: str
+    #: Raises ValueError for a value of any other shape. None where the task reads the reply itself,
+    #: since that takes the gold.
+    from_value: Callable[[Any, Example, Labels], Answer] | None
+    in_prose: Callable[[Example, Labels], Reader] | None = None
+    #: The prediction for a reply that has no answer.
+    no_answer: Callable[[Example], Any] = lambda example: ""
+
+
+SHAPES: dict[Kind, Shape] = {
+    "label": Shape(
+        "a label, or a dict of each label's probability", _as_label, lambda _, labels: labels.reader
+    ),
+    "labels": Shape(
+        "a list of labels, or a dict of each label's probability",
+        _as_labels,
+        no_answer=lambda _: [],
+    ),
+    "number": Shape("a finite number", _as_number, no_answer=lambda _: None),
+    "tags": Shape(
+        "a list with a tag such as B-PER for each token",
+        _as_tags,
+        no_answer=lambda example: ["O"] * len(example["tokens"]),
+    ),
+    "answers": Shape(
+        'the text of the answer, or "" for none',
+        _as_span,
+        lambda example, _: SpanReader(example["context"]),
+    ),
+    "references": Shape("a text", _as_summary, lambda *_: WholeTextReader()),
+    "choice": Shape(
+        "the index of a choice from 0, its letter or its text",
+        _as_choice,
+        lambda example, _: ChoiceReader(example["choices"]),
+        lambda _: NO_CHOICE,
+    ),
+    "solution": Shape("a text, a number, or a dict or list for JSON", None),
+    "structure": Shape("a dict or a list for JSON, a text that holds it, or None", None),
+    "judgements": Shape("a list of document ids, best first", _as_ranking, no_answer=lambda _: []),
+}
