@@ -76,9 +76,8 @@ class MadeUp:
     answers: object = lambda cell, gold: None
 
     def results(self, job, folder):
-        store = Store(folder)
+        store = Store(folder).for_writing()
         store.create()
-        store.allow_repairs(print)
         plan = make_plan(job, self._inputs(job))
         store.save_plan(plan.key, to_json(plan))
         shards = cache(lambda key, dataset: self._shard(plan, store, key, dataset))
@@ -199,7 +198,14 @@ class Workspace:
     def __init__(self, folder, **keys):
         self.job, self.store = folder / "job.yaml", folder / "store"
         job = job_of(models=["steady", "fragile"], **{"noise": {"levels": [0, 10]}} | keys)
-        self.job.write_text(yaml.safe_dump(job.model_dump(exclude_unset=True)))
+        keys = job.model_dump(exclude_unset=True)
+        # `check` needs a job's files to be there, and data from the Hub has none.
+        keys["benchmarks"][0]["dataset"] = {
+            "name": "tickets",
+            "task": "classification",
+            "hub": "a/b",
+        }
+        self.job.write_text(yaml.safe_dump(keys))
 
     def fill(self, **states):
         shares = {("steady", 0): 0.9, ("steady", 10): 0.88}

@@ -74,7 +74,7 @@ def resample(
         corrections=np.array([np.zeros(1) if metric else task.bias_corrections(tallies)]),
         units=len(distinct),
         trained=trained,
-        limits=(task.lowest_score, 1.0),
+        limits=(-np.inf, np.inf) if metric in task.own_metrics else (task.lowest_score, 1.0),
     )
 
 

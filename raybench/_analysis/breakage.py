@@ -72,11 +72,10 @@ def class_drops(pair: Pair, curve: Curve) -> list[ClassDrop]:
 
 
 def breakage(pair: Pair, most: int) -> Breakage:
-    before, after = pair.tallies
     broken = np.flatnonzero(pair.broken)
     drawn = np.random.default_rng(0).permutation(broken)[:_DRAWN].tolist()
     sample = list(islice(_with_typos(pair, drawn), most)) if pair.examples else None
-    return Breakage(len(before), len(broken), int(pair.task.broken(after, before).sum()), sample)
+    return Breakage(len(pair.broken), len(broken), pair.comparison.mended, sample)
 
 
 def _with_typos(pair: Pair, indices: list[int]) -> Iterator[BrokenExample]:

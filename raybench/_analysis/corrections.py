@@ -1,10 +1,11 @@
-"""The real messages whose answer changes when a defence corrects them: what typos cost today."""
+"""What a defence does to the user's real messages, which decides whether it is worth having."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
+from raybench._analysis.comparison import outcome
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
 from raybench._analysis.results import Results
@@ -18,20 +19,35 @@ class Correction:
     new_answer: str
     #: How often the message occurs.
     count: int
+    #: `mended`, `broken` or `no better`. None where no label tells.
+    outcome: str | None
 
 
-def corrections(results: Results, defended: Curve) -> list[Correction] | None:
-    """The commonest first. None unless level 0 is done both with the defence and without."""
-    plain = next((one for one in results.curves if one.name == defended.name.undefended), None)
-    if not plain or 0 not in plain.points or not (plain.mean(0) and defended.state(0) == "done"):
+def on_real_messages(results: Results, defended: Curve) -> Pair | None:
+    """The first seed's answers without the defence and with it. None unless both are done.
+
+    The real messages are those that people typed, if the job has them, and else those of level 0.
+    """
+    plain = next(
+        (curve for curve in results.curves if curve.name == defended.name.undefended), None
+    )
+    level = max(defended.points) if defended.name.is_real else 0
+    if not plain or plain is defended or level not in plain.points:
         return None
-    if not (pair := Pair(results, plain.points[0][0], defended.points[0][0])).examples:
-        return None
-    changed = np.flatnonzero(pair.broken)
-    old, new = (texts.take(changed) for texts in pair.texts)
-    table = pa.table({"old": old, "new": new, "at": changed}).group_by(["old", "new"])
-    rows = table.aggregate([("at", "min"), ("at", "count")]).to_pylist()
-    return [
-        Correction(row["old"], row["new"], *pair.shown(row["at_min"])[1:], row["at_count"])
-        for row in sorted(rows, key=lambda row: (-row["at_count"], row["at_min"]))
-    ]
+    before, after = plain.points[level][0], defended.points[level][0]
+    return Pair(results, before, after) if before.score and after.score else None
+
+
+def corrections(pair: Pair) -> list[Correction]:
+    """The messages whose answer the defence changes, the commonest first."""
+    if not pair.examples:
+        return []
+    changed = np.flatnonzero(pair.comparison.differs)
+    texts = list(zip(*(column.take(changed).to_pylist() for column in pair.texts), strict=True))
+    places = dict(zip(texts, changed.tolist(), strict=True))
+    found = []
+    for (text, corrected), count in Counter(texts).most_common():
+        _, answer, new_answer = pair.shown(at := places[text, corrected])
+        effect = pair.comparison.effects[at]
+        found.append(Correction(text, corrected, answer, new_answer, count, outcome(effect)))
+    return found

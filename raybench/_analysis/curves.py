@@ -14,7 +14,7 @@ from raybench._analysis.intervals import Interval, Resampled
 from raybench._analysis.shortfalls import Shortfall, Shortfalls
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._job import PROTOCOLS, REAL
-from raybench._tasks import Task, Unlabelled
+from raybench._tasks import Task
 
 State = Literal["done", "failed", "missing", "undefined"]
 
@@ -70,7 +70,7 @@ class Curve:
 
     @property
     def is_unlabelled(self) -> bool:
-        return isinstance(self.task, Unlabelled)
+        return self.task.is_unlabelled
 
     @property
     def results(self) -> list[Result]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from raybench._analysis.corrections import on_real_messages
 from raybench._analysis.curves import Curve, State, grouped, rivals
 from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking, baseline, check_reach, rank
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import Rewrites, harm
 
-#: Without `--at` or a level of the user's own, the decision is for the tested level nearest to
-#: the first of these. Unlabelled text is real traffic, for which the second is more likely.
+#: Without `--at` or a level of the user's own, a study is decided at the tested level nearest to
+#: the first of these. An audit is of real traffic, for which the second is more likely.
 USUAL_LEVEL, TRAFFIC_LEVEL = 10, 2
 
 
@@ -22,6 +23,8 @@ class Decision:
     results: Results
     curves: list[Curve]
     level: float
+    #: If so, a defence is judged by what it does to the real messages, and not by added typos.
+    is_an_audit: bool = False
 
     @property
     def is_at_own_level(self) -> bool:
@@ -57,9 +60,14 @@ class Decision:
     def leader(self) -> Curve:
         return self.ranking.standings[0].curve
 
+    @property
+    def subject(self) -> Curve:
+        """What the verdict describes: a study's leader, or the audited system as it is."""
+        return baseline(self.options) if self.is_an_audit else self.leader
+
     @cached_property
     def collapsed(self) -> bool:
-        seeds = self.leader.points[self.leader.nearest_level(self.level)]
+        seeds = self.subject.points[self.subject.nearest_level(self.level)]
         return any(map(self.results.has_collapsed, seeds))
 
     @property
@@ -80,14 +88,31 @@ class Decision:
     @property
     def choice(self) -> Curve | None:
         """What to ship, if anything is fit for that."""
-        if self.collapsed or self.leader.shortfall(self.level) or self.leader in self.harms:
+        if self.collapsed or self.subject.shortfall(self.level) or self.subject in self.harms:
             return None
+        if self.is_an_audit:
+            return self.proven_defense or (None if self.subject.is_unlabelled else self.subject)
         return baseline(self.options) if self.gain and not self.remedy_pays else self.leader
+
+    @property
+    def proven_defense(self) -> Curve | None:
+        """The one that mends most real messages, if it clearly mends more than it breaks."""
+        losses = {
+            curve: loss.value
+            for curve in self.sound
+            if (pair := on_real_messages(self.results, curve))
+            if (loss := pair.comparison.loss) and loss.high < 0
+        }
+        return min(losses, key=losses.__getitem__, default=None)
 
     @property
     def is_clear(self) -> bool:
         """Whether there was a choice to make, and the intervals settle it."""
-        if not self.ranking.standings or self.unranked or self.ranking.too_close:
+        if not self.ranking.standings or self.unranked:
+            return False
+        if self.is_an_audit:
+            return bool(self.choice and self.proven_defense)
+        if self.ranking.too_close:
             return False
         return bool(self.choice) and (len(self.ranking.standings) > 1 or self.remedy_pays)
 
@@ -96,12 +121,21 @@ def decisions(results: Results, at: float | None) -> Iterator[Decision]:
     if at is not None:
         check_reach(results.curves, at)
     for group in grouped(results.curves, "dataset", "noise"):
-        first = group[0]
-        own = results.plan.own_level(first.name.dataset, first.name.noise)
-        wanted = own if at is None else at
+        first, name = group[0], group[0].name
+        has_one_system = all(c.name.model == name.model and not c.trained for c in group)
+        is_an_audit = first.is_unlabelled or (has_one_system and at is None)
+        wanted = _own_level(results, first, is_an_audit) if at is None else at
         # People's own typos have one level.
-        if wanted is not None and first.reaches(wanted) and not first.name.is_real:
-            yield Decision(results, group, wanted)
-        else:
-            usual = TRAFFIC_LEVEL if first.is_unlabelled else USUAL_LEVEL
-            yield Decision(results, group, first.nearest_level(usual if wanted is None else wanted))
+        if wanted is None or not first.reaches(wanted) or name.is_real:
+            usual = TRAFFIC_LEVEL if is_an_audit else USUAL_LEVEL
+            wanted = first.nearest_level(usual if wanted is None else wanted)
+        yield Decision(results, group, wanted, is_an_audit)
+
+
+def _own_level(results: Results, curve: Curve, is_an_audit: bool) -> float | None:
+    """A labelled test set may be tidier than the traffic, so its estimated level counts only where
+    an audit has tested that very level."""
+    names = curve.name.dataset, curve.name.noise
+    level, is_estimated = results.plan.own_level(*names), results.plan.own_level_range(*names)
+    is_trusted = curve.is_unlabelled or not is_estimated or (is_an_audit and level in curve.points)
+    return level if is_trusted else None

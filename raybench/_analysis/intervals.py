@@ -28,6 +28,9 @@ class Interval:
     def includes_zero(self) -> bool:
         return self.low - _ROUNDING <= 0 <= self.high + _ROUNDING
 
+    def __neg__(self) -> "Interval":
+        return Interval(-self.value, -self.high, -self.low)
+
 
 @dataclass(frozen=True)
 class Resampled:
@@ -95,7 +98,8 @@ class Resampled:
     def score(self) -> Interval:
         """With the same margin on both sides in log odds, which suits a score near its limits."""
         value, (least, most) = float(self.observed.mean()), self.limits
-        span = most - least
+        if (span := most - least) == np.inf:
+            return self.difference()
         share = (value - least) / span
         if not 0 < share < 1:
             # Resamples of a perfect score are all perfect, so this is the exact binomial bound.

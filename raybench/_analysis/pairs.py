@@ -9,13 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._analysis.cells import Result
+from raybench._analysis.comparing import whole_texts
+from raybench._analysis.comparison import Comparison
 from raybench._analysis.curves import Curve
 from raybench._analysis.results import Results
 from raybench._analysis.typos import PIECES, WordTypo, sampled_words, word_typos
 from raybench._attack import with_typos_found
 from raybench._plan import Shard
 from raybench._store import Attempt
-from raybench._tasks import BETWEEN_TURNS, Task, Unlabelled
+from raybench._tasks import Task
+
+#: The characters of a document that name it.
+_TITLE = 50
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,15 @@ class Pair:
     def tallies(self) -> tuple[pa.Table, pa.Table]:
         return self._table(self.clean.score), self._table(self.noisy.score)
 
+    @property
+    def comparison(self) -> Comparison:
+        return self.results.comparisons.of_one_system(self.clean, self.noisy)
+
     @cached_property
     def broken(self) -> np.ndarray:
-        return self.task.broken(*self.tallies)
+        """Without labels: the answers that changed."""
+        found = self.comparison
+        return found.differs if self.task.is_unlabelled else found.effects > 0
 
     @cached_property
     def confidence(self) -> np.ndarray | None:
@@ -68,7 +79,8 @@ class Pair:
     def examples(self) -> tuple[pa.Table, pa.Table] | None:
         """As they were written, and as they were typed. None if the store has lost them."""
         store = self.results.store
-        if (written := store.examples(self.shard.clean.key)) is None:
+        first = self.results.plan.test_shard(self.clean.cell) if self.is_of_a_defense else None
+        if (written := store.examples((first or self.shard.clean).key)) is None:
             return None
         if self.results.plan.is_searched(self.noisy.cell):
             return written, with_typos_found(written, self.after)
@@ -76,22 +88,15 @@ class Pair:
 
     @property
     def is_of_a_defense(self) -> bool:
-        """Whether its second text is not one with typos, but the clean one behind a defence."""
-        return not self.noisy.cell.test_level
+        """Whether its second text has no more typos than its first, but is behind a defence."""
+        return self.noisy.cell.test_level == self.clean.cell.test_level
 
     @cached_property
     def texts(self) -> list[pa.Array]:
         """As written and as read: the first input with typos, or all that a defence may change."""
         assert self.examples
-        fields = self.shard.inputs if self.is_of_a_defense else [self.field]
-        return [
-            pc.replace_substring(
-                pc.binary_join_element_wise(*(self.task.texts(table, one) for one in fields), "\n"),
-                BETWEEN_TURNS,
-                "\n",
-            )
-            for table in self.examples
-        ]
+        fields = self.shard.inputs if self.is_of_a_defense else (self.field,)
+        return [whole_texts(self.task, table, fields) for table in self.examples]
 
     @cached_property
     def typos(self) -> dict[int, list[WordTypo]]:
@@ -135,11 +140,25 @@ class Pair:
         task, target = self.task, self.task.columns.target.name
         [written], [typed] = (table.slice(at, 1).to_pylist() for table in self.examples)
         before, after = (self.named(t["prediction"][at].as_py()) for t in (self.before, self.after))
-        if isinstance(task, Unlabelled):
+        if task.is_unlabelled:
             written[target] = self.before["gold"][at].as_py()
             typed[target] = self.after["gold"][at].as_py()
+        written["titles"] = typed["titles"] = self._titles
         gold = task.show_gold(written | {target: self.named(written[target])})
         return gold, task.show_answer(written, before), task.show_answer(typed, after)
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        """For search: each document's opening words, which start with its title, by its id."""
+        corpus = self.results.plan.datasets[self.noisy.cell.dataset].corpus
+        key = corpus and Shard("corpus", self.task.name, corpus.digest).key
+        if not key or (documents := self.results.store.examples(key)) is None:
+            return {}
+        openings = pc.utf8_slice_codeunits(documents["text"], 0, _TITLE + 1).to_pylist()
+        return {
+            name: f"“{opening if len(opening) <= _TITLE else opening[:_TITLE] + '…'}” ({name})"
+            for name, opening in zip(documents["id"].to_pylist(), openings, strict=True)
+        }
 
     def _table(self, attempt: Attempt | None) -> pa.Table:
         assert attempt

@@ -49,7 +49,7 @@ def changes(pair: Pair) -> list[tuple[str, int]]:
 
 def destinations(pair: Pair) -> list[Destination]:
     """The commonest first. With two labels a broken answer has only one place to go."""
-    if pair.task.columns.target.kind != "label":
+    if not pair.task.has_one_label:
         return []
     usual = Counter(pair.before["prediction"].to_pylist())
     became = Counter(pair.after["prediction"].filter(pair.broken).to_pylist())

@@ -1,21 +1,29 @@
 """A job's results. Each command builds them once, and they keep what is worked out from them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cells import Result, read_fit
 from raybench._analysis.commands import Command
+from raybench._analysis.comparing import Comparisons
+from raybench._analysis.comparison import Comparison
 from raybench._analysis.curves import Curve, CurveName
+from raybench._analysis.intervals import Interval
 from raybench._analysis.shortfalls import Shortfalls
 from raybench._job import PROTOCOLS, REAL
 from raybench._plan import Cell, Plan
 from raybench._reading.reader import FAULTS
 from raybench._store import Store
 
+#: Without labels: the accuracy that typos cost, as a few reviewed answers tell it.
+EXPECTED_DROP = "expected_drop"
 #: The columns that say which result a row is from.
 IDENTITY = (
     *("dataset", "model", "noise", "protocol", "defense"),
@@ -72,6 +80,46 @@ class Results:
             found[name].points.setdefault(cell.test_level, []).append(result)
         return list(found.values())
 
+    @property
+    def folder(self) -> Path:
+        """The one that the job's paths start from."""
+        return Path(self.job_file or "job").parent
+
+    @cached_property
+    def comparisons(self) -> Comparisons:
+        return Comparisons(self.plan, self.store, self.all, self.folder)
+
+    def has_reviews(self, dataset: str) -> bool:
+        return bool(self.comparisons.reviews(dataset).labels)
+
+    def under_typos(self, curve: Curve, level: float) -> list[Comparison]:
+        """For each seed, a tested level against level 0. Empty unless both are done."""
+        if 0 not in curve.points or curve.state(0, level) in ("failed", "missing"):
+            return []
+        return list(map(self.comparisons.of_one_system, curve.points[0], curve.points[level]))
+
+    def figure(
+        self, curve: Curve, level: float, read: Callable[[Comparison], Interval | None]
+    ) -> Interval | None:
+        """A figure of those comparisons, averaged over seeds and interpolated between levels."""
+        levels, means = curve.levels_behind(level), []
+        for tested in levels:
+            seeds = list(map(read, self.under_typos(curve, tested)))
+            if not seeds or not all(seeds):
+                return None
+            means.append(np.mean([astuple(seed) for seed in seeds if seed], axis=0))
+        bounds = (float(np.interp(level, levels, bound)) for bound in np.transpose(means))
+        return Interval(*bounds) if means else None
+
+    def expected_drop(self, curve: Curve, level: float) -> Interval | None:
+        if not self._has_expected_drop(curve) or not level:
+            return None
+        return self.figure(curve, level, lambda comparison: comparison.loss)
+
+    def _has_expected_drop(self, curve: Curve) -> bool:
+        is_plain = curve.is_unlabelled and not curve.name.is_defended
+        return is_plain and self.has_reviews(curve.name.dataset)
+
     def has_collapsed(self, result: Result) -> bool:
         return bool(
             result.prediction and result.task.collapsed(self.store.table(result.prediction))
@@ -98,6 +146,12 @@ class Results:
     def rows(self) -> list[dict[str, Any]]:
         """One for each finished cell and metric."""
         more = self.columns[len(COLUMNS) :]
+        expected = {
+            result.cell: {EXPECTED_DROP: comparison.loss and comparison.loss.value}
+            for curve in filter(self._has_expected_drop, self.curves)
+            for level, seeds in curve.points.items()
+            for result, comparison in zip(seeds, self.under_typos(curve, level), strict=False)
+        }
         return [
             {name: getattr(result.cell, name) for name in IDENTITY}
             | {"metric": metric, "value": value}
@@ -107,8 +161,14 @@ class Results:
             if result.score and result.prediction
             # Typed text has a clean point only to measure its loss from.
             if result.cell.noise != REAL or result.cell.test_level
-            for metric, value in result.score.record.items()
+            for metric, value in (metrics_of(result) | expected.get(result.cell, {})).items()
         ]
+
+
+def metrics_of(result: Result) -> dict[str, float | None]:
+    """Earlier versions stored an `expected_drop` that was guessed from probabilities."""
+    record = result.score.record if result.score else {}
+    return {metric: value for metric, value in record.items() if metric != EXPECTED_DROP}
 
 
 def _figure(record: Mapping[str, Any], name: str) -> Any:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
+from raybench._analysis.corrections import on_real_messages
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
 from raybench._analysis.results import Results
@@ -60,9 +61,13 @@ def harm(results: Results, curve: Curve) -> Interval | Rewrites | None:
     """If a curve's defence harms clean text: what it costs there, or else what it rewrites."""
     if not curve.name.is_defended:
         return None
-    plain = next((one for one in results.curves if one.name == curve.name.undefended), None)
-    # Without labels, an answer that a defence changes may well be one that it mends.
-    cost = plain.lead(curve, 0) if plain and not curve.is_unlabelled else None
+    plain = next((other for other in results.curves if other.name == curve.name.undefended), None)
+    if curve.is_unlabelled:
+        # An answer that a defence changes may well be one that it mends, so only labels count.
+        pair = on_real_messages(results, curve)
+        cost = pair.comparison.loss if pair and pair.comparison.is_judged else None
+    else:
+        cost = plain.lead(curve, 0) if plain else None
     if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
         return cost
     found = rewrites(results, curve)

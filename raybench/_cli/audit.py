@@ -1,11 +1,13 @@
 """`raybench audit`: test one model on one file, with no job file."""
 
+import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
+from raybench._cli.check import ToReview
 from raybench._cli.report import check_page_path, write_page
 from raybench._cli.results import OutputFormat, print_view
 from raybench._console import err, out
@@ -18,10 +20,13 @@ def _file(help: str) -> Any:
 
 
 def audit(
+    context: typer.Context,
     model: Annotated[
         str,
         typer.Argument(
-            metavar="MODEL", help="A Hub id, a folder, file.py:function or package.module:function."
+            metavar="MODEL",
+            help="A Hub id, a folder, file.py:function, package.module:function, a service's URL "
+            "or an MLflow model's URI.",
         ),
     ],
     file: Annotated[
@@ -57,10 +62,25 @@ def audit(
     threshold: Annotated[
         float | None, typer.Option(help="An answer with a lower probability becomes --fallback.")
     ] = None,
+    train: Annotated[
+        Path | None, _file("The model's training texts, whose words spellcheck learns.")
+    ] = None,
+    to_review: ToReview = None,
+    reviewed: Annotated[Path | None, _file("That file, with some labels filled in.")] = None,
+    request: Annotated[
+        str | None, typer.Option(metavar="JSON", help="For a URL: what to post, with {text} in it.")
+    ] = None,
+    reply: Annotated[
+        str | None, typer.Option(metavar="PATH", help="For a URL: where the reply has its answer.")
+    ] = None,
+    header: Annotated[
+        list[str] | None,
+        typer.Option(metavar="'NAME: VALUE'", help="For a URL. Write a key as ${VARIABLE}."),
+    ] = None,
     save: Annotated[
         Path | None,
         typer.Option(
-            metavar="JOB.yaml", help="Write the job here with a check, and keep the results."
+            metavar="JOB.yaml", help="Write the job, its checks and its approved answers."
         ),
     ] = None,
     format: Annotated[OutputFormat, typer.Option(help="How to print the scores.")] = "table",
@@ -77,12 +97,13 @@ def audit(
 ) -> None:
     """Test one model on one file, and print the verdict."""
     from raybench._activity import showing_activity, stage
+    from raybench._report.verdict import review_command
     from raybench._report.views import view
     from raybench._store import Store
     from raybench._study.auditing.arguments import model_entry
+    from raybench._study.auditing.audit import review_for, run_audit, verdict_text
     from raybench._study.auditing.job import Options, job_file
-    from raybench._study.auditing.running import run_audit, verdict_text
-    from raybench._study.auditing.saving import check_job_path, save_job
+    from raybench._study.auditing.saving import approved_path, check_job_path, save_job
     from raybench._study.pages import Pages
 
     if output:
@@ -103,25 +124,54 @@ def audit(
         qrels=qrels,
         fallback=fallback,
         threshold=threshold,
+        train=train,
+        to_review=to_review,
+        reviewed=reviewed,
     )
     with TemporaryDirectory(prefix="raybench-") as scratch:
-        entry, kept = model_entry(model, Path(scratch)), Store(store if store or save else scratch)
+        entry = model_entry(model, Path(scratch), request, reply, header)
+        kept = Store(store if store or save else scratch)
         with showing_activity("Reading the data"):
             job, results = run_audit(entry, file, options, kept)
             stage("Summing up")
             results = save_job(save, job, results) if save else results
-            verdict = verdict_text(results)
+            how = None if to_review else str(review_command(results) or _to_review(context))
+            verdict = verdict_text(results, how)
+            verdict += f"\n\n{review_for(results, to_review)}" if to_review else ""
             page = Pages(results).html() if output else ""
         print_view(view(results, summary=False, at=None), format)
     if output:
         write_page(output, page)
     # Other formats are for programs, which read all of standard output.
     console = out if format == "table" else err
-    if save:
-        text = f"\n{verdict}\n\nSaved {save}. `raybench check` holds later runs to this loss."
+    if save and approved_path(save).exists():
+        text = (
+            f"\n{verdict}\n\nSaved {save} and {approved_path(save)}. Keep both in version control. "
+            "`raybench run` and `raybench check` then hold each release to these answers."
+        )
+    elif save:
+        text = f"\n{verdict}\n\nSaved {save}. These answers are not fit to approve, so it fails."
     else:
         text = f"\nThis job file repeats it with `raybench run`:\n\n{job_file(job)}\n{verdict}"
     console.print(printable(text), soft_wrap=True)
+
+
+def _to_review(context: typer.Context) -> str:
+    """This audit's command, with --to-review. That of a service may hold a key, so is not shown."""
+    from raybench._report.verdict import unused_review_name
+
+    flag = ["--to-review", unused_review_name()]
+    if context.params["request"]:
+        return f"Run this audit again with {shlex.join(flag)}"
+    words = ["raybench", "audit"]
+    for parameter in context.command.params:
+        given = context.params[str(parameter.name)]
+        if given in (None, False, parameter.default) or parameter.name == "output":
+            continue
+        name = [word for word in parameter.opts[:1] if word.startswith("-")]
+        for value in given if isinstance(given, list | tuple) else [given]:
+            words += name if value is True else [*name, str(value)]
+    return shlex.join([*words, *flag])
 
 
 def _column(given: str) -> tuple[str, Any]:

@@ -1,5 +1,6 @@
 """`raybench check`: the job's limits, as a gate for CI."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,16 +8,28 @@ from rich.text import Text
 
 from raybench._cli.options import JobFile, StoreOption
 from raybench._cli.results import warn_about
-from raybench._console import out
+from raybench._console import out, say
 from raybench._errors import InputError
+from raybench._wording import printable
 
 if TYPE_CHECKING:
     from raybench._analysis.checks import Outcome
+    from raybench._analysis.results import Results
+    from raybench._job import Check
+
+ToReview = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.csv", help="Write out up to 200 changed answers, to be labelled."),
+]
 
 
 def check(
     job: JobFile,
     store: StoreOption = None,
+    approve: Annotated[
+        bool, typer.Option("--approve", help="First make today's answers the approved ones.")
+    ] = False,
+    to_review: ToReview = None,
     as_stored: Annotated[
         bool,
         typer.Option(
@@ -25,62 +38,83 @@ def check(
     ] = False,
 ) -> None:
     """Hold the results to the job's checks. Exits 1 unless all of them pass."""
-    from raybench._activity import showing_activity
     from raybench._analysis.checks import run_checks
     from raybench._job import Job
+    from raybench._report.gate import describe
     from raybench._store import Store
-    from raybench._study.freshness import doubts, withheld
-    from raybench._study.reading import plan_of, results_of
+    from raybench._study.checking import current_results
+    from raybench._study.reviewing import check_review_path
 
-    parsed, opened = Job.from_yaml(job), Store(store)
-    found = results_of(parsed, plan := plan_of(parsed, opened), opened)
+    if to_review:
+        check_review_path(to_review)
+    parsed = Job.from_yaml(job)
+    results = current_results(parsed, Store(store), as_stored=as_stored)
     try:
-        outcomes = run_checks(parsed.checks, found)
+        if approve:
+            _approve(parsed.checks, results)
+        outcomes = [] if to_review and not parsed.checks else run_checks(parsed.checks, results)
     except InputError as error:
+        warn_about(results)
         raise InputError(f"{job}: {error}") from None
-    in_doubt = []
-    if not as_stored:
-        checked = {
-            (name.dataset, model, name.defense)
-            for outcome in outcomes
-            for name in (one.curve.name for one in outcome.measurements)
-            for model in (name.model, outcome.check.baseline or name.model)
-        }
-        with showing_activity("Checking the models"):
-            in_doubt = doubts(plan, opened, checked)
-    found = withheld(found, in_doubt)
-    outcomes = run_checks(parsed.checks, found)
     for outcome in outcomes:
         word = ("PASS", "bold green") if outcome.passed else ("FAIL", "bold red")
-        out.print(Text.assemble(word, "  ", _describe(outcome)), soft_wrap=True)
-    warn_about(found)
-    if not all(outcome.passed for outcome in outcomes):
+        out.print(Text.assemble(word, "  ", describe(outcome)), soft_wrap=True)
+    failed = [outcome for outcome in outcomes if not outcome.passed]
+    for outcome in failed:
+        _explain(outcome, results, advise=not to_review)
+    if to_review:
+        _write_review(to_review, results, failed or outcomes)
+    warn_about(results)
+    if failed:
         raise typer.Exit(1)
 
 
-def _describe(outcome: "Outcome") -> str:
-    """The check's worst curve, with its figures and their limits."""
-    from raybench._wording import one_line
+def _approve(checks: list["Check"], results: "Results") -> None:
+    from raybench._analysis.approved import write_approved
+    from raybench._analysis.checks import approvals
 
-    limits, worst = outcome.check, outcome.measurements[0]
-    name, metric = worst.curve.name, limits.metric or worst.curve.task.metrics[0]
-    figures = [
-        f"{what} {worst.state if figure is None else f'{figure:z.4f}'} ({key} {limit:g})"
-        for what, figure, key, limit in (
-            (f"{metric} drop", worst.drop, "max_drop", limits.max_drop),
-            (metric, worst.score, "min_score", limits.min_score),
+    if not (files := approvals(checks, results)):
+        raise InputError(
+            "no check has a file as its `baseline`, so there is nothing to approve. Add one, such "
+            "as `{baseline: approved.json, level: 0, max_gap: 0.01}`."
         )
-        if limit is not None
-    ]
-    if limits.baseline:
-        gap = worst.gap and f"{worst.gap.value:z.4f} [{worst.gap.low:z.4f}, {worst.gap.high:z.4f}]"
-        limit = f"max_gap {limits.max_gap or 0:g}"
-        figures.append(f"{metric} gap to {limits.baseline} {gap or worst.state} ({limit})")
-    where = [name.dataset, name.model, name.noise, name.protocol]
-    where += [] if name.train_level is None else [f"trained at {name.train_level:g}"]
-    where += [name.defense] if name.is_defended else []
-    line = f"{' · '.join(where)} · level {limits.level:g}: {', '.join(figures)}"
-    if (count := len(outcome.measurements)) > 1:
-        failing = sum(not one.passed for one in outcome.measurements)
-        line += f"; the worst of {count} curves" + (f", {failing} failing" if failing else "")
-    return one_line(line)
+    for path, answers in files.items():
+        write_approved(path, answers)
+        say(f"Approved today's answers in {path}. Keep it in version control.")
+
+
+def _explain(outcome: "Outcome", results: "Results", *, advise: bool) -> None:
+    """The answers that differ from the baseline's, and what can be done about them."""
+    from raybench._report import terminal
+    from raybench._report.gate import changed_answers
+    from raybench._report.verdict import review_command
+
+    worst = outcome.measurements[0]
+    if not worst.changes or not (changes := worst.changes[0]).comparison.differing:
+        return
+    out.print()
+    terminal.show([changed_answers(results, changes, str(outcome.check.baseline))], out)
+    advice = []
+    if advise and not changes.comparison.is_judged:
+        advice += ["An answer with no label counts as wrong. To label them:"]
+        advice += [f"  {review_command(results)}"]
+    if outcome.check.approved_file and not worst.fault:
+        advice += ["If these changes are wanted:", f"  {results.command('check', {})} --approve"]
+    out.print(printable("\n".join(advice)), soft_wrap=True)
+
+
+def _write_review(path: Path, results: "Results", outcomes: list["Outcome"]) -> None:
+    """For the first data set that needs labels. Those of the checks come first."""
+    from raybench._study.reviewing import write_review, wrote_review
+
+    measured = [curve for outcome in outcomes for curve in outcome.measurements]
+    changes = [seed for curve in measured for seed in curve.changes]
+    curves = [*(curve.curve for curve in measured), *results.curves]
+    for dataset in dict.fromkeys(curve.name.dataset for curve in curves if curve.is_unlabelled):
+        if count := write_review(path, results, dataset, changes):
+            say(
+                f"{wrote_review(count, path)} Then give the data set {dataset} the key "
+                f"`reviewed: {path}`, and check again."
+            )
+            return
+    say(f"No changed answer lacks a label, so {path} was not written.")

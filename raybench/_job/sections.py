@@ -102,23 +102,39 @@ class Check(Section):
     """The test level, which must be one of the job's."""
     metric: Name | None = None
     """The metric that the limits are on. By default, the task's primary one."""
-    max_drop: Annotated[float, Field(ge=0, le=1)] | None = None
+    max_drop: Annotated[float, Field(ge=0)] | None = None
     """The most that the metric may worsen from level 0, as a fraction: 0.03 is 3 points."""
-    min_score: Annotated[float, Field(ge=-1, le=1)] | None = None
+    min_score: float | None = None
     """The least that the metric may be, as a fraction."""
     baseline: Name | None = None
-    """Another model of the job, which this one must not be worse than."""
-    max_gap: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The most that the metric may be worse than the baseline's. By default, 0."""
+    """What it must not be worse than: another model of the job, or a `.json` file of approved
+    answers."""
+    max_gap: Annotated[float, Field(ge=0)] | None = None
+    """The most that it may be worse than the baseline. By default, 0. Against a file, the gap is in
+    accuracy. Without labels, every answer that differs counts."""
+
+    @property
+    def approved_file(self) -> str | None:
+        return self.baseline if self.baseline and self.baseline.endswith(".json") else None
+
+    @property
+    def beyond_a_fraction(self) -> str | None:
+        """A limit that only a user's own metric could reach."""
+        keys = ("max_drop", "min_score", "max_gap")
+        return next((key for key in keys if abs(getattr(self, key) or 0) > 1), None)
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
         if self.max_drop is None and self.min_score is None and self.baseline is None:
             raise InputError("a check needs a limit. Add `max_drop`, `min_score` or `baseline`.")
         if self.max_gap is not None and self.baseline is None:
-            raise InputError("`max_gap` is the gap to another model. Name it as `baseline`.")
+            raise InputError(
+                "`max_gap` is the gap to another model, or to a file. Name it as `baseline`."
+            )
         if self.baseline is not None and self.baseline == self.model:
             raise InputError("`baseline` is the model itself. Name another.")
+        if self.approved_file and self.metric not in (None, "accuracy"):
+            raise InputError("approved answers are compared in accuracy. Leave out `metric`.")
         if self.min_score is not None and self.metric in LOSSES:
             raise InputError(f"less {self.metric} is better, so use `max_drop` or `baseline`.")
         return self

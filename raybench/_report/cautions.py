@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from raybench._analysis.answers import digest
 from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.replies import faults, unusable_shares
@@ -29,6 +30,7 @@ def cautions(results: Results) -> list[str]:
     found = results.curves
     sentences = [
         *_outdated(results),
+        *_reviewed_labels(results),
         *_truncation(found),
         *_cut_prompts(found),
         *_thin_noise(found),
@@ -75,6 +77,28 @@ def _outdated(results: Results) -> Iterator[str]:
         )
 
 
+def _reviewed_labels(results: Results) -> Iterator[str]:
+    comparisons = results.comparisons
+    for dataset, path in comparisons.review_files.items():
+        done = [res for res in results.all if res.cell.dataset == dataset and res.score]
+        labels = comparisons.reviews(dataset).labels
+        if not labels:
+            yield f"{path} {'has no labels yet' if path.is_file() else 'is missing'}."
+        elif done and not done[0].task.is_unlabelled:
+            yield f"{dataset} has labels of its own, so those in {path} are not used."
+        elif done and not labels.keys() & set(comparisons.message_ids(done[0])):
+            yield f"None of the labelled messages in {path} is in {dataset}."
+        elif done and done[0].task.has_one_label:
+            given = {
+                digest(answer) for res in done for answer in set(comparisons.answers(res).given)
+            }
+            if unknown := [repr(label) for label in labels.values() if digest(label) not in given]:
+                yield (
+                    f"{path} has labels that no model ever gave: {listing(unknown)}. Every answer "
+                    "to those messages counts as wrong, so mend any label that is misspelt."
+                )
+
+
 def _truncation(found: list[Curve]) -> Iterator[str]:
     for group in grouped(found, "dataset"):
         rises = []
@@ -101,7 +125,7 @@ def _thin_noise(found: list[Curve]) -> Iterator[str]:
             level: share
             for curve in group
             for level, share in curve.by_level("delivered").items()
-            if share < LEAST_DELIVERED
+            if share < LEAST_DELIVERED and curve.by_level("realised_level")[level] < 0.9 * level
         }
         if coverage and min(coverage) < LEAST_COVERAGE:
             yield (

@@ -47,6 +47,8 @@ def show_examples(pair: Pair, console: Console, *, everything: bool) -> None:
     headings = ["row", "text, clean and as typed", "expected", "no typos", "with typos"]
     if pair.is_of_a_defense:
         headings = ["row", "text, clean and rewritten", "expected", "no defence", "with it"]
+    if task.is_unlabelled:
+        headings.remove("expected")
     headings += [] if pair.confidence is None else ["confidence"]
     for start in range(0, len(indices), _PAGE):
         console.print(_page(pair, indices[start : start + _PAGE], headings, console), crop=False)
@@ -60,7 +62,8 @@ def _page(pair: Pair, indices: np.ndarray, headings: list[str], console: Console
     for at in indices.tolist():
         shown = excerpt(*(column[at].as_py() for column in pair.texts))
         both = Text("\n").join([_marked(shown.written, "dim"), _marked(shown.typed, "")])
-        answers = [Text(one_line(answer[:_LONGEST_ANSWER])) for answer in pair.shown(at)]
+        given = pair.shown(at)[pair.task.is_unlabelled :]
+        answers = [Text(one_line(answer[:_LONGEST_ANSWER])) for answer in given]
         sure = [] if pair.confidence is None else [f"{pair.confidence[at]:.3f}"]
         table.add_row(str(pair.after["row"][at]), both, *answers, *sure)
     table.caption = " "

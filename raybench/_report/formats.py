@@ -56,12 +56,13 @@ def as_latex(tables: Iterable[Table]) -> str:
 
 
 def _csv_field(value: Any) -> Any:
-    """A spreadsheet runs a text that starts like a formula, unless an apostrophe comes first."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    text = one_line(value)
+    return spreadsheet_text(one_line(value)) if isinstance(value, str) else value
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet runs a text that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

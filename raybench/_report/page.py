@@ -19,13 +19,13 @@ from raybench._report.agreement import agreement_tables
 from raybench._report.cautions import cautions, unfinished
 from raybench._report.charts import charts, model_styles
 from raybench._report.patterns import pattern_tables
+from raybench._report.real_messages import changed_messages
 from raybench._report.remedies import remedy_tables, rewrite_tables
 from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
-from raybench._report.tables import usage_note
-from raybench._report.traffic import correction_tables
-from raybench._report.verdict import verdicts
+from raybench._report.tables import expected_drop_tables, usage_note
+from raybench._report.verdict import TO_LABEL, review_command, verdicts
 from raybench._wording import counted
 
 EXAMPLES = 4
@@ -62,9 +62,11 @@ def html_report(results: Results, at: float | None = None) -> str:
         unfinished=unfinished(results),
         cautions=cautions(results),
         charts=charts(results),
-        tables=list(map(wide_table, panels(found))),
+        tables=[*map(wide_table, panels(found)), *expected_drop_tables(results, found)],
         remedies=[table for one in decided for table in remedy_tables(one)],
-        rewrites=[*correction_tables(results, found), *rewrite_tables(results, found)],
+        rewrites=list(rewrite_tables(results, found)),
+        changed=list(changed_messages(results, found)),
+        to_label=(TO_LABEL, review_command(results)),
         decided=decided,
         curves=found,
         agreements=list(agreement_tables(found)),

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from raybench._analysis.causes import (
     FEWEST_BROKEN,
-    FEWEST_HIT,
     Aspect,
     Cause,
     causes,
@@ -19,7 +18,7 @@ from raybench._analysis.slices import slice_names, slices_by, worst_slice
 from raybench._analysis.typos import NO_LETTER
 from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
-from raybench._tasks import COPIED, FAILURES, Unlabelled
+from raybench._tasks import COPIED, FAILURES
 from raybench._wording import listing
 
 _MOST_ROWS = 8
@@ -31,14 +30,13 @@ _ASPECTS: dict[Aspect, tuple[str, str, str]] = {
     "place": ("By place in the word", "place", "typos in {}"),
     "split": ("By how the tokenizer splits the word", "the word takes", "a word that takes {}"),
 }
-_NO_TOKENS = "This system's tokens are not known, so there is nothing to compare."
 
 
 def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
     yield from filter(None, (_failures(pair, curve), _destinations(pair), _changes(pair)))
     if pair.examples is not None:
-        yield from (_by_aspect(pair, aspect) for aspect in _ASPECTS)
-        yield _words(pair)
+        tables = (*(_by_aspect(pair, aspect) for aspect in _ASPECTS), _words(pair))
+        yield from (table for table in tables if table.rows and pair.broken.any())
     yield from filter(None, [_confidence(pair)])
     level = pair.noisy.cell.test_level
     clearly_worst = worst_slice(pair.results, curve, level) or ()
@@ -55,11 +53,11 @@ def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
 
 def _broke(pair: Pair) -> str:
     """Without labels nobody knows whether an answer was right."""
-    return "changed" if isinstance(pair.task, Unlabelled) else "broke"
+    return "changed" if pair.task.is_unlabelled else "broke"
 
 
 def _answers(pair: Pair) -> str:
-    return "answers" if isinstance(pair.task, Unlabelled) else "right answers"
+    return "answers" if pair.task.is_unlabelled else "right answers"
 
 
 def _failures(pair: Pair, curve: Curve) -> Table | None:
@@ -130,9 +128,7 @@ def _by_aspect(pair: Pair, aspect: Aspect) -> Table:
     (title, heading, phrase), found = _ASPECTS[aspect], causes(pair, aspect)
     harms = {one.name: one.harm.value for one in found if one.harm}
     broken = int(pair.broken[list(pair.typos)].sum())
-    if aspect == "split" and pair.typos and not found:
-        finding = _NO_TOKENS
-    elif broken < FEWEST_BROKEN:
+    if broken < FEWEST_BROKEN:
         finding = f"Too few answers {_broke(pair)} to compare: {broken}."
     elif len(found) == 1:
         finding = f"All its typos are alike in this: {found[0].name}."
@@ -166,10 +162,8 @@ def _words(pair: Pair) -> Table:
     found, usual = harmful_words(pair)
     if clear := [f"“{one.name}”" for one in found if one.is_clear][:3]:
         finding = f"Typos in {listing(clear)} do most harm."
-    elif found:
-        finding = "No word does clearly more harm than the rest. These come nearest."
     else:
-        finding = f"The data are too few: no word with typos in {FEWEST_HIT} answers stands out."
+        finding = "No word does clearly more harm than the rest. These come nearest."
     rows = [
         Row(
             one.name,

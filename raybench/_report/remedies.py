@@ -55,7 +55,7 @@ def _finding(remedies: list[Curve], plain: Curve, level: float) -> str:
 def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
     """For each defence on each data set, its commonest changes to clean text."""
     for first, *_ in grouped(curves, "dataset", "defense"):
-        if not (found := rewrites(results, first)):
+        if not (found := rewrites(results, first)) or not found.rewritten:
             continue
         text = "your text" if first.is_unlabelled else "clean text"
         command = examples_command(results, first.points[0][0].cell)
@@ -67,7 +67,7 @@ def rewrite_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
                 Row(_shown(old), [Entry(_shown(new)), Entry(f"{count:,}")])
                 for (old, new), count in found.counts.most_common(_COMMONEST)
             ],
-            (f"To list them all: {command.from_anywhere}",) if command and found.rewritten else (),
+            (f"To list them all: {command.from_anywhere}",) if command else (),
             f"It rewrites {found.rewritten:,} of {counted(found.examples, 'text')} "
             f"({found.rewritten / found.examples:.1%}), and {found.word_share:.2%} of the words.",
         )

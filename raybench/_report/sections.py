@@ -57,9 +57,11 @@ def paper_tables(found: list[Curve]) -> Iterator[tuple[Table, str | None]]:
 
 def token_tables(found: list[Curve]) -> Iterator[Table]:
     for group in grouped(found, "dataset", "noise", "defense"):
-        first, models = group[0], grouped(group, "model")
+        first, models = group[0], list(filter(_has_tokens, grouped(group, "model")))
+        if not models:
+            continue
         rows = [Row("edits per 100 characters", _conditions(group, "realised_level", "{:.1f}"))]
-        for alike in filter(_has_tokens, models):
+        for alike in models:
             rows += [
                 Row(alike[0].name.model, _conditions(alike, "token_ratio", "{:.2f}×")),
                 Row("truncated", _conditions(alike, "truncated_share", "{:.0%}"), aside=True),
@@ -67,7 +69,7 @@ def token_tables(found: list[Curve]) -> Iterator[Table]:
         defended = f", with {first.name.defense}" if first.name.is_defended else ""
         yield Table(
             f"{first.name.dataset}: {typos(first)}{defended}",
-            "Tokens against the clean text, by level" if rows[1:] else "Typos, by level",
+            "Tokens against the clean text, by level",
             ["", *level_header(first)[1:]],
             rows,
         )

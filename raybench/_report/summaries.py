@@ -7,6 +7,7 @@ from typing import Any
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
 from raybench._analysis.ranking import Ranking
+from raybench._analysis.results import EXPECTED_DROP, Results
 from raybench._analysis.summary import Tolerance, mean_score, tolerance
 from raybench._report.table import Entry, Row, Table
 from raybench._report.tables import aside_rows, entry, is_best, level_header
@@ -31,6 +32,13 @@ def summary_table(panel: list[Curve]) -> Table:
     rows.append(Row("mean score", list(map(_mean, panel))))
     if _has_drops(panel):
         rows.append(Row("10% lost at level", list(map(_tolerance, panel))))
+    for metric in panel[0].task.own_metrics:
+        own = [curve.on(metric) for curve in panel]
+        for level in levels:
+            is_a_drop = bool(level) and 0 in levels
+            figures = (curve.loss(level) if is_a_drop else curve.score(level) for curve in own)
+            name = f"{'drop in ' * is_a_drop}{metric} at {level:g}"
+            rows.append(Row(name, list(map(Entry.of, figures))))
     header = ["", *(label(curve, panel) for curve in panel)]
     subtitle = f"Summary of {panel[0].task.metric_title}"
     return Table(title(panel), subtitle, header, rows, _notes(panel))
@@ -76,9 +84,15 @@ def ranking_table(ranking: Ranking) -> Table:
     return Table(title(group), subtitle, header, rows, (*notes,))
 
 
-def summary_rows(curve: Curve) -> Iterator[dict[str, Any]]:
-    for name, figure in ("score", curve.score), ("drop", curve.loss):
-        yield from (_row(curve, name, k, found) for k in curve.points if (found := figure(k)))
+def summary_rows(results: Results, curve: Curve) -> Iterator[dict[str, Any]]:
+    for metric in (curve.task.metrics[0], *curve.task.own_metrics):
+        measured = curve.on(metric)
+        for name, figure in ("score", measured.score), ("drop", measured.loss):
+            rows = (_row(curve, name, k, found) for k in curve.points if (found := figure(k)))
+            yield from (row | {"metric": metric} for row in rows)
+    for level in curve.points:
+        if drop := results.expected_drop(curve, level):
+            yield _row(curve, EXPECTED_DROP, level, drop) | {"metric": EXPECTED_DROP}
     if mean := mean_score(curve):
         yield _row(curve, "mean_score", None, mean)
     if lost := tolerance(curve):

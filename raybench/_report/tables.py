@@ -8,12 +8,12 @@ from rich.console import Console
 from raybench._analysis.curves import Curve, grouped, panels
 from raybench._analysis.intervals import Interval
 from raybench._analysis.replies import Usage, faults, transcripts
-from raybench._analysis.results import Results
+from raybench._analysis.results import EXPECTED_DROP, Results
 from raybench._reading.reader import FAULTS
 from raybench._report.agreement import agreement_tables
+from raybench._report.real_messages import changed_messages
 from raybench._report.table import Entry, Row, Table
 from raybench._report.terminal import show
-from raybench._report.traffic import correction_tables
 from raybench._report.wording import label, title
 from raybench._tasks import COPIED, FAILURES, LOSSES
 from raybench._wording import counted
@@ -36,7 +36,8 @@ def score_tables(results: Results) -> list[Table]:
         *others, last = map(score_table, panels(same_data))
         notes = (usage_note(one) for one in usages if one.dataset == same_data[0].name.dataset)
         tables += [*others, replace(last, notes=tuple(notes))]
-        tables += [*agreement_tables(same_data), *correction_tables(results, same_data)]
+        tables += [*agreement_tables(same_data), *expected_drop_tables(results, same_data)]
+        tables += (found.table for found in changed_messages(results, same_data))
     return tables
 
 
@@ -53,6 +54,23 @@ def score_table(panel: list[Curve]) -> Table:
     return Table(title(panel), subtitle, level_header(first), rows)
 
 
+def expected_drop_tables(results: Results, curves: list[Curve]) -> Iterator[Table]:
+    """Only for unlabelled data with some reviewed labels."""
+    for panel in panels(curves):
+        levels = [level for level in panel[0].points if level]
+        drops = {curve: [results.expected_drop(curve, k) for k in levels] for curve in panel}
+        if any(map(any, drops.values())):
+            yield Table(
+                title(panel),
+                f"{EXPECTED_DROP}: the accuracy that typos cost, by your labels",
+                ["model", *(f"{level:g}" for level in levels)],
+                [
+                    Row(label(curve, panel), [Entry.of(drop, "no labels") for drop in own])
+                    for curve, own in drops.items()
+                ],
+            )
+
+
 def is_best(curve: Curve, panel: list[Curve], level: float) -> bool:
     """Of several scores at this level, as they are printed."""
     means = [round(mean, 3) for one in panel if (mean := one.mean(level)) is not None]
@@ -61,7 +79,7 @@ def is_best(curve: Curve, panel: list[Curve], level: float) -> bool:
 
 
 def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
-    """Under a curve's scores: its replies' faults, a search's figures, and its rates of loss."""
+    """Under a curve's scores: its replies' faults, a search's figures, and its other metrics."""
     shares = {level: faults(results) for level, results in curve.points.items()}
     rows = {
         f"replies {fault}": [
@@ -81,7 +99,7 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
     for name, key, pattern in _SEARCH_ROWS if curve.is_worst_case else ():
         figures = curve.by_level(key)
         rows[name] = [pattern.format(figures[k]) if k in figures else "" for k in curve.points]
-    for metric in (one for one in curve.task.metrics if one in LOSSES):
+    for metric in (name for name in curve.task.metrics if name in LOSSES and name != EXPECTED_DROP):
         means = [curve.mean(level, metric) for level in curve.points]
         if any(mean is not None for mean in means):
             rows[metric.replace("_", " ")] = ["" if one is None else f"{one:z.3f}" for one in means]
@@ -89,6 +107,12 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
         rows["agreement with itself"] = [f"{floor:.3f}" if not k else "" for k in curve.points]
     for name, texts in rows.items():
         yield Row(name, list(map(Entry, texts + [""] * spare_columns)), aside=True)
+    for metric in curve.task.own_metrics:
+        own, spare = curve.on(metric), [Entry("")] * spare_columns
+        yield Row(metric, [*(Entry.of(own.score(k)) for k in curve.points), *spare], aside=True)
+        if 0 in curve.points and len(curve.points) > 1:
+            drops = (Entry.of(own.loss(level)) for level in curve.points)
+            yield Row(f"drop in {metric}", [*drops, *spare], aside=True)
 
 
 def level_header(curve: Curve) -> list[str]:

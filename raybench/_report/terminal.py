@@ -57,7 +57,10 @@ def _blocks(table: Table, room: int | None) -> Iterator[RichTable]:
         drawn.add_column(Text(labels[0]), width=label_width, overflow="fold")
         for at in block:
             drawn.add_column(
-                Text(columns[at][0]), justify="right", width=widths[at] - _GAP, overflow="fold"
+                Text(columns[at][0]),
+                justify="left" if at in table.text_columns else "right",
+                width=widths[at] - _GAP,
+                overflow="fold",
             )
         for line, row in enumerate(table.rows, start=1):
             cells = [labels[line], *(columns[at][line] for at in block)]

@@ -2,30 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 
 from raybench._analysis.agreement import agreements
 from raybench._analysis.commands import Command
-from raybench._analysis.curves import Curve
+from raybench._analysis.corrections import on_real_messages
+from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.decision import Decision, decisions
 from raybench._analysis.intervals import Interval
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import changes, confidence, destinations, is_clearly_most
 from raybench._analysis.ranking import Ranking, baseline
 from raybench._analysis.results import Results
+from raybench._analysis.rewrites import Rewrites
 from raybench._analysis.setups import export_command
 from raybench._analysis.slices import worst_slice
 from raybench._analysis.summary import tolerance
 from raybench._analysis.thresholds import suggested_threshold
-from raybench._report import traffic
-from raybench._report.counts import NEGLIGIBLE, TOO_SMALL, lost_answers, per_thousand
+from raybench._report import counts, real_messages
 from raybench._report.wording import (
     agreement_verdict,
     clean_score,
     defense_time,
     finding,
+    setup,
     treatment,
     typos,
 )
@@ -33,6 +37,7 @@ from raybench._wording import listing, one_line, printable
 
 #: The confidence that a finding speaks of.
 SURE = 0.9
+TO_LABEL = "To write out the changed answers, and label some:"
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Verdict:
     export: tuple[str, Command] | None = None
     #: What to ship, if anything is fit for that.
     choice: Curve | None = None
+    #: Whether labels for some of the changed answers would settle more.
+    wants_labels: bool = False
 
     def __str__(self) -> str:
         command = ["{}\n  {}".format(*self.export)] if self.export else []
@@ -62,79 +69,154 @@ def _verdict(decision: Decision, at: float | None) -> Verdict:
         states = listing(state for _, state in decision.unranked).replace(" and ", " or ")
         reasons.append(f"Every score at level {level:g} is {states}.")
         return Verdict(decision, "No verdict yet", reasons)
-    if decision.leader.is_unlabelled and not decision.collapsed:
-        headline, *more = traffic.sentences(decision)
-        headline, choice = headline.removesuffix("."), traffic.remedy(decision)
+    choice = None if _defers_to_typed_text(decision) else decision.choice
+    is_sound = not (decision.collapsed or decision.subject.shortfall(level))
+    if decision.is_an_audit and is_sound:
+        headline, *more = _audit(decision)
     else:
-        headline, choice, more = _headline(decision), decision.choice, list(_reasons(decision))
+        headline, more = _headline(decision), list(_study(decision))
     reasons += more
-    if not choice:
-        return Verdict(decision, headline, reasons)
-    tested = choice.nearest_level(level)
-    reasons += filter(None, [defense_time(choice, tested)])
-    # Always the first seed, since picking the best would let the test set choose the weights.
-    command = export_command(decision.results, choice.points[tested][0].cell)
-    sentence = f"To ship {choice.name.model}, {treatment(choice, tested)}:"
-    return Verdict(decision, headline, reasons, (sentence, command) if command else None, choice)
+    export = None
+    if choice:
+        tested = choice.nearest_level(level)
+        reasons += filter(None, [defense_time(choice, tested)])
+        # Always the first seed, since picking the best would let the test set choose the weights.
+        command = export_command(decision.results, choice.points[tested][0].cell)
+        export = (f"To ship {setup(choice, tested)}:", command) if command else None
+    wants_labels = is_sound and _wants_labels(decision)
+    return Verdict(decision, headline.removesuffix("."), reasons, export, choice, wants_labels)
+
+
+def _defers_to_typed_text(decision: Decision) -> bool:
+    """An audit with typed text has a verdict on those real messages, which alone gives advice."""
+    name = decision.curves[0].name
+    has_typed_text = decision.results.plan.datasets[name.dataset].typing is not None
+    return decision.is_an_audit and has_typed_text and not name.is_real
+
+
+def _wants_labels(decision: Decision) -> bool:
+    pairs = (on_real_messages(decision.results, curve) for curve in decision.curves)
+    plain = (curve for curve in decision.curves if not curve.name.is_defended)
+    return not (
+        all(pair.comparison.is_judged for pair in pairs if pair)
+        and all(counts.is_judged(decision, curve) for curve in plain)
+    )
+
+
+def _audit(decision: Decision) -> Iterator[str]:
+    """Real messages come first, and then what added typos would cost. It ranks no models."""
+    choice = decision.choice
+    for same_model in grouped(decision.curves, "model", "protocol", "train_level"):
+        plain = baseline(same_model)
+        defended = [curve for curve in same_model if curve is not plain]
+        defended.sort(key=lambda curve: curve is not choice)
+        for curve in () if _defers_to_typed_text(decision) else defended:
+            yield from real_messages.sentences(decision, curve)
+            yield _advice(decision, curve)
+        if plain.is_unlabelled:
+            yield from counts.without_labels(decision, plain)
+        else:
+            yield from counts.with_labels(decision, plain) or [f"{_loss(decision, plain)}."]
+            yield from _score(plain, decision.level)
+            yield from _gains(plain, defended, decision.level)
+            yield from _details(decision, plain)
+        yield from counts.copied_typos(plain, plain.nearest_level(decision.level))
+        yield from counts.by_chance(decision, plain)
+    yield from _absent(decision)
+
+
+def _advice(decision: Decision, curve: Curve) -> str:
+    defense = curve.name.defense
+    if curve is decision.choice:
+        return f"Choose {setup(curve, decision.level)}."
+    if curve in decision.harms:
+        return _harm(curve, decision.harms[curve])
+    if 0 not in curve.points:
+        return f"Add level 0, to see what {defense} does to your messages as they are."
+    pair = on_real_messages(decision.results, curve)
+    if pair and not pair.comparison.differing:
+        return f"So {defense} is not recommended, unless your traffic has more typos than these."
+    return f"The defence {defense} is not recommended on this evidence."
+
+
+def _gains(plain: Curve, defended: list[Curve], level: float) -> Iterator[str]:
+    for curve in defended:
+        if level and (gain := curve.lead(plain, level)):
+            verb, size = ("gains", gain) if gain.value >= 0 else ("loses", -gain)
+            yield (
+                f"Under {typos(curve)} at level {level:g}, {setup(curve)} {verb} "
+                f"{_with_bounds(size)} on that{', which may be chance' * gain.includes_zero}."
+            )
 
 
 def _headline(decision: Decision) -> str:
-    leader, level, best = decision.leader, decision.level, decision.ranking
-    model = leader.name.model
-    if decision.is_clear:
-        return f"Choose {model}" + (f", {treatment(leader, level)}" if decision.remedy_pays else "")
+    subject, level, best = decision.subject, decision.level, decision.ranking
+    model = subject.name.model
     if decision.collapsed:
         return f"Do not ship yet: a run of {model} gives one answer to everything"
-    if shortfall := leader.shortfall(level):
+    if shortfall := subject.shortfall(level):
         return f"Do not ship yet: {model} {finding(shortfall)}"
-    if close := [one.curve.name.model for one in best.too_close]:
+    if decision.is_clear:
+        return f"Choose {setup(subject, level) if decision.remedy_pays else model}"
+    if close := [standing.curve.name.model for standing in best.too_close]:
         return f"Too close to call between {listing([model, *close])}"
     if best.is_unopposed:
         return f"Only {model} has a score so far"
     if decision.unranked:
         return f"{model} leads, but some results are not in"
-    if (drop := leader.loss(level)) is None:
-        return f"{model} scores {best.standings[0].score.value:z.3f}"
-    if count := _count(decision, leader):
-        return count
+    plain = baseline(decision.options)
+    return next(iter(counts.with_labels(decision, plain)), None) or _loss(decision, plain)
+
+
+def _loss(decision: Decision, curve: Curve) -> str:
+    level = decision.level
+    name = setup(curve, level)
+    if not (score := curve.score(level)):
+        return f"The score of {name} at level {level:g} is {curve.state(level)}"
+    if (drop := curve.loss(level)) is None:
+        return f"{name} scores {score.value:z.3f}"
     if drop.high <= 0:
-        return f"{model} loses nothing at level {level:g}"
+        return f"{name} loses nothing at level {level:g}"
     # The loss could be chance, but it could also be large, so give its upper bound.
     if drop.includes_zero:
-        return f"{model} may lose up to {drop.high:.3f} at level {level:g}"
-    return f"{model} loses {drop.value:.3f} at level {level:g}"
+        return f"{name} may lose up to {drop.high:.3f} at level {level:g}"
+    return f"{name} loses {drop.value:.3f} at level {level:g}"
 
 
-def _reasons(decision: Decision) -> Iterator[str]:
-    results, leader, level = decision.results, decision.leader, decision.level
-    plain = baseline(decision.options)
-    if (count := _count(decision, plain)) and count != _headline(decision):
-        yield f"{count}."
-    if count and (lost := lost_answers(plain, level)) and lost.high < NEGLIGIBLE:
-        yield TOO_SMALL
-    yield _score(decision.ranking)
-    yield from _out_of_scope(results, leader, leader.nearest_level(level))
-    yield from _gaps(decision.ranking)
-    yield from _remedy(decision)
-    yield from _harms(decision)
-    if leader.name.is_real:
-        yield from _predictions(leader, results.curves, level)
-    elif not leader.shortfall(level):
-        yield from _tolerance(leader)
-    if not (decision.collapsed or leader.shortfall(level)):
-        yield from _findings(results, leader, leader.nearest_level(level))
-    yield from _shortfalls(decision.curves, leader, level)
-    if absent := [f"{curve.name.model} ({state})" for curve, state in decision.unranked]:
-        yield f"Some scores of {listing(absent)} are not in this comparison."
-    if decision.is_clear and leader.seeds == 1 and any(c.trained for c in decision.ranking.curves):
+def _study(decision: Decision) -> Iterator[str]:
+    subject, level, plain = decision.subject, decision.level, baseline(decision.options)
+    if not subject.is_unlabelled:
+        yield from real_messages.sentences(decision, subject)
+        yield from (
+            said for said in counts.with_labels(decision, plain) if said != _headline(decision)
+        )
+    yield from _score(subject, level)
+    yield from counts.copied_typos(subject, subject.nearest_level(level))
+    if not decision.is_an_audit:
+        yield from _gaps(decision.ranking)
+        yield from _remedy(decision)
+        yield from _harms(decision)
+    yield from _details(decision, subject)
+    yield from counts.by_chance(decision, plain)
+    yield from _shortfalls(decision.curves, subject, level)
+    yield from _absent(decision)
+    if decision.is_clear and subject.seeds == 1 and any(c.trained for c in decision.ranking.curves):
         yield "This rests on one seed. Add seeds to the job before acting on a small gap."
 
 
-def _count(decision: Decision, curve: Curve) -> str | None:
-    if not decision.is_at_own_level or not (lost := lost_answers(curve, decision.level)):
-        return None
-    count = per_thousand(lost, "more wrong answers")
-    return f"At your text's level, {decision.level:g}, {curve.name.model} gives {count}"
+def _details(decision: Decision, curve: Curve) -> Iterator[str]:
+    results, level = decision.results, decision.level
+    yield from _out_of_scope(results, curve, curve.nearest_level(level))
+    if curve.name.is_real:
+        yield from _predictions(curve, results.curves, level)
+    if not (decision.collapsed or curve.shortfall(level)):
+        yield from () if curve.name.is_real else _tolerance(curve)
+        yield from _findings(results, curve, curve.nearest_level(level))
+
+
+def _absent(decision: Decision) -> Iterator[str]:
+    if absent := [f"{curve.name.model} ({state})" for curve, state in decision.unranked]:
+        yield f"Some scores of {listing(absent)} are not in this comparison."
 
 
 def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]:
@@ -148,7 +230,8 @@ def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]
             before = (
                 f", against {clean[0]:.1%} without typos" if clean and clean[0] is not None else ""
             )
-            yield f"At level {level:g}, {noisy:.1%} of the texts {what}{before}."
+            name = setup(curve, level)
+            yield f"At level {level:g}, {noisy:.1%} of the texts {what} by {name}{before}."
     found = suggested_threshold(results, curve, level)
     if found and sum(found.rates) < sum(found.rates_now):
         yield (
@@ -158,27 +241,25 @@ def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]
         )
 
 
-def _score(best: Ranking) -> str:
-    leader, level = best.standings[0], best.level
-    curve = leader.curve
-    sentence = (
-        f"{curve.name.model}, {treatment(curve, level)}, has {curve.task.metric_title} "
-        f"{_with_bounds(leader.score)} at level {level:g}."
-    )
+def _score(curve: Curve, level: float) -> Iterator[str]:
+    if not (score := curve.score(level)):
+        return
+    name, metric = setup(curve, level), curve.task.metric_title
+    sentence = f"{name} has {metric} {_with_bounds(score)} at level {level:g}"
     if drop := curve.loss(level):
-        change = "below" if drop.value >= 0 else "above"
-        size = drop if drop.value >= 0 else Interval(-drop.value, -drop.high, -drop.low)
-        sentence += f" That is {_with_bounds(size)} {change} {clean_score(curve)}."
-    return sentence
+        change, size = ("below", drop) if drop.value >= 0 else ("above", -drop)
+        sentence += f", which is {_with_bounds(size)} {change} {clean_score(curve)}"
+    yield f"{sentence}."
 
 
 def _gaps(best: Ranking) -> Iterator[str]:
-    gaps = [(one.curve.name.model, one.gap) for one in best.standings if one.gap]
+    leader = best.standings[0].curve.name.model
+    gaps = [(other.curve.name.model, other.gap) for other in best.standings if other.gap]
     close = [(model, gap) for model, gap in gaps if gap.includes_zero]
     clear = [(model, gap) for model, gap in gaps if not gap.includes_zero]
     if close:
         (model, gap), *_ = close
-        sentence = f"Its lead over {model}, {_with_bounds(gap)}, could be chance."
+        sentence = f"The lead of {leader} over {model}, {_with_bounds(gap)}, could be chance."
         tied = (one.curve for one in best.standings if not one.gap or one.gap.includes_zero)
         if not any(curve.shortfall(best.level) for curve in tied):
             sentence += " Choose on speed or cost, or settle it with more test examples or seeds."
@@ -186,70 +267,76 @@ def _gaps(best: Ranking) -> Iterator[str]:
     if clear:
         (model, gap), *rest = clear
         further = f", and of {listing(name for name, _ in rest)} by more" if rest else ""
-        yield f"It is clearly ahead of {model}, by {_with_bounds(gap)}{further}."
+        yield f"{leader} is clearly ahead of {model}, by {_with_bounds(gap)}{further}."
 
 
 def _remedy(decision: Decision) -> Iterator[str]:
     if not (gain := decision.gain):
         return
     leader, level, plain = decision.leader, decision.level, baseline(decision.options)
-    same = f"the same model {treatment(plain, level)}"
+    name, same = setup(leader, level), setup(plain, level)
     if leader is plain:
-        yield "None of the job's other ways to train or defend it scores higher."
+        yield f"No other way to train or defend {leader.name.model} in this job scores higher."
     elif gain.includes_zero:
         advice = "" if plain.shortfall(level) else ", so the simpler set-up may do"
-        yield f"Its gain over {same}, {_with_bounds(gain)}, is too close to call{advice}."
+        yield f"The gain of {name} over {same}, {_with_bounds(gain)}, may be chance{advice}."
     else:
-        yield f"The remedy pays: it gains {_with_bounds(gain)} over {same}."
+        yield f"The remedy pays: {name} gains {_with_bounds(gain)} over {same}."
         if (cost := plain.lead(leader, 0)) and cost.low > 0:
-            yield f"On clean text it costs {_with_bounds(cost)}."
+            yield f"On clean text, {name} scores {_with_bounds(cost)} lower."
         # Two protocols can share a fit at this level. Keying by its description names it once.
-        others = {treatment(curve, level): curve for curve in decision.options}
-        del others[treatment(leader, level)]
+        others = {setup(curve, level): curve for curve in decision.options}
+        del others[name]
         for how, other in others.items():
             if (
                 (gap := leader.lead(other, level))
                 and gap.includes_zero
                 and not other.shortfall(level)
             ):
-                yield f"When {how}, it scores {_with_bounds(gap)} lower, which may be chance."
+                yield f"{how} scores {_with_bounds(gap)} lower, which may be chance."
 
 
 def _harms(decision: Decision) -> Iterator[str]:
     name = decision.leader.name
-    own = {c.name.defense: how for c, how in decision.harms.items() if c.name.model == name.model}
-    for defense, how in own.items():
-        if isinstance(how, Interval):
-            cause = f"it costs {_with_bounds(how)} on clean text"
-        else:
-            cause = f"it rewrites {how.word_share:.0%} of the words of the clean text"
-        yield f"The defence {defense} is not recommended, because {cause}."
+    own = {curve.name.defense: curve for curve in decision.harms if curve.name.model == name.model}
+    yield from (_harm(curve, decision.harms[curve]) for curve in own.values())
     if name.is_defended and 0 not in decision.leader.points:
         yield f"Add level 0 to the job, to see whether {name.defense} harms clean text."
 
 
+def _harm(curve: Curve, how: Interval | Rewrites) -> str:
+    if isinstance(how, Interval):
+        cause = f"it costs {curve.name.model} {_with_bounds(how)} with no added typos"
+    else:
+        cause = f"it rewrites {how.word_share:.0%} of the words of your text"
+    return f"The defence {curve.name.defense} is not recommended, because {cause}."
+
+
 def _findings(results: Results, curve: Curve, level: float) -> Iterator[str]:
     """What stands out about the failures."""
+    name = setup(curve, level)
     if curve.is_worst_case and (share := curve.condition(level, "broken_share")) is not None:
         edits, queries = (curve.condition(level, f"{one}_to_break") for one in ("edits", "queries"))
         cost = f", with {edits:.1f} edits and {queries:.0f} queries on average" if share else ""
-        yield f"The search broke {share:.0%} of its right answers at level {level:g}{cost}."
+        broke = f"{share:.0%} of the right answers of {name}"
+        yield f"The search broke {broke} at level {level:g}{cost}."
     # Under `matched`, two levels differ by their training as well as by their typos.
     elif not curve.name.has_a_fit_for_each_level and (pair := Pair.of(results, curve, level)):
-        broken, counts = int(pair.broken.sum()), dict(changes(pair)[:1])
+        broken, ways = int(pair.broken.sum()), dict(changes(pair)[:1])
         drawn = [one for one in destinations(pair) if one.is_clear][:1]
         if confidence(pair) and pair.confidence is not None:
             sure = f"had a confidence above {SURE}, so that threshold would miss them"
-            counts[sure] = int(np.sum(pair.confidence[pair.broken] > SURE))
+            ways[sure] = int(np.sum(pair.confidence[pair.broken] > SURE))
         facts = [f"{one.count:,} became {one.label}" for one in drawn]
-        facts += [f"{n:,} {way}" for way, n in counts.items() if is_clearly_most(n, broken)]
+        facts += [f"{n:,} {way}" for way, n in ways.items() if is_clearly_most(n, broken)]
         if facts:
             where = f"level {level:g}" + (" (first seed)" if curve.seeds > 1 else "")
-            yield f"Of the {broken:,} answers that typos broke at {where}, {', and '.join(facts)}."
+            answers = f"{broken:,} answers of {name} that typos broke at {where}"
+            yield f"Of the {answers}, {', and '.join(facts)}."
     if worst := worst_slice(results, curve, level):
-        by, name, own, rest = worst
+        by, value, own, rest = worst
         losses = f"{own.value:.3f}, against {rest.value:z.3f} elsewhere"
-        yield f"Where {by} is {name}, it loses {losses}."
+        yield f"Where {by} is {value}, {name} loses {losses}."
 
 
 def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str]:
@@ -269,7 +356,7 @@ def _predictions(real: Curve, found: list[Curve], level: float) -> Iterator[str]
     if not (compared := list(agreements(real, found))):
         yield "To see whether the synthetic typos predict this, add `clean` to the `protocols`."
     for one in compared:
-        curve = f"The curve of {one.synthetic.name.noise} typos"
+        curve = f"For {setup(real, level)}, the curve of {one.synthetic.name.noise} typos"
         if one.predicted:
             loss = _with_bounds(one.predicted)
             yield f"{curve} predicts a loss of {loss}, and so {agreement_verdict(one)}."
@@ -285,16 +372,26 @@ def _tolerance(curve: Curve) -> Iterator[str]:
     if lost.value is not None:
         high = f"beyond {top}" if lost.high is None else f"{lost.high:.1f}"
         yield (
-            f"It has lost 10% of {clean} by about level {lost.value:.1f} "
+            f"{setup(curve)} loses a tenth of {clean} by level {lost.value:.1f} "
             f"({lost.low:.1f} to {high})."
         )
     else:
         doubt = "" if lost.low is None else ", though the interval allows a larger loss"
-        yield f"It keeps 90% of {clean} up to level {top}, the highest tested{doubt}."
+        yield f"{setup(curve)} keeps 90% of {clean} up to level {top}, the highest tested{doubt}."
 
 
 def _with_bounds(interval: Interval) -> str:
     return f"{interval.value:z.3f} ({interval.low:z.3f} to {interval.high:z.3f})"
+
+
+def unused_review_name() -> str:
+    """A review may hold someone's work, so no command offers to replace one."""
+    names = (f"review-{number}.csv" if number > 1 else "review.csv" for number in count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+def review_command(results: Results) -> Command | None:
+    return results.command("check", {"--to-review": unused_review_name()})
 
 
 def print_verdicts(results: Results, at: float | None, console: Console) -> None:
@@ -303,3 +400,5 @@ def print_verdicts(results: Results, at: float | None, console: Console) -> None
         where = f"{first.name.dataset}, {typos(first)}, level {verdict.decision.level:g}"
         console.print(f"\nThe verdict for {one_line(where)}", style="bold", soft_wrap=True)
         console.print(printable(str(verdict)), soft_wrap=True)
+        if verdict.wants_labels and (command := review_command(results)):
+            console.print(printable(f"{TO_LABEL}\n  {command}"), soft_wrap=True)

@@ -35,7 +35,7 @@ def view(results: Results, *, summary: bool, at: float | None) -> View:
         return View(score_tables(results), results.rows(), results.columns)
     tables = [summary_table(panel) for panel in panels(results.curves) if summary]
     curves = (curve for panel in panels(results.curves) for curve in panel if summary)
-    rows = [row for curve in curves for row in summary_rows(curve)]
+    rows = [row for curve in curves for row in summary_rows(results, curve)]
     if at is None:
         return View(tables, rows, SUMMARY_COLUMNS)
     check_reach(results.curves, at)

@@ -9,17 +9,26 @@ from raybench._job import CLEAN, PROTOCOLS
 
 def treatment(curve: Curve, level: float | None = None) -> str:
     """How a model was trained and defended: at one level, or all along its curve."""
+    return _defended(_training(curve, level), curve)
+
+
+def _training(curve: Curve, level: float | None) -> str:
     name = curve.name
     trained_at = (
         level if name.has_a_fit_for_each_level and level in curve.points else name.train_level
     )
     if not curve.trained:
-        how = "tested as it is"
-    elif trained_at is None:
-        how = PROTOCOLS[name.protocol].description
-    else:
-        how = f"trained at level {trained_at:g}" if trained_at else PROTOCOLS[CLEAN].description
-    return _defended(how, curve)
+        return "tested as it is"
+    if trained_at is None:
+        return PROTOCOLS[name.protocol].description
+    return f"trained at level {trained_at:g}" if trained_at else PROTOCOLS[CLEAN].description
+
+
+def setup(curve: Curve, level: float | None = None, *, defended: bool = True) -> str:
+    """A set-up's name in a sentence, such as `bert (trained at level 5) with spellcheck`."""
+    name = curve.name
+    model = f"{name.model} ({_training(curve, level)})" if curve.trained else name.model
+    return f"{model} with {name.defense}" if defended and name.is_defended else model
 
 
 def title(group: list[Curve]) -> str:

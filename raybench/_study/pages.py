@@ -23,10 +23,15 @@ class Pages:
         folder = re.sub(r"[^a-z0-9]+", "-", plan.name.lower()).strip("-")[:40]
         if folder != plan.name:
             folder = make_key(folder or "job", plan.name)
-        sources = [one.score.path if one.score else one.failure for one in self.results.all]
+        sources = [
+            [result.score.path, result.score.record] if result.score else result.failure
+            for result in self.results.all
+        ]
+        reviews = map(self.results.comparisons.reviews, plan.datasets)
+        labels = [[found.labels, sorted(found.skipped)] for found in reviews]
         command = self.results.command("report", {})
         source = make_key(
-            "results", [__version__, plan.key, sources, command and command.from_anywhere]
+            "results", [__version__, plan.key, sources, labels, command and command.from_anywhere]
         )
         if not store.has_reports(folder, source):
             pages = {"curves.png": plot_png(self.results), "report.html": self.html().encode()}

@@ -84,7 +84,7 @@ def test_the_headline(study, models, at, headline):
 
 def test_a_loss_that_could_be_chance_is_given_by_its_upper_bound(study):
     found = verdict(study(["m"], scripted({("m", 0): 0.9, ("m", 10): 0.89})))
-    assert found.headline.startswith("m may lose up to 0.02")
+    assert found.headline.startswith("m (trained at level 10) may lose up to 0.02")
 
 
 def test_no_model_is_chosen_while_a_rival_has_failed(study):
@@ -106,9 +106,13 @@ def test_a_collapsed_model_is_never_chosen(study):
 @pytest.mark.parametrize(
     ("corrected", "headline", "reason"),
     [
-        (0.7, "Choose fragile, trained on clean text, with spellcheck", "it gains 0.200"),
-        (0.505, "fragile loses 0.445 at level 10", "the simpler set-up may do"),
-        (0.4, "fragile loses 0.450 at level 10", "None of the job's other ways"),
+        (0.7, "Choose fragile (trained on clean text) with spellcheck", "spellcheck gains 0.200"),
+        (
+            0.505,
+            "fragile (trained on clean text) loses 0.450 at level 10",
+            "the simpler set-up may do",
+        ),
+        (0.4, "fragile (trained on clean text) loses 0.450 at level 10", "No other way"),
     ],
 )
 def test_a_remedy_is_chosen_only_if_it_clearly_pays(study, corrected, headline, reason):
@@ -137,5 +141,7 @@ def test_a_remedy_comes_with_its_cost_and_any_other_that_is_as_good(study, rival
 
     keys = {"protocols": ["clean", "mixed"], "defenses": ["none", "spellcheck"]}
     reasons = " ".join(verdict(study(["fragile"], answers, **keys)).reasons)
-    assert "On clean text it costs 0.040" in reasons
-    assert ("When trained on clean text, with spellcheck, it scores" in reasons) == named
+    assert (
+        "On clean text, fragile (trained on mixed levels) with spellcheck scores 0.040" in reasons
+    )
+    assert ("fragile (trained on clean text) with spellcheck scores" in reasons) == named

@@ -31,6 +31,7 @@ def test_a_store_with_only_the_documented_conditions_gives_a_report(tmp_path):
     for path in tmp_path.glob("store/fits/*/*/predictions/*/*/manifest.json"):
         manifest = json.loads(path.read_text())
         del manifest["record"]["delivered"], manifest["record"]["coverage"]
+        del manifest["crc32"]
         path.write_text(json.dumps(manifest))
     assert workspace.invoke(f"report -o {tmp_path}/report.html").exit_code == 0
 

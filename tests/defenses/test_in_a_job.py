@@ -73,7 +73,8 @@ def test_a_users_function_is_a_defence_and_is_asked_once_for_each_text(job, tmp_
     results = run(job())
     asked = (tmp_path / "asked.log").read_text().splitlines()
     assert len(asked) == len(set(asked)) <= 400
-    assert verdict(results).startswith("Choose m, tested as it is, with ours")
+    assert verdict(results).startswith("On your 200 messages as they are, ours mends 0 answers")
+    assert str(verdicts(results, 10)[0]).startswith("Choose m with ours")
     assert run(job()).rows() == results.rows()
     assert len((tmp_path / "asked.log").read_text().splitlines()) <= len(asked) + 50
 
@@ -130,14 +131,14 @@ def test_a_bad_entry_is_refused(job, defenses, message):
     ("table", "why"),
     [
         ({"order": "odour"}, "it rewrites 22% of the words"),
-        ({str(n): "delayed" for n in range(1, 21, 2)}, "it costs 0.05"),
+        ({str(n): "delayed" for n in range(1, 21, 2)}, "it costs m 0.05"),
     ],
 )
 def test_the_verdict_does_not_recommend_a_defence_that_harms_clean_text(job, table, why):
     results = run(job(table))
     scores = {(one.cell.defense, one.cell.test_level): one.value for one in results.all}
     assert scores["ours", 10] > scores["none", 10] + 0.1
-    assert "with ours" not in verdict(results)
+    assert {verdicts(results, at)[0].choice.name.defense for at in (None, 10)} == {"none"}
     assert f"The defence ours is not recommended, because {why}" in verdict(results)
 
 
@@ -173,6 +174,7 @@ def test_results_of_an_earlier_spell_checker_show_marked_until_a_run_replaces_th
         rows = run(path := job(defenses=["none", "spellcheck"])).rows()
     [plan] = (tmp_path / "store" / "plans").iterdir()
     saved = json.loads(plan.read_text())
+    del saved["crc32"]
     for shard in saved["shards"].values():
         defense = shard.pop("defense")
         shard["spelling"] = defense and {key: defense[key] for key in ("version", "vocabulary")}

@@ -17,7 +17,10 @@ def test_sound_results_need_no_caution(tmp_path):
             lambda c: {"truncated_share": 0.1 + c.test_level / 50},
             "10% at level 0 to 50% at level 20",
         ),
-        (lambda c: {"delivered": 1 - c.test_level / 100}, "level 20 got 80% of its edits"),
+        (
+            lambda c: {"delivered": 1 - c.test_level / 100, "realised_level": 0.8 * c.test_level},
+            "level 20 got 80% of its edits",
+        ),
         (lambda c: {"coverage": 0.03}, "only 3% of the text's letters"),
     ],
 )

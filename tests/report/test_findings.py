@@ -78,7 +78,10 @@ def test_it_names_the_label_that_broken_answers_go_to(page):
 def test_it_names_the_place_that_does_the_harm_and_no_word(page):
     assert finding(page, "By place").startswith("Most harm comes from typos in the first letter")
     assert not finding(page, "By word").startswith("Typos in")
-    assert "tokens are not known" in finding(page, "By how the tokenizer")
+
+
+def test_a_function_gets_nothing_about_tokens(page):
+    assert "token" not in page.inner_text("body").lower()
 
 
 def test_its_thresholds_come_from_the_models_own_confidences(page):

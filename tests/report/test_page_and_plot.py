@@ -95,8 +95,9 @@ def test_unfinished_cells_are_shown_as_such(tmp_path):
     assert all(page.count("td", **{"class": state}) for state in ("failed", "missing"))
 
 
-@pytest.mark.parametrize("functions", [{"small"}, {"big", "small"}])
-def test_a_system_with_no_tokenizer_has_no_token_rows(tmp_path, functions):
+def test_a_system_with_no_tokenizer_has_no_token_rows(tmp_path):
+    functions = {"small"}
+
     def record(cell):
         return {"token_ratio": None, "truncated_share": None} if cell.model in functions else {}
 
@@ -110,7 +111,9 @@ def test_a_system_with_no_tokenizer_has_no_token_rows(tmp_path, functions):
 
 def test_a_job_of_one_level_gets_a_report(tmp_path):
     results = MadeUp().results(job_of(models=["m"], noise={"levels": [0]}), tmp_path)
-    assert f"m scores {results.all[0].value:.3f}" in Page(results).text("verdict")
+    assert f"m (trained on clean text) scores {results.all[0].value:.3f}" in Page(results).text(
+        "verdict"
+    )
 
 
 def test_the_job_on_the_page_is_the_job_that_ran(tmp_path):

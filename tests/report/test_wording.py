@@ -16,7 +16,7 @@ def verdict(results, at=None):
 
 def test_a_level_between_two_fits_names_neither_and_level_0_is_another_fit(tmp_path):
     results = MadeUp(200).results(job_of(), tmp_path)
-    assert "trained at level 10, has" in str(verdict(results, 10))
+    assert "(trained at level 10) has" in str(verdict(results, 10))
     between = str(verdict(results, 7))
     assert "trained at level 7" not in between
     assert "its clean score" not in between

@@ -86,9 +86,7 @@ def test_a_profile_sets_the_level_of_the_verdict(tmp_path):
     level = round(json.loads(profile.read_text())["level"], 1)
     found = raybench.audit(bot, ROWS, profile=profile, fallback="none", threshold=0.8)
     more = 1000 * (figures(found, 0)["accuracy"] - figures(found, level)["accuracy"])
-    assert f"At your text's level, {level:g}, bot gives {more:.0f} more wrong answers" in repr(
-        found
-    )
+    assert f"level, {level:g}, added learned typos give bot {more:.0f} more wrong" in repr(found)
 
 
 def test_a_loss_too_small_for_a_remedy_is_called_so():

@@ -1,13 +1,11 @@
 """Audits of text that has no labels."""
 
-import json
 import random
 
 import pytest
 
 import raybench
 from raybench import InputError
-from tests.studies import command, succeed
 from tests.tiny_models import save_tiny_decoder, save_tiny_model
 from tests.typists import SENTENCES
 
@@ -25,25 +23,14 @@ def figures(audit, metric="agreement"):
     return {row["test_level"]: row["value"] for row in audit.rows if row["metric"] == metric}
 
 
-def test_agreement_and_the_expected_drop_equal_a_plain_count():
+def test_agreement_equals_a_plain_count_and_probabilities_predict_no_drop():
     found = raybench.audit(by_word, TEXTS, levels=[0, 20])
     changed = found.examples(20)
     assert all(("you" in one["clean_text"]) != ("you" in one["text"]) for one in changed)
     assert figures(found) == pytest.approx({0: 1, 20: 1 - len(changed) / 120})
-    drops = [0.6 if "you" in one["clean_text"] else 0.4 for one in changed]
-    assert figures(found, "expected_drop") == pytest.approx({0: 0, 20: sum(drops) / 120})
-    assert f"expect {1000 * sum(drops) / 120:.0f} more wrong answers in 1,000" in repr(found)
-    assert drops
-    assert "accuracy" not in found.to_pandas()["metric"].tolist()
-
-
-def test_an_unsure_model_gets_no_estimate():
-    def unsure(texts):
-        return [{"a": 0.3, "b": 0.25 + 0.1 * ("you" in text), "c": 0.3} for text in texts]
-
-    found = raybench.audit(unsure, TEXTS, levels=[0, 20])
-    assert set(figures(found, "expected_drop").values()) == {None}
-    assert "too unsure" in repr(found)
+    assert changed
+    assert f"change {1000 * len(changed) / 120:.0f} answers of by_word in 1,000" in repr(found)
+    assert set(found.to_pandas()["metric"]) == {"agreement"}
 
 
 def test_a_system_that_varies_shows_its_floor():
@@ -100,7 +87,7 @@ def test_questions_with_choices():
 
 def test_a_transformer_and_a_language_model(tmp_path):
     encoder = save_tiny_model(tmp_path / "bert", head="class", labels=["a", "b"])
-    assert figures(raybench.audit(encoder, TEXTS, levels=[0, 5]), "expected_drop")[0] == 0
+    assert figures(raybench.audit(encoder, TEXTS, levels=[0, 5]))[0] == 1
     with pytest.raises(InputError, match="no labels to offer"):
         raybench.audit(save_tiny_decoder(tmp_path / "llama"), TEXTS, levels=[0, 5])
 
@@ -149,16 +136,3 @@ def test_the_worst_typos_for_one_text(capsys):
         [worst] = raybench.audit(judge, data, levels=[0, 5], search="worst").examples(5)
         assert "good" not in worst["text"]
     assert "unreadable" not in capsys.readouterr().err
-
-
-def test_from_traffic_to_a_gated_fix_as_the_readme_has_it(tmp_path):
-    succeed("demo", "--copy-to", ".", cwd=tmp_path)
-    audit = "audit bot.py:intent messages.txt --defense spellcheck --save bot.yaml"
-    said = succeed(*audit.split(), cwd=tmp_path).stdout
-    # The sample was made at level 1.5.
-    assert any(f"At your traffic's level, {level}," in said for level in (1.3, 1.4, 1.5, 1.6, 1.7))
-    succeed(*said.split("  raybench ")[1].splitlines()[0].split(), cwd=tmp_path)
-    assert json.loads((tmp_path / "exported/dictionary.json").read_text())
-    assert "spellcheck" in succeed("check", "bot.yaml", cwd=tmp_path).stdout
-    (tmp_path / "train.csv").write_text("text,label\nhello,a\nbye,b\n")
-    assert command("check", "bot.yaml", cwd=tmp_path).returncode == 1

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,28 @@ SCRATCH_PREFIX = "raybench-audit-"
 
 def without_file_names(message: str, scratch: Path) -> str:
     """The user gave `data`, and knows nothing of the file that it became."""
-    named = rf"{re.escape(str(scratch))}/(data|typed|corpus|qrels)"
+    named = rf"{re.escape(str(scratch))}/(data|train|typed|corpus|qrels)"
     message = re.sub(rf"{named}\.jsonl, line", r"\1, row", message)
     return re.sub(rf"{named}\.\w+", r"\1", message)
 
 
-def model_entry(model: Any, scratch: Path) -> Any:
+def model_entry(
+    model: Any,
+    scratch: Path,
+    request: Any = None,
+    reply: str | None = None,
+    headers: Mapping[str, str] | Sequence[str] | None = None,
+) -> Any:
+    if isinstance(model, str) and model.lower().startswith(("http://", "https://")):
+        return _service(model, request, reply, headers or {})
+    if request is not None or reply or headers:
+        raise InputError(
+            "--request, --reply and --header are for a service. Give its URL as MODEL."
+        )
     if isinstance(model, str | os.PathLike):
         name = os.fspath(model)
+        if name.startswith(("models:/", "runs:/")):
+            return {"mlflow": name}
         return {"python": name} if is_reference(name) else {"path": name, "finetune": False}
     if hasattr(getattr(model, "model", None), "save_pretrained") and hasattr(model, "tokenizer"):
         # A pipeline is tested as its saved model would be, and so gets the same numbers.
@@ -47,6 +61,30 @@ def model_entry(model: Any, scratch: Path) -> Any:
         else ("Give a function, a transformers pipeline, a Hub id or a folder.")
     )
     raise InputError(f"`model` is a {type(model).__name__}, which cannot be called. {advice}")
+
+
+def _service(
+    url: str, request: Any, reply: str | None, headers: Mapping[str, str] | Sequence[str]
+) -> dict[str, Any]:
+    """No message quotes the request or a header, since either may hold a key."""
+    example = """--request '{"message": "{text}"}'"""
+    if request is None:
+        raise InputError(
+            f"a service's URL needs the JSON to post, such as {example}, and `--reply PATH` for "
+            "where its answer lies. An OpenAI-compatible server needs a job's `url` and `model`."
+        )
+    try:
+        request = json.loads(request) if isinstance(request, str) else request
+    except json.JSONDecodeError as error:
+        raise InputError(f"--request is not JSON: {error}. Write it as in {example}.") from None
+    if not isinstance(headers, Mapping):
+        lines = [headers] if isinstance(headers, str) else headers
+        if not all(":" in line for line in lines):
+            raise InputError("a --header has no colon. Write it as 'Authorization: Bearer ${KEY}'.")
+        pairs = (line.split(":", 1) for line in lines)
+        headers = {name.strip(): value.strip() for name, value in pairs}
+    keys = {"reply": reply, "headers": dict(headers)}
+    return {"url": url, "request": request} | {key: value for key, value in keys.items() if value}
 
 
 def data_file(data: Any, scratch: Path, name: str = "data") -> Path:

@@ -34,6 +34,9 @@ class Options:
     qrels: Path | None
     fallback: str | None
     threshold: float | None
+    train: Path | None = None
+    to_review: Path | None = None
+    reviewed: Path | None = None
     seed: int = 0
 
 
@@ -42,6 +45,7 @@ def audit_job(model: Any, data: Path, options: Options, own_level: float | None 
     if options.profile and options.kind not in (None, "learned"):
         raise InputError("a profile is a kind of noise of its own. Leave out the kind.")
     files = {"test": data, "typed": options.typed, "corpus": options.corpus, "qrels": options.qrels}
+    files |= {"train": options.train, "reviewed": options.reviewed}
     dataset = {
         # Keep the extension: sst2.csv must not get the settings of the catalogue's sst2.
         "name": "data" if data.parent.name.startswith(SCRATCH_PREFIX) else data.name,
@@ -62,7 +66,7 @@ def audit_job(model: Any, data: Path, options: Options, own_level: float | None 
         given = {"threshold": options.threshold}
         model = model.model_copy(update=given) if isinstance(model, ModelSpec) else model | given
     chosen = [options.defenses] if isinstance(options.defenses, str) else options.defenses or ()
-    defenses = [_defense(one, noise["profile"]) for one in chosen if one != NO_DEFENSE]
+    defenses = [_defense(name, noise["profile"]) for name in chosen if name != NO_DEFENSE]
     return Job(
         name="audit",
         noise=noise,
@@ -75,7 +79,7 @@ def audit_job(model: Any, data: Path, options: Options, own_level: float | None 
 def job_file(job: Job, checks: Sequence[dict[str, Any]] = ()) -> str:
     keys = job.model_dump(exclude_defaults=True) | ({"checks": list(checks)} if checks else {})
     for entry in keys["benchmarks"][0]["models"]:
-        if entry["name"] == entry.get("path", entry.get("python")):
+        if entry["name"] in (entry.get(key) for key in ("path", "python", "mlflow")):
             del entry["name"]
     return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
@@ -84,5 +88,5 @@ def _defense(given: Any, profile: Any) -> Any:
     if isinstance(given, str) and ":" in given:
         return {"python": given}
     if given == "spellcheck" and profile:
-        return {"name": "tuned", "kind": given, "profile": profile}
+        return {"name": given, "profile": profile}
     return given

@@ -1,0 +1,46 @@
+"""The labels that a person gave to a few messages. They belong to the texts, and to no system."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from raybench._analysis.answers import digest
+from raybench._data import read_texts
+from raybench._errors import InputError
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """Both are by `message_id`."""
+
+    labels: dict[str, str] = field(default_factory=dict)
+    #: Rows with no label above the last that has one. Nobody may have seen the rows below it.
+    skipped: frozenset[str] = frozenset()
+
+
+def message_id(text: str) -> str:
+    """It finds a message whose text a spreadsheet took for a date, a number or a formula."""
+    return f"m{hashlib.sha256(' '.join(text.split()).encode()).hexdigest()[:12]}"
+
+
+def read_reviews(path: Path) -> Reviews:
+    """It needs the columns `text` and `label`."""
+    texts, given = read_texts(path, ["text", "label"])
+    try:
+        [ids] = read_texts(path, ["id"])
+    except InputError:
+        ids = []
+    ids = ids if len(ids) == len(texts) else [""] * len(texts)
+    labels, blank, skipped = dict[str, str](), list[str](), 0
+    for known_id, text, label in zip(ids, texts, map(str.strip, given), strict=True):
+        is_ours = len(known_id) == len(message_id("")) and known_id.startswith("m")
+        key = known_id if is_ours else message_id(text)
+        if not label:
+            blank.append(key)
+            continue
+        skipped = len(blank)
+        if digest(labels.setdefault(key, label)) != digest(label):
+            raise InputError(
+                f"{path}: {text!r:.80} has two labels, {labels[key]!r} and {label!r}. Keep one."
+            )
+    return Reviews(labels, frozenset(blank[:skipped]))
