@@ -1,30 +1,40 @@
 """Asking a system again for some stored answers, and telling a change from chance.
 
 Where a new answer differs from the stored one, the input is asked a third time. If the system has
-changed, the third answer sides with the new one. If it only varies by chance, the stored answer is
+changed, the third answer favours one of the two. If it only varies by chance, the stored answer is
 as good as the new one, and the third sides with each equally often. A sign test tells which.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from raybench._answers.asking import ask_all
 from raybench._errors import AnswerError
 from raybench._reading.reader import REJECTED
 from raybench._store import Reply
-from raybench._systems.base import Loaded
+from raybench._systems.base import Loaded, Needs, System
 from raybench._tasks import LIKELIEST, PROBABILITIES
 
-#: The requests that are sent unless they point to a change, and the most that may settle one.
-USUAL_REQUESTS, _MOST_REQUESTS = 45, 200
-_BATCH = 8
-#: The sign test's p-values at which to call it a change, and at which to keep on asking.
-_CHANGED, _SUSPECT = 0.005, 0.05
+#: A fact in the log of a system that changed during a run. The next run starts a new edition.
+MIXED_ANSWERS = "(changed during a run)"
+#: The requests that are always sent, and the most that a suspicion may add.
+_USUAL_REQUESTS, _MOST_REQUESTS = 45, 500
+#: A function is asked for all its answers if that takes no longer than this.
+_CHEAP_SECONDS = 10
+_SMALLEST_BATCH, _ASKED_ALONE = 8, 10
+#: How often the third answer may side with the new one in a system that has changed. It is seldom
+#: where the system has begun to answer at random.
+_RATES_AFTER_A_CHANGE = np.array([0.0001, 0.05, 0.2, 0.35, 0.65, 0.8, 0.95, 0.9999])
+#: The likelihood ratios at which to keep on asking, and to call it a change. Chance ever reaches a
+#: ratio of r in at most 1 of r tries, however often one looks (Ville's inequality).
+_SUSPECT, _CHANGED = 10, 400
 #: Numbers that are closer than this are equal. A model's sums depend a little on its batch.
 _TOLERANCE = 1e-3
 _NOT_THE_ANSWER = ("prompt_tokens", "reply_tokens", "source", "truncated", LIKELIEST, PROBABILITIES)
@@ -37,100 +47,145 @@ class Stored:
     reply: Reply
 
 
-@dataclass(frozen=True)
+def answer_of(gist: Reply, *, with_confidence: bool) -> list[Any]:
+    left_out = _NOT_THE_ANSWER if with_confidence else (*_NOT_THE_ANSWER, "confidence")
+    return [value for name, value in sorted(gist.items()) if name not in left_out]
+
+
+class SignTest:
+    """Of one aspect of the replies: what each input's stored and new answers show."""
+
+    def __init__(self, aspect: Callable[[Any, Reply], Any]) -> None:
+        self._aspect = aspect
+        #: The inputs whose new answer is not the stored one, and those with two different new ones.
+        self.differing: set[str] = set()
+        self.varied: set[str] = set()
+        #: The inputs whose third answer was nearer to the new one, and nearer to the stored one.
+        self._for_new = self._for_stored = 0
+
+    def add(self, stored: Stored, replies: Sequence[Reply]) -> None:
+        """The last of an input's new replies has just arrived."""
+        old, first, last = (
+            self._aspect(stored.request, reply) for reply in (stored.reply, replies[0], replies[-1])
+        )
+        if _distance(first, last):
+            self.varied.add(stored.key)
+        if _distance(old, first):
+            self.differing.add(stored.key)
+            if len(replies) == 2:
+                self._for_new += _distance(last, first) < _distance(last, old)
+                self._for_stored += _distance(last, old) < _distance(last, first)
+
+    def exceeds(self, ratio: float) -> bool:
+        """Whether a change is so many times as likely as chance to give these third answers."""
+        rates = _RATES_AFTER_A_CHANGE
+        logs = self._for_new * np.log(2 * rates) + self._for_stored * np.log(2 - 2 * rates)
+        return bool(np.logaddexp.reduce(logs) >= math.log(ratio * len(rates)))
+
+    @property
+    def shows_a_change(self) -> bool:
+        return self.exceeds(_CHANGED)
+
+    @property
+    def differs_steadily(self) -> bool:
+        """Whether some answers are new, in a system that has always agreed with itself."""
+        return bool(self.differing) and not self.varied
+
+
 class Recheck:
-    #: How many inputs were asked again, and how many of them got two different new answers.
-    inputs: int
-    varied: int
-    #: What shows that the system has changed, if it has.
-    change: str | None
+    """One system's new replies. `loaded` has each way in which a job reads them."""
 
+    def __init__(self, system: System, loaded: Sequence[Loaded]) -> None:
+        self._loaded = loaded
+        # A server may charge for each request, however quick it is.
+        self._cheap_seconds = 0 if system.needs is Needs.CONNECTION else _CHEAP_SECONDS
+        self.requests = self._rejections = 0
+        #: By the key of the request.
+        self.stored: dict[str, Stored] = {}
+        self.new: dict[str, list[Reply]] = {}
+        #: A confidence that wavers must not hide a few changed answers, so there are two tests.
+        self.answers = SignTest(self._aspect(with_confidence=False))
+        self.with_confidences = SignTest(self._aspect(with_confidence=True))
 
-def ask_again(loaded: Loaded, sample: Sequence[Stored]) -> Recheck:
-    """It takes the sample in order, and only as much of it as it needs."""
-    evidence, waiting = _Evidence(loaded), list(sample)
-    while waiting and evidence.p_value >= _CHANGED:
-        # Each input may take two requests.
-        if (size := min(_BATCH, (USUAL_REQUESTS + 1 - evidence.requests) // 2)) < 1:
-            break
-        evidence.ask(waiting[:size])
-        del waiting[:size]
-    # More inputs, or the same ones once more, may yet show that the differences are chance.
-    more = cycle([*waiting, *sample[: len(sample) - len(waiting)]])
-    while evidence.is_unsettled and evidence.requests < _MOST_REQUESTS:
-        evidence.ask(list(islice(more, min(_BATCH, len(sample)))))
-    return Recheck(len(evidence.new), evidence.varied, evidence.change or evidence.new_source)
-
-
-def answer_of(reply: Reply) -> list[Any]:
-    return [value for name, value in sorted(reply.items()) if name not in _NOT_THE_ANSWER]
-
-
-@dataclass
-class _Evidence:
-    loaded: Loaded
-    requests: int = 0
-    #: By the key of the request: the stored reply, and the new ones.
-    stored: dict[str, Reply] = field(default_factory=dict)
-    new: dict[str, list[Reply]] = field(default_factory=dict)
-    #: The inputs whose third answer was nearer to the new one, and nearer to the stored one.
-    for_new: int = 0
-    for_stored: int = 0
+    def ask_in_order(self, sample: Sequence[Stored], more: Callable[[], int]) -> None:
+        """Ask until a change shows, or `more` wants no more inputs and the rest are not cheap."""
+        done, seconds_each = 0, math.inf
+        while done < len(sample) and not self.answers.shows_a_change:
+            left = len(sample) - done
+            wanted = left if seconds_each * left < self._cheap_seconds else more()
+            if (size := min(wanted, left, max(done, _SMALLEST_BATCH))) < 1:
+                return
+            started = time.monotonic()
+            self.ask(sample[done : done + size])
+            done, seconds_each = done + size, (time.monotonic() - started) / size
 
     def ask(self, batch: Sequence[Stored]) -> None:
-        for one, reply in zip(batch, self._replies(batch), strict=True):
-            self.stored[one.key] = one.reply
-            (replies := self.new.setdefault(one.key, [])).append(reply)
-            if len(replies) == 1 and _between(one.reply, reply):
-                # Alone, so that an answer that depends on its batch shows as chance.
-                replies += self._replies([one])
-                to_stored, to_new = _between(replies[1], one.reply), _between(replies[1], reply)
-                self.for_new += to_new < to_stored
-                self.for_stored += to_stored < to_new
+        self._send(batch)
+        differing = self.with_confidences.differing
+        thirds = [old for old in batch if old.key in differing and len(self.new[old.key]) == 1]
+        # The first few go alone, so that an answer that depends on its batch shows as chance.
+        alone = max(_ASKED_ALONE + len(thirds) - len(differing), 0)
+        for group in (*([stored] for stored in thirds[:alone]), thirds[alone:]):
+            self._send(group)
 
-    @property
-    def varied(self) -> int:
-        return sum(any(_between(own[0], one) for one in own[1:]) for own in self.new.values())
-
-    @property
-    def p_value(self) -> float:
-        """How often chance alone would side with the new answers at least this much."""
-        count = self.for_new + self.for_stored
-        return sum(math.comb(count, k) for k in range(self.for_new, count + 1)) / (1 << count)
-
-    @property
-    def is_unsettled(self) -> bool:
-        is_suspect = self.p_value < _SUSPECT or (self.for_new > 0 and not self.varied)
-        return is_suspect and self.p_value >= _CHANGED
-
-    @property
-    def change(self) -> str | None:
-        """For a system that always agrees with itself, a single difference is enough."""
-        if self.p_value < _CHANGED or (self.for_new and not self.varied):
-            return (
-                f"{self.for_new} of {len(self.new)} inputs that were asked again got another answer"
-            )
-        return None
+    def describe(self, test: SignTest) -> str:
+        count = f"{len(test.differing)} of {len(self.new):,} inputs"
+        return f"{count} that were asked again got another answer"
 
     @property
     def new_source(self) -> str | None:
         """A server's replies name its model and its build. Some servers have several builds."""
-        before = [one["source"] for one in self.stored.values() if one.get("source")]
-        now = [one["source"] for own in self.new.values() for one in own if one.get("source")]
+        before = [old.reply["source"] for old in self.stored.values() if old.reply.get("source")]
+        now = [new["source"] for own in self.new.values() for new in own if new.get("source")]
         if now and 0 < len(set(before)) <= len(before) / 2 and set(before).isdisjoint(now):
             return f"its replies now come from {now[0]!r}, and no longer from {before[0]!r}"
         return None
 
-    def _replies(self, batch: Sequence[Stored]) -> list[Reply]:
-        replies = ask_all(self.loaded, [stored.request for stored in batch])
+    def _aspect(self, *, with_confidence: bool) -> Callable[[Any, Reply], Any]:
+        return lambda request, reply: [
+            answer_of(loaded.gist(request, reply), with_confidence=with_confidence)
+            for loaded in self._loaded
+        ]
+
+    def _send(self, batch: Sequence[Stored]) -> None:
+        replies = ask_all(self._loaded[0], [stored.request for stored in batch])
         self.requests += len(batch)
-        if rejected := [one["text"] for one in replies if one.get("fault") == REJECTED]:
-            raise AnswerError(f"the server rejected a request that it once took: {rejected[0]}")
-        return list(map(self.loaded.gist, (stored.request for stored in batch), replies))
+        for stored, reply in zip(batch, replies, strict=True):
+            if reply.get("fault") == REJECTED:
+                self._rejections += 1
+                if self._rejections > self.requests / 2:
+                    raise AnswerError(f"the server rejects requests that it took: {reply['text']}")
+                continue
+            self.stored[stored.key] = stored
+            self.new.setdefault(stored.key, []).append(reply)
+            for test in self.answers, self.with_confidences:
+                test.add(stored, self.new[stored.key])
 
 
-def _between(first: Reply, second: Reply) -> float:
-    return _distance(answer_of(first), answer_of(second))
+def find_change(recheck: Recheck, sample: Sequence[Stored], needed: int = 0) -> str | None:
+    """What shows that the system has changed. It asks for at least `needed` of the sample."""
+    tests = recheck.answers, recheck.with_confidences
+
+    def more() -> int:
+        if any(test.shows_a_change for test in tests):
+            return 0
+        is_suspect = any(test.exceeds(_SUSPECT) for test in tests)
+        allowed = _MOST_REQUESTS if is_suspect else _USUAL_REQUESTS
+        # Each input may take two requests.
+        return max((allowed + 1 - recheck.requests) // 2, needed - len(recheck.new))
+
+    recheck.ask_in_order(sample, more)
+    # One new answer is a change only if the system never varies, which takes many answers to show.
+    limit = recheck.requests + _MOST_REQUESTS
+    suspects = cycle([recheck.stored[key] for key in sorted(tests[1].differing)])
+    others = cycle(list(recheck.stored.values()))
+    while not any(test.shows_a_change for test in tests) and recheck.requests < limit:
+        if not any(test.differs_steadily for test in tests):
+            break
+        batch = [next(suspects), *islice(others, _SMALLEST_BATCH - 1)]
+        recheck.ask(list({stored.key: stored for stored in batch}.values()))
+    changed = [test for test in tests if test.shows_a_change or test.differs_steadily]
+    return recheck.describe(changed[0]) if changed else recheck.new_source
 
 
 def _distance(first: Any, second: Any) -> float:

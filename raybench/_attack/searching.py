@@ -15,8 +15,15 @@ from raybench._tasks import Task, replace_column
 #: Raise this when a change alters what a search finds.
 SEARCH_VERSION = 2
 #: The columns that a search adds to a system's answers, and the prefix of those with its texts.
-EDITS, QUERIES, _TYPED = "search_edits", "search_queries", "typed_"
+EDITS, QUERIES, BROKE, _TYPED = "search_edits", "search_queries", "search_broke", "typed_"
 _BROKEN = -np.inf
+#: Among hundreds of attempts, a system that varies gives some wrong answers by chance. So a wrong
+#: answer counts only if it comes this many times more.
+_CONFIRMATIONS = 2
+#: A model's sums depend a little on its batch.
+_SAME_MARGIN = 1e-3
+#: Takes examples, and how often they have been asked before. Each asking has answers of its own.
+AnswerAgain = Callable[[pa.Table, int], pa.Table]
 
 
 def with_typos_found(examples: pa.Table, answers: pa.Table) -> pa.Table:
@@ -51,22 +58,28 @@ def search(
     *,
     queries: int,
     seed: int,
+    answer_again: AnswerAgain | None = None,
 ) -> pa.Table:
     """For each clean example, the system's answer to the most harmful typos that were found.
 
-    `answer` takes examples. Each example is asked about at most `queries` times, clean included.
+    `answer` takes examples. Each example is tried in at most `queries` forms, clean included.
+    A system that may vary by chance needs `answer_again`.
     """
     seeds = (Random(f"{seed} {row}") for row in examples["row"].to_pylist())
     plans = [_attempts(space, queries, rng) for space, rng in zip(spaces, seeds, strict=True)]
     progress = [_Best() for _ in plans]
     waiting = {at: next(plan) for at, plan in enumerate(plans)}
+    has_varied = False
     while waiting:
         asked = [(at, attempt) for at, attempts in waiting.items() for attempt in attempts]
-        batch = examples.take([at for at, _ in asked])
-        for name in spaces[0].texts:
-            batch = replace_column(batch, name, pa.array([one.texts[name] for _, one in asked]))
+        batch = _typed(examples, asked)
         answers = answer(batch)
-        margins = task.margins(task.with_gold(batch, answers)).tolist()
+        margins = _margins(task, batch, answers)
+        if answer_again:
+            has_typos = np.array([attempt.edits > 0 for _, attempt in asked])
+            answers = _confirmed(task, batch, answers, has_typos, answer_again)
+            margins, at_first = _margins(task, batch, answers), margins
+            has_varied |= not np.allclose(margins, at_first, atol=_SAME_MARGIN)
         for place, ((at, attempt), margin) in enumerate(zip(asked, margins, strict=True)):
             one = progress[at]
             one.queries += 1
@@ -78,10 +91,43 @@ def search(
         waiting = {at: more for at in unbroken if (more := plans[at].send(replies[at]))}
 
     found = pa.concat_tables(one.answer for one in progress).combine_chunks()
+    if answer_again and has_varied:
+        # These answers were picked for being bad, or for being right at last, so they are biased.
+        ended_on = _typed(examples, list(enumerate(best.attempt for best in progress)))
+        found = answer_again(ended_on, _CONFIRMATIONS + 1)
+    found = found.append_column(BROKE, [[best.margin == _BROKEN for best in progress]])
     for name in spaces[0].texts:
         found = found.append_column(_TYPED + name, [[p.attempt.texts[name] for p in progress]])
     found = found.append_column(EDITS, [[one.attempt.edits for one in progress]])
     return found.append_column(QUERIES, [[one.queries for one in progress]])
+
+
+def _typed(examples: pa.Table, attempts: Sequence[tuple[int, _Variant]]) -> pa.Table:
+    """Each attempt comes with the index of its example."""
+    batch = examples.take([at for at, _ in attempts])
+    for name in attempts[0][1].texts:
+        batch = replace_column(batch, name, pa.array([tried.texts[name] for _, tried in attempts]))
+    return batch
+
+
+def _margins(task: Task, examples: pa.Table, answers: pa.Table) -> list[float]:
+    return list(task.margins(task.with_gold(examples, answers)).tolist())
+
+
+def _confirmed(
+    task: Task, examples: pa.Table, answers: pa.Table, has_typos: np.ndarray, again: AnswerAgain
+) -> pa.Table:
+    """The answers, with each one that is in doubt replaced by that of a later asking."""
+    for asking in range(1, _CONFIRMATIONS + 1):
+        is_wrong = np.equal(_margins(task, examples, answers), _BROKEN)
+        # Without labels, the first answer to the clean text is the gold, and may itself be chance.
+        rows = np.flatnonzero(np.where(has_typos, is_wrong, asking == 1))
+        if len(rows):
+            order = np.arange(len(answers))
+            order[rows] = len(answers) + np.arange(len(rows))
+            both = [answers, again(examples.take(rows), asking)]
+            answers = pa.concat_tables(both, promote_options="default").take(order)
+    return answers
 
 
 def _attempts(

@@ -4,7 +4,7 @@ Such a system can change while its key stays the same. When it has, it becomes a
 its own answer log and its own fits, so that no curve mixes the answers of two models.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,14 +14,14 @@ from typing import cast
 from raybench._activity import stage
 from raybench._analysis.cells import Result, read_fit
 from raybench._analysis.results import Results
-from raybench._answers.asking_again import Stored, ask_again
+from raybench._answers.asking_again import MIXED_ANSWERS, Recheck, find_change
 from raybench._console import say
 from raybench._errors import AnswerError, InputError
 from raybench._job import Job
 from raybench._plan import Cell, Inputs, Plan, make_plan
 from raybench._store import AnswerLog, Store
+from raybench._study.recheck_sample import Sample, sample_of, sample_of_rewrites
 from raybench._study.resolving.earlier import latest_edition
-from raybench._study.sampling import sample_of, sample_of_rewrites
 from raybench._systems.base import Changeable, Loaded, System
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
@@ -91,9 +91,10 @@ class Doubt:
 def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
     """The plan to run, and the systems that could not be asked."""
     unknown = []
+    near: dict[Cell, float] = {}
     for key in _subjects(plan):
         subject, changes = _subjects(plan)[key], []
-        while (doubt := _doubt(plan, subject, store)) and doubt.has_changed:
+        while (doubt := _doubt(plan, subject, store, near)) and doubt.has_changed:
             changes.append(doubt)
             # Another job may already have met the system as it is now.
             edition = max((subject.system.edition or 1) + 1, latest_edition(store, key))
@@ -106,10 +107,12 @@ def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan
     return plan, unknown
 
 
-def doubts(plan: Plan, store: Store, wanted: Collection[Setup]) -> list[Doubt]:
+def doubts(
+    plan: Plan, store: Store, wanted: Collection[Setup], near: Mapping[Cell, float] = {}
+) -> list[Doubt]:
     """About whatever some results rest on. It writes nothing."""
     subjects = (one for one in _subjects(plan).values() if {*map(_setup, one.cells)} & {*wanted})
-    return list(filter(None, (_doubt(plan, subject, store) for subject in subjects)))
+    return list(filter(None, (_doubt(plan, subject, store, near) for subject in subjects)))
 
 
 def withheld(results: Results, found: list[Doubt]) -> Results:
@@ -123,13 +126,16 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
     return replace(results, all=list(map(checked, results.all)), outdated=frozenset())
 
 
-def _doubt(plan: Plan, subject: _Subject, store: Store) -> Doubt | None:
+def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, float]) -> Doubt | None:
+    """`near` has how far each checked cell's score must move to turn a check."""
     log, by_fit = whole_answer_log(store, subject.system.log(subject.task)), plan.cells_by_fit()
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
     stored = (one for fit in fits for one in read_fit(store, by_fit[fit]))
     has_results = any(one.score and one.cell in subject.cells for one in stored)
     if not log and not log.facts and not has_results:
         return None
+    if MIXED_ANSWERS in log.facts:
+        return Doubt(subject.name, subject.cells, "it changed during a run", has_changed=True)
 
     stage(f"Checking for changes: {subject.name}")
     try:
@@ -139,38 +145,40 @@ def _doubt(plan: Plan, subject: _Subject, store: Store) -> Doubt | None:
                 worker = Worker(store, Path(scratch))
                 return cleanup.enter_context(closing(system.load(task, worker)))
 
+            own = {cell: near[cell] for cell in subject.cells if cell in near}
             if subject.is_a_defense:
-                first, sample = load(subject.system, subject.task), sample_of_rewrites(log)
+                loaded, sample = [load(subject.system, None)], sample_of_rewrites(plan, log, own)
             else:
-                loaded = {
+                systems = {
                     key: load(plan.fits[key].system, TASKS[plan.fits[key].task]) for key in fits
                 }
-                first, sample = next(iter(loaded.values())), sample_of(plan, loaded, log, store)
-            if has_results and not sample:
+                loaded, sample = [*systems.values()], sample_of(plan, systems, log, store, own)
+            if has_results and not sample.stored:
                 change: str | None = "the store has lost the answers to compare with"
             else:
-                change = _change(subject.name, first, sample, log)
+                change = _change(subject, loaded, sample, log)
     except (AnswerError, InputError) as error:
         return Doubt(subject.name, subject.cells, str(error), has_changed=False)
     return Doubt(subject.name, subject.cells, change, has_changed=True) if change else None
 
 
-def _change(name: str, loaded: Loaded, sample: list[Stored], log: AnswerLog) -> str | None:
+def _change(subject: _Subject, loaded: list[Loaded], sample: Sample, log: AnswerLog) -> str | None:
     """What shows that a system has changed. What can be seen comes first, since it is free."""
-    if not (differing := loaded.changed_since(log.facts)):
-        again = ask_again(loaded, sample)
+    recheck, change = Recheck(subject.system, loaded), None
+    if not (differing := loaded[0].changed_since(log.facts)):
+        change = find_change(recheck, sample.stored, sample.needed)
         # Asking may have made a function open more files.
-        differing = loaded.changed_since(log.facts)
+        differing = loaded[0].changed_since(log.facts)
     if differing:
         return f"{listing(differing)} {'differs' if len(differing) == 1 else 'differ'}"
-    if again.change:
-        return again.change
-    log.add_facts(loaded.facts())
-    if again.varied:
+    if change:
+        return change
+    log.add_facts(loaded[0].facts())
+    if other := len(recheck.answers.differing):
         say(
-            f"{name}'s answers vary by chance: {again.varied} of {counted(again.inputs, 'input')} "
-            "got two different ones. The new answers differ from the stored ones no more than "
-            "that, so those are kept. A small change would not show."
+            f"{subject.name}'s answers vary by chance: {other:,} of "
+            f"{counted(len(recheck.new), 'input')} got another one. They differ from the stored "
+            "ones no more than from each other, so those are kept. A small change would not show."
         )
     return None
 

@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._attack import EDITS, QUERIES, Space, Text, search, with_typos_found
+from raybench._attack import (
+    BROKE,
+    EDITS,
+    QUERIES,
+    AnswerAgain,
+    Space,
+    Text,
+    search,
+    with_typos_found,
+)
 from raybench._defenses.base import Rewriter
 from raybench._noise import Noise, english
 from raybench._plan import Shard
@@ -29,6 +38,8 @@ class WorstCase:
     noise: Noise
     queries: int
     rewrite: Rewriter | None
+    #: For a system that may vary by chance. It takes inputs.
+    ask_again: AnswerAgain | None = None
     #: The share of the examples that have been searched.
     done: float = 0
 
@@ -49,7 +60,7 @@ class WorstCase:
         edits, queries = (predictions[name].to_numpy() for name in (EDITS, QUERIES))
         is_right = task.right(task.tally(predictions))
         # An answer that is wrong on the clean text is left without typos.
-        broken = ~is_right & (edits > 0)
+        broken = ~is_right & (edits > 0) & predictions[BROKE].to_numpy()
         right = int(np.sum(is_right | broken))
         characters = sum(pc.sum(pc.utf8_length(clean[name])).as_py() for name in typos.fields)
         return {
@@ -61,18 +72,28 @@ class WorstCase:
 
     def _search(self, clean: pa.Table, ask: Ask) -> pa.Table:
         """Every attempt passes through the defence, so the search can get round it."""
-        task, typos = self.task, self.shard.typos
+        task, typos, again = self.task, self.shard.typos, self.ask_again
         assert typos
 
-        def answer(examples: pa.Table) -> pa.Table:
-            return ask(task.inputs(defend(examples, self.shard, self.rewrite)))
+        def inputs(examples: pa.Table) -> pa.Table:
+            return task.inputs(defend(examples, self.shard, self.rewrite))
 
         by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
         spaces = [
             Space(dict(zip(typos.fields, one, strict=True)), english())
             for one in zip(*by_field, strict=True)
         ]
-        return search(task, clean, spaces, answer, queries=self.queries, seed=typos.seed)
+        return search(
+            task,
+            clean,
+            spaces,
+            lambda examples: ask(inputs(examples)),
+            queries=self.queries,
+            seed=typos.seed,
+            answer_again=(lambda examples, asking: again(inputs(examples), asking))
+            if again
+            else None,
+        )
 
     def _texts(self, clean: pa.Table, field: str, seed: int) -> list[Text]:
         random = add_typos(clean, field, self.shard, self.noise)

@@ -184,7 +184,7 @@ def test_a_file_that_is_replaced_while_it_runs_stops_the_run(project):
         project.run()
 
 
-def test_when_nothing_has_changed_it_asks_at_most_50_times(project, tmp_path, capsys):
+def test_a_quick_function_is_asked_again_once_for_all_its_answers(project, tmp_path, capsys):
     source = f"""
         import json, os, time
         if os.path.exists("state"):
@@ -197,10 +197,10 @@ def test_when_nothing_has_changed_it_asks_at_most_50_times(project, tmp_path, ca
     scores, _ = project.run(), project.asked()
     (project.folder / "rule").touch()
     assert project.run() == scores
-    assert 40 < project.asked() <= 50
+    assert project.asked() == 400
     moved = Project(shutil.copytree(project.folder, tmp_path / "checkout"))
     assert invoke("check", moved.job).exit_code == 0
-    assert moved.asked() <= 50
+    assert moved.asked() == 400
     assert "changed" not in capsys.readouterr().err
 
 
@@ -214,11 +214,10 @@ def test_answers_that_vary_by_chance_are_kept_until_they_really_change(project, 
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEED", "0")
-        scores, _ = project.run(), project.asked()
+        scores = project.run()
         for seed in "123":
             patch.setenv("SEED", seed)
             assert project.run() == scores
-            assert project.asked() <= 50
         assert "vary by chance" in capsys.readouterr().err
         project.write(
             {"weights.bin": "'fine' if 'late' in text or random.random() < 0.2 else 'late'"}
@@ -301,7 +300,7 @@ def test_each_job_keeps_the_results_of_the_model_that_it_met(project, server):
     assert raybench.load_results(project.job, project.store)[1]["value"] == 1
     server.requests.clear()
     assert project.run()[0] == 0.5
-    assert len(server.requests) < 100
+    assert len(server.requests) < 150
 
 
 def test_a_run_fails_a_server_that_it_cannot_ask_and_keeps_its_results(project, server):
