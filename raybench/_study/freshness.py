@@ -13,11 +13,12 @@ from typing import cast
 
 from raybench._activity import stage
 from raybench._analysis.cells import Result, read_fit
+from raybench._analysis.checks import margins
 from raybench._analysis.results import Results
 from raybench._answers.asking_again import MIXED_ANSWERS, Recheck, find_change
 from raybench._console import say
 from raybench._errors import AnswerError, InputError
-from raybench._job import Job
+from raybench._job import Job, file_of
 from raybench._plan import Cell, Inputs, Plan, make_plan
 from raybench._store import AnswerLog, Store
 from raybench._study.recheck_sample import Sample, sample_of, sample_of_rewrites
@@ -91,7 +92,8 @@ class Doubt:
 def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
     """The plan to run, and the systems that could not be asked."""
     unknown = []
-    near: dict[Cell, float] = {}
+    is_checked = job.checks and _subjects(plan)
+    near = margins(job.checks, Results.read(plan, store, file_of(job))) if is_checked else {}
     for key in _subjects(plan):
         subject, changes = _subjects(plan)[key], []
         while (doubt := _doubt(plan, subject, store, near)) and doubt.has_changed:

@@ -65,7 +65,7 @@ def sample_of(
                 alike = [cell for cell in other.cells if cell.task == task.name]
                 tested.update(_tested(other, alike, store))
         for name, (examples, clean) in tested.items():
-            checked = (cell for cell in cells if cell in margins and _name(plan, cell) == name)
+            checked = (cell for cell in cells if cell in margins and name in _names(plan, cell))
             share = max((_share_to_ask(plan, cell, margins[cell]) for cell in checked), default=0)
             count = math.ceil(share * len(examples))
             order = np.random.RandomState(0).permutation(len(examples))
@@ -106,8 +106,11 @@ def _in_order(pools: Iterable[list[Stored]], needed: list[Stored], rest: list[St
     return Sample(list(every.values()), len(first) if needed else 0)
 
 
-def _name(plan: Plan, cell: Cell) -> str:
-    return cell.prediction if plan.is_searched(cell) else plan.test_shard(cell).key
+def _names(plan: Plan, cell: Cell) -> list[str]:
+    """Of the texts that a cell's score rests on. Without labels, the clean ones give the gold."""
+    shard = plan.test_shard(cell)
+    own = cell.prediction if plan.is_searched(cell) else shard.key
+    return [own, shard.clean.key] if cell.scored_task.is_unlabelled else [own]
 
 
 def _tested(plan: Plan, cells: list[Cell], store: Store) -> Iterator[tuple[str, _Tested]]:
