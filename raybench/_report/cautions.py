@@ -11,7 +11,7 @@ from raybench._analysis.results import Results
 from raybench._analysis.rewrites import MOST_REWRITTEN, rewrites
 from raybench._analysis.shortfalls import Shortfall
 from raybench._defenses.spec import NO_DEFENSE
-from raybench._reading.reader import ADVICE, REJECTED
+from raybench._reading.reader import REJECTED, advice
 from raybench._report.wording import finding
 from raybench._store import Attempt
 from raybench._tasks import each_row
@@ -186,11 +186,12 @@ def _unusable_replies(found: list[Curve]) -> Iterator[str]:
         share, level, curve = max(shares, key=lambda one: one[0], default=(0, 0, same_model[0]))
         if share > MOST_UNUSABLE:
             parts = faults(curve.points[level])
+            first = curve.points[level][0].prediction
             kinds = listing(f"{part:.0%} {name}" for name, part in parts.items())
             yield (
                 f"On {curve.name.dataset}, {share:.0%} of {curve.name.model}'s replies at level "
                 f"{level:g} could not be used as they were ({kinds}), which lowers its score. "
-                + ADVICE[next(iter(parts))]
+                + advice(next(iter(parts)), is_prompted=bool(first and "prompt" in first.record))
             )
 
 

@@ -51,7 +51,7 @@ def test_each_example_is_shown_with_its_own_text_and_answers(results):
 
 
 def test_the_counts_outlive_the_texts(results):
-    results.store.files.remove_folder("shards")
+    results.store.for_writing().files.remove_folder("shards")
     found = breakage(pair_of(results), most=3)
     assert (found.broken, found.sample) == (10, None)
 

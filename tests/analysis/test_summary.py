@@ -2,16 +2,20 @@ import re
 
 import pytest
 
-from raybench._tracking.points import curve_points
+from raybench._report.views import view
 from tests.made_up_store import MadeUp, job_of, scripted
 
 
 def summary_of(tmp_path, shares, **settings):
     job = job_of(models=["m"], noise={"levels": list(shares)})
     answers = scripted({("m", level): share for level, share in shares.items()})
-    [curve] = MadeUp(400, answers=answers, **settings).results(job, tmp_path).curves
-    points = (point for point in curve_points(curve, False) if point.metric.startswith("summary/"))
-    return {point.metric.removeprefix("summary/"): point.value for point in points}
+    results, found = MadeUp(400, answers=answers, **settings).results(job, tmp_path), {}
+    for row in view(results, summary=True, at=None).rows:
+        level = row["test_level"]
+        name = row["figure"] if level is None else f"drop_at_{level:g}" if level else "clean_score"
+        if row["figure"] != "score" or not level:
+            found |= {name: row["value"], f"{name}_low": row["low"], f"{name}_high": row["high"]}
+    return {name: figure for name, figure in found.items() if figure is not None}
 
 
 def test_a_worked_curve(tmp_path):
