@@ -8,7 +8,7 @@ from raybench._errors import InputError
 if TYPE_CHECKING:
     from raybench._job import Job
     from raybench._noise import add_noise
-    from raybench._study.auditing.running import audit
+    from raybench._study.auditing.audit import audit
     from raybench._study.reading import load_results
     from raybench._study.running import run
 
@@ -19,7 +19,7 @@ __version__ = "0.6.0"
 _HOMES = {
     "Job": "_job",
     "add_noise": "_noise",
-    "audit": "_study.auditing.running",
+    "audit": "_study.auditing.audit",
     "load_results": "_study.reading",
     "run": "_study.running",
 }

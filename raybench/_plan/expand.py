@@ -133,7 +133,8 @@ class _Expansion:
             for trained, level in PROTOCOLS[protocol].pairings(sorted(noise.levels)):
                 train, test = replace(typos, levels=trained), replace(typos, levels=(level,))
                 budget = noise.query_budget
-                search = Search(SEARCH_VERSION, budget) if budget and level else None
+                confirms = isinstance(self._system, Changeable) or None
+                search = Search(SEARCH_VERSION, budget, confirms) if budget and level else None
                 cell = self._cell(name, protocol, defense, level, train, search, typos=test)
                 paper = paper_score(self._name, known_as, level) if as_in_paper else None
                 yield replace(cell, paper=paper)

@@ -119,6 +119,8 @@ class Search:
 
     version: int
     queries: int
+    #: Whether a wrong answer is asked for again, since the system may vary by chance.
+    confirms: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,17 @@ class SearchRecord(TypedDict):
     queries_to_break: float | None
 
 
-class PredictionRecord(NoiseConditions, SystemConditions):
+class OwnChangeRecord(TypedDict, total=False):
+    """What a function or a server did when some texts were asked a second time."""
+
+    asked_twice: int
+    #: The agreement of the second answers with the first.
+    self_agreement: float | None
+    #: With labels: the share that were right one time and wrong the next.
+    broken_by_chance: float
+
+
+class PredictionRecord(NoiseConditions, SystemConditions, OwnChangeRecord):
     n: int
     #: Over all the examples, whether or not another level had paid for some.
     prompt_tokens: NotRequired[int | None]
@@ -73,8 +83,6 @@ class PredictionRecord(NoiseConditions, SystemConditions):
     unusable_share: NotRequired[float]
     #: How many answers failed in each of the ways that the task tells apart.
     failures: NotRequired[dict[str, int]]
-    #: Without labels: the agreement of a second answer to some clean texts with the first.
-    self_agreement: NotRequired[float | None]
     broken_share: NotRequired[float | None]
     edits_to_break: NotRequired[float | None]
     queries_to_break: NotRequired[float | None]

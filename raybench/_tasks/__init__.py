@@ -36,8 +36,6 @@ from raybench._tasks.tags import TAG, type_of, types_of
 from raybench._tasks.tools import as_tools, with_plain_names
 from raybench._tasks.unlabelled import (
     AGREEMENT,
-    EXPECTED_DROP,
-    LEAST_CONFIDENCE,
     Unlabelled,
     likeliest,
 )

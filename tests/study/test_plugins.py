@@ -79,7 +79,7 @@ def test_a_metric_has_an_interval_and_needs_no_labels(job):
     [curve] = run(job(dataset={"unlabelled": True})).curves
     loss = curve.on("money").loss(8)
     assert loss.value == pytest.approx(3)
-    assert 0 < loss.low < 3
+    assert 0 < loss.low < 3 < loss.high
 
 
 def test_results_are_read_without_the_functions(job, tmp_path):
