@@ -41,24 +41,19 @@ class Answerer:
     ) -> None:
         """`may_cost` is true where a reply may be paid for, so that runs take turns to ask."""
         self._loaded, self._task, self._store, self._ranks = loaded, task, store, ranks
-        self._log_name, self._log, self._may_cost = log, store.answer_log(log), may_cost
+        self._log_name, self.log, self._may_cost = log, store.answer_log(log), may_cost
+        #: Whether the log has lacked any reply.
+        self.has_asked = False
         #: These are never logged, so another run tries them again.
         self._rejected: dict[str, Reply] = {}
-        self._replies = ChainMap(self._log, self._rejected)
+        self._replies = ChainMap(self.log, self._rejected)
         #: A request that the system is known to have answered.
         self._answered: Any = None
 
-    def answer(
-        self, inputs: pa.Table, report: Report = lambda done: None, *, afresh: bool = False
-    ) -> pa.Table:
-        """A row for each input. With `afresh`, the log is neither read nor added to."""
-        replies: Mapping[str, Reply]
-        if afresh:
-            keys, requests = self._requests(each_row(inputs))
-            replies = dict(zip(requests, ask_all(self._loaded, [*requests.values()]), strict=True))
-        else:
-            keys, replies = self.ask(each_row(inputs), report), self._replies
-        return self._ranks.by_leader(lambda: self._table(inputs, keys, replies))
+    def answer(self, inputs: pa.Table, report: Report = lambda done: None) -> pa.Table:
+        """A row for each input."""
+        keys = self.ask(each_row(inputs), report)
+        return self._ranks.by_leader(lambda: self._table(inputs, keys, self._replies))
 
     def rows(self, examples: Sequence[Example]) -> list[dict[str, Any]]:
         """The answers of a function that has no task."""
@@ -71,15 +66,15 @@ class Answerer:
             work = make_key("requests", [self._log_name, *requests])
             turn = claimed(self._store.files, work, lambda: report(0))
             with turn if self._may_cost else nullcontext():
-                self._log.refresh()
+                self.log.refresh()
                 self._ask_for_missing(requests, report)
         return keys
 
     def logged(self, inputs: pa.Table) -> pa.Table | None:
         """The answers, if they can be had without asking."""
         keys, requests = self._requests(each_row(inputs))
-        is_logged = all(key in self._log for key in requests)
-        return self._table(inputs, keys, self._log) if is_logged else None
+        is_logged = all(key in self.log for key in requests)
+        return self._table(inputs, keys, self.log) if is_logged else None
 
     def _requests(self, examples: Iterable[Example]) -> tuple[list[list[str]], dict[str, Any]]:
         """The keys of each example's requests, and each distinct request by its key."""
@@ -91,7 +86,7 @@ class Answerer:
         return keys, requests
 
     def _missing(self, requests: Mapping[str, Any]) -> list[str]:
-        return [key for key in requests if key not in self._log and key not in self._rejected]
+        return [key for key in requests if key not in self.log and key not in self._rejected]
 
     def _table(
         self, inputs: pa.Table, keys: list[list[str]], replies: Mapping[str, Reply]
@@ -112,8 +107,9 @@ class Answerer:
         """A rejection may pass, so it counts only once a further round gets none through."""
         if not (missing := self._ranks.by_leader(lambda: self._missing(requests))):
             return
+        self.has_asked = True
         rejected = self._ask_once(missing, requests, report)
-        answered = (request for key, request in requests.items() if key in self._log)
+        answered = (request for key, request in requests.items() if key in self.log)
         self._answered, before = next(answered, self._answered), len(missing) + 1
         while 0 < len(rejected) < before:
             time.sleep(PAUSE_SECONDS)
@@ -133,9 +129,9 @@ class Answerer:
                 replies = {keys[at]: reply for at, reply in arrived.items()}
                 rejected |= {key: reply for key, reply in replies.items() if _is_rejected(reply)}
                 if self._ranks.is_leader:
-                    self._log.add_facts(self._loaded.facts())
-                    self._log.add({key: replies[key] for key in replies if key not in rejected})
-                allowed = _MOST_REJECTED * len(requests) if self._log else 0
+                    self.log.add_facts(self._loaded.facts())
+                    self.log.add({key: replies[key] for key in replies if key not in rejected})
+                allowed = _MOST_REJECTED * len(requests) if self.log else 0
                 if len(rejected) > max(allowed, _FEW_REJECTED):
                     raise _too_many(rejected)
                 report((done := done + len(arrived)) / len(keys))

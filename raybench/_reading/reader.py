@@ -10,7 +10,7 @@ from raybench._reading.thinking import is_still_thinking, without_thinking
 READER_VERSION = 3
 #: What may be wrong with a reply. A server that will not take a whole request has rejected it.
 FAULTS = UNREADABLE, REFUSED, CUT_SHORT, REJECTED = "unreadable", "refused", "cut short", "rejected"
-ADVICE = {
+_ADVICE = {
     UNREADABLE: "Check `labels`, and that the `prompt` says how to answer.",
     REFUSED: "Try another `prompt` or `system` message.",
     CUT_SHORT: (
@@ -24,7 +24,7 @@ ADVICE = {
 def advice(fault: str, *, is_prompted: bool) -> str:
     """A function or a service has no prompt to change."""
     if is_prompted or fault == REJECTED:
-        return ADVICE[fault]
+        return _ADVICE[fault]
     return "Such a reply gives no answer, or none in a form that the task takes."
 
 

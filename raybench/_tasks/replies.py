@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks.base import LIKELIEST, PROBABILITIES
 from raybench._tasks.roles import Kind
 
 #: A language model's columns: a key of an example's requests, their number, and their tokens.
@@ -24,8 +23,6 @@ _PREDICTION_TYPES: dict[Kind, pa.DataType] = {
 _TYPES = {
     "confidence": pa.float64(),
     "fault": pa.string(),
-    LIKELIEST: pa.list_(pa.string()),
-    PROBABILITIES: pa.list_(pa.float64()),
     "reply": pa.string(),
     "prompt_tokens": pa.int64(),
     "reply_tokens": pa.int64(),

@@ -1,10 +1,10 @@
 """Making a fit's predictions: its answers to each test shard, and their record."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,14 @@ from raybench._keys import make_key
 from raybench._plan import Trial
 from raybench._reading.reader import advice
 from raybench._store import Attempt, PredictionRecord
+from raybench._store.records import OwnChangeRecord
 from raybench._systems.abilities import AnswersShards
 from raybench._systems.base import Changeable, Loaded, Needs, answer_options
 from raybench._systems.worker import Ranks, Worker
-from raybench._tasks import TASKS, USAGE, Task, Unlabelled, distinct_requests, each_row, scored_task
+from raybench._tasks import TASKS, USAGE, Task, distinct_requests, each_row, scored_task
+from raybench._trials.asking_twice import ask_twice
 from raybench._trials.editing import conditions, rewriter
-from raybench._trials.reference import as_in, self_agreement
+from raybench._trials.reference import with_reference
 from raybench._trials.searching import WorstCase
 
 _TRIED_FIRST = 12
@@ -38,6 +40,7 @@ class Answers:
     worst_case: WorstCase | None = None
     #: Of a language model under a search: what all the attempts took, and not only the last.
     requests: pa.Table | None = None
+    own_change: OwnChangeRecord = field(default_factory=OwnChangeRecord)
 
 
 class Predictor:
@@ -50,10 +53,17 @@ class Predictor:
         self._task, system = TASKS[trial.fit.task], trial.fit.system
         # Two attempts at one fit may have other weights, so each has a log of its own.
         log = loaded.log or make_key("fit", [fit and fit.path, answer_options(system, self._task)])
-        may_cost = isinstance(system, Changeable)
-        self._answerer = Answerer(loaded, self._task, store, log, ranks, may_cost=may_cost)
-        #: Without labels: the answers to the clean examples that were tested last.
-        self._references: dict[object, pa.Table] = {}
+        self._may_vary = isinstance(system, Changeable)
+
+        @cache
+        def asking(earlier: int) -> Answerer:
+            """A text that is asked once more has that answer in a further log."""
+            name = f"{log}-again-{earlier}" if earlier else log
+            return Answerer(loaded, self._task, store, name, ranks, may_cost=self._may_vary)
+
+        self._asking, self._answerer = asking, asking(0)
+        #: The answers to the clean examples that were tested last.
+        self._clean_answers: dict[object, pa.Table] = {}
         self._is_untried = system.needs is Needs.CONNECTION and not (
             fit and any(store.prediction(fit, key) for key in trial.tests)
         )
@@ -68,7 +78,30 @@ class Predictor:
         tests = (self._trial.tests[key].prediction for key in keys)
         shards = [self._shard(test.shard)[share] for test in tests if not test.search]
         if len(shards) > 1:
-            self._answerer.ask(chain(*(each_row(self._task.inputs(one)) for one in shards)), report)
+            self._answerer.ask(
+                chain(*(each_row(self._task.inputs(shard)) for shard in shards)), report
+            )
+
+    def each(self, keys: Sequence[str], report: Report) -> Iterator[tuple[str, Answers]]:
+        """A system that may change gives all its answers first, and is then checked for that."""
+
+        def answered(done: int, key: str) -> tuple[str, Answers]:
+            report(done / len(keys))
+            return key, self.answers(key, lambda share: report((done + share) / len(keys)))
+
+        found = starmap(answered, enumerate(keys))
+        return iter(self._with_own_change(dict(found)).items()) if self._may_vary else found
+
+    def _with_own_change(self, answered: dict[str, Answers]) -> dict[str, Answers]:
+        system, checked = self._trial.fit.system, {}
+        by_data: dict[object, OwnChangeRecord] = {}
+        for key, answers in answered.items():
+            test, task = self._trial.tests[key], self._scored(key)
+            if (data := (test.shard.clean.key, task)) not in by_data:
+                first = self._shard((test.shard.clean if answers.worst_case else test.shard).key)
+                by_data[data] = ask_twice(system, self._loaded, task, first, self._asking)
+            checked[key] = replace(answers, own_change=by_data[data])
+        return checked
 
     def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:
         """For the prediction with this key. Every worker of the trial calls this together."""
@@ -78,19 +111,20 @@ class Predictor:
         )
         if self._is_untried and len(examples) >= 2 * _TRIED_FIRST:
             self._try_a_few(examples)
-        if isinstance(task, Unlabelled):
-            if (known := (test.shard.clean.key, len(clean), share.start)) not in self._references:
-                self._references = {known: self._answer(clean, report)}
-            clean = task.with_reference(
-                clean, self._references[known], is_defended=bool(test.shard.defense)
-            )
-            if test.shard == test.shard.clean:
-                return Answers(self._references[known], clean, clean)
-            examples = as_in(task, clean, examples, test.shard.inputs)
+
+        def answer_clean() -> pa.Table:
+            if (key := (test.shard.clean.key, len(clean), share.start)) not in self._clean_answers:
+                self._clean_answers = {key: self._answer(clean, report)}
+            return self._clean_answers[key]
+
+        clean, examples = with_reference(task, test.shard, clean, examples, answer_clean)
+        if test.shard == test.shard.clean:
+            return Answers(answer_clean(), examples, clean)
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
             with rewriter(test.shard, self._worker) as rewrite:
-                worst_case = WorstCase(task, test.shard, noise, search.queries, rewrite)
+                again = self._answer_again if self._may_vary else None
+                worst_case = WorstCase(task, test.shard, noise, search.queries, rewrite, again)
                 return self._search(worst_case, clean, report)
         return Answers(self._answer(examples, report), examples, clean)
 
@@ -102,15 +136,13 @@ class Predictor:
             "n": len(inputs),
             **conditions(shard.record),
             **self._loaded.conditions(inputs, clean, answers.table),
+            **answers.own_change,
         }
         table = task.with_gold(answers.examples, answers.table)
         if (tokenizer := self._loaded.tokenizer()) is not None:
             sample = sampled_words(task, test.shard, answers.examples, answers.clean)
             pieces = pieces_column(sample, len(table), partial(_token_counts, tokenizer))
             table = table.append_column(PIECES, pieces)
-        may_vary = isinstance(self._trial.fit.system, Changeable)
-        if isinstance(task, Unlabelled) and may_vary and test.shard == test.shard.clean:
-            record["self_agreement"] = self_agreement(task, self._loaded, answers.clean)
         if answers.worst_case:
             record = {**record, **answers.worst_case.record(answers.clean, table)}
         if failures := task.failures(table):
@@ -136,6 +168,9 @@ class Predictor:
         if isinstance(self._loaded, AnswersShards):
             return self._loaded.answer_shard(inputs)
         return self._answerer.answer(inputs, report)
+
+    def _answer_again(self, inputs: pa.Table, earlier: int) -> pa.Table:
+        return self._asking(earlier).answer(inputs)
 
     def _try_a_few(self, examples: pa.Table) -> None:
         """Stop before the rest are paid for if no reply can be used."""
@@ -180,6 +215,6 @@ def _token_ratio(answers: pa.Table, clean: pa.Table | None) -> float | None:
     noisy_tokens, clean_tokens = answers["prompt_tokens"], clean["prompt_tokens"]
     counted = pc.and_(noisy_tokens.is_valid(), clean_tokens.is_valid())
     noisy_sum, clean_sum = (
-        pc.sum(one.filter(counted)).as_py() for one in (noisy_tokens, clean_tokens)
+        pc.sum(tokens.filter(counted)).as_py() for tokens in (noisy_tokens, clean_tokens)
     )
     return noisy_sum / clean_sum if clean_sum else None

@@ -12,7 +12,7 @@ from raybench._systems.http.served import ServedModel
 from raybench._systems.http.service import Service
 from raybench._systems.llm.local import LocalModel
 from raybench._systems.replies.reader import ReplyReader, merges
-from raybench._tasks import LIKELIEST, NO_CHOICE, PROBABILITIES, TOP_LABEL, Example, each_row
+from raybench._tasks import NO_CHOICE, TOP_LABEL, Example, each_row
 
 
 def key_today(plan: Plan, cell: Cell) -> str:
@@ -78,8 +78,8 @@ def as_given(answer: Reply, reader: ReplyReader) -> Any:
     if not reader.task.columns.target.is_categorical:
         return prediction
     own = {reader.labels(name): name for name in reversed([*reader.mapping])}
-    if LIKELIEST in answer:
-        pairs = zip(answer[LIKELIEST], answer[PROBABILITIES], strict=True)
+    if "likeliest" in answer:
+        pairs = zip(answer["likeliest"], answer["probabilities"], strict=True)
         return {own.get(label, label): score for label, score in pairs}
     if reader.task.has_one_label:
         label = own.get(prediction, prediction)

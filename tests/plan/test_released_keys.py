@@ -44,7 +44,7 @@ FIELDS = {
     "Fit": ("task task_version system train seed hardening", ""),
     "Hardening": ("version recipe shards", ""),
     "Prediction": ("shard options search scoring", ""),
-    "Search": ("version queries", ""),
+    "Search": ("version queries confirms", ""),
     "Pretrained": ("revision", "path local files size"),
     "Recipe": ("epochs learning_rate batch_size", ""),
     "Settings": ("max_length max_summary_length precision", ""),

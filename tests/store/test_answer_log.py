@@ -1,7 +1,7 @@
 import pytest
 
 from raybench._answers import claims
-from raybench._store import AnswerLog, Files
+from raybench._store import AnswerLog, Files, Store
 
 
 @pytest.fixture(params=["folder", "object store"])
@@ -39,3 +39,12 @@ def test_the_claim_of_a_killed_run_expires(tmp_path, monkeypatch):
     with claims.claimed(files, "work", lambda: waits.append(1)):
         assert waits
     assert not files.sizes("claims")
+
+
+def test_a_stray_file_or_line_is_skipped(tmp_path):
+    (store := Store(tmp_path).for_writing()).answer_log("system").add({"key": {"text": "yes"}})
+    lines = ["3", "null", "[1, 2]", '["other", 3]', '{"size": 3}', "[" * 10**5, ""]
+    (tmp_path / "answers/system/0.jsonl").write_text("\n".join(lines))
+    (tmp_path / "answers/system/notes.txt").write_text('["key", {"text": "no"}]\n')
+    (tmp_path / "answers/.DS_Store").write_text("")
+    assert (log := store.answer_log("system"), log.facts) == ({"key": {"text": "yes"}}, {})

@@ -250,6 +250,57 @@ def test_a_server_gets_the_turns_and_the_tools_of_a_file_and_its_calls_are_score
     assert {body["tools"][0]["function"]["name"] for body in bodies} == {"weather_get"}
 
 
+def test_a_model_that_cannot_reason_with_tools_gets_the_setting_that_works(server, tmp_path):
+    def respond(body):
+        if body.get("reasoning_effort") != "none":
+            return 400, {"error": {"message": "To use function tools, use /v1/responses."}}
+        function = {"name": "weather_get", "arguments": '{"city": "Oslo"}'}
+        return {"choices": [{"message": {"tool_calls": [{"function": function}]}}]}
+
+    server.respond, model = respond, {"url": server.url, "model": "smol"}
+    with pytest.raises(InputError, match=r"`options: \{reasoning_effort: none\}`"):
+        run_here(calls_job(tmp_path, [tool("string")], **model), tmp_path / "store")
+    job = calls_job(tmp_path, [tool("string")], options={"reasoning_effort": "none"}, **model)
+    assert run_here(job, tmp_path / "store").all[0].value == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "template"),
+    [
+        ('[TOOL_CALLS]weather_get[ARGS]{"city": "Oslo"}', None),
+        (
+            '[ARGS]{"f": "weather_get", "with": {"city": "Oslo"}}[TOOL_CALLS]',
+            {
+                "start_anchor": "assistant\n",
+                "fields": {
+                    "tool_calls": {
+                        "open": "[ARGS]",
+                        "close": "[TOOL_CALLS]",
+                        "repeats": True,
+                        "content": "json",
+                        "transform": {"name": "{content.f}", "arguments": "{content.with}"},
+                    }
+                },
+            },
+        ),
+    ],
+    ids=["by its special tokens", "by its tokenizer's parse_response"],
+)
+def test_a_local_models_calls_are_read(tmp_path, monkeypatch, written, template):
+    from transformers import AutoTokenizer
+
+    folder = save_tiny_decoder(tmp_path / "model", chat=True)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(["[TOOL_CALLS]", "[ARGS]"], special_tokens=True)
+    tokenizer.response_template = template
+    tokenizer.save_pretrained(folder)
+    tokens = tokenizer(written + "</s>", add_special_tokens=False).input_ids
+    decode = "raybench._systems.llm.generating.decode"
+    monkeypatch.setattr(decode, lambda _, __, prompts, *___: [tokens] * len(prompts))
+    job = calls_job(tmp_path, [tool("string")], path=str(folder), max_new_tokens=64)
+    assert run_here(job, tmp_path / "store").all[0].value == 1
+
+
 def test_a_bad_schema_is_named_before_any_request(server, tmp_path):
     job = calls_job(tmp_path, [tool("strng")], url=server.url, model="smol")
     with pytest.raises(InputError, match="the type 'strng' in 'weather_get'"):

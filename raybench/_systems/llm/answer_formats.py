@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from raybench._reading.texts import NO_ANSWER
-from raybench._tasks import Example, likeliest
+from raybench._tasks import Example
 from raybench._tasks.json_matching import plain
 from raybench._tasks.roles import OR, Kind
 
@@ -69,7 +69,7 @@ class LabelFormat(AnswerFormat):
         for label, probability in zip(self._words.values(), each / each.sum(), strict=True):
             merged[label] += float(probability)
         best = max(merged, key=merged.__getitem__)
-        return {"prediction": best, "confidence": merged[best]} | likeliest(merged)
+        return {"prediction": best, "confidence": merged[best]}
 
 
 class ChoiceFormat(AnswerFormat):

@@ -16,7 +16,7 @@ from raybench._store import Store, SystemConditions
 from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.llm.prompt import Prompt, conversation
 from raybench._systems.llm.queries import Completion, Completions, Conversation, Query
-from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task
+from raybench._tasks import Example, Task
 
 
 class LoadedLlm(Loaded):
@@ -96,6 +96,5 @@ class LoadedLlm(Loaded):
         row = self._format.choose(np.array([one.log_likelihood or 0 for one in replies]), example)
         if causes := [reply.text for reply in replies if reply.fault == REJECTED]:
             unanswered = dict.fromkeys(row, self._reader.shape.no_answer(example))
-            unanswered |= dict.fromkeys(row.keys() & {LIKELIEST, PROBABILITIES})
             return unanswered | {"confidence": None, "reply": causes[0], "fault": REJECTED}
         return row | {"reply": None, "fault": None}

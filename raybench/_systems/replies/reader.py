@@ -16,7 +16,7 @@ from raybench._reading.reader import REFUSED, REJECTED, UNREADABLE
 from raybench._reading.thinking import without_thinking
 from raybench._systems.replies.path import picked
 from raybench._systems.replies.shapes import SHAPES, Answer, Labels, Shape
-from raybench._tasks import LIKELIEST, PROBABILITIES, Example, Task
+from raybench._tasks import Example, Task
 
 #: What a sentence or Markdown has, and a label's name does not.
 _SIGN_OF_PROSE = re.compile(r"""[*`"<{\n]|[.!,:]\s|[.!]\Z|\A\[|\Anull\Z""")
@@ -47,10 +47,7 @@ class ReplyReader:
         """A row of the answers. `reply` is a text or a JSON value, and `fault` is its server's."""
         answer = self._answer(reply, example, fault)
         row = {"prediction": self.shape.no_answer(example), "confidence": None, "fault": None}
-        if self.task.has_one_label and not self.classes:
-            # Without labels, only its probabilities can show whether a change is a loss.
-            row |= {LIKELIEST: None, PROBABILITIES: None}
-        row |= {name: value for name, value in answer.items() if name in row and value is not None}
+        row |= {name: value for name, value in answer.items() if value is not None}
         return row | {"reply": _as_text(reply) if self.is_prompted or row["fault"] else None}
 
     def _answer(self, reply: Any, example: Example, fault: str | None) -> Answer:

@@ -13,7 +13,7 @@ from raybench._reading.choices import ChoiceReader
 from raybench._reading.labels import LabelNames, LabelReader
 from raybench._reading.reader import Reader
 from raybench._reading.texts import SpanReader, WholeTextReader
-from raybench._tasks import DEPTH, NO_CHOICE, Example, likeliest
+from raybench._tasks import DEPTH, NO_CHOICE, Example
 from raybench._tasks.roles import Kind
 
 #: A `prediction`, and its `confidence` where the system gave probabilities.
@@ -89,7 +89,7 @@ def _as_label(value: Any, example: Example, labels: Labels) -> Answer:
     if (scores := _scores(value)) is not None:
         merged = _merged(scores, labels, add)
         best = max(merged, key=merged.__getitem__)
-        return {"prediction": best, "confidence": merged[best], **likeliest(merged)}
+        return {"prediction": best, "confidence": merged[best]}
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     if isinstance(value, float) and not value.is_integer():
         raise ValueError

@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import raybench
@@ -11,6 +12,7 @@ from raybench._report.cautions import cautions
 from raybench._report.tables import score_tables
 from raybench._study.reading import read_results
 from raybench._systems.http.responses import read_likelihood
+from raybench._systems.llm.answer_formats import LabelFormat
 from tests.studies import invoke, run_here, write_job
 
 
@@ -105,6 +107,30 @@ def test_a_reasoning_model_needs_no_settings(tmp_path, server, job, unfinished, 
     server.respond, paid = respond, []
     assert run_here(job(), tmp_path / "store").all[0].value == 1
     assert len({json.dumps(body) for body in paid}) == 40 + 1
+
+
+def test_a_limit_that_equals_the_default_is_not_confused_with_it(tmp_path, server, job):
+    def respond(body):
+        has_room = body["max_tokens"] > 32 or "order 1" not in body["messages"][-1]["content"]
+        return says(truth(body)) if has_room else says("<think>Is it", "length")
+
+    server.respond = respond
+    limited, free, again = (
+        run_here(job(rows=10, **keys), tmp_path / "store").all[0].prediction.record["faults"]
+        for keys in ({"max_new_tokens": 32}, {}, {"max_new_tokens": 32})
+    )
+    assert (limited, free, again) == ({"cut short": 1}, {}, {"cut short": 1})
+
+
+def test_words_with_one_label_have_their_likelihoods_summed():
+    format = LabelFormat(None, {"late": "bad", "lost": "bad", "fine": "good"}, by_likelihood=True)
+    row = format.choose(np.log([0.3, 0.3, 0.4]), {})
+    assert (row["prediction"], row["confidence"]) == ("bad", pytest.approx(0.6))
+
+
+def test_a_key_among_the_options_is_refused(tmp_path, job):
+    with pytest.raises(raybench.InputError, match="`options` would be stored with its key"):
+        run_here(job(options={"api_key": "abc"}), tmp_path / "store")
 
 
 def test_options_are_passed_on_and_null_removes_a_field(tmp_path, server, job):

@@ -175,7 +175,7 @@ def test_an_encoder_cannot_be_prompted(tmp_path, tiny_bert, quiz):
 
 
 def test_free_workers_share_a_test_set(tmp_path, decoder, quiz, asked):
-    job, store = job_of(decoder, quiz), Store(tmp_path / "store")
+    job, store = job_of(decoder, quiz), Store(tmp_path / "store").for_writing()
     plan, *_ = prepare(job, store)
     [trial] = to_do(read_results(job, str(store)))
     two_cores = Placement(workers=1, threads=1, gpus=0, trials=2)

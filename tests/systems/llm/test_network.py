@@ -135,7 +135,7 @@ def test_a_finished_reply_gives_its_row_to_the_next(tmp_path, monkeypatch, archi
         tokenizer.decode([one for one in tokens if one not in ends], skip_special_tokens=True)
         for tokens in expected
     ]
-    assert len({reply.tokens for reply in replies}) > 2
+    assert len({len(reply.tokens) for reply in replies}) > 2
     needed = distinct_tokens(prompts) + sum(len(tokens) - 1 for tokens in expected)
     assert needed <= sum(shape.numel() for shape in shapes) < needed + 100
 
