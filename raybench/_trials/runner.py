@@ -17,7 +17,7 @@ from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, scored_task
 from raybench._trials.checkpoints import Checkpoints
 from raybench._trials.heartbeat import Heart
-from raybench._trials.predicting import Predictor
+from raybench._trials.predicting import Answers, Predictor
 from raybench._trials.supervisor import Supervisor
 
 
@@ -53,8 +53,8 @@ class _Runner:
             loaded = loaded or self._load(fit)
             predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
             predictor.ask_together(missing, partial(self._report, 1))
-            for key in missing:
-                self._test(predictor, fit, key, missing)
+            for key, answers in predictor.each(missing, partial(self._report, 1)):
+                self._save(predictor, fit, key, answers)
         self._report(trained=1, tested=1)
 
     def _report(self, trained: float, tested: float) -> None:
@@ -125,12 +125,7 @@ class _Runner:
         with_retries(store.remove_checkpoints, [key])
         return fit, ours is not None and ours.path == fit.path
 
-    def _test(self, predictor: Predictor, fit: Attempt, key: str, missing: list[str]) -> None:
-        def report(share: float) -> None:
-            self._report(trained=1, tested=(missing.index(key) + share) / len(missing))
-
-        report(0)
-        answers = predictor.answers(key, report)
+    def _save(self, predictor: Predictor, fit: Attempt, key: str, answers: Answers) -> None:
         if self.ranks.is_leader:
             table, record = predictor.prediction(key, answers)
             save = partial(self.store.save_prediction, fit, key, table, record, answers.requests)
