@@ -22,8 +22,8 @@ _DOWNLOAD_BLOCK = 2**24
 
 
 class Files:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
-        location = os.fspath(location)
+    def __init__(self, location: str | os.PathLike[str], is_writable: bool = True) -> None:
+        location, self.is_writable = os.fspath(location), is_writable
         if "://" not in location:
             self._fs, self._root = fs.LocalFileSystem(), str(Path(location).expanduser().resolve())
         else:
@@ -40,7 +40,7 @@ class Files:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Each node opens the store with its own credentials.
-        return Files, (self.location,)
+        return Files, (self.location, self.is_writable)
 
     def locate(self, path: str) -> str:
         """A path or a URI to show to people, without any credentials or options."""
@@ -108,11 +108,11 @@ class Files:
 
     def remove_file(self, path: str) -> None:
         with suppress(FileNotFoundError):
-            self._fs.delete_file(self._full(path))
+            self._fs.delete_file(self._changeable(path))
 
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
-            self._fs.delete_dir(self._full(folder))
+            self._fs.delete_dir(self._changeable(folder))
 
     def _read(self, path: str, take: Callable[[pa.NativeFile], T]) -> T:
         """An object store gives a file's size when it is opened, and its bytes later.
@@ -129,7 +129,12 @@ class Files:
     def _full(self, path: str) -> str:
         return f"{self._root}/{path}"
 
+    def _changeable(self, path: str) -> str:
+        assert self.is_writable, f"{path} cannot change, as the store was opened only to read"
+        return self._full(path)
+
     def _writable(self, path: str) -> str:
+        full = self._changeable(path)
         if self.folder:
             (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        return self._full(path)
+        return full

@@ -33,10 +33,9 @@ class Store:
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         given = os.fspath(location or os.environ.get("RAYBENCH_STORE") or "raybench-store")
-        self.files = Files(given)
+        self.files = Files(given, is_writable=False)
         #: For commands that people see: a folder as it was typed, a URI without its credentials.
         self.as_given = given if self.files.folder else str(self)
-        self.is_writable = False
         self._on_repair: Callable[[str], None] = warn
         #: The attempts whose files have all been read once, and need no second check.
         self._readable: set[str] = set()
@@ -44,8 +43,12 @@ class Store:
     def for_writing(self, on_repair: Callable[[str], None] = warn) -> "Store":
         """It also removes each damaged file that it meets, and tells `on_repair`."""
         store = Store(self.files.location)
-        store.as_given, store.is_writable, store._on_repair = self.as_given, True, on_repair
+        store.files.is_writable, store.as_given, store._on_repair = True, self.as_given, on_repair
         return store
+
+    @property
+    def is_writable(self) -> bool:
+        return self.files.is_writable
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopened, (self.files.location, self.is_writable)
@@ -86,9 +89,6 @@ class Store:
 
     def note_upgrade(self, number: int) -> None:
         self.files.write_json(_MARKER, {"format": FORMAT, "upgrade": number})
-
-    def allow_repairs(self, on_repair: Callable[[str], None]) -> None:
-        self.is_writable, self._on_repair = True, on_repair
 
     # What a job's names resolved to, and the plans made from that.
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pyarrow as pa
 import pytest
@@ -11,7 +12,7 @@ TABLE = pa.table({"prediction": ["a", "b"]})
 
 @pytest.fixture
 def store(tmp_path):
-    store = Store(tmp_path / "store")
+    store = Store(tmp_path / "store").for_writing()
     store.create()
     return store
 
@@ -70,7 +71,7 @@ def test_a_store_from_a_later_version_is_refused(store):
 
 def test_a_place_that_cannot_be_a_store_is_refused(weights):
     with pytest.raises(InputError, match="Give --store a folder"):
-        Store(weights / "model.safetensors").create()
+        Store(weights / "model.safetensors").for_writing().create()
     with pytest.raises(InputError, match="s3://bucket/prefix"):
         Store("nowhere://x")
 
@@ -80,3 +81,14 @@ def test_a_store_is_shown_as_typed_but_without_credentials(tmp_path, monkeypatch
     assert Store("./mine").as_given == "./mine"
     # Arrow's in-memory file system has a URI, and needs no server.
     assert Store("mock://key:secret@host/studies?token=secret").as_given == "mock://studies"
+
+
+def test_a_store_that_is_opened_to_read_changes_nothing(store, weights):
+    fit, reader = store.save_fit("key", weights, {}), Store(str(store))
+    with pytest.raises(AssertionError, match="opened only to read"):
+        reader.save_fit("other", weights, {})
+    with pytest.raises(AssertionError, match="opened only to read"):
+        pickle.loads(pickle.dumps(reader)).remove(fit)
+    assert reader.fit("key").whole
+    pickle.loads(pickle.dumps(store)).remove(fit)
+    assert reader.fit("key") is None
