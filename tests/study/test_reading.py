@@ -32,9 +32,10 @@ def finished(tmp_path_factory, tiny_bert):
     (folder / "test.csv").write_text(f"{header}\n{rows.replace('ask_pay', 'ASK_PAY')}")
     dataset = INTENTS | {"train": "train.csv", "test": "test.csv"}
     checks = [{"level": 10, "min_score": 0}]
-    job = write_job(
-        folder, "model", dataset=dataset, noise=NOISE, protocols=["clean"], checks=checks
-    )
+    # Enough to learn, since a model with one answer fails every check.
+    training = {"epochs": 20, "learning_rate": 3e-3, "batch_size": 8, "precision": "fp32"}
+    keys = {"noise": NOISE, "protocols": ["clean"], "checks": checks, "training": training}
+    job = write_job(folder, "model", dataset=dataset, **keys)
     return folder, run_here(job, folder / "store").rows()
 
 
@@ -64,7 +65,8 @@ def remove(project, names):
 def test_absent_files_and_pins_lose_no_result(finished, project, absent, pins):
     remove(project, f"{absent} {pins}")
     assert rows(project) == finished[1]
-    assert check(project) == 0
+    # The gate passes only what it knows to be of this data.
+    assert check(project) == int(".csv" in absent)
 
 
 @pytest.mark.parametrize("pins", ["", "store/pins"])
