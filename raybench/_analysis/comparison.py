@@ -68,7 +68,8 @@ class Comparison:
         if own := self.own_change:
             rates = np.append(own.share, _shares(random, own.changed, own.asked))
             shares = np.clip((shares - rates * self.asked_anew) / np.maximum(1 - rates, 0.01), 0, 1)
-        return _around(shares[0], shares[1:])
+        value, (low, high) = shares[0], np.quantile(shares[1:], [0.025, 0.975])
+        return Interval(float(value), float(min(low, value)), float(max(high, value)))
 
     @cached_property
     def in_review_order(self) -> np.ndarray:
@@ -117,12 +118,14 @@ class Comparison:
     def _estimate(self, effects: np.ndarray) -> Interval:
         """The loss, if these are the effects of a random sample of the answers that differ."""
         random = np.random.default_rng(0)
-        # The prior is one more answer of each kind: broken, mended, no better, and unchanged.
-        counts = [np.sum(effects == effect) + 1 for effect in (1, -1, 0)]
-        broken, mended, _ = random.dirichlet(counts, _DRAWS).T
-        shares = random.beta(self.differing + 3, self.examples - self.differing + 1, _DRAWS)
-        draws = shares * (broken - mended)
-        return _around(self.differs.mean() * effects.mean() if len(effects) else 0, draws)
+        shares = random.beta(self.differing + 1, self.examples - self.differing + 0.5, _DRAWS)
+        bounds = []
+        # As in Clopper and Pearson's interval, each bound supposes one more answer on its side.
+        for side, tail in (-1, 0.025), (1, 0.975):
+            counts = [np.sum(np.append(effects, side) == effect) for effect in (1, -1, 0)]
+            broken, mended, _ = random.dirichlet(counts, _DRAWS).T
+            bounds.append(float(np.quantile(shares * (broken - mended), tail)))
+        return Interval(float(self.differs.mean() * effects.sum() / max(len(effects), 1)), *bounds)
 
 
 def outcome(effect: float) -> str | None:
@@ -132,8 +135,3 @@ def outcome(effect: float) -> str | None:
 def _shares(random: np.random.Generator, count: int, total: int) -> np.ndarray:
     """Draws of the true share behind a count, from Jeffreys' prior."""
     return random.beta(count + 0.5, total - count + 0.5, _DRAWS)
-
-
-def _around(value: float, draws: np.ndarray) -> Interval:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return Interval(float(value), float(min(low, value)), float(max(high, value)))

@@ -1,6 +1,7 @@
 """The labels that a person gave to a few messages. They belong to the texts, and to no system."""
 
 import hashlib
+from codecs import BOM_UTF16_LE
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,12 +26,12 @@ def message_id(text: str) -> str:
 
 def read_reviews(path: Path) -> Reviews:
     """It needs the columns `text` and `label`."""
-    texts, given = read_texts(path, ["text", "label"])
+    encoding = _encoding(path)
+    texts, given = read_texts(path, ["text", "label"], encoding)
     try:
-        [ids] = read_texts(path, ["id"])
+        ids, _ = read_texts(path, ["id", "text"], encoding)
     except InputError:
-        ids = []
-    ids = ids if len(ids) == len(texts) else [""] * len(texts)
+        ids = [""] * len(texts)
     labels, blank, skipped = dict[str, str](), list[str](), 0
     for known_id, text, label in zip(ids, texts, map(str.strip, given), strict=True):
         is_ours = len(known_id) == len(message_id("")) and known_id.startswith("m")
@@ -44,3 +45,12 @@ def read_reviews(path: Path) -> Reviews:
                 f"{path}: {text!r:.80} has two labels, {labels[key]!r} and {label!r}. Keep one."
             )
     return Reviews(labels, frozenset(blank[:skipped]))
+
+
+def _encoding(path: Path) -> str | None:
+    """Excel saves a CSV file in cp1252 unless it is told otherwise."""
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return None
+    saved = path.read_bytes()
+    is_unicode = saved.decode(errors="replace").encode() == saved or saved.startswith(BOM_UTF16_LE)
+    return None if is_unicode else "cp1252"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from raybench._activity import showing_activity
 from raybench._analysis.cells import Result
-from raybench._analysis.checks import run_checks
+from raybench._analysis.checks import margins, run_checks
 from raybench._analysis.results import Results
 from raybench._errors import InputError
 from raybench._job import Job, comparisons, file_of
@@ -31,7 +31,7 @@ def current_results(job: Job, store: Store, *, as_stored: bool) -> Results:
         for model in (name.model, outcome.check.baseline or name.model)
     }
     with showing_activity("Checking the models"):
-        return withheld(results, doubts(plan, store, checked))
+        return withheld(results, doubts(plan, store, checked, margins(job.checks, results)))
 
 
 def _without_lost_data(job: Job, results: Results) -> Results:

@@ -21,6 +21,8 @@ from raybench._study.preparing import save_plan
 
 #: The share of the answers that a later release may lose, or change with no label to judge it.
 _MAX_GAP = 0.01
+#: A release that gets more answers right has more that typos can change.
+_LARGER_DROP = 1.25
 #: An unchanged system that varies by chance stays within so many standard errors.
 _STANDARD_ERRORS = 3.5
 
@@ -68,7 +70,7 @@ def _gate(results: Results, approved: str) -> list[dict[str, Any]]:
             chosen | {"level": k, "min_score": -_rounded_up(-floor)} for k, floor in floors.items()
         ]
     elif drop := curve.loss(level):
-        most = max(drop.high, _MAX_GAP) + chance
+        most = max(drop.high, _LARGER_DROP * drop.value, _MAX_GAP) + chance
         checks.append(chosen | {"level": level, "max_drop": _rounded_up(most)})
     return checks
 
