@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
+from raybench._analysis.results import metrics_of
 from raybench._analysis.summary import Tolerance, mean_score, tolerance
 from raybench._plan import Plan
 from raybench._store.heartbeats import Heartbeat, Load, mean_losses
@@ -112,7 +113,7 @@ def fit_table(results: list[Result]) -> str:
     return _table(
         {name: getattr(result.cell, name) for name in ("noise", "defense", "seed")}
         | {"level": result.cell.test_level}
-        | result.score.record
+        | metrics_of(result)
         for result in results
         if result.score
     )

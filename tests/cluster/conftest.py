@@ -37,7 +37,7 @@ class Study:
     def __init__(self, folder, model, cluster, services):
         self.folder, self.model, self.cluster = folder, model, cluster
         self.name, self.mlflow = uuid.uuid4().hex, services.variables["MLFLOW_TRACKING_URI"]
-        self.store = Store(f"s3://{BUCKET}/{self.name}")
+        self.store = Store(f"s3://{BUCKET}/{self.name}").for_writing()
         self.variables = cluster.variables | services.variables
         self.write()
 

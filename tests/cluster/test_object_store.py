@@ -33,7 +33,7 @@ def writer(services):
 
 
 def interrupted_reader(writer, change):
-    reader = Store(writer.location)
+    reader = Store(writer.location).for_writing()
     reader.files._fs = Interrupted(reader.files._fs, change)
     return reader
 
@@ -61,7 +61,7 @@ def test_a_table_that_is_removed_is_not_found(writer, read):
 
 def test_a_checkpoint_that_is_removed_gives_no_copy(writer, tmp_path):
     (tmp_path / "training.pt").write_bytes(b"weights" * 1000)
-    store = Store(writer.location)
+    store = Store(writer.location).for_writing()
     checkpoint = store.save_checkpoint("fit", tmp_path, step=1)
     copy = store.local_copy(checkpoint, tmp_path / "first")
     assert (copy / "training.pt").read_bytes() == b"weights" * 1000

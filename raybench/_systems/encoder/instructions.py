@@ -11,8 +11,8 @@ from typing import Any
 from raybench._systems.abilities import Instructions
 from raybench._systems.encoder.heads.base import Head
 from raybench._systems.encoder.heads.qa import LONGEST_ANSWER
+from raybench._systems.encoder.heads.summarization import DECODING
 from raybench._systems.encoder.heads.tokens import centres, windows
-from raybench._systems.encoder.predict import DECODING
 from raybench._systems.pretrained.architectures import architecture, tokenizer_options
 from raybench._systems.pretrained.facts import AUTO_CLASSES
 
