@@ -20,7 +20,6 @@ from raybench._errors import AnswerError
 from raybench._reading.reader import REJECTED
 from raybench._store import Reply
 from raybench._systems.base import Loaded, Needs, System
-from raybench._tasks import LIKELIEST, PROBABILITIES
 
 #: A fact in the log of a system that changed during a run. The next run starts a new edition.
 MIXED_ANSWERS = "(changed during a run)"
@@ -37,7 +36,7 @@ _RATES_AFTER_A_CHANGE = np.array([0.0001, 0.05, 0.2, 0.35, 0.65, 0.8, 0.95, 0.99
 _SUSPECT, _CHANGED = 10, 400
 #: Numbers that are closer than this are equal. A model's sums depend a little on its batch.
 _TOLERANCE = 1e-3
-_NOT_THE_ANSWER = ("prompt_tokens", "reply_tokens", "source", "truncated", LIKELIEST, PROBABILITIES)
+_NOT_THE_ANSWER = ("prompt_tokens", "reply_tokens", "source", "truncated")
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,8 @@ class SignTest:
 
     def add(self, stored: Stored, replies: Sequence[Reply]) -> None:
         """The last of an input's new replies has just arrived."""
+        if stored.reply == replies[0] == replies[-1]:
+            return
         old, first, last = (
             self._aspect(stored.request, reply) for reply in (stored.reply, replies[0], replies[-1])
         )

@@ -70,11 +70,11 @@ def _change(recheck: Recheck, sample: list[Stored]) -> str | None:
 
 
 def _record(task: Task, examples: pa.Table, first: pa.Table, second: pa.Table) -> OwnChangeRecord:
-    agreement = Unlabelled(task.labelled if isinstance(task, Unlabelled) else task)
-    referenced = agreement.with_reference(examples, first, is_defended=True)
+    agreement = Unlabelled(task.labelled)
+    referenced = agreement.with_reference(examples, first)
     scores = agreement.score(agreement.tally(agreement.with_gold(referenced, second)))
     record: OwnChangeRecord = {"asked_twice": len(examples), "self_agreement": scores[AGREEMENT]}
-    if not isinstance(task, Unlabelled):
+    if not task.is_unlabelled:
         before, after = (task.tally(task.with_gold(examples, table)) for table in (first, second))
         # Either answer may be called the first.
         broken = task.broken(before, after).sum() + task.broken(after, before).sum()

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pathlib
 import pickle
 import random
+import re
 import shutil
 import textwrap
 
@@ -44,7 +46,7 @@ class Project:
 
     def set_job(self, levels=(0, 10), model=None, **keys):
         models = [model or {"name": "bot", "python": "model.py:predict"}]
-        self.job = write_job(self.folder, models, levels, DATASET, checks=CHECKS, **keys)
+        self.job = write_job(self.folder, models, levels, DATASET, **{"checks": CHECKS} | keys)
 
     def write(self, files):
         for name, text in files.items():
@@ -161,6 +163,48 @@ def test_a_change_that_no_file_shows_is_found_by_asking_again(project, tmp_path,
         run_here(project.job, project.store).rows()
         == run_here(project.job, tmp_path / "new").rows()
     )
+
+
+#: Each reads its rule where Python's own `open` does not show it, and has code that writes one.
+UNWATCHED = {
+    "SQLite": (
+        "import sqlite3\nRULE = sqlite3.connect('r').execute('select * from rules').fetchone()[0]",
+        "import sqlite3\nwith sqlite3.connect('r') as db:\n"
+        "  db.executescript('drop table if exists rules; create table rules(rule)')\n"
+        "  db.execute('insert into rules values (?)', [RULE])\ndb.close()",
+    ),
+    "Arrow": (
+        "import pyarrow as pa\nRULE = pa.OSFile('r').read().decode()",
+        "pathlib.Path('r').write_text(RULE)",
+    ),
+    "its own cache": (
+        "open('r', 'a').close()\nRULE = open('r').read()",
+        "pathlib.Path('r').write_text(RULE)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNWATCHED)
+def test_one_changed_answer_of_a_quick_function_is_found(project, monkeypatch, name):
+    reading, writing = UNWATCHED[name]
+    monkeypatch.chdir(project.folder)
+    project.function(f"{reading}\ndef answer(text): return eval(RULE)")
+    exec(writing, {"RULE": RIGHT, "pathlib": pathlib})
+    project.run()
+    exec(writing, {"RULE": ALMOST, "pathlib": pathlib})
+    assert "1 of 400 inputs" in invoke("check", project.job).stderr
+    assert project.run()[0] == 199 / 200
+
+
+def test_a_server_is_asked_for_more_answers_as_a_check_nears_its_limit(project, server):
+    model, right = {"url": server.url, "model": "smol"}, server.word
+    project.set_job(model=model, levels=[0], checks=[{"level": 0, "min_score": 0.5}])
+    project.run()
+    server.word = lambda prompt: "fine" if re.search("order 15[13] ", prompt) else right(prompt)
+    assert invoke("check", project.job).exit_code == 0
+    project.set_job(model=model, levels=[0], checks=[{"level": 0, "min_score": 0.995}])
+    assert "2 of 200 inputs" in invoke("check", project.job).stderr
+    assert project.run()[0] == 0.99
 
 
 def test_a_change_during_an_unfinished_run_mixes_nothing(project):
