@@ -107,10 +107,12 @@ def test_answers_alone_are_enough_but_take_more_queries(tmp_path):
 
 
 @pytest.mark.parametrize("queries", [2, 3, 25])
-def test_no_example_is_asked_about_more_often_than_allowed(tmp_path, queries):
+def test_no_example_is_tried_in_more_forms_than_allowed(tmp_path, queries):
     results = run(tmp_path, system := Keywords(), {"queries": queries, "levels": [1]})
     asked = [text for call in system.calls for text in call]
-    assert {sum(f" {at:03} " in text for text in asked) for at in range(len(TEXTS))} == {queries}
+    # The clean text is asked twice more, to see whether the system varies or has changed.
+    counts = {sum(f" {at:03} " in text for text in asked) for at in range(len(TEXTS))}
+    assert counts == {queries + 2}
     assert results.rows()[-1]["broken_share"] == 0
 
 
@@ -129,7 +131,7 @@ def test_it_searches_through_the_spell_checker(tmp_path):
 
 
 def test_it_resumes_and_is_cached(tmp_path, monkeypatch):
-    monkeypatch.setattr("raybench._answers.asking_again.USUAL_REQUESTS", 0)
+    monkeypatch.setattr("raybench._study.freshness.find_change", lambda *_: None)
     (tmp_path / "own.py").write_text(LOGGING)
     log, down = tmp_path / "asked.txt", tmp_path / "down"
     model = {"python": f"{tmp_path}/own.py:predict"}
@@ -140,7 +142,7 @@ def test_it_resumes_and_is_cached(tmp_path, monkeypatch):
     down.unlink()
     log.unlink()
     resumed = run(tmp_path, model, {"levels": [3]}).rows()
-    assert " 000 " not in log.read_text()
+    assert [text for text in log.read_text().splitlines() if " 000 " in text] == [TEXTS[0]]
     log.unlink()
     assert (run(tmp_path, model, {"levels": [3]}).rows(), log.exists()) == (resumed, False)
     (tmp_path / "unbroken").mkdir()
