@@ -6,13 +6,12 @@ from typing import Any, Self
 from pydantic import PositiveFloat, field_validator, model_serializer, model_validator
 
 from raybench._defenses.base import Defense, DefenseRequest
-from raybench._defenses.function import REWRITING, OwnDefense
+from raybench._defenses.function import OwnDefense
 from raybench._defenses.spellcheck.defense import Spellcheck
 from raybench._errors import InputError, suggest
 from raybench._noise.files import read_lines
 from raybench._noise.learned.profile import read_profile
 from raybench._schema import Name, Section
-from raybench._systems.base import Request
 from raybench._systems.function.spec import FunctionSpec, names_a_function
 
 NO_DEFENSE = "none"
@@ -51,9 +50,7 @@ class DefenseSpec(Section):
     def resolve(self, request: DefenseRequest) -> Defense | None:
         if self.python:
             spec = FunctionSpec(**self.model_dump(exclude={"kind", "profile", "protect"}))
-            return OwnDefense(
-                spec.resolve(Request(REWRITING, None, {}, request.folder, request.pins))
-            )
+            return OwnDefense(spec.find(request.folder, request.pins))
         if self.profile:
             request = replace(request, profile=read_profile(request.folder / self.profile))
         if self.protect:

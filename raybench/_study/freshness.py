@@ -24,6 +24,7 @@ from raybench._store import AnswerLog, Store
 from raybench._study.recheck_sample import Sample, sample_of, sample_of_rewrites
 from raybench._study.resolving.earlier import latest_edition
 from raybench._systems.base import Changeable, Loaded, System
+from raybench._systems.function.spec import Function
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
 from raybench._upgrading.answers import whole_answer_log
@@ -110,10 +111,12 @@ def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan
 
 
 def doubts(
-    plan: Plan, store: Store, wanted: Collection[Setup], near: Mapping[Cell, float] = {}
+    plan: Plan, store: Store, wanted: Collection[Setup], near: Mapping[Cell, float]
 ) -> list[Doubt]:
     """About whatever some results rest on. It writes nothing."""
-    subjects = (one for one in _subjects(plan).values() if {*map(_setup, one.cells)} & {*wanted})
+    subjects = (
+        subject for subject in _subjects(plan).values() if {*map(_setup, subject.cells)} & {*wanted}
+    )
     return list(filter(None, (_doubt(plan, subject, store, near) for subject in subjects)))
 
 
@@ -121,9 +124,10 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
     """The results, with each one that is in doubt or outdated counted as failed."""
     doubted = {_setup(cell): f"{doubt} {doubt.advice}" for doubt in found for cell in doubt.cells}
 
-    def checked(one: Result) -> Result:
-        cause = doubted.get(_setup(one.cell), _OUTDATED if one.cell in results.outdated else None)
-        return Result(one.cell, failure=cause) if cause else one
+    def checked(result: Result) -> Result:
+        cell = result.cell
+        cause = doubted.get(_setup(cell), _OUTDATED if cell in results.outdated else None)
+        return Result(cell, failure=cause) if cause else result
 
     return replace(results, all=list(map(checked, results.all)), outdated=frozenset())
 
@@ -132,8 +136,8 @@ def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, floa
     """`near` has how far each checked cell's score must move to turn a check."""
     log, by_fit = whole_answer_log(store, subject.system.log(subject.task)), plan.cells_by_fit()
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
-    stored = (one for fit in fits for one in read_fit(store, by_fit[fit]))
-    has_results = any(one.score and one.cell in subject.cells for one in stored)
+    stored = (result for fit in fits for result in read_fit(store, by_fit[fit]))
+    has_results = any(result.score and result.cell in subject.cells for result in stored)
     if not log and not log.facts and not has_results:
         return None
     if MIXED_ANSWERS in log.facts:
@@ -142,19 +146,21 @@ def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, floa
     stage(f"Checking for changes: {subject.name}")
     try:
         with TemporaryDirectory(prefix="raybench-") as scratch, ExitStack() as cleanup:
-
-            def load(system: System, task: Task | None) -> Loaded:
-                worker = Worker(store, Path(scratch))
-                return cleanup.enter_context(closing(system.load(task, worker)))
-
+            worker = Worker(store, Path(scratch))
             own = {cell: near[cell] for cell in subject.cells if cell in near}
-            if subject.is_a_defense:
-                loaded, sample = [load(subject.system, None)], sample_of_rewrites(plan, log, own)
+
+            def kept_open(loaded: Loaded) -> Loaded:
+                return cleanup.enter_context(closing(loaded))
+
+            if subject.task is None:
+                loaded = [kept_open(cast(Function, subject.system).load(None, worker))]
+                sample = sample_of_rewrites(plan, log, own)
             else:
-                systems = {
-                    key: load(plan.fits[key].system, TASKS[plan.fits[key].task]) for key in fits
-                }
-                loaded, sample = [*systems.values()], sample_of(plan, systems, log, store, own)
+                loaded = [
+                    kept_open(plan.fits[key].system.load(TASKS[plan.fits[key].task], worker))
+                    for key in fits
+                ]
+                sample = sample_of(plan, dict(zip(fits, loaded, strict=True)), log, store, own)
             if has_results and not sample.stored:
                 change: str | None = "the store has lost the answers to compare with"
             else:

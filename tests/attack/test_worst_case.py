@@ -142,7 +142,7 @@ def test_it_resumes_and_is_cached(tmp_path, monkeypatch):
     down.unlink()
     log.unlink()
     resumed = run(tmp_path, model, {"levels": [3]}).rows()
-    assert [text for text in log.read_text().splitlines() if " 000 " in text] == [TEXTS[0]]
+    assert log.read_text().count(" 000 ") == log.read_text().count(TEXTS[0]) == 1
     log.unlink()
     assert (run(tmp_path, model, {"levels": [3]}).rows(), log.exists()) == (resumed, False)
     (tmp_path / "unbroken").mkdir()
