@@ -37,6 +37,5 @@ from raybench._tasks.tools import as_tools, with_plain_names
 from raybench._tasks.unlabelled import (
     AGREEMENT,
     Unlabelled,
-    likeliest,
 )
 from raybench._tasks.words import HARD_TO_SPLIT, UNSPACED_LETTER, UNSPACED_RUN, WORD

@@ -1,17 +1,11 @@
 """Scoring without labels. A system's answer to the text as it stands takes the gold's place."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import resampling
 from raybench._tasks.base import (
-    KEPT_LABELS,
-    LIKELIEST,
-    PROBABILITIES,
     Metrics,
     Task,
     each_row,
@@ -49,9 +43,7 @@ class Unlabelled(Task):
     def labelled(self) -> Task:
         return self._task
 
-    def with_reference(
-        self, examples: pa.Table, answers: pa.Table, *, is_defended: bool = False
-    ) -> pa.Table:
+    def with_reference(self, examples: pa.Table, answers: pa.Table) -> pa.Table:
         """The clean examples, with the system's answers to them as their gold."""
         target = self.columns.target
         # A threshold holds for the reference too. A free answer is read later, by its gold's form.
@@ -95,12 +87,3 @@ class Unlabelled(Task):
         """One answer for everything agrees with itself perfectly, and is of no use."""
         answers = set(map(repr, predictions["prediction"].to_pylist()))
         return len(answers) == 1 and len(predictions) >= _ENOUGH_TO_COLLAPSE
-
-
-def likeliest(
-    probabilities: Mapping[Any, float], name: Callable[[Any], str] = str
-) -> dict[str, Any]:
-    """The columns that `expected_drop` needs, for one answer."""
-    labels = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[:KEPT_LABELS]
-    scores = [float(probabilities[label]) for label in labels]
-    return {LIKELIEST: list(map(name, labels)), PROBABILITIES: scores}
