@@ -12,7 +12,7 @@ from raybench._errors import InputError
 from raybench._systems.encoder.heads.base import Codec, Encoded, Head, Outputs
 from raybench._systems.encoder.heads.labels import match_classes
 from raybench._systems.encoder.heads.tokens import truncate
-from raybench._tasks import KEPT_LABELS, LIKELIEST, PROBABILITIES, Example
+from raybench._tasks import Example
 from raybench._tasks.roles import ARROW_TYPES
 from raybench._training.features import IGNORED
 
@@ -59,15 +59,7 @@ class ClassHead(_WholeTextHead):
 
     def answers(self, logits: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
         confidence = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
-        order = np.argsort(-logits, axis=1, kind="stable")[:, :KEPT_LABELS]
-        best = np.take_along_axis(logits, order, axis=1)
-        probabilities = np.exp(best - best[:, :1]) * confidence[:, None]
-        return {
-            "prediction": pa.array(labels).take(order[:, 0]),
-            "confidence": confidence,
-            LIKELIEST: np.array(labels, object)[order].tolist(),
-            PROBABILITIES: probabilities.tolist(),
-        }
+        return {"prediction": pa.array(labels).take(logits.argmax(1)), "confidence": confidence}
 
 
 class MultilabelHead(_WholeTextHead):
