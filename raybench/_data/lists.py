@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import EACH, JOINED, Picked, Record, blank, brief, split_reading
+from raybench._data.columns import EACH, JOINED, Picked, Record, brief, split_reading
 from raybench._data.files import File
 from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.source import Source
@@ -18,6 +18,7 @@ from raybench._tasks.messages import as_messages
 
 #: The names of columns that list examples.
 EXAMPLES = re.compile(r"(?i)(utterances|examples|samples|patterns|phrases|questions)(\.|$)")
+_LIST = re.compile(r"""\s*\[\s*["']""")
 
 
 def with_lists_read(
@@ -28,10 +29,9 @@ def with_lists_read(
     for role in (role.name for role in source.shape.inputs if role.kind == "text"):
         column, reading = split_reading(source.columns.get("query", source.columns.get(role, role)))
         reading = reading or (JOINED if source.shape.reads_documents else None)
-        # One text that happens to look like a list is still a text.
-        cells = [values.texts_in(record.get(role)) for _, record in head]
-        are_lists = all(isinstance(cell, list) or blank([cell]) for cell in cells)
-        are_spelled = bool(reading or (file and file.has_only_text and are_lists))
+        # A text that happens to look like a list is still a text, unless most of them do.
+        count = sum(isinstance(values.texts_in(record.get(role)), list) for _, record in head)
+        are_spelled = bool(reading or (file and file.has_only_text and 2 * count > len(head)))
         records = _Lists(role, str(column), reading, are_spelled).read(records, where, notes)
     return records
 
@@ -57,11 +57,14 @@ class _Lists:
     def read(self, records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
         for place, record in records:
             cell = record.get(self._role)
-            if not isinstance(cell := values.texts_in(cell) if self._are_spelled else cell, list):
-                yield place, record
-                continue
+            cell = values.texts_in(cell) if self._are_spelled else cell
             try:
-                yield from [(place, record | change) for change in self._examples(cell, record)]
+                if isinstance(cell, list):
+                    yield from [(place, record | own) for own in self._examples(cell, record)]
+                elif self._are_spelled and not self._reading and _LIST.match(str(cell)):
+                    raise ValueError(f"is {brief(cell)}, a list that is cut short or not valid.")
+                else:
+                    yield place, record
             except ValueError as error:
                 raise InputError(f"{where}, {place}: {self._role!r} {error}") from None
         if self._has_guessed:
@@ -90,7 +93,9 @@ class _Lists:
 
     def _guessed(self, items: list[Any]) -> str:
         letters = "".join(map(values.verbatim, items))
-        are_words = not (re.search(r"\s", letters) or UNSPACED_LETTER.search(letters))
+        are_words = not (
+            None in items or re.search(r"\s", letters) or UNSPACED_LETTER.search(letters)
+        )
         if len(items) > 1 and self._guess == JOINED and not are_words:
             raise ValueError(f"is the list {brief(items)}. {self._settings}")
         self._has_guessed |= len(items) > 1

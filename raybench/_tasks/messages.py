@@ -11,6 +11,7 @@ _ROLES = {
     **dict.fromkeys(("user", "human", "customer", "client"), "user"),
     **dict.fromkeys(("gpt", "ai", "model", "bot", "agent"), "assistant"),
 }
+_KNOWN = ("user", "assistant", "system", "developer", "tool", "function")
 
 
 def role_of(turn: Any) -> str | None:
@@ -62,9 +63,13 @@ def _is_standard(turn: Message) -> bool:
 
 def _standard(turn: Message) -> Message:
     """A dialogue set's further keys hold its labels, which the system must not see."""
+    if (role := role_of(turn)) not in _KNOWN:
+        raise ValueError(
+            f"has a turn of {role!r:.60}. Call each speaker user, assistant or system."
+        )
     calls = {key: turn[key] for key in ("tool_calls", "tool_call_id") if turn.get(key)}
     content = turn.get(_key(turn, _CONTENTS) or "")
     if isinstance(content, list):
         content = [{"text": part} if isinstance(part, str) else part for part in content]
-    message = {"role": role_of(turn), "content": content}
+    message = {"role": role, "content": content}
     return message | {"content": content_of(message)} | calls

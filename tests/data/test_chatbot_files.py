@@ -107,6 +107,14 @@ def test_one_text_that_looks_like_a_list_stays_a_text(write, load):
     assert load(path).column("text") == ["['a b', 'c']", "hello"]
 
 
+def test_one_odd_cell_does_not_make_texts_of_a_columns_lists(write, load):
+    frame = pd.DataFrame([*by_intent("examples"), {"examples": "hi", "label": "hello"}])
+    content, columns = frame.to_csv(index=False), {"text": "examples"}
+    assert load(write("a.csv", content), columns=columns).examples() == [*INTENTS, ("hi", "hello")]
+    with pytest.raises(InputError, match=r"line 4: .*cut short"):
+        load(write("a.csv", content.replace("hi,", "['hi,")), columns=columns)
+
+
 def test_a_documents_sentences_are_joined_whatever_their_name(write, load):
     path = write("a.jsonl", [{"utterances": HOURS, "summary": "Hours."}])
     loaded = load(path, SUMMARIZATION, columns={"text": "utterances"})
@@ -205,6 +213,7 @@ def test_the_final_reply_is_the_gold_in_any_form(write, load):
     [
         ([{"role": "user", "body": "hi"}], "a user's message with none of the keys"),
         (repr(CHAT)[:60], "cut short"),
+        (spelled("speaker", "text", "USER", "USER 2"), "a turn of 'user 2'"),
         (spelled("speaker", "text", "A", "B"), "'text:each'"),
     ],
 )
