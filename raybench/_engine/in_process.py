@@ -18,7 +18,8 @@ from raybench._console import warn
 from raybench._engine.progress import Progress
 from raybench._errors import describe, is_the_users
 from raybench._job import Resources
-from raybench._plan import Plan, Trial
+from raybench._plan import Plan, Shard, Trial
+from raybench._plugins import OwnNoise
 from raybench._signals import sigterm_as_ctrl_c
 from raybench._store import Store, is_full
 from raybench._systems.base import Needs
@@ -76,10 +77,15 @@ def compute_or_raise(plan: Plan, trials: list[Trial], store: Store) -> None:
 def _ready(plan: Plan, trials: list[Trial], store: Store) -> Iterator[Worker]:
     """Write the trials' shards, and give a worker for them."""
     shards, noises = shards_of(trials), trials[0].noises
-    # NumPy makes typos on several cores. A defence may be the user's, and not safe in threads.
+
+    def is_built_in(shard: Shard) -> bool:
+        noise = noises.get(shard.typos.name) if shard.typos else None
+        return not (shard.defense or isinstance(noise, OwnNoise))
+
+    # NumPy makes typos on several cores. The user's own code stays where Ctrl-C reaches it.
     with ThreadPoolExecutor(_NOISE_THREADS) as pool:
-        plain = [key for key in shards if not plan.shards[key].defense]
-        write_shards(store, plan, plain, noises, pool.map)
+        built_in = [key for key in shards if is_built_in(plan.shards[key])]
+        write_shards(store, plan, built_in, noises, pool.map)
     write_shards(store, plan, shards, noises)
     with TemporaryDirectory(prefix="raybench-", ignore_cleanup_errors=True) as scratch:
         yield Worker(store, Path(scratch))

@@ -1,6 +1,5 @@
 """Finding a plug-in's function, telling its versions apart, and calling it."""
 
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -55,7 +54,7 @@ class _Process:
     """Where a plug-in runs, from its first use until it is closed. A pickled copy has its own."""
 
     def __init__(self) -> None:
-        self.lock, self.cleanup = threading.RLock(), ExitStack()
+        self.cleanup = ExitStack()
         self.caller: Caller | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -84,15 +83,15 @@ class Plugin:
         return next(edition for edition in editions if not edition._has_other_helpers())
 
     def start(self) -> Caller:
-        with (process := self._process).lock:
-            if not process.caller:
-                scratch = process.cleanup.enter_context(TemporaryDirectory(prefix="raybench-"))
-                try:
-                    caller = self.function.caller(Worker(self.store, Path(scratch)))
-                except AnswerError as error:
-                    raise self._failed(str(error)) from None
-                process.caller = process.cleanup.enter_context(closing(caller))
-            return process.caller
+        if not (process := self._process).caller:
+            scratch = process.cleanup.enter_context(TemporaryDirectory(prefix="raybench-"))
+            try:
+                caller = self.function.caller(Worker(self.store, Path(scratch)))
+            except AnswerError as error:
+                raise self._failed(str(error)) from None
+            process.caller = process.cleanup.enter_context(closing(caller))
+        assert process.caller
+        return process.caller
 
     def close(self) -> None:
         self._process.caller = None
@@ -103,14 +102,13 @@ class Plugin:
     ) -> list[Any]:
         """A value for each example. `fault` says what is wrong with a value, if anything is."""
         values: dict[int, Any] = {}
-        with self._process.lock:
-            caller = self.start()
-            try:
-                for batch in Batches(caller, _BATCH).results(examples, *settings):
-                    values |= batch
-            except AnswerError as error:
-                raise self._failed(str(error)) from None
-            self.store.answer_log(self.key).add_facts(own_files(caller.files.facts))
+        caller = self.start()
+        try:
+            for batch in Batches(caller, _BATCH).results(examples, *settings):
+                values |= batch
+        except AnswerError as error:
+            raise self._failed(str(error)) from None
+        self.store.answer_log(self.key).add_facts(own_files(caller.files.facts))
         for at, value in values.items():
             if problem := fault(value):
                 given = shown_input(examples[at])
