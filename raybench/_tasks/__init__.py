@@ -1,11 +1,8 @@
 """The tasks. Each knows its columns, how its labels follow noise, and its metrics."""
 
 from raybench._tasks.base import (
-    KEPT_LABELS,
-    LIKELIEST,
     LOSSES,
     OWN,
-    PROBABILITIES,
     RIGHT,
     BestConstant,
     Example,

@@ -19,8 +19,6 @@ Example = dict[str, Any]
 Metrics = dict[str, float | None]
 #: The share of the answers that are right. Every task has this figure, though few report it.
 RIGHT = "right"
-#: A classifier's likeliest few labels and their probabilities. They are used, but never stored.
-LIKELIEST, PROBABILITIES, KEPT_LABELS = "likeliest", "probabilities", 5
 #: Starts the name of the tally of a user's own metric, which may be called as any other tally is.
 OWN = "own "
 #: The metrics of which less is better.
@@ -110,8 +108,7 @@ class Task(ABC):
         """A prediction's table: each example's `row` and `gold`, and the system's columns."""
         kept = {name: examples[name] for name in ("row", "group") if name in examples.column_names}
         gold = {"gold": examples[self.columns.target.name]}
-        own = (name for name in answers.column_names if name not in (LIKELIEST, PROBABILITIES))
-        return pa.table(kept | gold | {name: answers[name] for name in own})
+        return pa.table(kept | gold | {name: answers[name] for name in answers.column_names})
 
     def as_gold(self, example: Example, answer: Any) -> Any:
         """One of a system's answers, in the form of a gold answer."""
