@@ -214,6 +214,7 @@ def locate(
                 else "If the file has no header, give its position from 0. If these are not its "
                 "columns, give its `format` in a job."
             )
+            otherwise += " With no labels, give `unlabelled`." * column.role.is_categorical
             raise MissingColumn(
                 f"{where}: there is no column {' or '.join(map(repr, column.names))}, only "
                 f"{brief(list(header))}.",

@@ -264,7 +264,7 @@ def test_a_chat_export_gives_its_messages(files, load):
 @pytest.mark.parametrize("opening", OPENINGS)
 def test_stamps_and_names_are_no_text_and_get_no_typos(opening, write, load):
     texts = [*HOURS, "note: two loaves\nand one bun"]
-    path = write("a.txt", "".join(f"{opening}{text}\n" for text in texts).replace("\n", "\r\n"))
+    path = write("a.txt", "".join(f"{opening}{text}\n \n" for text in texts).replace("\n", "\r\n"))
     assert load(path).column("text") == texts
     noisy = noisy_copy(path)
     assert noisy.read_text().count(opening) == 4
@@ -296,7 +296,7 @@ def test_traffic_with_ids_and_dates_is_unlabelled(header, write, load):
 
 @pytest.mark.parametrize("name", ["intent_id", "category"])
 def test_a_column_that_may_hold_labels_is_not_passed_over(name, write, load):
-    with pytest.raises(InputError, match="no column 'label'"):
+    with pytest.raises(InputError, match=r"no column 'label'.*`unlabelled`"):
         load(write("a.csv", f"id,{name},text\n1,7,hello\n"))
 
 
