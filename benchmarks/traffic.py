@@ -1,17 +1,19 @@
-"""Auditing without labels: how well `expected_drop` predicts, and what a large audit takes.
+"""Auditing with few labels: how often `expected_drop` is right, and what a large audit takes.
 
 python -m benchmarks.traffic --data FOLDER [--only estimate speed few-shot]
 """
 
 import json
-import random
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -22,8 +24,13 @@ from benchmarks.real_pairs import records
 from raybench._data import read_texts
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
+from raybench._study.reviewing import MOST_TO_REVIEW, differences, in_turn
 
-LEVELS, MOST_TRAINED = [0, 5, 10], 4000
+LEVELS = [0, 2, 5, 10]
+#: Each draw of typos is answered once, and its changed answers are sampled for review many times.
+TYPO_SEEDS, REVIEW_SEEDS = 5, 40
+#: On a small test set, a whole review labels every changed answer, so a part of one is tried too.
+LABELS = MOST_TO_REVIEW, 60
 SMALL = "sentence-transformers/paraphrase-MiniLM-L3-v2"
 QUICK_BOT = """
 WORDS = ["card", "transfer", "refund", "pin", "top", "cash", "exchange", "account", "payment"]
@@ -68,23 +75,15 @@ def written(rows, path):
     return str(path)
 
 
-def fine_tuned(train, test, folder, model, levels, **keys):
-    """The rows of one fit, with the test labels and without."""
-    files = {
+def fine_tuned(train, test, folder, model):
+    """The rows of one fit on clean text."""
+    dataset = {
+        "name": "few",
+        "task": "classification",
         "train": written(train, folder / "train.jsonl"),
         "test": written(test, folder / "test.jsonl"),
     }
-    dataset = {"task": "classification", **files}
-    benchmarks = [
-        {"dataset": dataset | {"name": name, "unlabelled": name == "hidden"}, "models": [model]}
-        for name in ("shown", "hidden")
-    ]
-    job = raybench.Job(
-        noise={"kind": "people", "levels": levels},
-        protocols=["clean"],
-        benchmarks=benchmarks,
-        **keys,
-    )
+    job = raybench.Job(noise={"levels": [0]}, benchmarks=[{"dataset": dataset, "models": [model]}])
     return run_here(job, Store(folder / "store")).rows()
 
 
@@ -94,33 +93,39 @@ def figure(rows, metric, level):
     )
 
 
+def reviews(function, table, typo_seed):
+    """For each seed of the review, at each level: the real drop, and what the labels say."""
+    shown, hidden = (
+        raybench.audit(function, table, levels=LEVELS, seed=typo_seed, unlabelled=unlabelled)
+        for unlabelled in (False, True)
+    )
+    truths = [found.comparison for found in differences(shown._results, "data")]
+    unknown = list(differences(hidden._results, "data"))
+    for seed in range(typo_seed * REVIEW_SEEDS, (typo_seed + 1) * REVIEW_SEEDS):
+        drawn = [
+            replace(found, comparison=replace(found.comparison, seed=seed)) for found in unknown
+        ]
+        asked = list(dict.fromkeys(in_turn(drawn)))
+        for labels, (truth, found) in product(LABELS, zip(truths, drawn, strict=True)):
+            effects = found.comparison.effects.copy()
+            effects[asked[:labels]] = truth.effects[asked[:labels]]
+            real, drop = truth.loss.value, replace(found.comparison, effects=effects).loss
+            yield {
+                "labels": labels,
+                "level": found.result.cell.test_level,
+                "real drop": real,
+                "error": abs(drop.value - real),
+                "margin": (drop.high - drop.low) / 2,
+                "covered": drop.low <= real <= drop.high,
+            }
+
+
 def estimate(data, folder):
     for name, (train, test) in data_sets(data).items():
         function, table = linear(train), [{"text": a, "label": b} for a, b in test]
-        audits = (
-            raybench.audit(function, table, levels=LEVELS, unlabelled=one) for one in (False, True)
-        )
-        sample = random.Random(0).sample(train, min(len(train), MOST_TRAINED))
-        found = {
-            "TF-IDF": [row for audit in audits for row in audit.rows],
-            "MiniLM-L3": fine_tuned(
-                sample, test, folder, SMALL, LEVELS, training={"learning_rate": 3e-4}
-            ),
-        }
-        for model, rows in found.items():
-            cells = [name, model, f"{(clean := figure(rows, 'accuracy', 0)):.3f}"]
-            for level in LEVELS[1:]:
-                real, expected = (
-                    clean - figure(rows, "accuracy", level),
-                    figure(rows, "expected_drop", level),
-                )
-                ratio = "too unsure" if expected is None else f"{expected / real:.2f}"
-                cells += [
-                    f"{real:.3f}",
-                    f"{(1 - figure(rows, 'agreement', level)) / real:.2f}",
-                    ratio,
-                ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+        rows = [row for seed in range(TYPO_SEEDS) for row in reviews(function, table, seed)]
+        means = pd.DataFrame(rows).groupby(["labels", "level"]).mean()
+        print(name, means.round(3), sep="\n", flush=True)
 
 
 def speed(data, folder):
@@ -146,7 +151,7 @@ def few_shot(data, folder):
     table = [{"text": a, "label": b} for a, b in test]
     found = {"TF-IDF": raybench.audit(linear(train), table, levels=[0]).rows}
     for model in SMALL, "sentence-transformers/all-MiniLM-L6-v2":
-        found[model] = fine_tuned(train, test, folder, model, [0])
+        found[model] = fine_tuned(train, test, folder, model)
     print({model: round(figure(rows, "accuracy", 0), 3) for model, rows in found.items()})
 
 

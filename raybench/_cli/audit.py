@@ -153,6 +153,8 @@ def audit(
         text = f"\n{verdict}\n\nSaved {save}. These answers are not fit to approve, so it fails."
     else:
         text = f"\nThis job file repeats it with `raybench run`:\n\n{job_file(job)}\n{verdict}"
+    if variables := getattr(job.benchmarks[0].models[0], "literals", None):
+        text += f"\nThe job holds no value that may be a key. Set {', '.join(variables)} to run it."
     console.print(printable(text), soft_wrap=True)
 
 

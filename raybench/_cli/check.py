@@ -114,7 +114,7 @@ def _write_review(path: Path, results: "Results", outcomes: list["Outcome"]) -> 
         if count := write_review(path, results, dataset, changes):
             say(
                 f"{wrote_review(count, path)} Then give the data set {dataset} the key "
-                f"`reviewed: {path}`, and check again."
+                f"`reviewed: {path}`, and check or run again."
             )
             return
     say(f"No changed answer lacks a label, so {path} was not written.")

@@ -97,15 +97,20 @@ def sentences(decision: Decision, curve: Curve) -> list[str]:
     doubt = ""
     if loss.includes_zero:
         doubt = ", which may be chance" if found.is_judged else ", by too few labels to be sure"
-    return [*said, f"So {setup(curve, 0)} gives {right_or_wrong(loss)}{doubt}."]
+    return [
+        *said,
+        f"So with no added typos, {setup(curve, 0)} gives {right_or_wrong(loss)}{doubt}.",
+    ]
 
 
 def _marked(correction: Correction) -> str:
     """A long text keeps the words around its first change."""
     text, pieces, done = correction.text, [], 0
     for start, old, new in changes(text, correction.corrected):
-        pieces += [text[done:start], f"[{old.strip()} → {new.strip()}]", " " * old.endswith(" ")]
-        done = start + len(old)
+        if old.strip() or new.strip():
+            change = f"{old.strip()} → {new.strip()}".strip()
+            pieces += [text[done:start], f"[{change}]", " " * old.endswith(" ")]
+            done = start + len(old)
     marked = "".join([*pieces, text[done:]])
     return shortened(marked, len(pieces[0]) if pieces else 0)
 

@@ -143,9 +143,10 @@ def _gains(plain: Curve, defended: list[Curve], level: float) -> Iterator[str]:
     for curve in defended:
         if level and (gain := curve.lead(plain, level)):
             verb, size = ("gains", gain) if gain.value >= 0 else ("loses", -gain)
+            doubt = ", which may be chance" if gain.value and gain.includes_zero else ""
             yield (
                 f"Under {typos(curve)} at level {level:g}, {setup(curve)} {verb} "
-                f"{_with_bounds(size)} on that{', which may be chance' * gain.includes_zero}."
+                f"{_with_bounds(size)} on that{doubt}."
             )
 
 

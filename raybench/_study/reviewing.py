@@ -38,14 +38,14 @@ def write_review(path: Path, results: Results, dataset: str, more: Sequence[Chan
 
     `more` has the differences from the checks' baselines.
     """
-    found = [*more, *_differences(results, dataset)]
+    found = [*more, *differences(results, dataset)]
     found = [changes for changes in found if changes.result.cell.dataset == dataset]
     if not found:
         return 0
     comparisons, labels = results.comparisons, results.comparisons.reviews(dataset).labels
     ids, texts = comparisons.message_ids(found[0].result), comparisons.messages(found[0].result)
     wanted: dict[str, int] = {}
-    for at in _in_turn(found):
+    for at in in_turn(found):
         if len(wanted) < MOST_TO_REVIEW and ids[at] not in labels:
             wanted.setdefault(ids[at], at)
     if not wanted:
@@ -74,7 +74,7 @@ def wrote_review(count: int, path: Path) -> str:
     )
 
 
-def _differences(results: Results, dataset: str) -> Iterator[Changes]:
+def differences(results: Results, dataset: str) -> Iterator[Changes]:
     """What each defence changes in the real messages, and what typos change with no defence."""
     comparisons = results.comparisons
     for curve in (curve for curve in results.curves if curve.name.dataset == dataset):
@@ -93,7 +93,7 @@ def _differences(results: Results, dataset: str) -> Iterator[Changes]:
             yield Changes(comparisons.answers(before), after, comparison)
 
 
-def _in_turn(found: list[Changes]) -> Iterator[int]:
+def in_turn(found: list[Changes]) -> Iterator[int]:
     """Each comparison's next example in turn, so that each gets a sample from the file's top.
 
     Answers that differ with no added typos come before all the others.
