@@ -4,7 +4,7 @@ transformers computes those for each beam, and copies them all again for each to
 input, that is most of what decoding reads and writes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,15 +27,17 @@ def attend(
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
+    *,
+    kernel: Callable[..., Any] = sdpa_attention_forward,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """torch's own attention. Beams that share their keys ask as the tokens of one sequence."""
+    """Beams that share their keys ask the kernel as the tokens of one sequence."""
     if len(query) == len(key):
-        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)[0], None
+        return kernel(module, query, key, value, attention_mask, **options)[0], None
     together = query.squeeze(2).unflatten(0, (len(key), -1)).transpose(1, 2)
     # T5's bias is all zeros when the decoder attends to the input.
     options |= {"is_causal": False, "position_bias": None}
-    attended, _ = sdpa_attention_forward(module, together, key, value, attention_mask, **options)
+    attended, _ = kernel(module, together, key, value, attention_mask, **options)
     return attended.flatten(0, 1).unsqueeze(1), None
 
 

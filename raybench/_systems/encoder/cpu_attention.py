@@ -82,40 +82,43 @@ def _attend(
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
     *,
-    scaling: float,
-    dropout: float = 0.0,
     blocks: Blocks | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """On a CPU, torch's fused attention has no dropout, and its fallback is slower than this."""
+    """torch's fused attention has no dropout on a CPU, and is slow for one token at a time."""
+    dropout = options.get("dropout", 0.0)
     if blocks:
-        batches = map(blocks.split, (query * scaling, key, value))
+        batches = map(blocks.split, (query * options["scaling"], key, value))
         attended = [
-            _weighted(q, k, v, mask, dropout)
+            drop(q.bmm(k.mT).add_(mask.to(q.dtype)).softmax(-1), dropout).bmm(v)
             for mask, q, k, v in zip(blocks.masks, *batches, strict=True)
         ]
         return blocks.join(attended).view_as(query.transpose(1, 2)), None
-    if not dropout or attention_mask is None or not attention_mask.is_floating_point():
-        options |= {"scaling": scaling, "dropout": dropout}
-        return beams.attend(module, query, key, value, attention_mask, **options)
-    bias = options.get("position_bias")
-    return _weighted(query * scaling, key, value, attention_mask, dropout, bias).transpose(
-        1, 2
-    ), None
+    # Without a mask, attention over several tokens may be meant to be causal.
+    if query.shape[2] == 1 or (dropout and attention_mask is not None):
+        options["kernel"] = _by_plain_products
+    return beams.attend(module, query, key, value, attention_mask, **options)
 
 
-def _weighted(
+def _by_plain_products(
+    module: torch.nn.Module,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    mask: torch.Tensor,
-    dropout: float,
-    bias: torch.Tensor | None = None,
-) -> torch.Tensor:
-    scores = (query @ key.mT).add_(mask.to(query.dtype))
-    if bias is not None:
-        scores = scores + bias.to(query.dtype)
-    return drop(scores.softmax(-1), dropout) @ value
+    mask: torch.Tensor | None,
+    *,
+    scaling: float,
+    dropout: float = 0.0,
+    position_bias: torch.Tensor | None = None,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    scores = (query * scaling) @ key.mT
+    if mask is not None and mask.dtype == torch.bool:
+        mask = torch.where(mask, 0.0, -torch.inf)
+    for addition in (mask, position_bias):
+        if addition is not None:
+            scores += addition.to(scores.dtype)
+    return (drop(scores.softmax(-1), dropout) @ value).transpose(1, 2), None
 
 
 AttentionInterface.register(NAME, _attend)
