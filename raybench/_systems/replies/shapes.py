@@ -75,13 +75,14 @@ def _merged(
     scores: list[tuple[Any, Any]], labels: Labels, combine: Callable[[float, float], float]
 ) -> dict[str, float]:
     """`labels` may give several of the system's labels one name. Only probabilities add up."""
-    numbers = [_number(score) for _, score in scores]
-    if not all(0 <= number <= 1 for number in numbers):
-        combine = max
-    merged: dict[str, float] = {}
-    for (label, _), number in zip(scores, numbers, strict=True):
-        name = labels(label)
-        merged[name] = combine(merged[name], number) if name in merged else number
+    names, numbers = [labels(label) for label, _ in scores], [score for _, score in scores]
+    if not (set(map(type, numbers)) <= {int, float, bool} and math.isfinite(sum(numbers))):
+        raise ValueError
+    merged = dict(zip(names, map(float, numbers), strict=True))
+    if len(merged) < len(names):
+        combine, merged = combine if min(numbers) >= 0 and max(numbers) <= 1 else max, {}
+        for name, number in zip(names, map(float, numbers), strict=True):
+            merged[name] = combine(merged[name], number) if name in merged else number
     return merged
 
 
