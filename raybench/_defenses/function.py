@@ -13,8 +13,6 @@ from raybench._systems.function.spec import Function
 from raybench._systems.worker import Ranks, Worker
 from raybench._tasks import Task
 
-REWRITING = None
-
 
 @dataclass(frozen=True)
 class OwnDefense(Defense):

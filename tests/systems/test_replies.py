@@ -7,8 +7,12 @@ import pytest
 
 import raybench
 from raybench._report.cautions import cautions
+from raybench._systems.replies.reader import ReplyReader
+from raybench._systems.replies.shapes import Labels
+from raybench._tasks import TASKS
 from tests.reading.test_calls import CALLS, GOLD, UNKNOWN
-from tests.studies import ROOT, run_here
+from tests.rechecks import no_check_before_a_run
+from tests.studies import ROOT, run_here, stored_bytes
 from tests.systems.bot import Bot
 
 FUNCTION = """
@@ -132,14 +136,8 @@ def test_the_other_tasks_read_alike_from_all_three(systems, task, example, repli
     assert column(results, "prediction") == [[answer] * len(replies)] * 3
 
 
-@pytest.fixture
-def no_check_for_changes(monkeypatch):
-    """That check asks for a few stored answers on every run."""
-    monkeypatch.setattr("raybench._study.freshness._doubt", lambda *_, **__: None)
-
-
-@pytest.mark.usefixtures("no_check_for_changes")
 def test_stored_replies_are_read_again_with_no_request(systems, monkeypatch):
+    no_check_before_a_run(monkeypatch)
     pairs = ("refund", "refund"), ("card", "card"), ("money_back", "refund"), ("card", "card")
     examples = [{"reply": reply, "label": label} for reply, label in pairs]
 
@@ -231,3 +229,20 @@ def test_reported_cases(case, function, data, score):
     )
     [row] = (row for row in found.rows if row["metric"] in ("accuracy", "exact_match"))
     assert row["value"] == pytest.approx(score)
+
+
+def test_thousands_of_classes_are_each_spelt_once_and_logged_in_part(monkeypatch, tmp_path):
+    spelt, spell = [], Labels._spell
+    monkeypatch.setattr(Labels, "_spell", lambda *args: spelt.append(args[1]) or spell(*args))
+    scores = {f"intent {number}": 1e-5 for number in range(5000)}
+    reader = ReplyReader(TASKS["classification"], list(scores), {})
+    answers = [reader.read(scores | {label: 0.9}, {}) for label in ("intent 7", "intent 4999")]
+    assert [answer["prediction"] for answer in answers] == ["intent 7", "intent 4999"]
+    assert len(spelt) == 5000
+
+    rows = [{"text": label, "label": label} for label in ("intent 7", "intent 4999")]
+    found = raybench.audit(
+        lambda texts: [scores | {text: 0.9} for text in texts], rows, levels=[0], store=tmp_path
+    )
+    assert found.rows[0]["value"] == 1
+    assert len(stored_bytes(tmp_path / "answers")) < len(json.dumps(scores))

@@ -9,6 +9,7 @@ import pytest
 
 import raybench
 from raybench._study.reading import read_results
+from tests.rechecks import no_rechecks
 from tests.studies import invoke, run_here, stored_bytes
 from tests.systems.bot import Bot
 
@@ -26,11 +27,6 @@ def bot(job, monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         monkeypatch.delenv("NO_PROXY", raising=False)
         yield running
-
-
-@pytest.fixture
-def no_check_for_changes(monkeypatch):
-    monkeypatch.setattr("raybench._study.freshness._doubt", lambda *_, **__: None)
 
 
 def accuracies(results):
@@ -66,16 +62,16 @@ def test_a_run_corrects_the_wrong_results_and_keeps_the_rest(job, bot, capsys):
     assert [line.split()[0] for line in changed] == ["summed"]
 
 
-@pytest.mark.usefixtures("no_check_for_changes")
-def test_only_the_reply_that_was_an_error_is_bought_again(job, bot):
+def test_only_the_reply_that_was_an_error_is_bought_again(job, bot, monkeypatch):
+    no_rechecks(monkeypatch)
     keep_only(job, "merged", "service", "failing", "served", "limited")
     run_here(job, job.with_name("store"))
     assert {sent.body["text"] for sent in bot.requests} == {"where is my order 3"}
     assert not job.with_name("asked.log").exists()
 
 
-@pytest.mark.usefixtures("no_check_for_changes")
-def test_new_labels_and_a_new_class_buy_nothing(job, bot):
+def test_new_labels_and_a_new_class_buy_nothing(job, bot, monkeypatch):
+    no_rechecks(monkeypatch)
     keep_only(job, "plain", "renamed", "service")
     text = job.read_text().replace('named"}', 'named", labels: {fee: pay}}')
     text = text.replace("{pay: where, where: pay}", "{fee: pay}")

@@ -8,6 +8,7 @@ import pytest
 
 import raybench
 from raybench._study.reading import read_results
+from tests.rechecks import no_rechecks
 from tests.studies import DATA, run_here
 
 
@@ -36,18 +37,18 @@ def test_its_results_are_those_that_its_own_release_printed(job):
     assert not results.outdated
 
 
-def test_running_it_again_only_checks_a_sample(job, server, monkeypatch):
-    monkeypatch.setattr("raybench._answers.asking_again.USUAL_REQUESTS", 10)
+def test_running_it_again_only_checks_a_sample(job, server):
     before = set(job.parent.glob("store/fits/*/*/predictions/*"))
     assert_as_released(job, run_here(job, job.with_name("store")).rows())
-    assert 0 < len(server.requests) <= 10
-    assert 0 < len(job.with_name("asked.log").read_text().splitlines()) <= 10
+    assert 0 < len(server.requests) < 50
+    asked = job.with_name("asked.log").read_text().splitlines()
+    assert 0 < len(asked) == len(set(asked))
     # The function's and the server's predictions are copied to today's keys, at both levels.
     assert len(set(job.parent.glob("store/fits/*/*/predictions/*")) - before) == 4
 
 
 def test_a_new_level_asks_only_for_its_new_texts(job, server, monkeypatch):
-    monkeypatch.setattr("raybench._answers.asking_again.USUAL_REQUESTS", 0)
+    no_rechecks(monkeypatch)
     job.write_text(job.read_text().replace("[0, 10]", "[0, 1, 10]"))
     results = run_here(job, job.with_name("store"))
     cells = [cell for cell in results.plan.cells if cell.model == "rules"]

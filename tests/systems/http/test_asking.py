@@ -13,6 +13,7 @@ from raybench._report.tables import score_tables
 from raybench._study.reading import read_results
 from raybench._systems.http.responses import read_likelihood
 from raybench._systems.llm.answer_formats import LabelFormat
+from tests.rechecks import no_check_before_a_run, no_second_asking
 from tests.studies import invoke, run_here, write_job
 
 
@@ -133,7 +134,8 @@ def test_a_key_among_the_options_is_refused(tmp_path, job):
         run_here(job(options={"api_key": "abc"}), tmp_path / "store")
 
 
-def test_options_are_passed_on_and_null_removes_a_field(tmp_path, server, job):
+def test_options_are_passed_on_and_null_removes_a_field(tmp_path, server, job, monkeypatch):
+    no_second_asking(monkeypatch)
     bodies = []
     server.respond = bodies.append
     options = {"temperature": None, "max_completion_tokens": 99, "reasoning_effort": "low"}
@@ -215,7 +217,8 @@ def test_a_new_reader_reads_the_stored_replies_again(
     assert ("outdated" in invoke("check", path, "--as-stored").output) == is_changed
 
     # What is left is the check that the server has not changed, which every run makes.
-    monkeypatch.setattr("raybench._answers.asking_again.USUAL_REQUESTS", 0)
+    no_check_before_a_run(monkeypatch)
+    asked = len(server.requests)
     assert run_here(path, tmp_path / "store").all[0].value == 1
-    assert len(server.requests) == 40
+    assert len(server.requests) == asked
     assert invoke("check", path, "--as-stored").exit_code == 0

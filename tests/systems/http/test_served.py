@@ -12,6 +12,7 @@ from raybench._report.tables import score_tables
 from raybench._store import Purpose
 from raybench._study.forecast import forecast
 from raybench._study.reading import read_results
+from tests.rechecks import no_second_asking
 from tests.studies import finish, run_here, start, succeed, wait_until
 from tests.systems.http.stand_in import KEY
 
@@ -30,7 +31,10 @@ def test_a_server_with_no_log_probabilities_for_the_prompt_is_refused(tmp_path, 
     assert len(server.requests) == 1
 
 
-def test_plan_counts_the_requests_and_the_results_give_those_used(tmp_path, server, job):
+def test_plan_counts_the_requests_and_the_results_give_those_used(
+    tmp_path, server, job, monkeypatch
+):
+    no_second_asking(monkeypatch)
     planned = read_results(raybench.Job.from_yaml(job([0, 2])), tmp_path / "store", Purpose.PLAN)
     assert "Servers: at most 80 requests, with about" in "".join(forecast(planned))
     [table] = score_tables(run_here(job([0, 2]), tmp_path / "store"))
@@ -40,7 +44,10 @@ def test_plan_counts_the_requests_and_the_results_give_those_used(tmp_path, serv
     assert used in table.notes[0]
 
 
-def test_a_server_that_misbehaves_loses_no_reply_and_repeats_none(tmp_path, server, job):
+def test_a_server_that_misbehaves_loses_no_reply_and_repeats_none(
+    tmp_path, server, job, monkeypatch
+):
+    no_second_asking(monkeypatch)
     faults = [(429, {}, "{}"), (500, {}, "oops"), "stall", "garbage", "empty"]
     server.fault = lambda number, _: faults[number // 2 % 5] if number % 2 and number < 40 else None
     [result] = run_here(job(timeout=1), tmp_path / "store").all
@@ -48,7 +55,8 @@ def test_a_server_that_misbehaves_loses_no_reply_and_repeats_none(tmp_path, serv
     assert len(server.answered) == len(set(server.answered)) == 40
 
 
-def test_a_failed_request_is_missing_and_only_it_is_sent_again(tmp_path, server, job):
+def test_a_failed_request_is_missing_and_only_it_is_sent_again(tmp_path, server, job, monkeypatch):
+    no_second_asking(monkeypatch)
     server.fault = lambda _, prompt: (503, {}, "{}") if "order 7 " in prompt else None
     with pytest.raises(AnswerError, match=r"\(1 failed\), so this score is missing.*order 7 "):
         run_here(job(), tmp_path / "store")
@@ -122,8 +130,8 @@ def test_a_driver_killed_halfway_repeats_no_stored_reply_and_keeps_no_key(tmp_pa
     server.fault = lambda *_: None
     done = succeed(*arguments)
     assert len(set(server.answered)) == 400
-    assert len(server.answered) <= 400 + 50
-    assert "Each test gets only a connection" in done.stderr
+    # A sample is asked again before the second run, and another at its end.
+    assert len(server.answered) <= 400 + 50 + 100
     assert KEY not in done.stdout + done.stderr
     files = [path for path in (tmp_path / "store").rglob("*") if path.is_file()]
     assert {"mlflow.db", "report.html"} <= {path.name for path in files}

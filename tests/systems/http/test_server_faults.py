@@ -12,6 +12,7 @@ import raybench
 from raybench._errors import AnswerError
 from raybench._report.cautions import cautions
 from raybench._report.tables import score_tables
+from tests.rechecks import no_second_asking
 from tests.studies import finish, run_here, start, stored_bytes, wait_until
 from tests.systems.http.stand_in import KEY
 
@@ -107,7 +108,8 @@ def test_ctrl_c_stops_the_requests(tmp_path, server, job):
     assert len(server.requests) - before <= 5 * 8
 
 
-def test_two_runs_at_once_pay_once(tmp_path, server, job):
+def test_two_runs_at_once_pay_once(tmp_path, server, job, monkeypatch):
+    no_second_asking(monkeypatch)
     server.fault, path = lambda *_: time.sleep(0.02), job([0, 5, 10], rows=210)
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: run_here(path, tmp_path / "store").rows(), "ab")
@@ -116,7 +118,10 @@ def test_two_runs_at_once_pay_once(tmp_path, server, job):
     assert len(server.requests) <= len(set(server.answered)) + 50
 
 
-def test_many_replies_take_few_files_and_an_unchanged_text_is_asked_once(tmp_path, server, job):
+def test_many_replies_take_few_files_and_an_unchanged_text_is_asked_once(
+    tmp_path, server, job, monkeypatch
+):
+    no_second_asking(monkeypatch)
     run_here(job([0, 2], rows=600), tmp_path / "store")
     assert 600 < len(server.answered) == len(set(server.answered)) < 1200
     assert sum(path.is_file() for path in (tmp_path / "store").rglob("*")) < 25
@@ -128,10 +133,9 @@ def test_a_search_counts_all_its_requests(tmp_path, server, job):
     searched = job([0, 20], noise={"kind": "typing", "search": "worst", "queries": 8})
     results = run_here(searched, tmp_path / "store")
     assert results.all[1].value < 0.5
-    assert len(server.requests) > 100
-    assert (
-        f"answered {len(server.requests)} distinct requests" in score_tables(results)[0].notes[-1]
-    )
+    distinct = {prompt for _, prompt, _ in server.requests}
+    assert len(distinct) > 100
+    assert f"answered {len(distinct)} distinct requests" in score_tables(results)[0].notes[-1]
 
 
 def test_nothing_that_is_meant_for_openai_goes_to_another_server(

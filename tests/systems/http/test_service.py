@@ -10,6 +10,7 @@ import raybench
 from raybench import InputError, Job
 from raybench._errors import AnswerError
 from raybench._report.page import html_report
+from tests.rechecks import no_check_before_a_run
 from tests.studies import invoke, run_here, stored_bytes
 from tests.systems.bot import Bot
 
@@ -85,7 +86,7 @@ def test_a_rejection_that_passes_is_asked_again(bot, run):
 
 
 def test_another_reply_path_reads_the_stored_responses(bot, run, monkeypatch):
-    monkeypatch.setattr("raybench._study.freshness._doubt", lambda *_, **__: None)
+    no_check_before_a_run(monkeypatch)
     bot.respond = lambda body: intent(body) | {"guess": "late"}
     assert accuracy(run(reply="guess")) == 0.5
     asked = len(bot.requests)
