@@ -96,7 +96,8 @@ def _weights(results: Results, result: Result, scratch: str) -> Path | None:
         return weights
     raise InputError(
         f"The weights of {results.plan.title(result.cell)} are missing or damaged in "
-        f"{results.store}. Run the job with another --store to train it again."
+        f"{results.store}. To train it again, delete "
+        f"{results.store.files.locate(f'fits/{result.cell.fit}')}, and run the job."
     )
 
 

@@ -16,6 +16,7 @@ from raybench._store.mlflow_access import users_uri
 from raybench._tracking.client import experiment_name, open_client
 from raybench._tracking.database import Database
 from raybench._tracking.runs import Run
+from raybench._tracking.servers import note_server
 from raybench._tracking.store_ids import store_ids
 from raybench._tracking.values import milliseconds, text
 
@@ -33,6 +34,7 @@ class Experiment:
         #: Only for the store's own database, in which all runs are its own.
         self._own_artifacts = None if users_uri() else Database.of(store).artifacts_uri
         name = experiment_name(job_name)
+        note_server(store)
         self._name, self._job = text(name), make_key("job", name)
         self.refresh()
 

@@ -29,6 +29,11 @@ def store_ids(store: Store) -> list[str]:
     return sorted(places, key=lambda store_id: (places[store_id] != here, store_id))
 
 
+def known_ids(store: Store) -> set[str]:
+    """Those that it has taken so far. This writes nothing."""
+    return set(_places(store.files))
+
+
 def _places(files: Files) -> dict[str, str]:
     """Where the store lay when it took each id."""
     names = (name for name in files.sizes(_FOLDER) if name.endswith(".json"))

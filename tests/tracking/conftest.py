@@ -14,6 +14,13 @@ from tests.made_up_store import MadeUp, job_of
 from tests.studies import mlflow_runs
 
 
+def add_weights(store):
+    """The fits that are then made up in this folder each get 1,000 bytes of weights."""
+    (source := store / "none").mkdir()
+    (source / "config.json").write_text('{"model_type": "bert"}')
+    (source / "model.safetensors").write_bytes(b"w" * 1000)
+
+
 class Mirrored:
     """A store of made-up results, and a client of the MLflow database in it."""
 
