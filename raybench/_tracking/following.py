@@ -21,8 +21,14 @@ _POLL_SECONDS = 2
 class Follower:
     """Errors are ignored here: `Mirror.sync` writes it all again, and reports any."""
 
-    def __init__(self, plan: Plan, store: Store, open_writer: Callable[[], "Writer"]) -> None:
-        self._store, self._open_writer = store, open_writer
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store,
+        open_writer: Callable[[], "Writer"],
+        on_first_run: Callable[[], None],
+    ) -> None:
+        self._store, self._open_writer, self._on_first_run = store, open_writer, on_first_run
         self._cells, self._runs = plan.cells_by_fit(), Runs(plan, store)
         self._heartbeats = Heartbeats(store.files)
         #: The size that each fit's heartbeats had when they were last mirrored.
@@ -71,6 +77,8 @@ class Follower:
         results = [Result(cell) for cell in self._cells[key]]
         runs = list(self._runs.of_fit(results, self._heartbeats.of(key)))
         writer.write(replace(run, status="RUNNING") for run in runs)
+        if not (self._shown_running or self._shown_ended):
+            self._on_first_run()
         self._shown_running.add(key)
 
     def _show_ended(self, writer: "Writer", key: str) -> None:

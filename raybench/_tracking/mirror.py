@@ -7,10 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from raybench._analysis.results import Results
+from raybench._console import say
 from raybench._plan import Plan
 from raybench._store import Store
 from raybench._store.heartbeats import Heartbeats
-from raybench._tracking import client, views
+from raybench._tracking import client
 from raybench._tracking.following import Follower
 from raybench._tracking.runs import Run, Runs
 
@@ -31,7 +32,8 @@ class Mirror:
     @contextmanager
     def following(self, plan: Plan) -> Iterator[Callable[[str], None]]:
         """Mirror each fit as it runs. Yields a function to call with its key when it ends."""
-        follower = Follower(plan, self._store, partial(self._writer, plan.name))
+        writer, announce = partial(self._writer, plan.name), partial(self._announce, plan)
+        follower = Follower(plan, self._store, writer, announce)
         # Set here, since it is not safe for another thread to change the environment.
         with client.settings(), client.quiet_logs(), follower:
             yield follower.on_end
@@ -48,19 +50,31 @@ class Mirror:
 
     def link(self, results: Results) -> str | None:
         """To a study's curves on the user's server, if it has one and `sync` has written them."""
-        if not (server := client.users_server()) or results.plan.name not in self._synced:
-            return None
-        experiment_id = self._writers[results.plan.name].experiment.id
-        return experiment_id and views.all_curves_link(server, experiment_id)
+        return self._link(results.plan, "curve") if results.plan.name in self._synced else None
 
     def links(self, server: str, results: Results) -> dict[str, str]:
         """By their titles, for a study that `sync` has written. Empty if it has no experiment."""
-        curves = list(Runs(results.plan, self._store).of_curves(results, str))
-        return views.links(
-            server, self._writers[results.plan.name].experiment, results.plan, curves
-        )
+        from raybench._tracking import views
+
+        experiment = self._writers[results.plan.name].experiment
+        return views.links(server, experiment, results.plan, self._curves(results))
+
+    def _link(self, plan: Plan, kind: str) -> str | None:
+        from raybench._tracking import views
+
+        server, experiment_id = client.users_server(), self._writers[plan.name].experiment.id
+        return server and experiment_id and views.runs_link(server, experiment_id, kind)
+
+    def _announce(self, plan: Plan) -> None:
+        if link := self._link(plan, "fit"):
+            say(f"Watch in MLflow: {link}")
+
+    def _curves(self, results: Results) -> list[Run]:
+        return list(Runs(results.plan, self._store).of_curves(results, str))
 
     def _sync(self, name: str, studies: list[Study]) -> None:
+        from raybench._tracking import views
+
         if name in self._writers:
             self._writers[name].experiment.refresh()
         writer, latest = self._writer(name), dict[str, Run]()
@@ -72,7 +86,8 @@ class Mirror:
         if writer.remove_duplicates():
             # The copy that was kept may lack metrics.
             writer.write(latest.values())
-        views.describe(writer.experiment, studies[-1][0].plan)
+        last, _ = studies[-1]
+        views.describe(writer.experiment, last.plan, self._curves(last))
         self._synced.add(name)
 
     def _runs(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:

@@ -121,7 +121,7 @@ class Runs:
             )
             tags["weights"] = None if attempt.whole else "gone"
             starts, seconds = [attempt.published - record["seconds"]], record["seconds"]
-            model = model_of_fit(plan, self._store, results[0])
+            model = model_of_fit(plan, self._store, results[0], self._names.of_fit(cell))
         # An earlier release kept no heartbeats, and so only the training of the last attempt.
         if not heartbeats or (attempt and attempt.published < heartbeats[0]["started"]):
             start = next(iter(starts), None)

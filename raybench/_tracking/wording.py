@@ -1,5 +1,7 @@
 """The names and descriptions of runs."""
 
+from collections.abc import Mapping
+
 from raybench._analysis.curves import Curve
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Cell, Plan
@@ -62,6 +64,15 @@ def curve_description(curve: Curve, fractions: bool) -> str:
         f"mean over seeds. Compare runs by `{average_name(task)}` and the `Level` metrics. In "
         f"`{curve_name(task, fractions)}` **the step is {step} of typos**, so tables show it only "
         "at the highest level. The report and all the scores are under Artifacts."
+    )
+
+
+def experiment_description(charts: Mapping[str, str], step: str) -> str:
+    """`charts` has a link for each data set."""
+    links = ", ".join(f"[{_code(name)}]({link})" for name, link in charts.items())
+    return (
+        f"See the curves on {links}. Their step is {step}, and the level is the number of typos in "
+        "100 characters. A `curve` run is a mean over seeds, and a `fit` run is one model."
     )
 
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import finish, start, wait_until
+from tests.tracking.conftest import add_weights
 
 MODELS = ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "paraphrase-multilingual-MiniLM-L12-v2"]
 PATIENCE_MS = 90_000
@@ -30,6 +31,7 @@ def links(tmp_path_factory, empty_database):
     """To the curves and to the table."""
     shutil.copy(empty_database, store := tmp_path_factory.mktemp("store"))
     models = [f"sentence-transformers/{name}" for name in MODELS]
+    add_weights(store)
     MadeUp().results(job_of(models=models, name="study"), store)
     ui = start("ui", "--store", store)
     try:
@@ -43,7 +45,9 @@ def links(tmp_path_factory, empty_database):
 def page(browser):
     """With MLflow's assistant closed, which takes a quarter of the window on a first visit."""
     page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.add_init_script("localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true")
+    page.context.add_init_script(
+        "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
+    )
     page.set_default_timeout(PATIENCE_MS)
     yield page
     page.close()
@@ -76,18 +80,40 @@ def test_comparing_curves_starts_with_their_average_and_each_level(page, links):
     page.goto(links[0])
     page.get_by_role("link", name="Comparing 3 Runs").click()
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Average", timeout=PATIENCE_MS)
-    first = "Metrics Show diff only Average macro F1 Level 00 macro F1 Level 10 macro F1 Level 20"
+    first = "Metrics Show diff only Average macro F1 Curves/macro F1 by level Level 00 macro F1"
     assert first in " ".join(page.inner_text("body").split())
+    # A table that scrolls puts its values beside the wrong names.
+    table = page.locator("table", has_text="Level 00 macro F1")
+    scrolls = "table => [table, ...table.children].some(e => e.scrollHeight > e.clientHeight + 1)"
+    assert not table.evaluate(scrolls)
 
 
-def test_the_table_has_scores_and_a_fit_shows_its_checkpoint(page, links):
+def test_the_curves_are_two_clicks_from_the_home_page(page, links):
+    page.goto(links[0].partition("#")[0])
+    page.get_by_role("link", name="study").click()
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="tickets").click()
+    assert_curves_in_view(opened.value)
+
+
+def test_the_table_has_scores_and_a_fits_model_can_be_registered(page, links):
     page.goto(links[1])
     assert_in_view(page.get_by_text("Average macro F1").first)
-    page.get_by_role("link", name=f"keyboard 20 · {MODELS[2]} · seed 0 · tickets").click()
+    fit = f"keyboard 20 · {MODELS[2]} · seed 0 · tickets"
+    page.get_by_role("link", name=fit).first.click()
     page.get_by_role("tab", name="Artifacts").click()
-    page.get_by_text("checkpoint", exact=True).first.click()
-    page.get_by_text("README.md").first.click()
-    expect(page.get_by_text("/fits/").first).to_be_visible(timeout=PATIENCE_MS)
+    page.get_by_text("scores.json").first.click()
+    expect(page.get_by_role("columnheader", name="accuracy")).to_be_visible(timeout=PATIENCE_MS)
+    page.get_by_role("tab", name="Overview").click()
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name=fit).first.click()
+    (page := opened.value).set_default_timeout(PATIENCE_MS)
+    page.get_by_role("button", name="Register model").click()
+    page.get_by_role("dialog").get_by_role("combobox").click()
+    page.get_by_text("Create New Model", exact=True).click()
+    page.get_by_placeholder("Input a model name").fill("intents")
+    page.get_by_role("dialog").get_by_role("button", name="Register").click()
+    expect(page.get_by_role("link", name="intents").first).to_be_visible(timeout=PATIENCE_MS)
 
 
 def test_the_second_link_lists_the_fits_too_and_leads_to_a_report_whose_links_work(page, links):
