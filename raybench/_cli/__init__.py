@@ -11,6 +11,7 @@ from raybench import __version__
 from raybench._cli import (
     audit,
     check,
+    clean,
     estimate,
     examples,
     export,
@@ -42,6 +43,7 @@ for _command in (
     export.export,
     check.check,
     ui.ui,
+    clean.clean,
     noise.noise,
     estimate.estimate,
 ):

@@ -38,7 +38,6 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
 
 def run_study(job: Job, store: Store) -> tuple[Pages, str | None]:
     """Also gives the link to its curves, where MLflow has a server."""
-    store = store.for_writing()
     try:
         with showing_activity("Reading the job"):
             mirror = Mirror(store)
