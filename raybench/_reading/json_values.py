@@ -49,13 +49,15 @@ class JsonReader(Reader):
         return None if json_value(text := prose.unwrapped(text)) is None else text
 
     def opening(self, text: str) -> str | None:
-        return next((one for at, one in values_in(text) if not text[:at].strip("`json\n *")), None)
+        return next(
+            (value for at, value in values_in(text) if not text[:at].strip("`json\n *")), None
+        )
 
     def anywhere(self, text: str) -> str | None:
         """The last in a code block, or else the last of all."""
         return first_of(
             *map(self.whole, reversed(prose.fenced(text))),
-            *reversed([one for _, one in values_in(text)]),
+            *reversed([value for _, value in values_in(text)]),
         )
 
 

@@ -65,7 +65,7 @@ class LabelReader(Reader):
         return None if is_a_list else self._answers[found[0]]
 
     def anywhere(self, text: str) -> Any:
-        in_bold = {self.whole(one) for one in prose.bold(text)} - {None}
+        in_bold = {self.whole(bold) for bold in prose.bold(text)} - {None}
         return first_of(self.opening(text), only(in_bold), only(self.mentioned(text)))
 
     def mentioned(self, text: str) -> set[object]:

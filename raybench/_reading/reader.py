@@ -76,7 +76,7 @@ class Reader(ABC):
     def _find(self, text: str) -> Any:
         if (marked := prose.marked(text)) is not None:
             return self._stated(marked)
-        announced = (self._stated(one) for one in prose.announced(text, self.names))
+        announced = (self._stated(rest) for rest in prose.announced(text, self.names))
         return first_of(*announced, self.anywhere(text))
 
     def _stated(self, text: str) -> Any:

@@ -16,7 +16,7 @@ def is_a_conversation(value: Any) -> bool:
     return (
         isinstance(value, list)
         and bool(value)
-        and all(isinstance(one, dict) and isinstance(one.get("role"), str) for one in value)
+        and all(isinstance(item, dict) and isinstance(item.get("role"), str) for item in value)
     )
 
 
@@ -24,23 +24,23 @@ def content_of(message: Message) -> str:
     """OpenAI's content may be a list of parts."""
     content = message.get("content") or ""
     if isinstance(content, list) and all(
-        isinstance(one, dict) and "text" in one for one in content
+        isinstance(part, dict) and "text" in part for part in content
     ):
-        content = "".join(str(one["text"]) for one in content)
+        content = "".join(str(part["text"]) for part in content)
     if not isinstance(content, str):
         raise ValueError(f"has a {message['role']} message whose content is not text.")
     return content
 
 
 def users_text(messages: list[Message]) -> str:
-    turns = (content_of(one).replace("\x1e", "") for one in messages if one["role"] == "user")
+    turns = (content_of(turn).replace("\x1e", "") for turn in messages if turn["role"] == "user")
     return BETWEEN_TURNS.join(turns)
 
 
 def with_users_text(messages: list[Message], text: str) -> list[Message]:
     turns = iter(text.split(BETWEEN_TURNS))
     return [
-        one | {"content": next(turns, "")} if one["role"] == "user" else one for one in messages
+        turn | {"content": next(turns, "")} if turn["role"] == "user" else turn for turn in messages
     ]
 
 
@@ -58,4 +58,4 @@ def last_turn(example: Mapping[str, Any]) -> tuple[list[Message], str]:
 
 
 def as_lines(messages: list[Message]) -> str:
-    return "\n".join(f"{one['role']}: {one.get('content') or ''}" for one in messages)
+    return "\n".join(f"{turn['role']}: {turn.get('content') or ''}" for turn in messages)

@@ -45,7 +45,10 @@ class Generation(Task):
             for row in each_row(predictions)
         )
         return pa.Table.from_pylist(
-            [{"exact_match": float(gold.accepts(one)), "f1": gold.f1(one)} for gold, one in pairs]
+            [
+                {"exact_match": float(gold.accepts(answer)), "f1": gold.f1(answer)}
+                for gold, answer in pairs
+            ]
         )
 
     def right(self, tallies: pa.Table) -> np.ndarray:

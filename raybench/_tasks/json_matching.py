@@ -14,7 +14,7 @@ ANY_OF = "$any of"
 def accepts(gold: Any, given: Any, copies: Mapping[str, str], *, loosely: bool = False) -> bool:
     """`copies` has what the user typed for some of the gold's texts. That is accepted too."""
     if (options := _options(gold)) is not None:
-        return any(accepts(one, given, copies, loosely=True) for one in options)
+        return any(accepts(option, given, copies, loosely=True) for option in options)
     if isinstance(given, Untyped) and not isinstance(gold, str):
         typed = read_json(given.lower() if isinstance(gold, bool) else given)
         given = given if typed is None and given != "null" else typed
@@ -47,16 +47,18 @@ def fields(
 def plain(gold: Any) -> Any:
     """One value that the gold accepts."""
     if (options := _options(gold)) is not None:
-        return plain(next((one for one in options if one != ""), ""))
+        return plain(next((option for option in options if option != ""), ""))
     if isinstance(gold, dict):
-        return {key: plain(one) for key, one in gold.items() if _options(one) not in ([""], [])}
+        return {
+            key: plain(value) for key, value in gold.items() if _options(value) not in ([""], [])
+        }
     return list(map(plain, gold)) if isinstance(gold, list) else gold
 
 
 def texts_in(gold: Any) -> Iterator[str]:
     if isinstance(gold, dict | list):
-        for one in gold.values() if isinstance(gold, dict) else gold:
-            yield from texts_in(one)
+        for item in gold.values() if isinstance(gold, dict) else gold:
+            yield from texts_in(item)
     elif isinstance(gold, str) and gold:
         yield gold
 

@@ -82,16 +82,16 @@ class Structured(Task):
     def tally(self, predictions: pa.Table) -> pa.Table:
         found = _judged(predictions)
         tallies = {
-            "exact_match": [float(one.failure in (None, COPIED)) for one in found],
-            "field_f1": [one.field_f1 for one in found],
+            "exact_match": [float(judged.failure in (None, COPIED)) for judged in found],
+            "field_f1": [judged.field_f1 for judged in found],
         }
-        names = pa.array([one.has_the_names for one in found], pa.bool_()).cast(pa.float64())
+        names = pa.array([judged.has_the_names for judged in found], pa.bool_()).cast(pa.float64())
         return pa.table(
             tallies | ({"name_accuracy": names} if names.null_count < len(names) else {})
         )
 
     def failures(self, predictions: pa.Table) -> dict[str, int]:
-        return dict(Counter(one.failure for one in _judged(predictions) if one.failure))
+        return dict(Counter(judged.failure for judged in _judged(predictions) if judged.failure))
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return tallies["exact_match"].to_numpy() == 1
@@ -224,7 +224,7 @@ def _places(example: Example) -> dict[str, Any]:
     values = [call.arguments for call in calls] if (calls := calls_in(gold)) else gold
     text = example["text"]
     found = {
-        one: re.search(rf"(?<!\w){re.escape(one)}(?!\w)", text, re.IGNORECASE)
-        for one in texts_in(values)
+        wanted: re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", text, re.IGNORECASE)
+        for wanted in texts_in(values)
     }
-    return {one: match.span() for one, match in found.items() if match}
+    return {wanted: match.span() for wanted, match in found.items() if match}

@@ -56,7 +56,7 @@ class ServedLlm(LoadedLlm):
     def shown(self, conversation: Conversation) -> str:
         if not self._chat:
             return conversation.as_text()
-        return "\n\n".join(as_lines([one]) for one in conversation.as_messages())
+        return "\n\n".join(as_lines([message]) for message in conversation.as_messages())
 
     def close(self) -> None:
         self._server.close()
@@ -66,8 +66,8 @@ class ServedLlm(LoadedLlm):
         """A server with one model, such as llama.cpp's, answers to any name."""
         match self._server.get("models"):
             case {"data": [*entries]}:
-                models = [one for one in entries if isinstance(one, dict)]
-                named = [one for one in models if one.get("id") == self._model] or models
+                models = [entry for entry in entries if isinstance(entry, dict)]
+                named = [model for model in models if model.get("id") == self._model] or models
                 if len(named) == 1:
                     return json.dumps({key: named[0].get(key) for key in _IDENTITY}, sort_keys=True)
         return None

@@ -107,8 +107,13 @@ class Server:
                     running[self._loop.start_task_soon(send, request)] = at
                 if not running:
                     break
-                done = {one: running.pop(one) for one in wait(running, None, FIRST_COMPLETED).done}
-                if answers := {at: one.result() for one, at in done.items() if not one.exception()}:
+                done = {
+                    future: running.pop(future)
+                    for future in wait(running, None, FIRST_COMPLETED).done
+                }
+                if answers := {
+                    at: future.result() for future, at in done.items() if not future.exception()
+                }:
                     in_a_row = 0
                     yield answers
                 for error in filter(None, map(Future.exception, done)):

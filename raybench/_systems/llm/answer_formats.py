@@ -97,7 +97,7 @@ class ChoiceFormat(AnswerFormat):
 
     def choose(self, log_likelihoods: np.ndarray, example: Example) -> dict[str, Any]:
         # As lm-evaluation-harness does, so that a long choice is not at a disadvantage.
-        for_each_character = log_likelihoods / [len(one) for one in self.candidates(example)]
+        for_each_character = log_likelihoods / [len(choice) for choice in self.candidates(example)]
         return {
             "prediction": int(log_likelihoods.argmax()),
             "prediction_norm": int(for_each_character.argmax()),

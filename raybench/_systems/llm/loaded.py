@@ -40,7 +40,8 @@ class LoadedLlm(Loaded):
         if prompt.max_new_tokens:
             return [Query(asked, max_new_tokens=prompt.max_new_tokens)]
         return [
-            Query(asked, one, ends=prompt.ends_labels) for one in self._format.candidates(example)
+            Query(asked, answer, ends=prompt.ends_labels)
+            for answer in self._format.candidates(example)
         ]
 
     def ask(self, requests: Sequence[Query]) -> Arrivals:
@@ -83,8 +84,8 @@ class LoadedLlm(Loaded):
         drawn = np.random.RandomState(0).permutation(len(train))[: self._prompt.shots]
         inputs, examples = (table.take(drawn).to_pylist() for table in (task.inputs(train), train))
         return tuple(
-            (conversation(self._format, one).prompt, self._format.gold(one | example))
-            for one, example in zip(inputs, examples, strict=True)
+            (conversation(self._format, given).prompt, self._format.gold(given | example))
+            for given, example in zip(inputs, examples, strict=True)
         )
 
     def _conversation(self, example: Example) -> Conversation:
@@ -93,7 +94,9 @@ class LoadedLlm(Loaded):
         )
 
     def _choose(self, replies: list[Completion], example: Example) -> dict[str, Any]:
-        row = self._format.choose(np.array([one.log_likelihood or 0 for one in replies]), example)
+        row = self._format.choose(
+            np.array([reply.log_likelihood or 0 for reply in replies]), example
+        )
         if causes := [reply.text for reply in replies if reply.fault == REJECTED]:
             unanswered = dict.fromkeys(row, self._reader.shape.no_answer(example))
             return unanswered | {"confidence": None, "reply": causes[0], "fault": REJECTED}
