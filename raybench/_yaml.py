@@ -38,7 +38,12 @@ def load_yaml(content: str | bytes, max_nodes: int) -> Any:
         if (root := loader.get_single_node()) is None:
             return None
         _inspect(root, max_nodes)
-        return loader.construct_document(root)
+        try:
+            return loader.construct_document(root)
+        except (ValueError, KeyError, AttributeError):
+            raise InputError(
+                "a value does not fit its tag, such as !!int. Remove the tag."
+            ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(

@@ -9,6 +9,7 @@ from raybench._data import limits
 from raybench._data.columns import EACH, JOINED, Picked, Record, brief, split_reading
 from raybench._data.files import File
 from raybench._data.formats.annotation_exports import is_in_pieces
+from raybench._data.literals import parsed
 from raybench._data.source import Source
 from raybench._data.targets import values
 from raybench._data.targets.conversations import turns_in
@@ -30,7 +31,7 @@ def with_lists_read(
         column, reading = split_reading(source.columns.get("query", source.columns.get(role, role)))
         reading = reading or (JOINED if source.shape.reads_documents else None)
         # A text that happens to look like a list is still a text, unless most of them do.
-        count = sum(isinstance(values.texts_in(record.get(role)), list) for _, record in head)
+        count = sum(isinstance(_spelled(record.get(role)), list) for _, record in head)
         are_spelled = bool(reading or (file and file.has_only_text and 2 * count > len(head)))
         records = _Lists(role, str(column), reading, are_spelled).read(records, where, notes)
     return records
@@ -41,6 +42,10 @@ def whole_text(cell: Any) -> Any:
     if is_in_pieces(cell.objects if isinstance(cell, Picked) else cell):
         return "".join(map(whole_text, cell))
     return cell.get("text", cell) if isinstance(cell, dict) else cell
+
+
+def _spelled(cell: Any) -> Any:
+    return items if is_in_pieces(items := parsed(cell)) else values.texts_in(cell)
 
 
 class _Lists:
@@ -57,7 +62,7 @@ class _Lists:
     def read(self, records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
         for place, record in records:
             cell = record.get(self._role)
-            cell = values.texts_in(cell) if self._are_spelled else cell
+            cell = _spelled(cell) if self._are_spelled else cell
             try:
                 if isinstance(cell, list):
                     yield from [(place, record | own) for own in self._examples(cell, record)]
@@ -77,8 +82,8 @@ class _Lists:
         if is_in_pieces(objects) and any(len(piece) > 1 for piece in objects):
             return [{self._role: whole_text(cell)}]
         # A label that lies beside each text, in the same object, belongs to that text.
-        picked = (role for role, other in record.items() if isinstance(other, Picked))
-        beside = [r for r in picked if record[r].objects == objects and record[r] != cell]
+        picked = (key for key, other in record.items() if isinstance(other, Picked))
+        beside = [key for key in picked if record[key].objects == objects and record[key] != cell]
         reading = self._reading or (EACH if beside else None)
         texts = dict(enumerate(map(whole_text, cell)))
         if (turns := turns_in(cell)) and reading == EACH:
@@ -88,15 +93,13 @@ class _Lists:
             return [{}]
         if (reading or self._guessed(list(texts.values()))) == JOINED:
             return [{self._role: values.text(list(texts.values()))}]
-        labels = {at: {role: record[role][at] for role in beside} for at in texts}
+        labels = {at: {key: record[key][at] for key in beside} for at in texts}
         return [{self._role: values.verbatim(texts[at])} | labels[at] for at in texts]
 
     def _guessed(self, items: list[Any]) -> str:
         letters = "".join(map(values.verbatim, items))
-        are_words = not (
-            None in items or re.search(r"\s", letters) or UNSPACED_LETTER.search(letters)
-        )
-        if len(items) > 1 and self._guess == JOINED and not are_words:
+        are_phrases = None in items or re.search(r"\s", letters) or UNSPACED_LETTER.search(letters)
+        if len(items) > 1 and self._guess == JOINED and are_phrases:
             raise ValueError(f"is the list {brief(items)}. {self._settings}")
         self._has_guessed |= len(items) > 1
         return self._guess

@@ -141,6 +141,12 @@ def test_dialogflows_pieces_join_as_they_stand(columns, files, load):
     assert load(path, NER).column("tags")[0] == [*"OOOO", "B-day", "O"]
 
 
+def test_pieces_that_pandas_saved_are_one_text(files, write, load):
+    frame = pd.read_json(files / "dialogflow-phrases/hours_usersays_en.json")
+    loaded = load(write("a.csv", frame.to_csv()), columns={"text": "data"}, unlabelled=True)
+    assert loaded.column("text") == ["are you open on sunday?", "when do you shut"]
+
+
 # Conversations
 
 CHAT = [
@@ -406,6 +412,7 @@ def multiplied(item, times):
         pytest.param("nlu: &a [*a]", "with its aliases written out", id="circle"),
         pytest.param("[" * 2000, "nested too deeply", id="deep"),
         pytest.param("#" * 10_000_001, "10,000,000 characters", id="large"),
+        ("- {text: !!int x}", "does not fit its tag"),
         ("nlu:\n- intent: a\n\texamples: b", "line 3 is not valid YAML"),
     ],
 )

@@ -15,6 +15,7 @@ _ENTITY = ("entity", "slot_name", "alias")
 _PIECE = {*_ENTITY, "text", "meta", "userDefined", "entityType", "parameterId"}
 #: What the first annotation that was not cancelled holds.
 _RESULTS = jmespath.compile("annotations[?!was_cancelled] | [0] && ([0].result[?value] || `[]`)")
+_CHOICES = jmespath.compile("(choices || taxonomy)[*]")
 
 
 def is_in_pieces(value: Any) -> bool:
@@ -94,7 +95,7 @@ def _answers(task: Any, golds: list[Column], questions: dict[str, dict[str, str]
         return {"label": [value for _, value in values if "start" in value and "labels" in value]}
     answers, is_unnamed = defaultdict(list), golds[-1].is_named("label")
     for name, value in values:
-        for choice in value.get("choices") or value.get("taxonomy") or ():
+        for choice in _CHOICES.search(value) or ():
             steps = list(map(str, choice if isinstance(choice, list) and choice else [choice]))
             first = questions[name].setdefault(steps[-1], path := "/".join(steps))
             if first != path and (is_unnamed or golds[-1].is_named(name)):

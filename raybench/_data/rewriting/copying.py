@@ -66,9 +66,8 @@ def rewrite_texts(
                 new = [retyped(turns, new)] if content == [turns] else retyped(turns, new)
             elif isinstance(content, list):
                 new = follower.pieces(content)
-            yield change | {
-                "text": spelled_like(cells[index], new) if isinstance(new, list) else new
-            }
+            cell = spelled_like(cells[index], new) if isinstance(new, list) else new
+            yield change | {"text": cell}
 
     with _output(out) as stream:
         module.rewrite(file, columns, changes(), stream)

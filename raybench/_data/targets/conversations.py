@@ -48,15 +48,11 @@ def _split(messages: list[dict[str, Any]], holds_its_gold: bool, shape: Columns)
     if not users:
         raise ValueError("has no message whose role is `user`.")
     asked, after = messages[: users[-1] + 1], messages[users[-1] + 1 :]
-    found: dict[str, Any] = {
-        "text": users_text(asked),
-        TURNS.name: json.dumps(with_users_text(asked, "")),
-    }
+    found: dict[str, Any] = {"text": users_text(asked)}
+    found[TURNS.name] = json.dumps(with_users_text(asked, ""))
     if holds_its_gold:
         if not (replies := [message for message in after if message["role"] == "assistant"]):
-            raise ValueError(
-                "has no final assistant message to be its gold. Give `unlabelled: true`."
-            )
+            raise ValueError("has no final assistant message as its gold. Give `unlabelled: true`.")
         calls = replies[0].get("tool_calls") or [c._asdict() for c in calls_in(replies[0]) or ()]
         found[shape.target.name] = calls if calls and shape.calls_tools else content_of(replies[-1])
     return found
