@@ -81,16 +81,16 @@ def search(
             margins, at_first = _margins(task, batch, answers), margins
             has_varied |= not np.allclose(margins, at_first, atol=_SAME_MARGIN)
         for place, ((at, attempt), margin) in enumerate(zip(asked, margins, strict=True)):
-            one = progress[at]
-            one.queries += 1
-            if margin < one.margin:
-                one.attempt, one.answer, one.margin = attempt, answers.take([place]), margin
+            best = progress[at]
+            best.queries += 1
+            if margin < best.margin:
+                best.attempt, best.answer, best.margin = attempt, answers.take([place]), margin
         in_order = iter(margins)
         replies = {at: list(islice(in_order, len(attempts))) for at, attempts in waiting.items()}
         unbroken = (at for at in waiting if progress[at].margin != _BROKEN)
         waiting = {at: more for at in unbroken if (more := plans[at].send(replies[at]))}
 
-    found = pa.concat_tables(one.answer for one in progress).combine_chunks()
+    found = pa.concat_tables(best.answer for best in progress).combine_chunks()
     if answer_again and has_varied:
         # These answers were picked for being bad, or for being right at last, so they are biased.
         ended_on = _typed(examples, list(enumerate(best.attempt for best in progress)))
@@ -98,8 +98,8 @@ def search(
     found = found.append_column(BROKE, [[best.margin == _BROKEN for best in progress]])
     for name in spaces[0].texts:
         found = found.append_column(_TYPED + name, [[p.attempt.texts[name] for p in progress]])
-    found = found.append_column(EDITS, [[one.attempt.edits for one in progress]])
-    return found.append_column(QUERIES, [[one.queries for one in progress]])
+    found = found.append_column(EDITS, [[best.attempt.edits for best in progress]])
+    return found.append_column(QUERIES, [[best.queries for best in progress]])
 
 
 def _typed(examples: pa.Table, attempts: Sequence[tuple[int, _Variant]]) -> pa.Table:
@@ -138,7 +138,9 @@ def _attempts(
     left, rounds = queries - 2, strategy(space, clean_margin, queries, random)
     moves = next(rounds, []) if space.words else []
     while moves := moves[:left]:
-        margins = yield [_Variant(space.typed(one), edits_in(t for _, t in one)) for one in moves]
+        margins = yield [
+            _Variant(space.typed(tried), edits_in(t for _, t in tried)) for tried in moves
+        ]
         left -= len(moves)
         try:
             moves = rounds.send(margins) if left else []

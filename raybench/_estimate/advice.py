@@ -51,7 +51,7 @@ def advise(estimate: Estimate, profile: str | None) -> Advice:
     # These kinds change only letters.
     letters, found = estimate.subjects["letter"], estimate.mix
     fits = {
-        kind: sum(min(share, letters * found[one]) for one, share in mix.items())
+        kind: sum(min(share, letters * found[edit]) for edit, share in mix.items())
         for kind, mix in _MIXES.items()
     }
     if fits[best := max(fits, key=fits.__getitem__)] >= _LEAST_FIT:

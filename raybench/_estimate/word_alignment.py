@@ -50,7 +50,7 @@ def word_errors_in(
             )
         elif not old:
             is_added = len(pieces) <= _MOST_ADDED and all(
-                one.isalpha() and is_word(one) for one in pieces
+                piece.isalpha() and is_word(piece) for piece in pieces
             )
             if is_added and old.start < len(meant):
                 yield WordError(old.start, ADDED, pieces[0])
@@ -82,7 +82,7 @@ def _paired(meant: tuple[str, ...], typed: tuple[str, ...]) -> tuple[float, tupl
         return (math.inf if typed else 0), ()
     options = []
     for count in range(min(len(typed), _MOST_PIECES) + 1):
-        if all(_is_mark(one) for one in typed[:count]) or not _is_mark(meant[0]):
+        if all(_is_mark(token) for token in typed[:count]) or not _is_mark(meant[0]):
             written, (edits, rest) = " ".join(typed[:count]), _paired(meant[1:], typed[count:])
             edits += OSA.distance(folded(meant[0]), folded(written)) + (not count)
             options.append((edits, (written, *rest) if edits < math.inf else ()))

@@ -44,25 +44,25 @@ def learn_words(typed: Sequence[str], meant: Sequence[str]) -> LearnedWords:
     known = english().keys() | _common((old, old) for old, _ in plain)
 
     def is_word(token: str) -> bool:
-        return all(one in known for one in re.split("[' ]", folded(token)) if one)
+        return all(word in known for word in re.split("[' ]", folded(token)) if word)
 
     found = [list(word_errors_in(old, new, is_word)) for old, new in pairs]
     common = _common((old, [*old, *new]) for old, new in (*plain, *pairs))
     # A replacement of several words could spell part of a text, so it must be common itself.
     common |= _common(
-        (old, [one.written for one in own]) for (old, _), own in zip(pairs, found, strict=True)
+        (old, [error.written for error in own]) for (old, _), own in zip(pairs, found, strict=True)
     )
     common = {token for token in common if token in public}
     kinds = Counter(
-        one.kind
+        error.kind
         for (old, _), own in zip(pairs, found, strict=True)
-        for one in own
-        if old[one.at].isalpha() and not {folded(old[one.at]), folded(one.written)} <= common
+        for error in own
+        if old[error.at].isalpha() and not {folded(old[error.at]), folded(error.written)} <= common
     )
     writes_real_words = kinds[REPLACED] > 2 * kinds[SLIPPED] + _FEW
     tally = _Tally([old for old, _ in pairs], common, writes_real_words)
     errors = [
-        [one for one in own if tally.add(old[one.at], one)]
+        [error for error in own if tally.add(old[error.at], error)]
         for (old, _), own in zip(pairs, found, strict=True)
     ]
     texts = _with_errors(meant, phrases, errors)
@@ -70,7 +70,11 @@ def learn_words(typed: Sequence[str], meant: Sequence[str]) -> LearnedWords:
     counts = tally.counts(round(100 * slip_edits / sum(map(len, meant)), 3))
     if counts.lowered > counts.capitalised / 2:
         errors = [
-            [one for one in own if one.kind != LOWERED and length_class(old[one.at]) != "mark"]
+            [
+                error
+                for error in own
+                if error.kind != LOWERED and length_class(old[error.at]) != "mark"
+            ]
             for (old, _), own in zip(pairs, errors, strict=True)
         ]
     return LearnedWords(counts, texts, list(map(len, errors)))
@@ -79,8 +83,9 @@ def learn_words(typed: Sequence[str], meant: Sequence[str]) -> LearnedWords:
 class _Tally:
     def __init__(self, texts: list[list[str]], common: set[str], writes_real_words: bool) -> None:
         self._writes_real_words = writes_real_words
-        self._common, self._seen = common, Counter(folded(one) for text in texts for one in text)
-        self._capitalised = sum(one != one.lower() for text in texts for one in text)
+        self._common = common
+        self._seen = Counter(folded(token) for text in texts for token in text)
+        self._capitalised = sum(token != token.lower() for text in texts for token in text)
         self._tokens: dict[str, Counter[str]] = defaultdict(Counter)
         self._written: dict[str, Counter[str]] = defaultdict(Counter)
         self._classes: dict[str, Counter[str]] = defaultdict(Counter)
@@ -143,12 +148,16 @@ def _common(texts: Iterable[tuple[Sequence[str], Iterable[str]]]) -> set[str]:
     """Each text comes with some strings. These are in enough texts, of which copies count once."""
     holders: dict[str, set[int]] = defaultdict(set)
     for text, strings in texts:
-        name = hash(tuple(folded(one) for token in text for one in token.split() if one.isalpha()))
-        for one in map(folded, strings):
-            if len(holders[one]) < LEAST_TEXTS:
-                holders[one].add(name)
+        name = hash(
+            tuple(folded(word) for token in text for word in token.split() if word.isalpha())
+        )
+        for string in map(folded, strings):
+            if len(holders[string]) < LEAST_TEXTS:
+                holders[string].add(name)
     return {
-        one for one, names in holders.items() if len(names) >= LEAST_TEXTS and one.isprintable()
+        string
+        for string, names in holders.items()
+        if len(names) >= LEAST_TEXTS and string.isprintable()
     }
 
 
@@ -185,10 +194,10 @@ def _with_errors(
     for rows, tokens in _tokens(texts, phrases):
         firsts = np.searchsorted(tokens.starts, tokens.chunk.offsets).tolist()
         written = {
-            first + one.at: f" {one.written}" if one.kind == ADDED else one.written
+            first + error.at: f" {error.written}" if error.kind == ADDED else error.written
             for first, own in zip(firsts, errors[rows], strict=False)
-            for one in own
-            if one.kind != ADDED or tokens.spaced[first + one.at]
+            for error in own
+            if error.kind != ADDED or tokens.spaced[first + error.at]
         }
         splices = tokens.splices(np.fromiter(written, np.int64), list(written.values()))
         work.append((tokens.chunk, splices, None))

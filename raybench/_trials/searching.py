@@ -80,8 +80,8 @@ class WorstCase:
 
         by_field = [self._texts(clean, field, typos.seed) for field in typos.fields]
         spaces = [
-            Space(dict(zip(typos.fields, one, strict=True)), english())
-            for one in zip(*by_field, strict=True)
+            Space(dict(zip(typos.fields, texts, strict=True)), english())
+            for texts in zip(*by_field, strict=True)
         ]
         return search(
             task,

@@ -216,7 +216,7 @@ class Corrector:
             return _CONTEXT * (self._affinity(before, first) + self._affinity(last, after))
 
         as_typed = _either(word.as_typed + context(typed), word.as_foreign + foreign)
-        scored = [(score + context(one), one) for one, score in word.corrections]
+        scored = [(score + context(meant), meant) for meant, score in word.corrections]
         (best, correction), *others = sorted(scored, reverse=True)
         for score, other in others:
             better_fit = context(other) - context(correction)
@@ -274,20 +274,21 @@ class Corrector:
         is_known = self._is_known(typed)
         if typed.endswith("'s") and not is_known:
             found = [] if self._is_known(typed[:-2]) else self._study(typed[:-2]).corrections
-            return [(f"{one}'s", score - 5) for one, score in found if "'" not in one]
+            return [(f"{meant}'s", score - 5) for meant, score in found if "'" not in meant]
         most = 2 if len(typed) > 4 and not is_known else 1
         scores = {} if is_known else dict(self._as_two_words(typed))
-        for one in self._near(typed, most):
-            prior = _TYPO + math.log(self._frequency(one)) + _FIRST_LETTER * (one[0] != typed[0])
+        for meant in self._near(typed, most):
+            prior = _TYPO + math.log(self._frequency(meant))
+            prior += _FIRST_LETTER * (meant[0] != typed[0])
             if prior > floor:
-                slipped = self._slipped(one, typed, most)
-                is_swapped = most > 1 and _is_a_far_swap(one, typed)
-                scores[one] = prior + (max(slipped, _FAR_SWAP) if is_swapped else slipped)
+                slipped = self._slipped(meant, typed, most)
+                is_swapped = most > 1 and _is_a_far_swap(meant, typed)
+                scores[meant] = prior + (max(slipped, _FAR_SWAP) if is_swapped else slipped)
         if not is_known and (meant := self._general["misspellings"].get(typed)):
             scores[meant] = math.log(self._frequency(meant)) + _KNOWN_MISSPELLING
         if typed.endswith("nt") and (contraction := f"{typed[:-1]}'t") in scores:
             scores = {contraction: scores[contraction]}
-        likely = [(one, score) for one, score in scores.items() if score > floor]
+        likely = [(meant, score) for meant, score in scores.items() if score > floor]
         likely.sort(key=lambda pair: (-pair[1], pair[0]))
         return [pair for pair in likely if not self._insult.search(pair[0])][:_MOST_CORRECTIONS]
 
@@ -301,9 +302,9 @@ class Corrector:
         # A slip takes at most one letter out of a word, which rules most of them out quickly.
         letters = set(typed)
         return [
-            one
-            for one in near - {typed}
-            if abs(len(one) - len(typed)) <= most and len(letters.difference(one)) <= most
+            word
+            for word in near - {typed}
+            if abs(len(word) - len(typed)) <= most and len(letters.difference(word)) <= most
         ]
 
     def _as_two_words(self, typed: str) -> Iterator[tuple[str, float]]:
@@ -344,7 +345,7 @@ class Corrector:
     def _is_own(self, word: str) -> bool:
         """Whether the user's text has it in some form, as `pending` is one of `pend`."""
         forms = (word + suffix for suffix in _SUFFIXES if len(word) > 3)
-        return any(one in self._own for one in (word, *forms, *_stems(word)))
+        return any(form in self._own for form in (word, *forms, *_stems(word)))
 
     def _frequency(self, word: str) -> float:
         own = self._own.get(word, 0) / self._own_length
@@ -416,7 +417,7 @@ def _foreign_evidence(words: Sequence[_Word]) -> float:
 def word_spans(text: str) -> Iterator[Span]:
     """Runs of letters of any script, with their marks and any apostrophes inside."""
     if not text.isascii():
-        text = "".join("a" if unicodedata.category(one)[0] in "LM" else one for one in text)
+        text = "".join("a" if unicodedata.category(sign)[0] in "LM" else sign for sign in text)
     return (match.span() for match in re.finditer(r"[a-zA-Z]+(?:['’][a-zA-Z]+)*", text))
 
 
@@ -434,17 +435,17 @@ def _index(edits: Mapping[str, int]) -> dict[str, str]:
 
 
 def _deletions(word: str, most: int) -> set[str]:
-    one = [word[:at] + word[at + 1 :] for at in range(len(word))]
-    two = (
+    shorter = [word[:at] + word[at + 1 :] for at in range(len(word))]
+    shortest = (
         [
             rest[:at] + rest[at + 1 :]
-            for first, rest in enumerate(one)
+            for first, rest in enumerate(shorter)
             for at in range(first, len(rest))
         ]
         if most > 1
         else []
     )
-    return {word, *one, *two}
+    return {word, *shorter, *shortest}
 
 
 def _are_a_slip_apart(first: str, second: str) -> bool:
@@ -475,8 +476,8 @@ def _one_slip_from(word: str) -> set[str]:
 
 
 def _stems(word: str) -> Iterator[str]:
-    stems = [word[len(one) :] for one in _PREFIXES if word.startswith(one)]
-    stems += [word[: -len(one)] for one in _SUFFIXES if word.endswith(one)]
+    stems = [word[len(prefix) :] for prefix in _PREFIXES if word.startswith(prefix)]
+    stems += [word[: -len(suffix)] for suffix in _SUFFIXES if word.endswith(suffix)]
     return (stem for stem in stems if len(stem) > 3)
 
 

@@ -45,7 +45,7 @@ def own_slips(profile: Profile) -> dict[str, float]:
     """The scores of the wrong and the extra keys that the profile saw, named as in `slips`."""
     usual, found = slips(), {}
     made = sum(n for name, n in profile.slips.items() if "letter" in name)
-    letters = sum(n for one, n in profile.characters.items() if one.isalpha())
+    letters = sum(n for sign, n in profile.characters.items() if sign.isalpha())
     for sort, shape in ("replace letter", "1>1"), ("append letter", "0>1"):
         for meant, counts in sorted(profile.written.get(sort, {}).items()):
             # How many slips would have met this letter, if they fell anywhere.

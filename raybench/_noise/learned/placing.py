@@ -19,7 +19,7 @@ _NEARBY, _ANYWHERE, _SAME_SUBJECT, _ANY_SORT, _TURNS = 6, 9, 12, 14, 16
 #: For each turn, the turn to skip to if no character in its range can take the edit.
 _NEXT_STAGE = np.array(
     [
-        next((one for one in (_NEARBY, _ANYWHERE, _SAME_SUBJECT) if one > turn), turn + 1)
+        next((stage for stage in (_NEARBY, _ANYWHERE, _SAME_SUBJECT) if stage > turn), turn + 1)
         for turn in range(_TURNS)
     ]
 )
@@ -67,7 +67,7 @@ class Sites:
         pairs = places.character * len(PLACES) + places.place
         present = np.bincount(pairs) > 0
         character, place = np.divmod(np.flatnonzero(present), len(PLACES))
-        by_character = np.array([odds.weights(one) for one in places.characters]).T
+        by_character = np.array([odds.weights(character) for character in places.characters]).T
         weights = odds.places[:, place] * by_character[:, character]
         # Each position's column of the weights. The first column is all zeros.
         weights, columns = np.pad(weights, [(0, 0), (1, 0)]), np.cumsum(present).take(pairs)

@@ -20,7 +20,11 @@ OPERATIONS = ("replace", "delete", "append", "prepend", "swap")
 SUBJECTS = ("letter", "space", "margin", "punctuation")
 CASE, REPEAT = "replace case", "repeat words"
 #: Every sort of edit, such as `delete letter`.
-SORTS = (*(f"{one} {subject}" for one in OPERATIONS for subject in SUBJECTS), CASE, REPEAT)
+SORTS = (
+    *(f"{operation} {subject}" for operation in OPERATIONS for subject in SUBJECTS),
+    CASE,
+    REPEAT,
+)
 #: The most edits in one slip.
 MOST_EDITS = 16
 _EDIT = re.compile(rf"({'|'.join(SORTS)})(?: x([1-9][0-9]{{0,3}}))?")
@@ -142,7 +146,7 @@ def _check(profile: Profile) -> None:
         texts = [
             *words.tokens,
             *words.added,
-            *(one for some in words.written.values() for one in some),
+            *(typed for some in words.written.values() for typed in some),
         ]
         if not all(text.isprintable() and text == " ".join(text.split()) != "" for text in texts):
             raise ValueError("a word is empty, or has a control character or a stray space")

@@ -49,10 +49,12 @@ class Tokens:
         )
 
     def _joining(self, phrases: Sequence[str]) -> "Tokens":
-        numbers = {word: at for at, word in enumerate({w for one in phrases for w in one.split()})}
+        numbers = {
+            word: at for at, word in enumerate({w for phrase in phrases for w in phrase.split()})
+        }
         if not numbers or not len(self.starts):
             return self
-        words = np.array([numbers.get(folded(one), -1) for one in self.distinct])[self.which]
+        words = np.array([numbers.get(folded(token), -1) for token in self.distinct])[self.which]
         follows = np.append(self.spaced[1:] & (self.starts[1:] == self.ends[:-1] + 1), False)
         candidates = np.flatnonzero((words >= 0) & follows & (np.roll(words, -1) >= 0))
         ends, joined = self.ends.copy(), np.zeros(len(words), bool)
@@ -109,7 +111,7 @@ class Tokens:
         touches_next = self.chunk.before(self.classes <= DIGIT)[ends - 1]
         touches_last = (self.classes[starts - 1] <= DIGIT) & ~self._opens_its_text[chosen]
         spaces = np.where(is_added | (is_dropped & touches_next & touches_last), " ", "")
-        new = [one + space for one, space in zip(written, spaces.tolist(), strict=True)]
+        new = [word + space for word, space in zip(written, spaces.tolist(), strict=True)]
         old = (text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True))
         costs = np.fromiter(map(OSA.distance, old, new), np.int64, len(new))
         return Splices.of_words(starts, ends - starts, new, costs)

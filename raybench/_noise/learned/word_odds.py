@@ -95,14 +95,14 @@ class WordOdds:
         if token != token.lower():
             chances[token.lower()] = self._lowered * max(1 - sum(chances.values()), 0)
         if self._keeps_words:
-            chances = {one: odds for one, odds in chances.items() if " " not in (one or "")}
+            chances = {typed: odds for typed, odds in chances.items() if " " not in (typed or "")}
         else:
             chances[DROPPED] = chance(DROPS)
             for word, count in counts.added.items():
                 chances[f" {word}"] = chance(ADDED) * count / sum(counts.added.values())
-        chances = {one: odds for one, odds in chances.items() if odds and one != token}
+        chances = {typed: odds for typed, odds in chances.items() if odds and typed != token}
         total = fsum(chances.values())
-        edits = fsum(odds * self._edits(token, one) for one, odds in chances.items())
+        edits = fsum(odds * self._edits(token, typed) for typed, odds in chances.items())
         row = struct.pack(
             "4d",
             _CERTAIN if total > _NEARLY_ALWAYS else total,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 
 from raybench._keys import make_key
@@ -21,6 +22,8 @@ _TOLERANCE = 0.1
 _STEPS, _HIGHEST_LEVEL = 100, 100
 #: Chance never takes so many texts a tenth off their level.
 _ENOUGH_TEXTS = 50_000
+#: Slips of several edits multiply the variance of the edits by no more than this.
+_EDITS_A_SLIP = 8
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ def _rate(examples: pa.Table, shard: Shard, noise: Noise) -> float | None:
     [level] = typos.levels
     texts = (text for field in typos.fields for text in task.texts(examples, field).to_pylist())
     wanted = level * sum(map(len, texts)) / 100
+    if _spread(noise, len(examples), wanted) < _TOLERANCE / 5:
+        return None
     least, most = (1 - _TOLERANCE) * wanted, (1 + _TOLERANCE) * wanted
 
     @cache
@@ -76,3 +81,11 @@ def _rate(examples: pa.Table, shard: Shard, noise: Noise) -> float | None:
     # One long slip can leap over the whole tolerance, and then the nearer side is taken.
     best = min(rates[crossing - 1 : crossing + 1], key=lambda steps: abs(edits(steps) - wanted))
     return None if edits(best) == edits(start) else best / _STEPS
+
+
+def _spread(noise: Noise, texts: int, edits: float) -> float:
+    """A bound on the standard deviation of a set's edits, as a share of them."""
+    rates = np.array(noise.profile.clustering if isinstance(noise, LearnedNoise) else [1])
+    # Texts of unequal length count as half as many.
+    between_texts = rates.var() / rates.mean() ** 2 / (texts / 2)
+    return float(np.sqrt(between_texts + _EDITS_A_SLIP / max(edits, 1)))
