@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -16,3 +17,8 @@ def variables(**values: str) -> Iterator[None]:
         for name in values:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+def cache_folder() -> Path:
+    """For what this machine keeps, and could make again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "raybench")

@@ -1,8 +1,9 @@
 """What every section of a job has in common, and how its faults are put into words."""
 
 import os
+import re
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -16,7 +17,9 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from raybench._environment import cache_folder
 from raybench._errors import InputError, suggest
+from raybench._keys import make_key
 from raybench._secrets import redact
 
 T = TypeVar("T")
@@ -66,8 +69,16 @@ Several = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
 Distinct = Annotated[Several[T], AfterValidator(_distinct)]
 
 
+def is_uri(path: str) -> bool:
+    """Whether it is in a file system such as S3. A web address is not."""
+    return bool(re.match(r"(?!https?:)[a-z][a-z0-9+.-]+://", path))
+
+
 def locate(folder: Path, path: str) -> Path:
-    """Where a path points, in a job that lies in `folder`."""
+    """Where a path points, in a job that lies in `folder`. A URI points to this machine's copy."""
+    if is_uri(path):
+        name = re.sub(r"^\.*$", "input", PurePosixPath(redact(path).partition("?")[0]).name)
+        return cache_folder() / "inputs" / make_key("input", redact(path)) / name
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on `~nobody`)
 
 

@@ -68,7 +68,7 @@ class DatasetSpec(Section):
     """`classification`, `multilabel`, `regression`, `ner`, `qa`, `summarization`,
     `multiple_choice`, `generation`, `structured` or `retrieval`."""
     train: Name | None = None
-    """The training file, relative to the job file. Given alone, it is split 80/20."""
+    """The training file, relative to the job file or as a URI. Given alone, it is split 80/20."""
     test: Name | None = None
     """The test file. For `retrieval`, the queries."""
     corpus: Name | None = None

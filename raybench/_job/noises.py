@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from raybench._errors import InputError
 from raybench._noise import KIND_NAMES, LAYOUTS, Noise, check_level, check_patterns, load_noise
 from raybench._plugins import PluginSpec
-from raybench._schema import Distinct, Name, one_of
+from raybench._schema import Distinct, Name, is_uri, locate, one_of
+from raybench._secrets import redact
 
 
 def _level(value: float) -> float:
@@ -56,14 +57,16 @@ class NoiseSpec(PluginSpec):
         return (self.queries or USUAL_QUERIES) if self.search else None
 
     def load(self, folder: Path) -> Noise:
-        return load_noise(
-            self.kind, self.layout, self.per, self.words, folder, self.keep, self.profile
+        layout, words, profile = (
+            str(locate(folder, name)) if name and is_uri(name) else name
+            for name in (self.layout, self.words, self.profile)
         )
+        return load_noise(self.kind, str(layout), self.per, words, folder, self.keep, profile)
 
     def files(self, folder: Path) -> list[Path]:
         """The user's own files that `load` reads."""
         names = [None if self.layout in LAYOUTS else self.layout, self.words, self.profile]
-        return [folder / name for name in names if name]
+        return [locate(folder, name) for name in names if name]
 
     @field_validator("keep")
     @classmethod
@@ -116,5 +119,5 @@ def named_noises(noises: Sequence[NoiseSpec]) -> dict[str, NoiseSpec]:
         if noise.search:
             budgets = {other.query_budget for other in siblings if other.search}
             telling += [WORST, f"{noise.query_budget} queries"] if len(budgets) > 1 else [WORST]
-        named[f"{kind} ({', '.join(telling)})" if telling else kind] = noise
+        named[f"{kind} ({', '.join(map(redact, telling))})" if telling else kind] = noise
     return named

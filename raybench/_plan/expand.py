@@ -25,6 +25,8 @@ from raybench._job import (
 )
 from raybench._keys import Unresolved, make_key
 from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Search, Shard, Typos
+from raybench._schema import is_uri
+from raybench._secrets import redact
 from raybench._systems.abilities import Trainable
 from raybench._systems.base import Changeable, System, answer_options
 from raybench._systems.pretrained.catalogue import model_name
@@ -89,7 +91,17 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
         name: {**inputs.noises.get(name, {}), "fields": noise.fields}
         for name, noise in named_noises(job.noise).items()
     }
-    plan = Plan(plan_key(job, inputs), job.name, keys, inputs.datasets, noises, [], {}, {}, {})
+    plan = Plan(
+        plan_key(job, inputs),
+        job.name,
+        _without_credentials(keys),
+        inputs.datasets,
+        noises,
+        [],
+        {},
+        {},
+        {},
+    )
     plan = replace(plan, noise_levels=inputs.noise_levels)
     _check_fields(job, inputs)
     for comparison in comparisons(job):
@@ -97,6 +109,14 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
             expansion = _Expansion(plan, job, inputs, comparison, model)
             plan.cells.extend([*expansion.synthetic_cells(), *expansion.real_cells()])
     return plan
+
+
+def _without_credentials(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_credentials(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_credentials, value))
+    return redact(value) if isinstance(value, str) and is_uri(value) else value
 
 
 class _Expansion:

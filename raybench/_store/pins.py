@@ -22,7 +22,7 @@ class Purpose(Enum):
     RUN = auto()
     #: Takes the catalogue's entries on trust, and so needs no network for them.
     PLAN = auto()
-    #: Never uses the network or runs a user's code, and does without files that are absent.
+    #: Never asks the Hub or a server or runs a user's code, and does without absent files.
     READ = auto()
 
 

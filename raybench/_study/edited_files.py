@@ -9,6 +9,7 @@ from raybench._job import Job, folder_of
 from raybench._keys import digest_files
 from raybench._plan import Cell, Plan
 from raybench._schema import locate
+from raybench._secrets import redact
 from raybench._store import Store
 from raybench._systems.base import Changeable
 from raybench._systems.helpers import edited_helpers
@@ -25,7 +26,7 @@ def named_files(job: Job) -> dict[str, str]:
     for name in {name for entry in entries for name in _possible_paths(dict(entry))}:
         with suppress(OSError, ValueError):
             if (path := locate(folder_of(job), name)).is_file():
-                digests[name] = digest_files([path])
+                digests[redact(name)] = digest_files([path])
     return digests
 
 

@@ -22,10 +22,12 @@ from raybench._noise import Noise
 from raybench._noise.learned.noise import LearnedNoise
 from raybench._plan import Inputs
 from raybench._plugins import MetricSpec, OwnMetric, OwnNoise
+from raybench._schema import locate
 from raybench._store import Purpose, Store
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.rates import Rates
+from raybench._study.resolving.uris import fetch_inputs
 from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve
 from raybench._upgrading.pins import UpgradingPins
@@ -48,6 +50,7 @@ class Resolver:
         self.metrics: dict[str, OwnMetric] = {}
 
     def inputs(self) -> Inputs:
+        fetch_inputs(self._job, self._pins)
         inputs = Inputs({}, {}, {})
         for name, spec in named_noises(self._job.noise).items():
             if identity := self._noise(name, spec):
@@ -117,7 +120,7 @@ class Resolver:
         request = DefenseRequest(
             self._folder, self._pins, shards, language, tuple(keep), is_traffic=is_traffic
         )
-        is_gone = not all((self._folder / name).exists() for name in spec.files)
+        is_gone = not all(locate(self._folder, name).exists() for name in spec.files)
         if is_gone and self._purpose is Purpose.READ:
             return self.earlier.defense(comparison, spec)
         try:

@@ -11,7 +11,8 @@ from pydantic import model_validator
 from raybench._activity import stage
 from raybench._errors import InputError, nearest
 from raybench._keys import NOT_HASHED, Unresolved, make_key
-from raybench._schema import Name, locate
+from raybench._schema import Name, is_uri, locate
+from raybench._secrets import redact
 from raybench._store import Pins, Purpose, with_retries
 from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.pretrained import files
@@ -54,7 +55,7 @@ class Pretrained:
 
 class PretrainedSpec(ModelSpec):
     path: Name
-    """A name from the catalogue, a Hub id, or a folder relative to the job file."""
+    """A name from the catalogue, a Hub id, a folder relative to the job file, or its URI."""
     name: Name
     """What to call it in the results. By default, its path."""
     revision: Name | None = None
@@ -67,7 +68,9 @@ class PretrainedSpec(ModelSpec):
     @classmethod
     def _name_and_path_stand_for_each_other(cls, entry: Any) -> Any:
         if isinstance(entry, dict) and (either := entry.get("path") or entry.get("name")):
-            return {"name": either, "path": either} | entry
+            entry = {"name": either, "path": either} | entry
+            if is_uri(str(entry["name"])):
+                entry["name"] = redact(entry["name"])
         return entry
 
 
@@ -79,13 +82,13 @@ def find_pretrained(
     There are no facts where the purpose lets the model stay unread.
     """
     folder = locate(request.folder, path := repository(name, request.task.name))
-    location, pins = (str(folder) if folder.is_dir() else path), request.pins
+    location, pins = (str(folder) if folder.is_dir() else redact(path)), request.pins
     known_as = None if also else model_name(path, request.task.name)
     may_skip = pins.purpose is Purpose.READ or (pins.purpose is Purpose.PLAN and bool(known_as))
     if facts := _facts(path, revision, folder, pins, also, may_skip):
         return Pretrained(facts.revision, location, folder.is_dir(), facts.files, facts.size), facts
     size = MODELS[known_as].megabytes * 10**6 if known_as else 0
-    return Pretrained(Unresolved(path), location, False, (), size), None
+    return Pretrained(Unresolved(location), location, False, (), size), None
 
 
 def _facts(
