@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from unicodedata import normalize
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Answers:
 @lru_cache(maxsize=10_000)
 def digest(answer: Answer) -> str:
     """The same for all the ways that a spreadsheet or a typist may write one answer."""
-    text = " ".join(str(answer).removeprefix("'").casefold().split())
+    text = " ".join(normalize("NFC", str(answer)).removeprefix("'").casefold().split())
     if _DIGEST.fullmatch(text):
         return text
     if number := _WHOLE_NUMBER.fullmatch(text):

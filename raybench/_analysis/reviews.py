@@ -4,10 +4,11 @@ import hashlib
 from codecs import BOM_UTF16_LE
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from raybench._analysis.answers import digest
 from raybench._data import read_texts
-from raybench._errors import InputError
+from raybench._errors import InputError, MissingColumn
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Reviews:
 
 def message_id(text: str) -> str:
     """It finds a message whose text a spreadsheet took for a date, a number or a formula."""
-    return f"m{hashlib.sha256(' '.join(text.split()).encode()).hexdigest()[:12]}"
+    plain = " ".join(normalize("NFC", text).split())
+    return f"m{hashlib.sha256(plain.encode()).hexdigest()[:12]}"
 
 
 def read_reviews(path: Path) -> Reviews:
@@ -30,8 +32,10 @@ def read_reviews(path: Path) -> Reviews:
     texts, given = read_texts(path, ["text", "label"], encoding)
     try:
         ids, _ = read_texts(path, ["id", "text"], encoding)
-    except InputError:
+    except MissingColumn:
         ids = [""] * len(texts)
+    if encoding and not (all(ids) and "".join(given).isascii()):
+        raise InputError(f"{path} is not UTF-8, so it may be misread. Save it as CSV UTF-8.")
     labels, blank, skipped = dict[str, str](), list[str](), 0
     for known_id, text, label in zip(ids, texts, map(str.strip, given), strict=True):
         is_ours = len(known_id) == len(message_id("")) and known_id.startswith("m")
@@ -48,9 +52,9 @@ def read_reviews(path: Path) -> Reviews:
 
 
 def _encoding(path: Path) -> str | None:
-    """Excel saves a CSV file in cp1252 unless it is told otherwise."""
+    """Excel may save in a local code page. Ids and ASCII labels read the same in all of them."""
     if path.suffix.lower() != ".csv" or not path.is_file():
         return None
     saved = path.read_bytes()
     is_unicode = saved.decode(errors="replace").encode() == saved or saved.startswith(BOM_UTF16_LE)
-    return None if is_unicode else "cp1252"
+    return None if is_unicode else "latin-1"

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from unicodedata import normalize
 
 import openpyxl
 import pytest
@@ -95,6 +96,15 @@ def test_the_file_survives_a_spreadsheet():
     assert read_reviews(Path("saved.csv")) == read_reviews(Path("saved.xlsx"))
     found = audit(data=[*AWKWARD, *TRUTH], defenses=["defenses.py:helps"], reviewed="saved.csv")
     assert "mends 64 answers of live and breaks 0" in repr(found)
+
+
+def test_accents_are_matched_in_either_form_and_never_guessed():
+    for form in "NFC", "NFD":
+        Path(f"{form}.csv").write_text(normalize(form, "text,label\ncafé fermé,a\n"), "utf-8")
+    assert read_reviews(Path("NFC.csv")) == read_reviews(Path("NFD.csv"))
+    Path("local.csv").write_text("id,text,label\nm0123456789ab,да,возврат\n", "cp1251")
+    with pytest.raises(InputError, match="not UTF-8"):
+        read_reviews(Path("local.csv"))
 
 
 def test_a_review_with_labels_is_never_overwritten():
