@@ -26,3 +26,12 @@ def listing(items: Iterable[str], most: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def device_time(device: str, *hours: float) -> str:
+    """Such as `1.5 GPU-hours`, or for two amounts `20 to 45 core-minutes`."""
+    most = max(hours)
+    unit, per_hour = ("hours", 1) if most >= 1 else ("minutes", 60)
+    amounts = (amount * per_hour for amount in hours)
+    figures = (f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}" for amount in amounts)
+    return f"{' to '.join(figures)} {device}-{unit}"

@@ -1,6 +1,7 @@
 """A trial: one fit with the predictions that a plan wants from it."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -13,6 +14,10 @@ from raybench._systems.worker import LocalFiles
 _USUAL_SIZE = 10**7
 #: Typos about double the number of tokens at this level.
 _DOUBLING_LEVEL = 25
+#: Of English, and the tokens that mark a text's start and end.
+_CHARACTERS_A_TOKEN, _MARKS = 4.5, 2
+#: On a CPU, a step of the optimiser takes about as long as training on this many tokens.
+_TOKENS_A_STEP = 100
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Trial:
     fit: Fit
     #: By the key of the prediction.
     tests: dict[str, Test]
-    #: The work that remains, in characters times the model's bytes. It orders trials, and weighs
-    #: their progress.
+    #: The work that remains, in tokens times the model's bytes. It orders trials, weighs their
+    #: progress, and forecasts their time.
     training: float
     testing: float
     #: The name of the noise that a hardened fit trains on.
@@ -42,6 +47,16 @@ class Trial:
     @property
     def cost(self) -> float:
         return self.training + self.testing
+
+    @property
+    def workload(self) -> str:
+        """Trials with the same one get through their work at about the same speed."""
+        fit, searches = self.fit, any(test.prediction.search for test in self.tests.values())
+        parts = fit.system.kind, fit.system.about.revision, fit.parameters.get("precision")
+        return " ".join(map(str, (*parts, fit.task))) + (" search" if searches else "")
+
+    def work_to_test(self, keys: Iterable[str]) -> float:
+        return _testing(self.fit, (self.tests[key] for key in keys))
 
     @property
     def local_files(self) -> list[LocalFiles]:
@@ -66,22 +81,36 @@ def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, train
         key: Test(prediction, plan.shards[prediction.shard])
         for key, prediction in predictions.items()
     }
-
-    def reading(key: str) -> float:
-        shard = plan.shards[key]
-        growth = 1 + fmean(shard.typos.levels) / _DOUBLING_LEVEL if shard.typos else 1
-        return growth * shard.characters * (fit.system.about.size or _USUAL_SIZE)
-
     training = 0.0
     if fit.train and not trained:
-        # A backward pass costs two forward ones. Hardening reads each text twice.
-        passes = 3 * fit.parameters["epochs"] * (2 if fit.hardening else 1)
         # A fit that is trained again has new weights, so all its predictions must be made again.
-        training, missing = passes * reading(fit.train), predictions
-    to_test = (predictions[key] for key in missing)
-    testing = sum(
-        reading(test.shard) * (test.search.queries if test.search else 1) for test in to_test
-    )
+        training, missing = _training(plan, fit), predictions
+    testing = _testing(fit, (tests[key] for key in missing))
     typos = plan.hardening_typos(fit)
     title, against = plan.title(cells[0]), typos.name if typos else None
     return Trial(cells[0].fit, title, cells[0].model, fit, tests, training, testing, against)
+
+
+def _training(plan: Plan, fit: Fit) -> float:
+    """Hardening reads each text twice in an epoch, the second time with typos."""
+    shards, recipe = [plan.shards[key] for key in fit.training_shards[:2]], fit.parameters
+    steps = math.ceil(shards[0].rows / recipe["batch_size"])
+    tokens = sum(_tokens(shard, recipe.get("max_length")) for shard in shards)
+    # A backward pass costs two forward ones.
+    passes = 3 * int(recipe["epochs"])
+    return passes * (tokens + steps * _TOKENS_A_STEP) * (fit.system.about.size or _USUAL_SIZE)
+
+
+def _testing(fit: Fit, tests: Iterable[Test]) -> float:
+    tokens, max_length = 0.0, fit.parameters.get("max_length")
+    for test in tests:
+        search = test.prediction.search
+        tokens += _tokens(test.shard, max_length) * (search.queries if search else 1)
+    return tokens * (fit.system.about.size or _USUAL_SIZE)
+
+
+def _tokens(shard: Shard, max_length: int | None) -> float:
+    """An estimate, since planning loads no tokenizer."""
+    growth = 1 + fmean(shard.typos.levels) / _DOUBLING_LEVEL if shard.typos else 1
+    tokens = growth * shard.characters / _CHARACTERS_A_TOKEN + _MARKS * shard.rows
+    return min(tokens, max_length * shard.rows) if max_length else tokens
