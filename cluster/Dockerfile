@@ -1,4 +1,4 @@
-# docker build --file cluster/Dockerfile --tag REGISTRY/raybench:0.2.0 .
+# docker build --file cluster/Dockerfile --tag REGISTRY/raybench:VERSION .
 #
 # One image for the head, the workers and the MLflow server. PyPI's torch brings its own CUDA
 # libraries, so a node needs only the NVIDIA driver, 580 or later, and the container toolkit.

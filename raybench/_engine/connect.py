@@ -100,6 +100,7 @@ def _embedded() -> Iterator[None]:
 @contextmanager
 def _on_loopback() -> Iterator[None]:
     """Despite its name, this switch keeps Ray's listeners on 127.0.0.1 on Linux too."""
+    # The user's own setting is for other hosts, which a worker on loopback cannot reach.
     interface = "lo" if sys.platform == "linux" else "lo0"
     with (
         variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", GLOO_SOCKET_IFNAME=interface),

@@ -1,14 +1,13 @@
 """What all the trials of one sweep have in common."""
 
 import os
-import shutil
-import tempfile
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from raybench._engine.placement import Placement
+from raybench._engine.placement import Nodes, Placement
+from raybench._engine.scratch import remove_scratch, scratch_folder
 from raybench._errors import InputError
 from raybench._plan import Trial
 from raybench._store import Store
@@ -31,6 +30,11 @@ class SweepContext:
     store: Store
     plan_key: str
     placements: Mapping[Needs, Placement]
+    cluster: Sequence[Nodes]
+    #: Whether raybench started Ray, on this machine alone.
+    is_embedded: bool
+    #: The ids of the nodes that the preflight found unfit for any work.
+    bad_nodes: tuple[str, ...] = ()
     checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
     #: For trying things out: Ray counts GPUs that do not exist, and CPUs train as those would.
     gpus_are_logical: bool = field(default_factory=_gpus_are_logical)
@@ -42,10 +46,19 @@ class SweepContext:
     def uses_gpu(self, trial: Trial) -> bool:
         return bool(self.placement(trial).gpus) and not self.gpus_are_logical
 
+    def most_nodes(self, trial: Trial) -> int:
+        """How many that can run it the cluster has at its largest."""
+        return sum(nodes.count for nodes in self.cluster if self.placement(trial).room_on(nodes))
+
+    @property
+    def cores_for_text(self) -> int:
+        """For noise and tokenising. More than the CPU nodes have would start GPU nodes."""
+        cores = [(nodes.count * nodes.cpus, nodes.gpus) for nodes in self.cluster]
+        return int(sum(n for n, gpus in cores if not gpus) or sum(n for n, _ in cores))
+
     def scratch(self) -> Path:
         """A folder on this node, which lasts as long as the sweep."""
-        (folder := Path(tempfile.gettempdir(), self.name)).mkdir(mode=0o700, exist_ok=True)
-        return folder
+        return scratch_folder(self.name)
 
     def remove_scratch(self) -> None:
-        shutil.rmtree(self.scratch(), ignore_errors=True)
+        remove_scratch(self.name)

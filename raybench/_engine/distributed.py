@@ -1,10 +1,12 @@
 """The workers of one distributed trial: where they find each other, and keeping them in step."""
 
+import os
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+import psutil
 import torch.distributed as distributed
 from ray.train.torch import TorchConfig
 from ray.util import get_node_ip_address
@@ -36,8 +38,19 @@ def listen_on_this_nodes_address() -> tuple[str, int]:
     return address, port
 
 
+def use_this_nodes_interface() -> None:
+    """Gloo would offer what the host's name resolves to, which on Debian is a loopback address."""
+    address = get_node_ip_address()
+    for interface, addresses in psutil.net_if_addrs().items():
+        if any(own.address.partition("%")[0] == address for own in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+            # Without the sign, NCCL takes the name for a prefix.
+            os.environ.setdefault("NCCL_SOCKET_IFNAME", f"={interface}")
+
+
 class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+        worker_group.execute(use_this_nodes_interface)
         with choosing_the_rendezvous(listen_on_this_nodes_address):
             super().on_start(worker_group, backend_config)
 

@@ -1,7 +1,7 @@
 """The nodes that the cluster has, or can start."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ import ray
 import yaml
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from raybench._engine.placement import Nodes
+from raybench._engine.placement import Nodes, Placement
 from raybench._engine.ray_internals import HEAD_NODE, kuberay_config
 
 T = TypeVar("T")
@@ -24,13 +24,13 @@ def at_its_largest(may_start: list[Nodes]) -> list[Nodes]:
 
 
 def on_other_nodes(work: Callable[[], T], timeout: float) -> dict[str, T]:
-    """What `work` returns on each node but this one. A node that does not answer is left out."""
+    """What `work` returns on each other node, by its id. One that does not answer is left out."""
     here = ray.get_runtime_context().get_node_id()
     task = ray.remote(num_cpus=0, max_retries=0)(lambda: work())
     calls = {
         task.options(
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote(): f"{node['NodeManagerAddress']} ({node['NodeID'][:8]})"
+        ).remote(): node["NodeID"]
         for node in _alive()
         if node["NodeID"] != here
     }
@@ -41,6 +41,19 @@ def on_other_nodes(work: Callable[[], T], timeout: float) -> dict[str, T]:
         except ray.exceptions.RayError:
             continue
     return answers
+
+
+def places(placement: Placement) -> list[str]:
+    """The id of each living node, once for each such worker that it can hold."""
+    rooms = {
+        node["NodeID"]: placement.room_on(Nodes.offering(node["Resources"])) for node in _alive()
+    }
+    return [node for node, room in rooms.items() for _ in range(room)]
+
+
+def away_from(nodes: Collection[str]) -> dict[str, str]:
+    """The label selector that keeps work off some nodes."""
+    return {"ray.io/node-id": f"!in({','.join(nodes)})"} if nodes else {}
 
 
 def _alive() -> list[dict[str, Any]]:

@@ -45,6 +45,10 @@ class Placement:
         each = f"{amount:g} {unit}s" if amount > 1 else f"{amount:g} {unit}"
         return each if self.workers == 1 else f"{self.workers} workers with {each} each"
 
+    def room_on(self, nodes: Nodes) -> int:
+        """How many such workers some nodes hold. One that only waits counts once on each."""
+        return _room(nodes, self.threads, self.gpus) if self.threads else nodes.count
+
     @property
     def bundle(self) -> dict[str, float]:
         if not self.threads:

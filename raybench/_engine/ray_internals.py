@@ -95,6 +95,19 @@ def retrying_when_out_of_memory() -> Iterator[None]:
 
 
 @contextmanager
+def keeping_aws_keys_here() -> Iterator[None]:
+    """Tune would copy the driver's into each trial's environment, which Ray's dashboard shows."""
+    from ray.tune.execution import class_cache
+
+    before = class_cache.ENV_VARS_TO_PROPAGATE
+    class_cache.ENV_VARS_TO_PROPAGATE = {name for name in before if not name.startswith("AWS_")}
+    try:
+        yield
+    finally:
+        class_cache.ENV_VARS_TO_PROPAGATE = before
+
+
+@contextmanager
 def choosing_the_rendezvous(choose: Callable[[], tuple[str, int]]) -> Iterator[None]:
     """Ray Train runs `choose` in a trial's first worker, for the address that the others join."""
     from ray.train.torch import config
@@ -109,6 +122,16 @@ def choosing_the_rendezvous(choose: Callable[[], tuple[str, int]]) -> Iterator[N
 def actor_of(trial: Any) -> Any:
     """The handle of the worker that runs one of Tune's trials, or None if it has none yet."""
     return trial.temporary_state.ray_actor
+
+
+def last_error(trial: Any) -> tuple[str, str]:
+    """Why one of Tune's trials lost its worker: in one line, and the whole text."""
+    try:
+        text = Path(trial.error_file).read_text().rpartition("Failure # ")[2].partition("\n")[2]
+    except OSError as error:
+        text = str(error)
+    lines = text.strip().splitlines() or ["the worker was lost"]
+    return lines[-1 if '  File "' in text else 0][:600], text
 
 
 def train_error() -> type[Exception]:

@@ -3,19 +3,28 @@
 import signal
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.progress_reporter import TrialProgressCallback
+from ray.tune.search import Searcher
 from ray.tune.stopper import NoopStopper
 
+from raybench._console import warn
+from raybench._engine import nodes
 from raybench._engine.context import SweepContext
+from raybench._engine.failures import Fault
 from raybench._engine.progress import Progress
 from raybench._engine.quiet import quiet
-from raybench._engine.ray_internals import actor_of, retrying_when_out_of_memory
+from raybench._engine.ray_internals import (
+    actor_of,
+    keeping_aws_keys_here,
+    last_error,
+    retrying_when_out_of_memory,
+)
 from raybench._engine.trainable import trainable
+from raybench._engine.trial_queue import AVOIDED_SECONDS, Outcome, TrialQueue
 from raybench._environment import variables
 from raybench._errors import InputError
 from raybench._plan import Trial
@@ -23,8 +32,6 @@ from raybench._signals import restoring, watch_for_ctrl_c
 from raybench._store import is_full
 from raybench._systems.base import Changeable
 
-#: How often a trial starts again, from its checkpoint, after losing a worker, a node or the store.
-RETRIES = 5
 #: A trial with several workers has one more process, which starts them. It has torch loaded.
 _STARTER_BYTES = 2**30
 
@@ -33,31 +40,41 @@ def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> Non
     """Run the trials in the order given. One that fails is recorded, and the others go on."""
     by_key = {trial.key: trial for trial in trials}
     bundles = {trial.key: _bundle(trial, context) for trial in trials}
-    distributed = [one.trials for one in context.placements.values() if one.workers > 1]
-    function = tune.with_parameters(trainable, trials=by_key, context=context)
-    relay = _Relay(by_key, context, progress)
+    queue = TrialQueue(trials, context, lambda trial: nodes.places(context.placement(trial)))
+    relay = _Relay(by_key, queue, context, progress)
+
+    def resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        selectors = [nodes.away_from(config["avoid"])] if config["avoid"] else None
+        return tune.PlacementGroupFactory([bundles[config["fit"]]], bundle_label_selector=selectors)
+
     tuner = tune.Tuner(
-        tune.with_resources(
-            function, lambda config: tune.PlacementGroupFactory([bundles[config["fit"]]])
-        ),
-        param_space={"fit": tune.grid_search(list(by_key))},
-        tune_config=tune.TuneConfig(
-            reuse_actors=True, max_concurrent_trials=min(distributed, default=None)
-        ),
+        tune.with_resources(trainable(by_key, context), resources),
+        tune_config=tune.TuneConfig(search_alg=_Feeder(queue), num_samples=-1, reuse_actors=True),
         # The store is the truth, so Tune's own records are thrown away.
         run_config=tune.RunConfig(
             name="sweep",
             storage_path=str(context.scratch()),
-            failure_config=tune.FailureConfig(max_failures=RETRIES),
             callbacks=[relay],
             stop=_Stopper(relay),
             verbose=0,
         ),
     )
-    # The newer of Tune's two reporters prints even when it is told not to.
-    silent = variables(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1")
+    settings = variables(
+        # The newer of Tune's two reporters prints even when it is told not to.
+        RAY_AIR_NEW_OUTPUT="0",
+        TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+        TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
+        # The queue limits them. Tune would ask the autoscaler for one worker at a time.
+        TUNE_MAX_PENDING_TRIALS_PG=str(len(trials) + 1),
+    )
     # Tune leaves its own handler for Ctrl-C in place when it ends.
-    with silent, quiet("ray.tune"), restoring(signal.SIGINT), retrying_when_out_of_memory():
+    with (
+        settings,
+        quiet("ray.tune"),
+        restoring(signal.SIGINT),
+        retrying_when_out_of_memory(),
+        keeping_aws_keys_here(),
+    ):
         tuner.fit()
     if relay.fatal:
         raise OSError(relay.fatal) if is_full(OSError(relay.fatal)) else InputError(relay.fatal)
@@ -73,17 +90,42 @@ def _bundle(trial: Trial, context: SweepContext) -> dict[str, float]:
     return {"memory": _STARTER_BYTES} if placement.workers > 1 else placement.bundle
 
 
+class _Feeder(Searcher):
+    """Makes each attempt a trial of Tune's, so that it can be placed unlike the one before."""
+
+    def __init__(self, queue: TrialQueue) -> None:
+        super().__init__(metric="progress", mode="max")
+        self._queue = queue
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Searcher, ()
+
+    def suggest(self, trial_id: str) -> Any:
+        if taken := self._queue.take():
+            return {"fit": taken[0].key, "avoid": taken[1]}
+        return Searcher.FINISHED if self._queue.is_finished else None
+
+    def on_trial_complete(self, *_: Any, **__: Any) -> None:
+        """The relay tells the queue."""
+
+
 class _Relay(TrialProgressCallback):
-    """Shows what Tune sees as progress, and keeps the cause of each failure in the store.
+    """Tells the queue and the user what Tune sees, and keeps each failure's cause in the store.
 
     Unless it is given a callback of this class, Tune adds one that writes to standard output.
     """
 
-    def __init__(self, trials: dict[str, Trial], context: SweepContext, progress: Progress) -> None:
-        self.unfinished, self._store, self._progress = dict(trials), context.store, progress
+    def __init__(
+        self, trials: dict[str, Trial], queue: TrialQueue, context: SweepContext, progress: Progress
+    ) -> None:
+        self.unfinished, self._queue, self._context = dict(trials), queue, context
+        self._progress = progress
         #: The cause of a failure that every other trial would meet too.
         self.fatal: str | None = None
         self._interrupted: threading.Event | None = None
+        #: By the id of Tune's trial.
+        self._faults: dict[str, Fault] = {}
+        self._warnings: set[str] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its callbacks for `Tuner.restore`, which raybench never uses.
@@ -100,33 +142,54 @@ class _Relay(TrialProgressCallback):
             if ours and isinstance(ours.fit.system, Changeable) and (actor := actor_of(trial)):
                 ray.kill(actor)
 
+    def on_trial_start(self, trial: Any, **_: Any) -> None:
+        self._queue.started(self.unfinished[trial.config["fit"]])
+
     def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
-        if result.get("fatal"):
-            self.fatal = result["cause"]
-        if "progress" in result:
-            ours = self.unfinished[trial.config["fit"]]
+        ours = self.unfinished[trial.config["fit"]]
+        if "fault" in result:
+            self._faults[trial.trial_id] = Fault(**result["fault"])
+        elif "progress" in result:
+            self._queue.advanced(ours, result["progress"])
             self._progress.advanced(ours, result["progress"])
             for note in result["notes"]:
                 self._progress.noted(ours, note)
 
-    def on_trial_recover(self, trial: Any, **_: Any) -> None:
-        self._progress.retrying(self.unfinished[trial.config["fit"]], _last_error(trial)[0])
-
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
-        self._end(trial, trial.last_result.get("cause"), trial.last_result.get("traceback", ""))
+        self._end(trial, self._faults.pop(trial.trial_id, None))
 
     def on_trial_error(self, trial: Any, **_: Any) -> None:
-        self._end(trial, *_last_error(trial))
+        self._end(trial, self._faults.pop(trial.trial_id, None) or Fault(*last_error(trial)))
 
-    def _end(self, tuned: Any, cause: str | None, traceback: str) -> None:
-        if self.fatal:
+    def _end(self, tuned: Any, fault: Fault | None) -> None:
+        if self.fatal or (self._interrupted and self._interrupted.is_set() and fault):
             return
-        trial = self.unfinished.pop(tuned.config["fit"])
-        # The store may be the very thing that failed.
-        with suppress(OSError):
-            if cause:
-                self._store.save_failure(trial.key, cause, traceback)
-        self._progress.ended(trial, cause)
+        trial = self.unfinished[tuned.config["fit"]]
+        if fault is None:
+            self._queue.finished(trial)
+            self._progress.ended(self.unfinished.pop(trial.key), None)
+            return
+        is_named = fault.host and not self._context.is_embedded
+        cause = f"on {fault.host}: {fault.cause}" if is_named else fault.cause
+        match self._queue.failed(trial, fault):
+            case Outcome.TRIED_ELSEWHERE:
+                self._warn_of_node(trial, fault)
+            case Outcome.TRIED_AGAIN:
+                self._progress.retrying(trial, cause)
+            case Outcome.FATAL:
+                self.fatal = cause
+            case Outcome.FAILED:
+                # The store may be the very thing that failed.
+                with suppress(OSError):
+                    self._context.store.save_failure(trial.key, cause, fault.traceback)
+                self._progress.ended(self.unfinished.pop(trial.key), cause)
+
+    def _warn_of_node(self, trial: Trial, fault: Fault) -> None:
+        what = "work" if fault.blame == "node" else f"trial of {trial.model}"
+        text = f"For {AVOIDED_SECONDS // 60} minutes, no {what} goes to {fault.host}: {fault.cause}"
+        if text not in self._warnings:
+            self._warnings.add(text)
+            warn(text)
 
 
 class _Stopper(NoopStopper):
@@ -138,13 +201,3 @@ class _Stopper(NoopStopper):
 
     def stop_all(self) -> bool:
         return self._relay.fatal is not None
-
-
-def _last_error(trial: Any) -> tuple[str, str]:
-    """Its cause in one line, and its whole text."""
-    try:
-        text = Path(trial.error_file).read_text().rpartition("Failure # ")[2].partition("\n")[2]
-    except OSError as error:
-        text = str(error)
-    lines = text.strip().splitlines() or ["the worker was lost"]
-    return lines[-1 if '  File "' in text else 0][:600], text

@@ -1,51 +1,79 @@
 """The function that Tune runs for each trial, on one worker or on several under Ray Train."""
 
 import os
+import pickle
+import socket
 import time
-import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 import ray
 from ray import train, tune
 
 from raybench._batching import is_out_of_memory
-from raybench._engine import failures
 from raybench._engine.context import SweepContext
-from raybench._engine.preflight import gpu_fault, require_store
+from raybench._engine.failures import BadNode, Failed, Fault, fault_here
+from raybench._engine.nodes import away_from
+from raybench._engine.preflight import require_gpu, require_store, version_check
 from raybench._engine.progress import Remark
-from raybench._errors import describe
 from raybench._plan import Trial
-from raybench._secrets import redact
 from raybench._systems.worker import Ranks, Worker
 from raybench._trials.runner import run_trial
 from raybench._trials.supervisor import Supervisor
 
-#: Tune would try again at once, while whatever else holds the memory still does.
+#: The next attempt would start at once, while whatever else holds the memory still does.
 _SECONDS_FOR_MEMORY = 15
 
 
-def trainable(config: dict[str, str], trials: Mapping[str, Trial], context: SweepContext) -> None:
-    """Tune tries again whatever is raised, so a failure that would only recur is reported."""
+def trainable(trials: Mapping[str, Trial], context: SweepContext) -> Callable[[Any], None]:
+    """Ray sends the function whole, so it runs even on a node with another raybench, or none."""
+    version_fault = None if context.is_embedded else version_check()
+
+    def attempt(config: dict[str, Any], work: bytes) -> None:
+        if version_fault and (cause := version_fault()):
+            place = {"node": ray.get_runtime_context().get_node_id(), "host": socket.gethostname()}
+            tune.report({"fault": {"cause": cause, "traceback": "", "blame": "node", **place}})
+            raise RuntimeError(cause)
+        from raybench._engine.trainable import run_attempt
+
+        run_attempt(config, *pickle.loads(work))
+
+    # Pickled, since only the same raybench can read it.
+    work = ray.cloudpickle.dumps((trials, context))
+    function: Callable[[Any], None] = tune.with_parameters(attempt, work=work)
+    return function
+
+
+def run_attempt(config: dict[str, Any], trials: Mapping[str, Trial], context: SweepContext) -> None:
+    """A fault is reported. It is raised too if the worker is suspect, since Tune then ends that."""
     trial = trials[config["fit"]]
     try:
-        if context.placement(trial).workers > 1:
-            _on_several(trial, context)
-        else:
-            sources = [other.fit.system.about.source for other in trials.values()]
-            _run(trial, context, tune.report, Ranks(), sources.count(trial.fit.system.about.source))
+        with _as_faults(context):
+            if context.placement(trial).workers > 1:
+                _on_several(trial, context, config["avoid"])
+            else:
+                sources = [other.fit.system.about.source for other in trials.values()]
+                sharers = sources.count(trial.fit.system.about.source)
+                _run(trial, context, tune.report, Ranks(), sharers)
+    except Failed as failure:
+        [fault] = failure.args
+        tune.report({"fault": asdict(fault)})
+        if fault.may_pass or fault.blame != "trial":
+            raise RuntimeError(fault.cause) from None
+
+
+@contextmanager
+def _as_faults(context: SweepContext) -> Iterator[None]:
+    try:
+        yield
+    except Failed:
+        raise
     except Exception as error:
-        if failures.may_pass(error):
-            if is_out_of_memory(error):
-                time.sleep(_SECONDS_FOR_MEMORY)
-            raise
-        tune.report(
-            {
-                "cause": describe(error),
-                "traceback": redact(traceback.format_exc()),
-                "fatal": failures.ends_the_sweep(error),
-            }
-        )
+        if is_out_of_memory(error):
+            time.sleep(_SECONDS_FOR_MEMORY)
+        raise Failed(fault_here(error, store_is_remote=not context.store.files.folder)) from None
 
 
 def _run(
@@ -56,15 +84,14 @@ def _run(
     sharers: int = 1,
 ) -> None:
     require_store(context.store, context.plan_key)
-    gpu = context.uses_gpu(trial)
-    if gpu and (fault := gpu_fault()):
-        raise failures.UnusableGpu(fault)
+    if gpu := context.uses_gpu(trial):
+        require_gpu()
     supervisor = Supervisor(
         send=lambda done, notes: report({"progress": done, "notes": notes}),
         ranks=ranks,
         checkpoint_seconds=context.checkpoint_seconds,
         node=ray.get_runtime_context().get_node_id(),
-        gpus=[str(one) for one in ray.get_gpu_ids()],
+        gpus=[str(card) for card in ray.get_gpu_ids()],
         versions={"ray": ray.__version__},
     )
     placement = context.placement(trial)
@@ -81,7 +108,7 @@ def _run(
     run_trial(trial, worker, supervisor)
 
 
-def _on_several(trial: Trial, context: SweepContext) -> None:
+def _on_several(trial: Trial, context: SweepContext, avoid: list[str]) -> None:
     from ray.train.torch import TorchTrainer
     from ray.tune.integration.ray_train import TuneReportCallback
 
@@ -92,12 +119,13 @@ def _on_several(trial: Trial, context: SweepContext) -> None:
     backend = "nccl" if placement.gpus == 1 and context.uses_gpu(trial) else "gloo"
     trainer = TorchTrainer(
         _rank,
-        train_loop_config={"trial": trial, "context": context},
+        train_loop_config={"trial": trial, "context": context, "version_fault": version_check()},
         torch_config=PrivateTorchConfig(backend=backend),
         scaling_config=train.ScalingConfig(
             num_workers=placement.workers,
             use_gpu=bool(placement.gpus),
             resources_per_worker=placement.bundle,
+            label_selector=away_from(avoid) or None,
         ),
         run_config=train.RunConfig(
             storage_path=str(context.scratch()), callbacks=[TuneReportCallback()]
@@ -106,10 +134,12 @@ def _on_several(trial: Trial, context: SweepContext) -> None:
     try:
         trainer.fit()
     except train.WorkerGroupError as error:
+        failures = error.worker_failures.values()
+        faults: list[Fault] = [each.args[0] for each in failures if isinstance(each, Failed)]
         # When one rank fails, the others fail too, because they lose their peer.
-        for failure in error.worker_failures.values():
-            if not failures.may_pass(failure):
-                raise failure from error
+        for fault in faults:
+            if fault.blame != "trial" or not fault.may_pass:
+                raise Failed(fault) from None
         raise
 
 
@@ -123,4 +153,7 @@ def _rank(config: dict[str, Any]) -> None:
     if not context.uses_gpu(trial):
         # Ray Train points Accelerate at the worker's GPU, even a logical one.
         os.environ.pop("ACCELERATE_TORCH_DEVICE", None)
-    _run(trial, context, train.report, TorchRanks())
+    with _as_faults(context):
+        if cause := config["version_fault"]():
+            raise BadNode(cause)
+        _run(trial, context, train.report, TorchRanks())

@@ -40,7 +40,7 @@ class Finding:
     fault: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.fault or f'{self.step_seconds * 1000:.3g} ms a step'}"
+        return f"{self.kind}: {self.fault or f'{self.step_seconds * 1000:,.1f} ms a step'}"
 
 
 def fastest(findings: list[Finding], steps: int) -> StepKind:

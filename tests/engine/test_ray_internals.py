@@ -44,6 +44,18 @@ def test_a_worker_killed_for_memory_counts_as_lost(monkeypatch):
     assert isinstance(seen[0], RayActorError)
 
 
+def test_the_drivers_aws_keys_stay_out_of_a_trials_environment(monkeypatch):
+    from ray.tune.execution.class_cache import _ActorClassCache
+
+    def variables():
+        return _ActorClassCache().get(type("Trial", (), {}))._default_options["runtime_env"]
+
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up")
+    assert "made-up" in str(variables())
+    with ray_internals.keeping_aws_keys_here():
+        assert "made-up" not in str(variables())
+
+
 def test_ray_trains_errors_share_a_class():
     from ray.train import ControllerError, WorkerGroupError
 
