@@ -11,7 +11,7 @@ from raybench._defenses.spellcheck.defense import Spellcheck
 from raybench._errors import InputError, suggest
 from raybench._noise.files import read_lines
 from raybench._noise.learned.profile import read_profile
-from raybench._schema import Name, Section
+from raybench._schema import Name, Section, locate
 from raybench._systems.function.spec import FunctionSpec, names_a_function
 
 NO_DEFENSE = "none"
@@ -52,9 +52,9 @@ class DefenseSpec(Section):
             spec = FunctionSpec(**self.model_dump(exclude={"kind", "profile", "protect"}))
             return OwnDefense(spec.find(request.folder, request.pins))
         if self.profile:
-            request = replace(request, profile=read_profile(request.folder / self.profile))
+            request = replace(request, profile=read_profile(locate(request.folder, self.profile)))
         if self.protect:
-            request = replace(request, protect=read_lines(request.folder / self.protect))
+            request = replace(request, protect=read_lines(locate(request.folder, self.protect)))
         return self._built_in.of(request) if self._built_in else None
 
     @model_serializer(mode="wrap")

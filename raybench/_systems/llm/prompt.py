@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveI
 from raybench._errors import InputError, LabelMismatch
 from raybench._keys import NOT_HASHED
 from raybench._reading.labels import LabelNames
-from raybench._schema import one_of
+from raybench._schema import locate, one_of
 from raybench._store import Purpose
 from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
@@ -180,7 +180,7 @@ class PromptedSpec(ModelSpec):
         if not self.tools:
             return None
         try:
-            text = (request.folder / self.tools).read_text(encoding="utf-8-sig")
+            text = (locate(request.folder, self.tools)).read_text(encoding="utf-8-sig")
             return json.dumps(as_tools(json.loads(text)))
         except OSError as error:
             if request.pins.purpose is Purpose.READ:
