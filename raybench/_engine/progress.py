@@ -47,14 +47,19 @@ class Progress:
             say(f"Done: {trial.title} ({self._status()})")
         self._on_end(trial.key)
 
+    def seconds_left(self) -> float | None:
+        """At the pace of this run so far. None until that is known."""
+        (since, first), share = self._first or (0, 1), self._share()
+        if first < share < 1 and (elapsed := time.monotonic() - since) > 5:
+            return elapsed * (1 - share) / (share - first)
+        return None
+
     def _share(self) -> float:
         done = sum(cost * self._shares[key] for key, cost in self._costs.items())
         return done / (sum(self._costs.values()) or 1)
 
     def _status(self) -> str:
         status = f"{self._done_before + len(self._ended)}/{self._total}"
-        since, share = self._first or (0, 1)
-        if share < self._share() < 1 and (elapsed := time.monotonic() - since) > 5:
-            left = elapsed * (1 - self._share()) / (self._share() - share)
+        if left := self.seconds_left():
             status += f", about {timedelta(seconds=round(left))} left"
         return status

@@ -1,6 +1,8 @@
-"""The live record of each attempt at a trial. Its worker rewrites it every few seconds."""
+"""The live record of a run, and of each attempt at a trial, rewritten every few seconds."""
 
 import time
+from collections.abc import Container
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypedDict
 
 from raybench._store.files import Files
@@ -8,6 +10,8 @@ from raybench._store.files import Files
 _FOLDER = "heartbeats"
 #: An attempt that has written nothing for this long has lost its worker.
 SILENT_SECONDS = 60
+#: An object store answers slowly, but many requests at once.
+_READERS = 64
 
 
 class Load(NamedTuple):
@@ -20,15 +24,35 @@ class Load(NamedTuple):
     gpu_memory_megabytes: float | None = None
 
 
-class Heartbeat(TypedDict):
-    #: The host's name, and the device once the system is loaded.
+class Beat(TypedDict):
+    #: The host's name.
     node: str
-    device: str | None
     #: In seconds since 1970.
     started: float
     updated: float
-    #: Whether the worker itself saw the attempt end, in success or not.
+    #: Whether its writer saw the work end, in success or not.
     ended: bool
+
+
+class RunHeartbeat(Beat):
+    """The driver's. It tells a run that waits for nodes from one that was killed."""
+
+    seconds_left: float | None
+
+
+class Attempted(TypedDict):
+    """What an attempt holds, and what it has done."""
+
+    #: Whether it ended in success.
+    finished: bool
+    #: Known once the system is loaded.
+    device: str | None
+    #: What its workers hold together.
+    cores: float
+    gpus: float
+    #: `Trial.workload`, and the work and the seconds of each phase that it has completed.
+    workload: str
+    phases: dict[str, tuple[float, float]]
     #: The training steps that are done, and their total. Both are 0 if nothing trains.
     step: int
     steps: int
@@ -38,7 +62,11 @@ class Heartbeat(TypedDict):
     loads: list[Load]
 
 
-def is_running(heartbeat: Heartbeat) -> bool:
+class Heartbeat(Beat, Attempted):
+    pass
+
+
+def is_running(heartbeat: Beat) -> bool:
     return not heartbeat["ended"] and time.time() < heartbeat["updated"] + SILENT_SECONDS
 
 
@@ -58,15 +86,35 @@ def mean_losses(losses: list[float], steps: int) -> list[tuple[int, float]]:
 class Heartbeats:
     def __init__(self, files: Files) -> None:
         self._files = files
+        #: By their names: those that have ended, and so cannot change.
+        self._ended: dict[str, Heartbeat] = {}
+
+    def save_run(self, plan: str, heartbeat: RunHeartbeat) -> None:
+        self._files.write_json(f"runs/{plan}.json", heartbeat)
+
+    def of_run(self, plan: str) -> RunHeartbeat | None:
+        """Of the driver that last wrote for the plan with this key."""
+        heartbeat: RunHeartbeat | None = self._files.read_json(f"runs/{plan}.json")
+        return heartbeat
 
     def save(self, key: str, attempt: str, heartbeat: Heartbeat) -> None:
         self._files.write_json(f"{_FOLDER}/{key}/{attempt}.json", heartbeat)
 
     def of(self, key: str) -> list[Heartbeat]:
         """One for each attempt at a fit's trial, the earliest first."""
-        names = (name for name in self._files.sizes(f"{_FOLDER}/{key}") if name.endswith(".json"))
-        found = (self._files.read_json(f"{_FOLDER}/{key}/{name}") for name in names)
-        return sorted(filter(None, found), key=lambda heartbeat: heartbeat["started"])
+        names = [f"{key}/{name}" for name in self._files.sizes(f"{_FOLDER}/{key}")]
+        return self._by_fit(names).get(key, [])
+
+    def by_fit(self, keys: Container[str]) -> dict[str, list[Heartbeat]]:
+        """As `of` for each key, from one listing."""
+        names = self._files.sizes(_FOLDER)
+        return self._by_fit([name for name in names if name.partition("/")[0] in keys])
+
+    def latest(self, count: int) -> list[Heartbeat]:
+        """Of all the fits in the store."""
+        modified = self._files.modified(_FOLDER)
+        found = self._by_fit(sorted(modified, key=modified.__getitem__)[-count:])
+        return [heartbeat for of_fit in found.values() for heartbeat in of_fit]
 
     def sizes(self) -> dict[str, int]:
         """The bytes of each fit's heartbeats, by its key. One listing shows which have grown."""
@@ -75,3 +123,20 @@ class Heartbeats:
             key = name.partition("/")[0]
             sizes[key] = sizes.get(key, 0) + size
         return sizes
+
+    def _by_fit(self, names: list[str]) -> dict[str, list[Heartbeat]]:
+        with ThreadPoolExecutor(_READERS) as pool:
+            read = zip(names, pool.map(self._read, names), strict=True)
+            found = {name: heartbeat for name, heartbeat in read if heartbeat}
+        grouped: dict[str, list[Heartbeat]] = {}
+        for name in sorted(found, key=lambda name: found[name]["started"]):
+            grouped.setdefault(name.partition("/")[0], []).append(found[name])
+        return grouped
+
+    def _read(self, name: str) -> Heartbeat | None:
+        if name in self._ended or not name.endswith(".json"):
+            return self._ended.get(name)
+        heartbeat: Heartbeat | None = self._files.read_json(f"{_FOLDER}/{name}")
+        if heartbeat and heartbeat["ended"]:
+            self._ended[name] = heartbeat
+        return heartbeat
