@@ -12,7 +12,8 @@ from ray.exceptions import RayError
 from raybench._activity import advance, stage
 from raybench._console import warn
 from raybench._engine.context import SweepContext
-from raybench._engine.placement import Nodes, Placement, place
+from raybench._engine.nodes import away_from
+from raybench._engine.placement import Placement, place
 from raybench._engine.quiet import quiet
 from raybench._engine.shards import tasks_for
 from raybench._errors import describe
@@ -30,7 +31,7 @@ Start = Callable[[Worker], Callable[[Any], object]]
 _FEWEST_EXAMPLES = 32
 
 
-def tokenise(plan: Plan, trials: list[Trial], context: SweepContext, cluster: list[Nodes]) -> None:
+def tokenise(plan: Plan, trials: list[Trial], context: SweepContext) -> None:
     """On the cluster's cores, so that no trial does it while it holds a GPU."""
     on_gpus = [
         t for t in trials if isinstance(t.fit.system, Tokenising) and context.placement(t).gpus
@@ -38,19 +39,19 @@ def tokenise(plan: Plan, trials: list[Trial], context: SweepContext, cluster: li
     work = {
         (make_key("system", t.fit.system), shard): (t, shard) for t in on_gpus for shard in t.shards
     }
-    workers = min(
-        tasks_for(plan, (shard for _, shard in work)), int(sum(n.count * n.cpus for n in cluster))
-    )
+    workers = min(tasks_for(plan, (shard for _, shard in work)), context.cores_for_text)
     placement = Placement(workers=1, threads=1, gpus=0, trials=workers)
     _spread("Tokenising", tokeniser, list(work.values()), context, placement)
 
 
-def build_indexes(trials: list[Trial], context: SweepContext, cluster: list[Nodes]) -> None:
+def build_indexes(trials: list[Trial], context: SweepContext) -> None:
     for trial in trials:
         index = index_of(trial.fit.system)
         if index and (parts := index.missing_parts(context.store)):
             resources = Resources(gpus_per_worker=min(context.placement(trial).gpus, 1))
-            placement = place([trial.fit.system.about.size] * len(parts), resources, cluster)
+            placement = place(
+                [trial.fit.system.about.size] * len(parts), resources, [*context.cluster]
+            )
             title = f"Embedding the corpus for {trial.model}"
             _spread(title, index.builder, parts, context, placement)
 
@@ -93,6 +94,7 @@ def _spread(
                 max_restarts=0,
                 num_cpus=placement.threads,
                 num_gpus=placement.gpus,
+                label_selector=away_from(context.bad_nodes),
             )
             for row in work.iter_rows():
                 faults.append(row["fault"])

@@ -26,18 +26,19 @@ def compute(
     # Ray prints its news of lost workers to standard output, which is for results.
     with redirect_stdout(sys.stderr), connected() as embedded:
         cluster = nodes.at_its_largest([] if embedded else nodes.node_types())
-        context = SweepContext(store, plan.key, placements(plan, resources, cluster))
-        if not embedded:
-            preflight.check_store(store, plan.key)
-        if any(map(context.uses_gpu, trials)):
+        placed = placements(plan, resources, cluster)
+        bad_nodes = () if embedded else preflight.bad_nodes(store, plan.key)
+        context = SweepContext(store, plan.key, placed, cluster, embedded, bad_nodes)
+        if embedded and any(map(context.uses_gpu, trials)):
             preflight.check_a_gpu()
         _announce(plan, trials, context)
         try:
             _copy_local_files(trials, context, share=not embedded)
             shards = shards_of(trials)
-            write_shards(store, plan, shards, trials[0].noises, ray_data(store, plan, shards))
-            ahead.tokenise(plan, trials, context, cluster)
-            ahead.build_indexes(trials, context, cluster)
+            mapper = ray_data(store, plan, shards, context.cores_for_text, bad_nodes)
+            write_shards(store, plan, shards, trials[0].noises, mapper)
+            ahead.tokenise(plan, trials, context)
+            ahead.build_indexes(trials, context)
             ahead.share_test_sets(plan, trials, context)
             stage("Starting the workers and loading the models")
             sweep(trials, context, progress)

@@ -1,9 +1,10 @@
 """Writing the shards on the whole cluster with Ray Data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import ray.data
 
+from raybench._engine.nodes import away_from
 from raybench._engine.preflight import require_store
 from raybench._engine.quiet import quiet
 from raybench._errors import AnswerError, InputError
@@ -19,8 +20,14 @@ def tasks_for(plan: Plan, shards: Iterable[str]) -> int:
     return 1 + sum(plan.shards[key].characters for key in shards) // _CHARACTERS_A_TASK
 
 
-def ray_data(store: Store, plan: Plan, shards: Iterable[str]) -> Mapper:
-    """`shards` are those that will be worked on."""
+def ray_data(
+    store: Store,
+    plan: Plan,
+    shards: Iterable[str],
+    cores: int | None = None,
+    avoid: Collection[str] = (),
+) -> Mapper:
+    """`shards` are those that will be worked on, and `avoid` has the ids of some nodes."""
     most_tasks, plan_key = tasks_for(plan, shards), plan.key
 
     def mapper(
@@ -37,7 +44,9 @@ def ray_data(store: Store, plan: Plan, shards: Iterable[str]) -> Mapper:
                 work = ray.data.from_items(rows, override_num_blocks=min(len(rows), most_tasks))
                 work.context.enable_progress_bars = False
                 work.context.raise_original_map_exception = True
-                yield from work.map(task).iter_rows()
+                limits = ray.data.ExecutionResources.for_limits(cpu=cores)
+                work.context.execution_options.resource_limits = limits
+                yield from work.map(task, label_selector=away_from(avoid)).iter_rows()
         except (AnswerError, InputError, OSError) as error:
             raise getattr(error, "cause", error) from None
 
