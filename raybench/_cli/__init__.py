@@ -20,6 +20,7 @@ from raybench._cli import (
     report,
     results,
     run,
+    status,
     ui,
 )
 from raybench._console import out, say
@@ -37,6 +38,7 @@ for _command in (
     run.demo,
     run.run,
     plan.plan,
+    status.status,
     results.results,
     report.report,
     examples.examples,

@@ -16,6 +16,7 @@ from raybench._study.freshness import withheld
 from raybench._study.pages import Pages
 from raybench._study.reading import Location, as_job
 from raybench._tracking.mirror import Mirror
+from raybench._trials.heartbeat import RunHeart
 from raybench._wording import counted
 
 
@@ -69,14 +70,15 @@ def _execute(
 ) -> set[str]:
     with mirror.following(plan) as on_end:
         progress = Progress(plan, trials, on_end)
-        if in_process.is_light(plan, resources):
-            in_process.compute(plan, trials, resources, store, progress)
-        else:
-            stage("Starting Ray")
-            # Imported late, because Ray takes seconds to import.
-            from raybench._engine.compute import compute
+        with RunHeart(store, plan, progress.seconds_left):
+            if in_process.is_light(plan, resources):
+                in_process.compute(plan, trials, resources, store, progress)
+            else:
+                stage("Starting Ray")
+                # Imported late, because Ray takes seconds to import.
+                from raybench._engine.compute import compute
 
-            compute(plan, trials, resources, store, progress)
+                compute(plan, trials, resources, store, progress)
     return progress.failed
 
 

@@ -39,6 +39,7 @@ class _Runner:
         self._weights: dict[str, Path] = {}
         self._done = 0.0
         heart = Heart(worker.store, trial.key, is_leader=self.ranks.is_leader)
+        heart.begins(trial, worker)
         self._heart = cleanup.enter_context(heart)
 
     def run(self) -> None:
@@ -51,10 +52,12 @@ class _Runner:
                 loaded = None
         if missing := self.ranks.by_leader(partial(self._missing, fit)):
             loaded = loaded or self._load(fit)
-            predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
-            predictor.ask_together(missing, partial(self._report, 1))
-            for key, answers in predictor.each(missing, partial(self._report, 1)):
-                self._save(predictor, fit, key, answers)
+            with self._heart.timing("testing", self.trial.work_to_test(missing)):
+                predictor = Predictor(self.trial, loaded, fit, self.worker, self.ranks)
+                predictor.ask_together(missing, partial(self._report, 1))
+                for key, answers in predictor.each(missing, partial(self._report, 1)):
+                    self._save(predictor, fit, key, answers)
+        self._heart.finished()
         self._report(trained=1, tested=1)
 
     def _report(self, trained: float, tested: float) -> None:
@@ -103,11 +106,13 @@ class _Runner:
         with Checkpoints(self.store, self.trial.key, self.folder, self.supervisor) as checkpoints:
             checkpoints.restore(steps)
             resumed_at = len(steps.losses)
-            for step in steps:
-                self._heart.stepped(steps, step)
-                if step % self.ranks.steps_between_questions == 0:
-                    self._report(trained=step / steps.steps, tested=0)
-                checkpoints.save_if_due(steps, step)
+            work = self.trial.training * (1 - resumed_at / steps.steps)
+            with self._heart.timing("training", work):
+                for step in steps:
+                    self._heart.stepped(steps, step)
+                    if step % self.ranks.steps_between_questions == 0:
+                        self._report(trained=step / steps.steps, tested=0)
+                    checkpoints.save_if_due(steps, step)
         seconds = time.monotonic() - started
         if self.ranks.is_leader:
             trainer.save_weights(self.folder / "weights")
