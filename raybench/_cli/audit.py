@@ -30,7 +30,7 @@ def audit(
         ),
     ],
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Texts to test on, with labels or without.")
+        str, typer.Argument(metavar="FILE", help="Texts to test on, with labels or without.")
     ],
     task: Annotated[
         str | None, typer.Option(help="Default: classification, or with --corpus retrieval.")
@@ -47,15 +47,15 @@ def audit(
     profile: Annotated[
         Path | None, _file("Noise from `estimate --save`. spellcheck learns from it too.")
     ] = None,
-    typed: Annotated[Path | None, _file("The same examples, as people really typed them.")] = None,
+    typed: Annotated[str | None, _file("The same examples, as people really typed them.")] = None,
     defense: Annotated[
         list[str] | None, typer.Option(help="spellcheck or file.py:function. May be repeated.")
     ] = None,
     search: Annotated[
         str | None, typer.Option(help="`worst` finds the most harmful typos.")
     ] = None,
-    corpus: Annotated[Path | None, _file("For retrieval: the documents.")] = None,
-    qrels: Annotated[Path | None, _file("For retrieval: the relevance judgements.")] = None,
+    corpus: Annotated[str | None, _file("For retrieval: the documents.")] = None,
+    qrels: Annotated[str | None, _file("For retrieval: the relevance judgements.")] = None,
     fallback: Annotated[
         str | None, typer.Option(metavar="LABEL", help='The label for "none of these".')
     ] = None,
@@ -63,7 +63,7 @@ def audit(
         float | None, typer.Option(help="An answer with a lower probability becomes --fallback.")
     ] = None,
     train: Annotated[
-        Path | None, _file("The model's training texts, whose words spellcheck learns.")
+        str | None, _file("The model's training texts, whose words spellcheck learns.")
     ] = None,
     to_review: ToReview = None,
     reviewed: Annotated[Path | None, _file("That file, with some labels filled in.")] = None,

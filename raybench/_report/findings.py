@@ -7,7 +7,7 @@ from raybench._analysis.breakage import ClassDrop
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.decision import Decision
 from raybench._analysis.ranking import baseline
-from raybench._report.wording import agreement_verdict, treatment, typos
+from raybench._report.wording import agreement_verdict, setup, typos
 from raybench._wording import counted
 
 
@@ -19,7 +19,7 @@ def of_curves(decided: list[Decision]) -> Iterator[str]:
         if first < last and start is not None and end is not None:
             yield (
                 f"On {curve.name.dataset} with {typos(curve)}, the {curve.task.metric_title} of "
-                f"{curve.name.model}, {treatment(curve)}, goes from {start:z.3f} at level "
+                f"{setup(curve)} goes from {start:z.3f} at level "
                 f"{first:g} to {end:z.3f} at level {last:g}."
             )
 
@@ -32,8 +32,7 @@ def of_scores(found: list[Curve]) -> Iterator[str]:
             curve, level = worst = max(drops, key=drops.__getitem__)
             yield (
                 f"On {curve.name.dataset}, the largest drop is {drops[worst]:z.3f}: that of "
-                f"{curve.name.model} with {typos(curve)} at level {level:g}, "
-                f"{treatment(curve, level)}."
+                f"{setup(curve, level)}, under {typos(curve)} at level {level:g}."
             )
 
 

@@ -5,28 +5,20 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 
-from raybench._analysis.agreement import agreements
 from raybench._analysis.commands import Command
 from raybench._analysis.corrections import on_real_messages
 from raybench._analysis.curves import Curve, grouped
 from raybench._analysis.decision import Decision, decisions
 from raybench._analysis.intervals import Interval
-from raybench._analysis.pairs import Pair
-from raybench._analysis.patterns import changes, confidence, destinations, is_clearly_most
 from raybench._analysis.ranking import Ranking, baseline
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import Rewrites
 from raybench._analysis.setups import export_command
-from raybench._analysis.slices import worst_slice
-from raybench._analysis.summary import tolerance
-from raybench._analysis.thresholds import suggested_threshold
-from raybench._report import counts, real_messages
+from raybench._report import counts, real_messages, remarks
+from raybench._report.remarks import with_bounds
 from raybench._report.wording import (
-    agreement_verdict,
-    clean_score,
     defense_time,
     finding,
     setup,
@@ -35,8 +27,6 @@ from raybench._report.wording import (
 )
 from raybench._wording import listing, one_line, printable
 
-#: The confidence that a finding speaks of.
-SURE = 0.9
 TO_LABEL = "To write out the changed answers, and label some:"
 
 
@@ -116,10 +106,12 @@ def _audit(decision: Decision) -> Iterator[str]:
         if plain.is_unlabelled:
             yield from counts.without_labels(decision, plain)
         else:
-            yield from counts.with_labels(decision, plain) or [f"{_loss(decision, plain)}."]
-            yield from _score(plain, decision.level)
+            yield from counts.with_labels(decision, plain) or [
+                f"{remarks.on_loss(decision, plain)}."
+            ]
+            yield from remarks.on_score(plain, decision.level)
             yield from _gains(plain, defended, decision.level)
-            yield from _details(decision, plain)
+            yield from remarks.on_failures(decision, plain)
         yield from counts.copied_typos(plain, plain.nearest_level(decision.level))
         yield from counts.by_chance(decision, plain)
     yield from _absent(decision)
@@ -134,6 +126,8 @@ def _advice(decision: Decision, curve: Curve) -> str:
     if 0 not in curve.points:
         return f"Add level 0, to see what {defense} does to your messages as they are."
     pair = on_real_messages(decision.results, curve)
+    if pair and (loss := pair.comparison.loss) and loss.high < 0:
+        return f"So {setup(curve, decision.level)} helps too."
     if pair and not pair.comparison.differing:
         return f"So {defense} is not recommended, unless your traffic has more typos than these."
     return f"The defence {defense} is not recommended on this evidence."
@@ -146,7 +140,7 @@ def _gains(plain: Curve, defended: list[Curve], level: float) -> Iterator[str]:
             doubt = ", which may be chance" if gain.value and gain.includes_zero else ""
             yield (
                 f"Under {typos(curve)} at level {level:g}, {setup(curve)} {verb} "
-                f"{_with_bounds(size)} on that{doubt}."
+                f"{with_bounds(size)} on that{doubt}."
             )
 
 
@@ -166,22 +160,7 @@ def _headline(decision: Decision) -> str:
     if decision.unranked:
         return f"{model} leads, but some results are not in"
     plain = baseline(decision.options)
-    return next(iter(counts.with_labels(decision, plain)), None) or _loss(decision, plain)
-
-
-def _loss(decision: Decision, curve: Curve) -> str:
-    level = decision.level
-    name = setup(curve, level)
-    if not (score := curve.score(level)):
-        return f"The score of {name} at level {level:g} is {curve.state(level)}"
-    if (drop := curve.loss(level)) is None:
-        return f"{name} scores {score.value:z.3f}"
-    if drop.high <= 0:
-        return f"{name} loses nothing at level {level:g}"
-    # The loss could be chance, but it could also be large, so give its upper bound.
-    if drop.includes_zero:
-        return f"{name} may lose up to {drop.high:.3f} at level {level:g}"
-    return f"{name} loses {drop.value:.3f} at level {level:g}"
+    return next(iter(counts.with_labels(decision, plain)), None) or remarks.on_loss(decision, plain)
 
 
 def _study(decision: Decision) -> Iterator[str]:
@@ -191,13 +170,13 @@ def _study(decision: Decision) -> Iterator[str]:
         yield from (
             said for said in counts.with_labels(decision, plain) if said != _headline(decision)
         )
-    yield from _score(subject, level)
+    yield from remarks.on_score(subject, level)
     yield from counts.copied_typos(subject, subject.nearest_level(level))
     if not decision.is_an_audit:
         yield from _gaps(decision.ranking)
         yield from _remedy(decision)
         yield from _harms(decision)
-    yield from _details(decision, subject)
+    yield from remarks.on_failures(decision, subject)
     yield from counts.by_chance(decision, plain)
     yield from _shortfalls(decision.curves, subject, level)
     yield from _absent(decision)
@@ -205,52 +184,9 @@ def _study(decision: Decision) -> Iterator[str]:
         yield "This rests on one seed. Add seeds to the job before acting on a small gap."
 
 
-def _details(decision: Decision, curve: Curve) -> Iterator[str]:
-    results, level = decision.results, decision.level
-    yield from _out_of_scope(results, curve, curve.nearest_level(level))
-    if curve.name.is_real:
-        yield from _predictions(curve, results.curves, level)
-    if not (decision.collapsed or curve.shortfall(level)):
-        yield from () if curve.name.is_real else _tolerance(curve)
-        yield from _findings(results, curve, curve.nearest_level(level))
-
-
 def _absent(decision: Decision) -> Iterator[str]:
     if absent := [f"{curve.name.model} ({state})" for curve, state in decision.unranked]:
         yield f"Some scores of {listing(absent)} are not in this comparison."
-
-
-def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]:
-    levels = [0, level] if level and 0 in curve.points else [level]
-    for metric, what in (
-        ("false_rejects", "in scope are rejected"),
-        ("false_accepts", "out of scope are accepted"),
-    ):
-        *clean, noisy = (curve.mean(one, metric) for one in levels)
-        if noisy is not None:
-            before = (
-                f", against {clean[0]:.1%} without typos" if clean and clean[0] is not None else ""
-            )
-            name = setup(curve, level)
-            yield f"At level {level:g}, {noisy:.1%} of the texts {what} by {name}{before}."
-    found = suggested_threshold(results, curve, level)
-    if found and sum(found.rates) < sum(found.rates_now):
-        yield (
-            f"A threshold of {found.threshold:g}, chosen on half of the texts, has "
-            f"{found.rates[0]:.1%} false accepts and {found.rates[1]:.1%} false rejects on the "
-            f"other half, against {found.rates_now[0]:.1%} and {found.rates_now[1]:.1%} now."
-        )
-
-
-def _score(curve: Curve, level: float) -> Iterator[str]:
-    if not (score := curve.score(level)):
-        return
-    name, metric = setup(curve, level), curve.task.metric_title
-    sentence = f"{name} has {metric} {_with_bounds(score)} at level {level:g}"
-    if drop := curve.loss(level):
-        change, size = ("below", drop) if drop.value >= 0 else ("above", -drop)
-        sentence += f", which is {_with_bounds(size)} {change} {clean_score(curve)}"
-    yield f"{sentence}."
 
 
 def _gaps(best: Ranking) -> Iterator[str]:
@@ -260,7 +196,7 @@ def _gaps(best: Ranking) -> Iterator[str]:
     clear = [(model, gap) for model, gap in gaps if not gap.includes_zero]
     if close:
         (model, gap), *_ = close
-        sentence = f"The lead of {leader} over {model}, {_with_bounds(gap)}, could be chance."
+        sentence = f"The lead of {leader} over {model}, {with_bounds(gap)}, could be chance."
         tied = (one.curve for one in best.standings if not one.gap or one.gap.includes_zero)
         if not any(curve.shortfall(best.level) for curve in tied):
             sentence += " Choose on speed or cost, or settle it with more test examples or seeds."
@@ -268,7 +204,7 @@ def _gaps(best: Ranking) -> Iterator[str]:
     if clear:
         (model, gap), *rest = clear
         further = f", and of {listing(name for name, _ in rest)} by more" if rest else ""
-        yield f"{leader} is clearly ahead of {model}, by {_with_bounds(gap)}{further}."
+        yield f"{leader} is clearly ahead of {model}, by {with_bounds(gap)}{further}."
 
 
 def _remedy(decision: Decision) -> Iterator[str]:
@@ -280,11 +216,11 @@ def _remedy(decision: Decision) -> Iterator[str]:
         yield f"No other way to train or defend {leader.name.model} in this job scores higher."
     elif gain.includes_zero:
         advice = "" if plain.shortfall(level) else ", so the simpler set-up may do"
-        yield f"The gain of {name} over {same}, {_with_bounds(gain)}, may be chance{advice}."
+        yield f"The gain of {name} over {same}, {with_bounds(gain)}, may be chance{advice}."
     else:
-        yield f"The remedy pays: {name} gains {_with_bounds(gain)} over {same}."
+        yield f"The remedy pays: {name} gains {with_bounds(gain)} over {same}."
         if (cost := plain.lead(leader, 0)) and cost.low > 0:
-            yield f"On clean text, {name} scores {_with_bounds(cost)} lower."
+            yield f"On clean text, {name} scores {with_bounds(cost)} lower."
         # Two protocols can share a fit at this level. Keying by its description names it once.
         others = {setup(curve, level): curve for curve in decision.options}
         del others[name]
@@ -294,7 +230,7 @@ def _remedy(decision: Decision) -> Iterator[str]:
                 and gap.includes_zero
                 and not other.shortfall(level)
             ):
-                yield f"{how} scores {_with_bounds(gap)} lower, which may be chance."
+                yield f"{how} scores {with_bounds(gap)} lower, which may be chance."
 
 
 def _harms(decision: Decision) -> Iterator[str]:
@@ -307,37 +243,10 @@ def _harms(decision: Decision) -> Iterator[str]:
 
 def _harm(curve: Curve, how: Interval | Rewrites) -> str:
     if isinstance(how, Interval):
-        cause = f"it costs {curve.name.model} {_with_bounds(how)} with no added typos"
+        cause = f"it costs {curve.name.model} {with_bounds(how)} with no added typos"
     else:
         cause = f"it rewrites {how.word_share:.0%} of the words of your text"
     return f"The defence {curve.name.defense} is not recommended, because {cause}."
-
-
-def _findings(results: Results, curve: Curve, level: float) -> Iterator[str]:
-    """What stands out about the failures."""
-    name = setup(curve, level)
-    if curve.is_worst_case and (share := curve.condition(level, "broken_share")) is not None:
-        edits, queries = (curve.condition(level, f"{one}_to_break") for one in ("edits", "queries"))
-        cost = f", with {edits:.1f} edits and {queries:.0f} queries on average" if share else ""
-        broke = f"{share:.0%} of the right answers of {name}"
-        yield f"The search broke {broke} at level {level:g}{cost}."
-    # Under `matched`, two levels differ by their training as well as by their typos.
-    elif not curve.name.has_a_fit_for_each_level and (pair := Pair.of(results, curve, level)):
-        broken, ways = int(pair.broken.sum()), dict(changes(pair)[:1])
-        drawn = [one for one in destinations(pair) if one.is_clear][:1]
-        if confidence(pair) and pair.confidence is not None:
-            sure = f"had a confidence above {SURE}, so that threshold would miss them"
-            ways[sure] = int(np.sum(pair.confidence[pair.broken] > SURE))
-        facts = [f"{one.count:,} became {one.label}" for one in drawn]
-        facts += [f"{n:,} {way}" for way, n in ways.items() if is_clearly_most(n, broken)]
-        if facts:
-            where = f"level {level:g}" + (" (first seed)" if curve.seeds > 1 else "")
-            answers = f"{broken:,} answers of {name} that typos broke at {where}"
-            yield f"Of the {answers}, {', and '.join(facts)}."
-    if worst := worst_slice(results, curve, level):
-        by, value, own, rest = worst
-        losses = f"{own.value:.3f}, against {rest.value:z.3f} elsewhere"
-        yield f"Where {by} is {value}, {name} loses {losses}."
 
 
 def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str]:
@@ -351,38 +260,6 @@ def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str
     ]
     if found:
         yield f"Note that {listing(found)}, so these figures may change once that is mended."
-
-
-def _predictions(real: Curve, found: list[Curve], level: float) -> Iterator[str]:
-    if not (compared := list(agreements(real, found))):
-        yield "To see whether the synthetic typos predict this, add `clean` to the `protocols`."
-    for one in compared:
-        curve = f"For {setup(real, level)}, the curve of {one.synthetic.name.noise} typos"
-        if one.predicted:
-            loss = _with_bounds(one.predicted)
-            yield f"{curve} predicts a loss of {loss}, and so {agreement_verdict(one)}."
-        else:
-            yield f"{curve} has no score at level {level:g} to compare with this."
-
-
-def _tolerance(curve: Curve) -> Iterator[str]:
-    if not (lost := tolerance(curve)):
-        return
-    clean = clean_score(curve)
-    top = f"{max(curve.points):g}"
-    if lost.value is not None:
-        high = f"beyond {top}" if lost.high is None else f"{lost.high:.1f}"
-        yield (
-            f"{setup(curve)} loses a tenth of {clean} by level {lost.value:.1f} "
-            f"({lost.low:.1f} to {high})."
-        )
-    else:
-        doubt = "" if lost.low is None else ", though the interval allows a larger loss"
-        yield f"{setup(curve)} keeps 90% of {clean} up to level {top}, the highest tested{doubt}."
-
-
-def _with_bounds(interval: Interval) -> str:
-    return f"{interval.value:z.3f} ({interval.low:z.3f} to {interval.high:z.3f})"
 
 
 def unused_review_name() -> str:

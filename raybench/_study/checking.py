@@ -8,14 +8,16 @@ from raybench._analysis.checks import margins, run_checks
 from raybench._analysis.results import Results
 from raybench._errors import InputError
 from raybench._job import Job, comparisons, file_of
-from raybench._store import Store
+from raybench._store import Pins, Purpose, Store
 from raybench._study.freshness import doubts, withheld
 from raybench._study.reading import plan_of, results_of
 from raybench._study.resolving.data import local_files
+from raybench._study.resolving.uris import fetch_inputs
 
 
 def current_results(job: Job, store: Store, *, as_stored: bool) -> Results:
     """Each result that the checks read counts as failed, unless it is known to be current."""
+    fetch_inputs(job, Pins(store, job.name, Purpose.PLAN))
     results = results_of(job, plan := plan_of(job, store), store)
     results = _without_lost_data(job, results)
     if as_stored or not job.checks:

@@ -132,11 +132,11 @@ def test_each_slice_has_the_score_that_scikit_learn_gives_it(raybench, everythin
 def test_the_report_says_why_unprompted_and_its_commands_run(
     raybench, folder, everything, monkeypatch, tmp_path
 ):
-    raybench("report job.yaml -o page.html")
+    raybench("report job.yaml -o page.html --at 10")
     page, n = (folder / "page.html").read_text(), sum(row["broken"] for row in everything)
     verdict = page[page.index('id="verdict"') : page.index('id="curves"')]
     assert f"{n} went from POSITIVE to NEGATIVE, and {n} had a confidence above 0.9" in verdict
-    assert "Where channel is phone, it loses" in verdict
+    assert re.search(r"Where channel is phone, \S+ loses", verdict)
     words = page[page.index("By word") :]
     assert re.findall('<th scope="row">(.*?)</th>', words)[0] == "wonderful"
     commands = re.findall(r">raybench ((?:report|examples|export) .*?)<", page)
@@ -159,7 +159,7 @@ def test_chance_alone_makes_no_finding(tmp_path):
     run_here(job, tmp_path / "store")
     line = ["results", str(job), "--at", "10", "--store", str(tmp_path / "store")]
     verdict = CliRunner().invoke(app, line).stdout
-    assert "own, tested as it is, has macro F1" in verdict
+    assert "own has macro F1" in verdict
     assert "typos broke" not in verdict
     assert "Where channel" not in verdict
 

@@ -76,7 +76,7 @@ def test_a_users_function_is_a_defence_and_is_asked_once_for_each_text(job, tmp_
     assert verdict(results).startswith("On your 200 messages as they are, ours mends 0 answers")
     assert str(verdicts(results, 10)[0]).startswith("Choose m with ours")
     assert run(job()).rows() == results.rows()
-    assert len((tmp_path / "asked.log").read_text().splitlines()) <= len(asked) + 50
+    assert len((tmp_path / "asked.log").read_text().splitlines()) <= 2 * len(asked)
 
 
 def test_a_defence_that_has_changed_is_tested_again(job, capsys):

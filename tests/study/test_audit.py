@@ -77,7 +77,7 @@ def test_examples_are_those_that_typos_broke(classifier, audited):
 
 def test_it_sums_up_prints_its_verdict_and_shows_its_report(audited):
     assert audited.summary
-    assert re.search(r"Pipeline.predict loses 0\.\d+ at level 2\.", repr(audited))
+    assert re.search(r"Pipeline.predict may lose up to 0\.\d+ at level 2\.", repr(audited))
     assert audited._repr_html_().startswith('<iframe srcdoc="&lt;!')
 
 

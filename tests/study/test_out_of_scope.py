@@ -90,7 +90,9 @@ def test_a_profile_sets_the_level_of_the_verdict(tmp_path):
 
 
 def test_a_loss_too_small_for_a_remedy_is_called_so():
-    rows = [{"text": f"{text} {at % 2}", "label": str(at % 2)} for at, text in enumerate(SENTENCES)]
+    rows = [
+        {"text": f"{text} {at % 2}", "label": str(at % 2)} for at, text in enumerate(SENTENCES * 2)
+    ]
     typed = [row | {"text": row["text"].replace("the", "teh")} for row in rows]
     found = raybench.audit(
         lambda texts: [text[-1] for text in texts], rows, typed=typed, kind="swap"

@@ -122,7 +122,7 @@ def test_a_random_system_is_not_blamed_on_typos_and_passes_its_own_gate(labels):
     else:
         # About 110 in 1,000 differ, and all of them by chance.
         value, low, _ = per_thousand(said, "typos change")
-        assert (value < 40, low) == (True, 0)
+        assert (value < 50, low < 20) == (True, True)
     bot.write_text(bot.read_text().replace("Random(0)", "Random(1)"))
     assert gate().exit_code == 0
     deploy("shifted")

@@ -1,6 +1,7 @@
 """A data set's `typed` examples, and its spell-checker's language."""
 
 import csv
+from pathlib import Path
 
 import pytest
 from rapidfuzz.distance import OSA
@@ -8,6 +9,7 @@ from rapidfuzz.distance import OSA
 import raybench
 from raybench._report.verdict import verdicts
 from raybench._study.pages import Pages
+from tests.planted import cli, gate, open_shop
 from tests.studies import INTENTS, job_keys, run_here
 from tests.typists import save_sloppy_profile
 
@@ -36,6 +38,20 @@ def retyped(old, new):
 
 def real_verdict(results):
     return " ".join(verdicts(results, None)[-1].reasons)
+
+
+def test_the_saved_gate_guards_the_typed_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    open_shop()
+    typed = Path("test.csv").read_text()
+    Path("clean.csv").write_text(typed.replace("x ", " "))
+    line = "audit bot.py:intent clean.csv --typed test.csv --defense defenses.py:helps --levels 0,5"
+    said = cli(f"{line} --kind keyboard --save bot.yaml").stdout
+    assert "as they were typed, defenses.py:helps mends 60 answers" in said
+    assert said.count("Choose") == 1
+    assert cli("check bot.yaml").exit_code == 0
+    Path("defenses.py").write_text("def helps(texts): return texts")
+    assert gate().exit_code == 1
 
 
 def test_typed_text_is_a_point_at_its_measured_level(tmp_path):

@@ -87,10 +87,10 @@ def _service(
     return {"url": url, "request": request} | {key: value for key, value in keys.items() if value}
 
 
-def data_file(data: Any, scratch: Path, name: str = "data") -> Path:
+def data_file(data: Any, scratch: Path, name: str = "data") -> str:
     """Data in memory becomes a file, so that it is read by exactly the rules of one."""
     if isinstance(data, str | os.PathLike):
-        return Path(data)
+        return os.fspath(data)
     if hasattr(data, "features") and hasattr(data, "to_parquet"):
         # Parquet keeps the names of a `datasets.ClassLabel`.
         data = data.with_format("arrow")[:].replace_schema_metadata(
@@ -100,10 +100,10 @@ def data_file(data: Any, scratch: Path, name: str = "data") -> Path:
         data = data.to_arrow()
     if isinstance(data, pa.Table):
         pq.write_table(data, path := scratch / f"{name}.parquet")
-        return path
+        return str(path)
     with (path := scratch / f"{name}.jsonl").open("w") as file:
         file.writelines(json.dumps(record, default=_as_json) + "\n" for record in _records(data))
-    return path
+    return str(path)
 
 
 def _records(data: Any) -> Iterable[Any]:

@@ -130,7 +130,7 @@ def audit(
     """
     scratch = Path(mkdtemp(prefix=SCRATCH_PREFIX))
 
-    def file(given: Any, name: str) -> Path | None:
+    def file(given: Any, name: str) -> str | None:
         return None if given is None else data_file(given, scratch, name)
 
     try:
@@ -169,7 +169,7 @@ def audit(
     return found
 
 
-def run_audit(model: Any, data: Path, options: Options, store: Store) -> tuple[Job, Results]:
+def run_audit(model: Any, data: str, options: Options, store: Store) -> tuple[Job, Results]:
     """Unless levels are given, it also tests at the level of the user's own text."""
     job = audit_job(model, data, options)
     if options.to_review:

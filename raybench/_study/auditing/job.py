@@ -19,42 +19,42 @@ USUAL_LEVELS = (0, 2, 5, 10)
 
 @dataclass(frozen=True)
 class Options:
-    """As `audit` takes them, with data as paths."""
+    """As `audit` takes them, with data as paths or URIs."""
 
     task: str | None
     columns: Mapping[str, Any] | None
     levels: Sequence[Any] | None
     kind: str | None
     unlabelled: bool
-    typed: Path | None
+    typed: str | None
     profile: str | os.PathLike[str] | None
     defenses: Sequence[Any] | str | None
     search: str | None
-    corpus: Path | None
-    qrels: Path | None
+    corpus: str | None
+    qrels: str | None
     fallback: str | None
     threshold: float | None
-    train: Path | None = None
+    train: str | None = None
     to_review: Path | None = None
     reviewed: Path | None = None
     seed: int = 0
 
 
-def audit_job(model: Any, data: Path, options: Options, own_level: float | None = None) -> Job:
+def audit_job(model: Any, data: str, options: Options, own_level: float | None = None) -> Job:
     """`model` is an entry of the job's `models`."""
     if options.profile and options.kind not in (None, "learned"):
         raise InputError("a profile is a kind of noise of its own. Leave out the kind.")
     files = {"test": data, "typed": options.typed, "corpus": options.corpus, "qrels": options.qrels}
-    files |= {"train": options.train, "reviewed": options.reviewed}
+    files |= {"train": options.train, "reviewed": str(options.reviewed or "")}
     dataset = {
         # Keep the extension: sst2.csv must not get the settings of the catalogue's sst2.
-        "name": "data" if data.parent.name.startswith(SCRATCH_PREFIX) else data.name,
+        "name": "data" if Path(data).parent.name.startswith(SCRATCH_PREFIX) else Path(data).name,
         "task": options.task
         or ("retrieval" if options.corpus or options.qrels else "classification"),
         "columns": options.columns or {},
         "unlabelled": options.unlabelled,
         "fallback": options.fallback,
-    } | {key: str(path) for key, path in files.items() if path}
+    } | {key: path for key, path in files.items() if path}
     usual = sorted({*USUAL_LEVELS, own_level or 0})
     noise = {
         "kind": "learned" if options.profile else options.kind or "people",

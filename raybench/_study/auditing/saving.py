@@ -56,7 +56,7 @@ def save_job(path: Path, job: Job, results: Results) -> Results:
 
 def _gate(results: Results, approved: str) -> list[dict[str, Any]]:
     """Every set-up must keep its answers, and the chosen one must cope with typos as well."""
-    decision = next(decisions(results, None))
+    decision = max(decisions(results, None), key=lambda found: found.curves[0].name.is_real)
     plain = baseline(decision.curves)
     curve = (decision.ranking.standings and decision.choice) or plain
     first, level = min(curve.points), curve.nearest_level(decision.level)
