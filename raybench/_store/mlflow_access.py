@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from raybench._environment import cache_folder
 from raybench._keys import make_key
 from raybench._store.store import Store
 
@@ -28,8 +29,7 @@ def users_uri() -> str | None:
 
 def own_database(store: Store) -> Path:
     """For a user with no server. It lies in this machine's cache if the store is remote."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "raybench")
-    return (store.files.folder or cache / make_key("mlflow", str(store))) / "mlflow.db"
+    return (store.files.folder or cache_folder() / make_key("mlflow", str(store))) / "mlflow.db"
 
 
 def database_uri(database: Path) -> str:

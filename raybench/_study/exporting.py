@@ -80,8 +80,7 @@ def register_setup(
                 "Only a transformer or an embedding model can be registered, alone or behind the "
                 "spell-checker. raybench cannot copy the rest of this set-up. Leave out --register."
             )
-        scored = [result for result in exported.results.all if result.score]
-        uri = register(name, results.plan, results.store, scored, exported.usage, Path(scratch))
+        uri = register(name, exported.results, exported.usage, Path(scratch))
         if folder:
             shutil.copytree(copy, folder, dirs_exist_ok=True)
     return exported.results, uri

@@ -1,7 +1,7 @@
 """Opening MLflow: the user's server, or else a SQLite file on this machine."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -60,6 +60,23 @@ def open_client(store: Store) -> Any:
     if not users_uri():
         Database.of(store).prepare()
     return MlflowClient(tracking_uri(store))
+
+
+def every_page(search: Callable[..., Any]) -> Iterator[Any]:
+    yield from (page := search())
+    while page.token:
+        yield from (page := search(page_token=page.token))
+
+
+@contextmanager
+def ignoring(error_code: str) -> Iterator[None]:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != error_code:
+            raise
 
 
 def first_cause(error: BaseException) -> str:

@@ -4,16 +4,16 @@ People may rename or delete the experiment and its runs, so both are known by th
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from typing import Any
 
 from mlflow.entities import ViewType
-from mlflow.exceptions import MlflowException
 
 from raybench._keys import make_key
 from raybench._store import Store
 from raybench._store.mlflow_access import users_uri
-from raybench._tracking.client import experiment_name, open_client
+from raybench._tracking.client import every_page, experiment_name, ignoring, open_client
 from raybench._tracking.database import Database
 from raybench._tracking.runs import Run
 from raybench._tracking.servers import note_server
@@ -60,12 +60,9 @@ class Experiment:
         """The id that new runs go to. A deleted experiment's name stays taken."""
         names = (self._name if n == 1 else f"{self._name[:240]} ({n})" for n in count(1))
         while not self._active:
-            try:
+            # If another driver has just made it, it is found now.
+            with ignoring("RESOURCE_ALREADY_EXISTS"):
                 self.client.create_experiment(next(names), self._own_artifacts, {_JOB: self._job})
-            except MlflowException as error:
-                # If another driver has just made it, it is found now.
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
             self.refresh()
         return str(self._active.experiment_id)
 
@@ -119,12 +116,8 @@ class Experiment:
         return [found]
 
     def _search(self, ids: list[str]) -> Iterator[Logged]:
-        token = None
-        while ids:
-            page = self.client.search_runs(ids, run_view_type=ViewType.ALL, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+        search = partial(self.client.search_runs, ids, run_view_type=ViewType.ALL)
+        return every_page(search) if ids else iter(())
 
 
 def is_active(logged: Logged) -> bool:

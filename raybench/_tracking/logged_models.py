@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow.entities import LoggedModelOutput
-from mlflow.exceptions import MlflowException
 
+from raybench._tracking.client import ignoring
 from raybench._tracking.experiment import Logged
 from raybench._tracking.models import Model
 from raybench._tracking.runs import Run
@@ -43,12 +43,9 @@ def log_model(client: Any, logged: Logged, run: Run, model: Model) -> str | None
 
 
 def _unless_deleted(client: Any, model_id: str) -> Any:
-    try:
+    with ignoring("RESOURCE_DOES_NOT_EXIST"):
         return client.get_logged_model(model_id)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return None
+    return None
 
 
 def _upload(client: Any, model_id: str, run_id: str, model: Model) -> None:

@@ -1,7 +1,6 @@
 """The mirror. It never stalls or fails a study: what it misses, the next run fills in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -92,11 +91,9 @@ class Mirror:
 
     def _runs(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         runs, by_fit = Runs(results.plan, self._store), results.by_fit()
-        # An object store answers slowly, but many requests at once.
-        with ThreadPoolExecutor(16) as pool:
-            heartbeats = list(pool.map(Heartbeats(self._store.files).of, by_fit))
-        for of_fit, attempts in zip(by_fit.values(), heartbeats, strict=True):
-            yield from runs.of_fit(of_fit, attempts)
+        heartbeats = Heartbeats(self._store.files).by_fit(by_fit)
+        for key, of_fit in by_fit.items():
+            yield from runs.of_fit(of_fit, heartbeats.get(key, []))
         yield from runs.of_curves(results, report)
 
     def _writer(self, name: str) -> "Writer":

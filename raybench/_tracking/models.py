@@ -77,7 +77,7 @@ def write_model(
     from raybench._tracking import internals
 
     assert result.fit
-    columns = plan.test_shard(result.cell).inputs or plan.datasets[result.cell.dataset].inputs
+    columns = plan.datasets[result.cell.dataset].inputs
     metadata = Metadata(signature=_signature(result, columns), **ids)
     internals.leave_input_to_the_model(metadata.signature)
     artifacts = {"code": "answering.py"} | ({} if place else {"export": "export"})

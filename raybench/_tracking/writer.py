@@ -99,7 +99,10 @@ class Writer:
             if is_active(self._client.get_run(run_id)):
                 raise
         if run.status == "RUNNING":
-            self._held.setdefault(run_id, {}).update(((p.metric, p.step), p.value) for p in missing)
+            written = {(point.metric, point.step): point.value for point in missing}
+            self._held.setdefault(run_id, {}).update(written)
+        else:
+            self._held.pop(run_id, None)
         self.experiment.remember(self._client.get_run(run_id))
 
     def _missing_points(self, logged: Logged, run: Run, points: list[Point]) -> list[Point] | None:
@@ -107,17 +110,14 @@ class Writer:
         params, run_id = texts(run.params), logged.info.run_id
         if any(params.get(name, value) != value for name, value in logged.data.params.items()):
             return None
-        held = self._held.pop(run_id, {})
-        for metric in {p.metric for p in points} & logged.data.metrics.keys() - {
-            m for m, _ in held
-        }:
+        held = self._held.setdefault(run_id, {})
+        unread = logged.data.metrics.keys() - {metric for metric, _ in held}
+        for metric in unread & {point.metric for point in points}:
             if metric.startswith((AVERAGE, LEVEL)):
                 held[metric, 0] = logged.data.metrics[metric]
             else:
                 history = self._client.get_metric_history(run_id, metric)
                 held |= {(metric, old.step): old.value for old in history}
-        if run.status == "RUNNING":
-            self._held[run_id] = held
         missing = []
         for point in points:
             if (value := held.get((point.metric, point.step))) is None:
@@ -141,11 +141,11 @@ class Writer:
         if in_place_of:
             tags |= in_place_of.data.tags
         # Each call to MLflow is a commit, so all that can go with this one does.
-        tags = texts(
-            tags | self._tags(run, tags) | {KEY: run.key, _DIGEST: run.digest}, LONGEST_TAG
-        )
+        tags |= self._tags(run, tags) | {KEY: run.key, _DIGEST: run.digest}
         start = run.start and milliseconds(run.start)
-        logged = self._client.create_run(experiment_id, start, tags, tags[_NAME])
+        logged = self._client.create_run(
+            experiment_id, start, texts(tags, LONGEST_TAG), tags[_NAME]
+        )
         self.experiment.remember(logged)
         self._created[run.key] = run
         if in_place_of:
@@ -197,7 +197,8 @@ class Writer:
         if run.artifacts:
             with TemporaryDirectory() as folder:
                 for path, content in run.artifacts.items():
-                    page = internals.with_working_links(content())
+                    is_page = path.endswith(".html")
+                    page = internals.with_working_links(content()) if is_page else content()
                     Path(folder, path).write_text(page, encoding="utf-8")
                 client.log_artifacts(run_id, folder)
         if run.status != "RUNNING":

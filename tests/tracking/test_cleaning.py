@@ -101,6 +101,6 @@ def test_registered_weights_stay_even_if_their_registry_is_not_at_hand(
 
 def test_no_weights_go_while_the_server_is_down(mirror, job, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
-    with pytest.raises(InputError, match="cannot say which weights are registered"):
+    with pytest.raises(InputError, match="cannot say which are registered"):
         clean(job, store=mirror.folder)
     assert len(with_weights(mirror)) == 2

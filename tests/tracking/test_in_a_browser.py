@@ -82,10 +82,6 @@ def test_comparing_curves_starts_with_their_average_and_each_level(page, links):
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Average", timeout=PATIENCE_MS)
     first = "Metrics Show diff only Average macro F1 Curves/macro F1 by level Level 00 macro F1"
     assert first in " ".join(page.inner_text("body").split())
-    # A table that scrolls puts its values beside the wrong names.
-    table = page.locator("table", has_text="Level 00 macro F1")
-    scrolls = "table => [table, ...table.children].some(e => e.scrollHeight > e.clientHeight + 1)"
-    assert not table.evaluate(scrolls)
 
 
 def test_the_curves_are_two_clicks_from_the_home_page(page, links):

@@ -10,7 +10,7 @@ import pytest
 from cluster.local import free_port
 from raybench._tracking.mirror import Mirror
 from tests.made_up_store import LABELS, MadeUp, scripted
-from tests.studies import mlflow_runs, wait_until
+from tests.studies import INTENTS, mlflow_runs, run_here, wait_until, write_job
 
 CURVE = "Curves/macro F1 by level"
 
@@ -131,6 +131,24 @@ def test_a_finished_curve_gets_the_report_of_the_finished_study(mirror):
     assert [mirror.report(run) for run in mirror.runs("curve")] == ["3 unfinished"]
     mirror.sync(models=models)
     assert [mirror.report(run) for run in mirror.runs("curve")] == ["0 unfinished"] * 2
+
+
+def test_a_users_own_noise_and_metric_show_also_when_added_later(mirror, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "def bot(texts): return ['ask_pay'] * len(texts)\n"
+        "def shout(texts, level, seed): return [text.upper() for text in texts]\n"
+        "def half(golds, answers): return [0.5] * len(golds)\n"
+    )
+    noise = {"name": "shout", "python": "own.py:shout", "levels": [0, 5]}
+    for dataset in INTENTS, INTENTS | {"metrics": [{"name": "half", "python": "own.py:half"}]}:
+        job = write_job(tmp_path, [{"python": "own.py:bot"}], dataset=dataset, noise=noise)
+        mirror.results = run_here(job, mirror.folder)
+        assert mirror.sync_results(mirror.results) is None
+    [curve] = (run for run in mirror.runs("curve") if "half" in run.data.metrics)
+    [fit] = mirror.runs("fit")
+    assert curve.data.params["noise"] == "shout"
+    assert mirror.history(curve, "half") == [(0, 0.5), (5, 0.5)]
+    assert [(row["noise"], row["half"]) for row in mirror.table(fit)] == [("shout", 0.5)] * 2
 
 
 def test_a_system_with_no_tokens_has_no_token_ratio(mirror):

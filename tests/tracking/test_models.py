@@ -124,6 +124,21 @@ def test_a_registered_export_outlives_the_store(project, registry):
     assert mlflow.pyfunc.load_model("models:/intents/1").predict(texts) == corrected
 
 
+def test_without_a_server_an_export_is_registered_in_the_store_and_can_be_tested(
+    project, monkeypatch
+):
+    monkeypatch.chdir(project)
+    done = invoke("export", project / "job.yaml", "--register", "own", "--defense", "none")
+    assert "is deleted with it" in " ".join(done.stderr.split())
+    keys = job_keys([{"mlflow": "models:/own/1"}], training={})
+    (project / "again.yaml").write_text(yaml.safe_dump(keys))
+    found, stored = (
+        run_here(project / job, project / "store") for job in ("again.yaml", "job.yaml")
+    )
+    assert texts_and_answers(found) == texts_and_answers(stored)
+    assert not (project / "mlflow.db").exists()
+
+
 class Always(mlflow.pyfunc.PythonModel):
     def predict(self, model_input, params=None):
         return pd.DataFrame({"intent": ["ask_pay"] * len(model_input["message"])})
