@@ -85,3 +85,11 @@ def test_a_long_fits_points_do_not_change_as_it_goes_on():
     whole = mean_losses(losses, 1000)
     assert (whole[0], whole[-1]) == ((3, 2), (1000, 1000))
     assert mean_losses(losses[:8], 1000) == whole[:2]
+
+
+def test_with_a_server_a_link_is_printed_once_a_fit_shows(new_store, server_address, capsys):
+    mirror = new_store("store")
+    waiting = mirror.fill(MadeUp(state=lambda cell: "missing"), **JOB)
+    with heart_of(waiting) as heart, Mirror(waiting.store).following(waiting.plan):
+        train_until_shown(mirror, heart, [0.9])
+    assert capsys.readouterr().err.count(f"{server_address}/#/experiments/") == 1
