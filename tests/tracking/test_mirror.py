@@ -237,9 +237,9 @@ def test_the_caller_keeps_its_own_mlflow_settings(mirror, monkeypatch, caplog):
     ],
 )
 def test_only_databricks_gets_an_absolute_name(mirror, monkeypatch, uri, job, experiment):
-    local = mirror.client
     # With no server to place them, MLflow writes artifacts under the working folder.
     monkeypatch.chdir(mirror.folder)
+    local = mirror.client
     monkeypatch.setattr("raybench._tracking.experiment.open_client", lambda store: local)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     assert mirror.sync(noise={"levels": [0]}, name=job) is None
