@@ -1,14 +1,17 @@
 # ray up cluster/aws.yaml
 #
-# A CPU head, and spot workers with four GPUs each that start from zero. Replace each value in
-# capitals. docs/guides/cluster.md says what the AMI, the subnet, the security group and the roles need.
+# A head, and CPU and GPU workers that start from zero. Replace each value in capitals.
+# docs/guides/cluster.md says what the quota, the AMI, the subnet, the security group and the roles need.
 cluster_name: raybench
 auth_mode: token
-max_workers: 8
+max_workers: 10
+upscaling_speed: 1.0
 idle_timeout_minutes: 5
 
 provider:
-  type: aws
+  # Ray's own AWS provider, with `Fallbacks` added. `ray up` needs raybench[server] installed.
+  type: external
+  module: raybench._engine.ec2.WithFallbacks
   region: us-west-2
   # No node gets a public address, so run `ray up` from inside the VPC or over a VPN.
   use_internal_ips: true
@@ -18,7 +21,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: REGISTRY/raybench:0.2.0
+  image: REGISTRY/raybench:VERSION
   container_name: raybench
   run_options: ["--ulimit nofile=65536:65536"]
 
@@ -38,6 +41,15 @@ available_node_types:
         SecurityGroupIds: [SECURITY_GROUP_ID]
         BlockDeviceMappings:
           - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, VolumeType: gp3, Encrypted: true}}
+  # For making noise and tokenising, which would otherwise start GPU nodes.
+  cpu:
+    min_workers: 0
+    max_workers: 2
+    resources: {CPU: 16}
+    node_config:
+      <<: *every_node
+      InstanceType: m6i.4xlarge
+      IamInstanceProfile: {Name: WORKER_INSTANCE_PROFILE}
   gpu:
     min_workers: 0
     max_workers: 8
@@ -47,8 +59,19 @@ available_node_types:
       InstanceType: g5.12xlarge
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: WORKER_INSTANCE_PROFILE}
+      # Tried in order when EC2 refuses, for want of capacity or of quota. Each has the `resources`
+      # above. The last is on demand: remove it to wait for spot nodes instead.
+      Fallbacks:
+        - {InstanceType: g6.12xlarge}
+        - {InstanceMarketOptions: null}
 
-# The image has everything. Ray's own default commands would install a nightly build.
+# The image has everything, and an external provider has no defaults.
+file_mounts: {}
+file_mounts_sync_continuously: false
+cluster_synced_files: []
+rsync_exclude: []
+rsync_filter: []
+initialization_commands: []
 setup_commands: []
 head_setup_commands: []
 worker_setup_commands: []

@@ -1,7 +1,16 @@
 # kubectl apply --filename cluster/rayjob.yaml
 #
-# Runs the paper's job on GPU pods that start from zero, and then removes the cluster. It needs
+# Runs the paper's job on CPU and GPU pods that start from zero, and then removes the cluster. It needs
 # KubeRay 1.5.1 or later. Replace each value in capitals.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  # Every pod runs as this account. KubeRay adds the rights that its autoscaler needs.
+  name: raybench
+  annotations:
+    # On EKS, a role that can use the store, so that no pod holds a key. Elsewhere, remove this.
+    eks.amazonaws.com/role-arn: STORE_ROLE_ARN
+---
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -21,14 +30,15 @@ spec:
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
+          serviceAccountName: raybench
           restartPolicy: Never
           containers:
             - name: head
-              image: &image REGISTRY/raybench:0.2.0
-              # The AWS variables, MLFLOW_TRACKING_URI and HF_TOKEN, as far as you need them:
+              image: &image REGISTRY/raybench:VERSION
+              # MLFLOW_TRACKING_URI, HF_TOKEN and the AWS variables, as far as you need them:
               # kubectl create secret generic raybench --from-env-file=FILE
               envFrom: &secret
-                - secretRef: {name: raybench}
+                - secretRef: {name: raybench, optional: true}
               # With these the preflight reads the worker groups, which have no pod yet.
               env:
                 - name: RAY_CLUSTER_NAME
@@ -39,6 +49,24 @@ spec:
                 requests: {cpu: "2", memory: 12Gi}
                 limits: {cpu: "2", memory: 12Gi}
     workerGroupSpecs:
+      # For making noise and tokenising, which would otherwise start GPU pods.
+      - groupName: cpu
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 2
+        rayStartParams: {}
+        template:
+          spec:
+            serviceAccountName: raybench
+            restartPolicy: Never
+            containers:
+              - name: worker
+                image: *image
+                envFrom: *secret
+                resources:
+                  requests: {cpu: "14", memory: 48Gi}
+                  limits: {cpu: "14", memory: 48Gi}
+      # Kubernetes' own autoscaler chooses the machines, and whether they are spot or on demand.
       - groupName: gpu
         replicas: 0
         minReplicas: 0
@@ -46,6 +74,7 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            serviceAccountName: raybench
             restartPolicy: Never
             tolerations:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -3,13 +3,19 @@
 import json
 import re
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 import yaml
+from botocore.exceptions import ClientError
+from botocore.validate import validate_parameters
 from ray.autoscaler._private import commands
 from ray.autoscaler._private.aws import config as aws
+from ray.autoscaler._private.providers import _get_node_provider_cls
 from ray.autoscaler._private.util import prepare_config
+from ray.autoscaler.node_launch_exception import NodeLaunchException
 from ray.autoscaler.node_provider import NodeProvider
+from ray.autoscaler.v2.instance_manager.config import AutoscalingConfig
 
 from tests.studies import ROOT
 
@@ -123,3 +129,59 @@ def test_ray_never_falls_back_on_its_own_old_machine_image():
     aws._check_ami(config := cluster())
     images = {kind["node_config"]["ImageId"] for kind in config["available_node_types"].values()}
     assert images.isdisjoint(aws.DEFAULT_AMI.values())
+
+
+class Ec2:
+    """It has some instances of each type, on the spot market and on demand."""
+
+    def __init__(self, client, stock):
+        self.shape = client.meta.service_model.operation_model("RunInstances").input_shape
+        self.stock, self.started = stock, []
+
+    def create_instances(self, **request):
+        validate_parameters(request, self.shape)
+        market = request.get("InstanceMarketOptions", {"MarketType": "on demand"})["MarketType"]
+        kind = f"{request['InstanceType']} {market}"
+        if not (count := min(request["MaxCount"], self.stock.get(kind, 0))):
+            refusal = {"Code": "InsufficientInstanceCapacity", "Message": "There is none."}
+            raise ClientError({"Error": refusal}, "RunInstances")
+        self.started += [kind] * count
+        state = {"state": {"Name": "pending"}, "state_reason": None}
+        names = [f"{kind} {number}" for number in range(count)]
+        return [SimpleNamespace(id=name, instance_id=name, **state) for name in names]
+
+
+def start_three_gpu_nodes(stock):
+    """As the head's autoscaler would. Returns the kind of each node that started."""
+    config = AutoscalingConfig(cluster(), skip_content_hash=True)
+    keys = {"aws_credentials": {"aws_access_key_id": "none", "aws_secret_access_key": "none"}}
+    settings = config.get_provider_config() | keys
+    provider = _get_node_provider_cls(settings)(settings, "raybench")
+    provider.ec2_fail_fast = ec2 = Ec2(provider.ec2.meta.client, stock)
+    provider.create_node_with_resources_and_labels(
+        config.get_cloud_node_config("gpu"), {}, 3, config.get_node_resources("gpu"), {}
+    )
+    return ec2.started
+
+
+SPOT, OTHER_SPOT, ON_DEMAND = "g5.12xlarge spot", "g6.12xlarge spot", "g5.12xlarge on demand"
+
+
+@pytest.mark.parametrize(
+    ("stock", "started"),
+    [
+        ({SPOT: 9, OTHER_SPOT: 9, ON_DEMAND: 9}, [SPOT] * 3),
+        ({OTHER_SPOT: 9, ON_DEMAND: 9}, [OTHER_SPOT] * 3),
+        ({ON_DEMAND: 9}, [ON_DEMAND] * 3),
+        ({SPOT: 1, OTHER_SPOT: 1, ON_DEMAND: 9}, [SPOT, OTHER_SPOT, ON_DEMAND]),
+        ({SPOT: 1}, [SPOT]),
+    ],
+)
+def test_nodes_on_demand_start_only_where_no_spot_node_is_left(stock, started):
+    assert start_three_gpu_nodes(stock) == started
+
+
+def test_the_autoscaler_hears_that_ec2_has_no_node_at_all():
+    with pytest.raises(NodeLaunchException) as refusal:
+        start_three_gpu_nodes({})
+    assert refusal.value.category == "InsufficientInstanceCapacity"

@@ -68,11 +68,46 @@ def test_the_aws_cluster_is_valid_closed_and_scales_from_zero():
     assert (config["auth_mode"], config["provider"]["use_internal_ips"]) == ("token", True)
     kinds = config["available_node_types"]
     assert all(kind["node_config"]["SecurityGroupIds"] for kind in kinds.values())
-    assert kinds["gpu"]["min_workers"] == 0
+    assert not any(kind.get("min_workers") for kind in kinds.values())
+    assert config["max_workers"] == kinds["cpu"]["max_workers"] + kinds["gpu"]["max_workers"]
+
+
+def test_no_cluster_file_names_a_release_of_the_image():
+    """It would soon be an old one."""
+    texts = [path.read_text() for path in (ROOT / "cluster").iterdir() if path.is_file()]
+    assert set(re.findall(r"REGISTRY/raybench:(\S+)", "".join(texts))) == {"VERSION"}
+
+
+def kubernetes_objects():
+    objects = yaml.safe_load_all((ROOT / "cluster" / "rayjob.yaml").read_text())
+    return {found["kind"]: found for found in objects}
+
+
+def test_every_pod_runs_as_the_service_account():
+    objects = kubernetes_objects()
+    cluster = objects["RayJob"]["spec"]["rayClusterSpec"]
+    groups = [cluster["headGroupSpec"], *cluster["workerGroupSpecs"]]
+    accounts = {group["template"]["spec"].get("serviceAccountName") for group in groups}
+    assert accounts == {objects["ServiceAccount"]["metadata"]["name"]}
+
+
+def test_kuberays_autoscaler_finds_cpu_and_gpu_workers_that_start_from_zero():
+    from ray.autoscaler._private.kuberay import autoscaling_config
+
+    cluster = {
+        "metadata": {"name": "raybench", "namespace": "default"},
+        "spec": kubernetes_objects()["RayJob"]["spec"]["rayClusterSpec"],
+    }
+    config = autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)
+    found = {
+        name: (kind["min_workers"], kind["resources"]["CPU"], kind["resources"].get("GPU", 0))
+        for name, kind in config["available_node_types"].items()
+    }
+    assert found == {"headgroup": (0, 0, 0), "cpu": (0, 14, 0), "gpu": (0, 16, 4)}
 
 
 def test_the_ray_job_keeps_its_token_and_the_tested_ray():
-    cluster = cluster_file("rayjob.yaml")["spec"]["rayClusterSpec"]
+    cluster = kubernetes_objects()["RayJob"]["spec"]["rayClusterSpec"]
     assert cluster["authOptions"] == {"mode": "token"}
     assert f"\nray=={cluster['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
 
