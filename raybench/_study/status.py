@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from raybench._job import Job
-from raybench._plan import Cell, Plan
-from raybench._store import Store
+from raybench._plan import Cell, Plan, make_plan
+from raybench._plan.expand import plan_key
+from raybench._store import Purpose, Store
 from raybench._store.attempts import MANIFEST
 from raybench._store.heartbeats import Heartbeat, Heartbeats, RunHeartbeat, is_running
-from raybench._study.reading import plan_of
+from raybench._study.resolving.resolver import Resolver
 from raybench._upgrading.plans import SavedPlan
 
 FitState = Literal["done", "running", "waiting", "failed"]
@@ -88,10 +91,12 @@ class StatusReader:
         )
 
     def _find_plan(self) -> None:
-        """The saved one has the keys that the run really uses."""
-        plan = plan_of(self._job, self._store)
-        saved = SavedPlan(content).plan if (content := self._store.plan(plan.key)) else None
-        self.plan: Plan = saved or plan
+        """The saved one has the keys that the run really uses, and is quicker than planning."""
+        with TemporaryDirectory(prefix="raybench-") as scratch:
+            inputs = Resolver(self._job, self._store, Purpose.READ, Path(scratch)).inputs()
+            content = self._store.plan(plan_key(self._job, inputs))
+            saved = SavedPlan(content).plan if content else None
+            self.plan: Plan = saved or make_plan(self._job, inputs)
         self._has_started = saved is not None
 
     def _predictions(self) -> dict[str, list[set[str]]]:
