@@ -51,7 +51,7 @@ class Attempted(TypedDict):
     cores: float
     gpus: float
     #: `Trial.workload`, and the work and the seconds of each phase that it has completed.
-    workload: str
+    workload: list[str]
     phases: dict[str, tuple[float, float]]
     #: The training steps that are done, and their total. Both are 0 if nothing trains.
     step: int

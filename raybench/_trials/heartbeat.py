@@ -78,7 +78,7 @@ class Heart(_Beating):
             device=None,
             cores=0,
             gpus=0,
-            workload="",
+            workload=[],
             phases={},
             step=0,
             steps=0,
@@ -93,7 +93,7 @@ class Heart(_Beating):
     def begins(self, trial: Trial, worker: Worker) -> None:
         """Until the system is loaded, only this worker's share is known."""
         waits = trial.fit.needs is Needs.CONNECTION
-        self._heartbeat["workload"], self._gpu_share = trial.workload, worker.gpu_share or 1
+        self._heartbeat["workload"], self._gpu_share = [*trial.workload], worker.gpu_share or 1
         self._heartbeat["cores"] = 0 if waits else worker.threads or 1
         self._heartbeat["gpus"] = self._gpu_share if worker.gpu and not waits else 0
 
