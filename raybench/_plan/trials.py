@@ -12,12 +12,12 @@ from raybench._systems.worker import LocalFiles
 
 #: A system with no weights of its own is taken to cost as much as a small transformer's bytes.
 _USUAL_SIZE = 10**7
-#: Typos about double the number of tokens at this level.
+#: Typos about double the number of tokens at this level. Further ones add ever fewer.
 _DOUBLING_LEVEL = 25
 #: Of English, and the tokens that mark a text's start and end.
 _CHARACTERS_A_TOKEN, _MARKS = 4.5, 2
 #: On a CPU, a step of the optimiser takes about as long as training on this many tokens.
-_TOKENS_A_STEP = 100
+_TOKENS_A_STEP = 200
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class Trial:
         return self.training + self.testing
 
     @property
-    def workload(self) -> str:
-        """Trials with the same one get through their work at about the same speed."""
+    def workload(self) -> tuple[str, str]:
+        """Its model and its task. Trials with the same ones work at about the same speed."""
         fit, searches = self.fit, any(test.prediction.search for test in self.tests.values())
-        parts = fit.system.kind, fit.system.about.revision, fit.parameters.get("precision")
-        return " ".join(map(str, (*parts, fit.task))) + (" search" if searches else "")
+        model = f"{fit.system.kind} {fit.system.about.revision} {fit.parameters.get('precision')}"
+        return model, f"{fit.task} search" if searches else fit.task
 
     def work_to_test(self, keys: Iterable[str]) -> float:
         return _testing(self.fit, (self.tests[key] for key in keys))
@@ -111,6 +111,7 @@ def _testing(fit: Fit, tests: Iterable[Test]) -> float:
 
 def _tokens(shard: Shard, max_length: int | None) -> float:
     """An estimate, since planning loads no tokenizer."""
-    growth = 1 + fmean(shard.typos.levels) / _DOUBLING_LEVEL if shard.typos else 1
+    level = fmean(shard.typos.levels) if shard.typos else 0
+    growth = 1 + 2 * level / (level + _DOUBLING_LEVEL)
     tokens = growth * shard.characters / _CHARACTERS_A_TOKEN + _MARKS * shard.rows
     return min(tokens, max_length * shard.rows) if max_length else tokens
