@@ -8,7 +8,6 @@ def gpu_meter() -> Callable[[], tuple[float | None, float]]:
 
     Any thread may call it. The memory is this process's, since trials may share a card.
     """
-    import pynvml
     import torch
 
     device = torch.cuda.current_device()
@@ -17,7 +16,7 @@ def gpu_meter() -> Callable[[], tuple[float | None, float]]:
         memory = torch.cuda.memory_reserved(device) / 1e6
         try:
             return torch.cuda.utilization(device), memory
-        except pynvml.NVMLError:  # A MIG slice reports no load.
+        except Exception:  # A MIG slice reports no load, nor does AMD's card without its library.
             return None, memory
 
     return measure
