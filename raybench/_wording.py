@@ -30,8 +30,8 @@ def counted(count: int, noun: str) -> str:
 
 def device_time(device: str, *hours: float) -> str:
     """Such as `1.5 GPU-hours`, or for two amounts `20 to 45 core-minutes`."""
-    most = max(hours)
-    unit, per_hour = ("hours", 1) if most >= 1 else ("minutes", 60)
-    amounts = (amount * per_hour for amount in hours)
+    units = ("hours", 1), ("minutes", 60), ("seconds", 3600)
+    unit, per_hour = next((unit for unit in units if max(hours) * unit[1] >= 1), units[-1])
+    amounts = (round(amount * per_hour, 1) for amount in hours)
     figures = (f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}" for amount in amounts)
     return f"{' to '.join(figures)} {device}-{unit}"

@@ -75,6 +75,15 @@ def test_a_failure_has_the_node_that_its_cause_names(planted):
     assert (failed["state"], failed["node"], failed["cause"]) == ("failed", "sick", "no model")
 
 
+@pytest.mark.parametrize(
+    ("hours", "words"),
+    [(1234.5678, "1,235 GPU-hours"), (0.5, "30 GPU-minutes"), (1e-9, "0 GPU-seconds")],
+)
+def test_the_time_used_is_in_a_unit_that_suits_it(planted, hours, words):
+    planted.attempt(5, hours)
+    assert f"Used: {words}." in planted.status().stdout
+
+
 def test_a_run_that_waits_for_nodes_is_running(planted):
     planted.run(seconds_left=None)
     assert planted.status().stdout.startswith("study is running.\n")
