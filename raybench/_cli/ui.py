@@ -18,12 +18,12 @@ Port = Annotated[
 def ui(store: StoreOption = None, port: Port = None) -> None:
     """Bring MLflow up to date with the store, and print the link that shows the curves."""
     from raybench._analysis.results import Results
+    from raybench._plan.saved_plans import saved_plans
     from raybench._store import Store
     from raybench._study.pages import Pages
     from raybench._tracking.client import users_server
     from raybench._tracking.mirror import Mirror
     from raybench._tracking.ui import serving
-    from raybench._upgrading.plans import saved_plans
 
     opened = Store(store)
     studies = [

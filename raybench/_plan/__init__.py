@@ -1,4 +1,4 @@
-"""From a job to its shards, fits and predictions, each under its key. Reads and writes nothing."""
+"""From a job to its shards, fits and predictions, each under its key. It writes nothing."""
 
 from raybench._plan.curves import curve_key
 from raybench._plan.expand import Inputs, make_plan

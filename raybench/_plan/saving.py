@@ -35,16 +35,19 @@ def editions_in(plan: Plan) -> dict[str, int]:
 
 
 def from_json(saved: dict[str, Any]) -> Plan:
+    """The first plans name no kind of system or defence, and call a defence `spelling`."""
     saved = copy.deepcopy(saved)
     for fit in saved["fits"].values():
-        fit["system"] = _adapter(system_class(fit["kind"])).validate_python(fit)
+        fit["system"] = _adapter(system_class(fit.get("kind", "head"))).validate_python(fit)
     for prediction in saved["predictions"].values():
         prediction["options"] = {
             k: v for k, v in prediction.items() if v and k not in ("shard", "search", "scoring")
         }
-    for shard in (shard for shard in saved["shards"].values() if shard["defense"]):
-        kind = DEFENSES.get(shard["defense"]["kind"], OwnDefense)
-        shard["defense"] = _adapter(kind).validate_python(shard["defense"])
+    for shard in saved["shards"].values():
+        if defense := shard.get("defense") or shard.get("spelling"):
+            kind = DEFENSES.get(defense.get("kind", "spellcheck"), OwnDefense)
+            defense = _adapter(kind).validate_python(defense)
+        shard["defense"] = defense
     plan: Plan = _adapter(Plan).validate_python(saved)
     return plan
 

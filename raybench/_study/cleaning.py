@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from raybench._analysis.results import Results
+from raybench._plan.saved_plans import saved_plans
 from raybench._store import Store
 from raybench._store.attempts import MANIFEST
 from raybench._store.heartbeats import Heartbeats, is_running
-from raybench._upgrading.plans import saved_plans
 
 #: Nothing shows whether a folder is still being written, so it must lie untouched for this long.
 _ABANDONED_SECONDS = 24 * 3600

@@ -11,13 +11,13 @@ from raybench._analysis.results import Results
 from raybench._console import warn
 from raybench._job import Job, file_of, folder_of
 from raybench._plan import Plan, make_plan
+from raybench._plan.saved_plans import SavedPlan
 from raybench._store import Purpose, Store
 from raybench._study.edited_files import edited_since, with_edited_helpers
 from raybench._study.own_metrics import unscored
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.resolver import Resolver
 from raybench._upgrading.outdated import outdated_cells
-from raybench._upgrading.plans import SavedPlan
 from raybench._wording import listing
 
 Location = str | os.PathLike[str]

@@ -14,10 +14,10 @@ from raybench._answers.asking_again import Stored, answer_of
 from raybench._attack import with_typos_found
 from raybench._keys import request_key
 from raybench._plan import Cell, Plan
+from raybench._plan.saved_plans import saved_plans
 from raybench._store import AnswerLog, Store
 from raybench._systems.base import Loaded
 from raybench._tasks import TASKS, Task, each_row
-from raybench._upgrading.plans import saved_plans
 
 T = TypeVar("T")
 #: How often a change that could turn a check may escape.

@@ -11,6 +11,7 @@ import pyarrow as pa
 from raybench._attack import with_typos_found
 from raybench._keys import make_key, request_key
 from raybench._plan import Plan
+from raybench._plan.saved_plans import saved_plans
 from raybench._reading.reader import CUT_SHORT
 from raybench._reading.thinking import has_thinking
 from raybench._store import AnswerLog, Attempt, Facts, Files, Reply, Store
@@ -22,7 +23,6 @@ from raybench._systems.http.service import Service
 from raybench._systems.llm.local import LocalModel
 from raybench._systems.replies.loaded import ANSWERS, reading_key
 from raybench._tasks import TASKS, Task, each_row
-from raybench._upgrading.plans import saved_plans
 from raybench._upgrading.predictions import as_given, carry_over, may_be_an_error, may_merge
 
 #: Reads one older form of some replies, with the facts about the system that gave them.

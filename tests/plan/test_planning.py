@@ -9,11 +9,10 @@ from raybench._analysis.results import Results
 from raybench._data import Dataset, Split
 from raybench._job import comparisons, named_noises
 from raybench._noise import load_noise
-from raybench._plan import make_plan, to_json
+from raybench._plan import from_json, make_plan, to_json
 from raybench._store import Store
 from raybench._study.preparing import to_do
 from raybench._systems.pretrained.facts import ModelFacts
-from raybench._upgrading.plans import read_plan
 from tests.planning import inputs_of
 
 BERT = ModelFacts("abc", "bert", files=("config.json",), size=100)
@@ -144,4 +143,4 @@ def test_a_saved_plan_comes_back_the_same():
     plan = plan_of(
         protocols=["mixed", "matrix"], defenses=["spellcheck"], noise={"levels": [0, 2.5]}
     )
-    assert read_plan(json.loads(json.dumps(to_json(plan)))) == plan
+    assert from_json(json.loads(json.dumps(to_json(plan)))) == plan

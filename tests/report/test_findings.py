@@ -123,11 +123,11 @@ def test_every_command_runs_as_pasted_into_a_shell_in_another_folder(page, tmp_p
 
 def test_a_report_that_is_rebuilt_from_the_store_alone_is_the_same(job):
     from raybench._analysis.results import Results
+    from raybench._plan import from_json
     from raybench._store import Store
-    from raybench._upgrading.plans import read_plan
 
     [saved] = (store := Store(job.parent / "store")).plans()
-    rebuilt = Results.read(read_plan(saved), store, saved["job_file"])
+    rebuilt = Results.read(from_json(saved), store, saved["job_file"])
     assert html_report(rebuilt) == job.with_name("report.html").read_text()
 
 

@@ -11,10 +11,10 @@ from raybench._defenses.base import Defense
 from raybench._defenses.spec import DefenseSpec
 from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
 from raybench._plan import Plan
+from raybench._plan.saved_plans import SavedPlan, saved_plans
 from raybench._plugins import MetricSpec
 from raybench._store import Store
 from raybench._systems.base import System
-from raybench._upgrading.plans import SavedPlan, saved_plans
 
 
 class EarlierRuns:
