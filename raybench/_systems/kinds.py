@@ -1,10 +1,12 @@
 """The kinds of system."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from raybench._keys import make_key
 from raybench._systems.base import ModelSpec, Request, System
-from raybench._systems.encoder.spec import EncoderSpec
+from raybench._systems.encoder.spec import Encoder, EncoderSpec
 from raybench._systems.encoder.suitability import IsALanguageModel, IsAnEmbeddingModel
 from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.http.served import ServedSpec
@@ -42,3 +44,12 @@ def resolve(spec: ModelSpec, request: Request) -> System:
         return LocalSpec.model_validate(spec.model_dump()).resolve(request)
     except IsAnEmbeddingModel:
         return SearchSpec.model_validate(spec.model_dump()).resolve(request)
+
+
+def with_earlier_recipe(system: System, earlier: System | None) -> System:
+    """A job keeps the recipe of its last run, in which the same entry was `earlier`."""
+    if isinstance(system, Encoder) and isinstance(earlier, Encoder):
+        as_before = replace(system, recipe=earlier.recipe)
+        if make_key("system", as_before) == make_key("system", earlier):
+            return as_before
+    return system

@@ -29,9 +29,8 @@ from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.rates import Rates
 from raybench._study.resolving.uris import fetch_inputs
 from raybench._systems.base import Changeable, Request, System
-from raybench._systems.kinds import resolve
+from raybench._systems.kinds import resolve, with_earlier_recipe
 from raybench._upgrading.pins import UpgradingPins
-from raybench._upgrading.recipes import with_earlier_recipe
 
 #: In place of the key of a metric whose file is absent. No score has it.
 _NOT_FOUND = "not-found"
