@@ -14,7 +14,7 @@ from raybench._store import Store
 from raybench._systems.base import Changeable
 from raybench._systems.helpers import edited_helpers
 from raybench._tasks import TASKS
-from raybench._upgrading.answers import log_facts
+from raybench._upgrading.reading import log_facts
 
 
 def named_files(job: Job) -> dict[str, str]:

@@ -27,7 +27,7 @@ from raybench._systems.base import Changeable, Loaded, System
 from raybench._systems.function.spec import Function
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
-from raybench._upgrading.answers import whole_answer_log
+from raybench._upgrading.reading import whole_answer_log
 from raybench._wording import counted, listing
 
 #: The names of a data set, a model and a defence.
@@ -49,6 +49,10 @@ class _Subject:
     @property
     def is_a_defense(self) -> bool:
         return self.task is None
+
+    @property
+    def log(self) -> str:
+        return self.system.log(self.task)
 
     @property
     def name(self) -> str:
@@ -97,7 +101,9 @@ def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan
     near = margins(job.checks, Results.read(plan, store, file_of(job))) if is_checked else {}
     for key in _subjects(plan):
         subject, changes = _subjects(plan)[key], []
-        while (doubt := _doubt(plan, subject, store, near)) and doubt.has_changed:
+        while doubt := _doubt(plan, subject, store, store.answer_log(subject.log), near):
+            if not doubt.has_changed:
+                break
             changes.append(doubt)
             # Another job may already have met the system as it is now.
             edition = max((subject.system.edition or 1) + 1, latest_edition(store, key))
@@ -117,7 +123,11 @@ def doubts(
     subjects = (
         subject for subject in _subjects(plan).values() if {*map(_setup, subject.cells)} & {*wanted}
     )
-    return list(filter(None, (_doubt(plan, subject, store, near) for subject in subjects)))
+    found = (
+        _doubt(plan, subject, store, whole_answer_log(store, subject.log), near)
+        for subject in subjects
+    )
+    return list(filter(None, found))
 
 
 def withheld(results: Results, found: list[Doubt]) -> Results:
@@ -132,9 +142,11 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
     return replace(results, all=list(map(checked, results.all)), outdated=frozenset())
 
 
-def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, float]) -> Doubt | None:
+def _doubt(
+    plan: Plan, subject: _Subject, store: Store, log: AnswerLog, near: Mapping[Cell, float]
+) -> Doubt | None:
     """`near` has how far each checked cell's score must move to turn a check."""
-    log, by_fit = whole_answer_log(store, subject.system.log(subject.task)), plan.cells_by_fit()
+    by_fit = plan.cells_by_fit()
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
     stored = (result for fit in fits for result in read_fit(store, by_fit[fit]))
     has_results = any(result.score and result.cell in subject.cells for result in stored)

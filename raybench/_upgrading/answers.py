@@ -15,7 +15,7 @@ from raybench._plan.saved_plans import saved_plans
 from raybench._reading.reader import CUT_SHORT
 from raybench._reading.thinking import has_thinking
 from raybench._store import AnswerLog, Attempt, Facts, Files, Reply, Store
-from raybench._systems.base import Changeable, System
+from raybench._systems.base import System
 from raybench._systems.function.loaded import arguments
 from raybench._systems.function.spec import Function
 from raybench._systems.http.served import ServedModel
@@ -31,36 +31,19 @@ Source = Callable[[], tuple[Mapping[str, Reply], Facts]]
 
 def fill_answer_logs(store: Store) -> None:
     """Every log, and then the predictions that today's reader would only make again."""
-    for name, sources in _sources(store).items():
-        _fill(store.answer_log(name), sources)
+    for name, sources in older_sources(store).items():
+        fill(store.answer_log(name), sources)
     for plan in filter(None, (saved.plan for saved in saved_plans(store))):
         carry_over(store, plan)
 
 
-def whole_answer_log(store: Store, name: str) -> AnswerLog:
-    """Also from a store that is only read, and so has not been upgraded."""
-    log = store.answer_log(name)
-    if not store.last_upgrade():
-        _fill(log, _sources(store).get(name, {}))
-    return log
-
-
-def log_facts(store: Store, system: Changeable, task: Task | None) -> Facts:
-    """Without reading any reply. A store that has not been upgraded has them in an older log."""
-    names = [system.log(task)]
-    if task and isinstance(system, Function) and not store.last_upgrade():
-        names.append(_old_log_name(system, task))
-    logs = (AnswerLog(store.files, name, is_read_only=True, facts_only=True) for name in names)
-    return next((log.facts for log in logs if log.facts), {})
-
-
-def _old_log_name(system: Function | Service, task: Task) -> str:
+def old_log_name(system: Function | Service, task: Task) -> str:
     """Those logs held answers, so their names cover the settings by which a reply is read."""
     key = make_key(system.kind, [task.name, replace(system, edition=None)])
     return key + (f"-{system.edition}" if system.edition else "")
 
 
-def _fill(log: AnswerLog, sources: Mapping[str, Source]) -> None:
+def fill(log: AnswerLog, sources: Mapping[str, Source]) -> None:
     """Where two sources disagree, the older stays. Asking the system again then shows a change."""
     merged: dict[str, Reply] = {}
     for replies, facts in (read() for read in sources.values()):
@@ -71,7 +54,7 @@ def _fill(log: AnswerLog, sources: Mapping[str, Source]) -> None:
     log.add(merged)
 
 
-def _sources(store: Store) -> dict[str, dict[str, Source]]:
+def older_sources(store: Store) -> dict[str, dict[str, Source]]:
     """By the name of today's log, and then by a name of their own, the oldest first."""
     found: dict[str, dict[str, Source]] = {}
     for name in _folders(store, "replies"):
@@ -82,7 +65,7 @@ def _sources(store: Store) -> dict[str, dict[str, Source]]:
         for key, fit in plan.fits.items():
             system, task = fit.system, TASKS[fit.task]
             if isinstance(system, Function | Service):
-                old = _old_log_name(system, task)
+                old = old_log_name(system, task)
                 own = found.setdefault(system.log(task), {})
                 own[old] = partial(_logged_answers, store, old, system, task)
                 # Plans that were saved with their `editions` have always had a log.

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import raybench
+from raybench._store import Pins, Purpose, Store
+from raybench._upgrading.reading import OlderPins
+from raybench._upgrading.step import upgrade
 from tests.studies import DATA, succeed
 
 
@@ -44,3 +47,20 @@ def test_its_results_outlive_its_pins(released):
     rows = raybench.load_results(released / "job.yaml", released / "store")
     shutil.rmtree(released / "store" / "pins")
     assert raybench.load_results(released / "job.yaml", released / "store") == rows != []
+
+
+@pytest.mark.parametrize(
+    ("outputs", "heads"), [(["joy", "anger"], ["multilabel"]), (["LABEL_0", "LABEL_1"], [])]
+)
+def test_its_pin_of_a_multi_label_model_has_a_head_before_and_after_the_upgrade(
+    released, outputs, heads
+):
+    path = released / "store" / "pins" / "model-991da3f22e544eab398d.json"
+    pin = json.loads(path.read_text())
+    pin["facts"]["outputs"] = outputs
+    path.write_text(json.dumps(pin))
+    expected = pin["facts"] | {"trained_heads": heads}
+    store = Store(released / "store")
+    assert OlderPins(store, "job", Purpose.READ).get(path.stem) == expected
+    upgrade(store.for_writing())
+    assert Pins(store, "job", Purpose.RUN).get(path.stem) == expected
