@@ -32,7 +32,8 @@ def encoder_instructions(
     is_named = dict(enumerate(labels)) == {
         int(index): label for index, label in config.get("id2label", {}).items()
     }
-    names = "load", "truncate" if head.truncates else "windows", head.name
+    reading = "truncate" if head.truncates else "windows"
+    names = "load", reading, *(["labels"] if head.picks_a_label else []), head.name
     snippet = "".join((_SNIPPETS / f"{name}.txt").read_text() for name in names)
     lengths = {"num_beams": beams, "max_new_tokens": max_summary_length}
     code = Template(snippet).substitute(

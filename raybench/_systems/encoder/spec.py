@@ -1,7 +1,7 @@
 """A transformer with a head: the system, and its entry in a job."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,6 +16,7 @@ from raybench._systems.encoder.heads.base import Codec, Head
 from raybench._systems.encoder.outputs import Reuse, reuse
 from raybench._systems.encoder.suitability import check_architecture, check_trained
 from raybench._systems.pretrained.catalogue import MODELS, model_name
+from raybench._systems.pretrained.facts import ModelFacts
 from raybench._systems.pretrained.resolving import Pretrained, PretrainedSpec, find_pretrained
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from raybench._systems.encoder.loaded import LoadedEncoder
 
 
-#: A model that is only tested reads as much as it can, as it would in production.
+#: What a model that is only tested reads, unless it was saved with a length.
 AUDIT_LENGTH = 512
 #: Only a task that has a default for these uses them.
 _DECODING_KEYS = ("max_summary_length", "beams")
@@ -52,11 +53,15 @@ class Encoder(System):
     output_names: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
     head_note: str | None = field(default=None, metadata=NOT_HASHED)
     beams: int | None = field(default=None, metadata=NOT_HASHED)
+    #: Whether some outputs share a label. Stores may hold predictions that did not add them up.
+    sums_outputs: bool = field(default=False, metadata=NOT_HASHED)
 
     @property
     def about(self) -> About:
         options = {"beams": self.beams, "invisible_words": int(self.tests_on_invisible_words)}
-        names = zip(self.labels, self.output_names, strict=False)
+        options["summed_outputs"] = int(self.sums_outputs)
+        # A single sigmoid output names the last label.
+        names = zip(self.labels[-len(self.output_names) :], self.output_names, strict=False)
         return self.model.about(
             (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings),
             answer_options={name: value for name, value in options.items() if value},
@@ -124,6 +129,8 @@ class EncoderSpec(PretrainedSpec):
         model, facts = find_pretrained(self.path, self.revision, request)
         if facts and not self.finetune:
             check_trained(task, facts)
+            if "max_length" not in request.training:
+                settings = replace(settings, max_length=_length(settings.max_length, head, facts))
         if known := facts or MODELS.get(model_name(model.path, task.name) or ""):
             check_architecture(task, known.model_type, settings)
 
@@ -150,6 +157,7 @@ class EncoderSpec(PretrainedSpec):
             output_names=old_head.names,
             head_note=old_head.note,
             beams=training.get("beams"),
+            sums_outputs=head.picks_a_label and len(set(labels)) < len(labels),
         )
 
     def _labels(
@@ -178,3 +186,11 @@ class EncoderSpec(PretrainedSpec):
         if self.labels and self.finetune:
             raise InputError("`labels` needs `finetune: false`, as fine-tuning names the outputs.")
         return self
+
+
+def _length(default: int, head: Head, facts: ModelFacts) -> int:
+    """The length that the model was saved with. Windows read it all, and so need not grow."""
+    if not (saved := facts.saved_length) or (saved > default and not head.truncates):
+        return default
+    # Where the positions end before both, the two read alike, and the default keeps the key.
+    return default if facts.positions and facts.positions <= min(saved, default) else saved

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raybench._errors import InputError
 from raybench._systems.encoder.heads.base import INTEGERS, Codec, Head
 from raybench._systems.pretrained.architectures import architecture, tokenizer_options
 from raybench._systems.pretrained.facts import HeadName
 from raybench._systems.pretrained.loading import load_config, load_tokenizer
-from raybench._systems.pretrained.soundness import NO_VOCABULARY
+from raybench._systems.pretrained.soundness import NO_VOCABULARY, check_tokens
 from raybench._training.features import Features
 from raybench._training.recipe import Settings
 
@@ -34,7 +35,8 @@ def load_codec(folder: Path, head: HeadName, labels: tuple[str, ...], settings: 
     # T5 and XLNet have relative positions, and no limit.
     if (positions := getattr(config, "max_position_embeddings", -1)) > 0:
         max_length = min(max_length, positions - quirks.first_position)
-    return Codec(tokenizer, max_length, labels, settings.max_summary_length, quirks.summary_prefix)
+    summaries = settings.max_summary_length, quirks.summary_prefix
+    return Codec(tokenizer, max_length, labels, *summaries, getattr(config, "vocab_size", None))
 
 
 def write_features(path: Path, parts: Iterable[pa.Table], head: Head, codec: Codec) -> Features:
@@ -47,6 +49,8 @@ def write_features(path: Path, parts: Iterable[pa.Table], head: Head, codec: Cod
                 for index, one in enumerate(head.encode(batch.to_pylist(), codec), done)
                 for feature in one.features
             ]
-            writer.write(pa.RecordBatch.from_pylist(rows, schema))
+            writer.write(features := pa.RecordBatch.from_pylist(rows, schema))
+            highest = pc.max(features["input_ids"].flatten()).as_py()
+            check_tokens(highest or 0, codec.tokenizer, codec.embeddings)
             done += len(batch)
     return Features(path)

@@ -21,6 +21,7 @@ from raybench._systems.llm.queries import Completion, Completions, Conversation,
 from raybench._systems.llm.template import ChatTemplate
 from raybench._systems.llm.tree import common_length
 from raybench._systems.pretrained.loading import DTYPES, load_config, load_weights, precision_for
+from raybench._systems.pretrained.soundness import check_tokens
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
@@ -50,6 +51,7 @@ class LocalLlm(LoadedLlm):
         self._is_decoder = not config.is_encoder_decoder
         # T5 has relative positions, and no limit.
         self._positions = getattr(config.get_text_config(), "max_position_embeddings", None)
+        self._embeddings = getattr(config.get_text_config(), "vocab_size", None)
 
     def complete(self, queries: Sequence[Query]) -> Completions:
         return self._generate(queries) if queries[0].max_new_tokens else self._score(queries)
@@ -127,7 +129,8 @@ class LocalLlm(LoadedLlm):
         pairs, truncated = [], []
         for query in queries:
             text, prompt, was_cut = fit(query.conversation)
-            pairs.append(self._with_answer(text, prompt, query))
+            pairs.append(pair := self._with_answer(text, prompt, query))
+            check_tokens(max(pair.answer, default=0), self.tokenizer(), self._embeddings)
             truncated.append(was_cut)
         score = scoring.with_decoder if self._is_decoder else scoring.with_encoder_decoder
         for scores in score(self._network, pairs):
@@ -165,6 +168,7 @@ class LocalLlm(LoadedLlm):
         while True:
             tokens = self._template.encode(text := self.shown(conversation))
             if limit is None or len(tokens) <= limit:
+                check_tokens(max(tokens), self.tokenizer(), self._embeddings)
                 return text, tokens, was_cut
             start, end = conversation.cuttable or (0, 0)
             cut = end - math.ceil((len(tokens) - limit) * len(text) / len(tokens))

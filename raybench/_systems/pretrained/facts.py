@@ -2,13 +2,15 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from raybench._errors import InputError
 from raybench._systems.pretrained import files, soundness
+from raybench._systems.pretrained.adapters import TABLES, Adapter, read_adapter
 from raybench._systems.pretrained.advice import CALL_IT
+from raybench._systems.pretrained.architectures import architecture
 
 HeadName = Literal["class", "multilabel", "value", "token", "span", "seq2seq"]
 
@@ -27,6 +29,14 @@ _RULED_OUT = {
     "single_label_classification": ("multilabel",),
     "regression": ("multilabel",),
 }
+#: A single output with a sigmoid tells two classes apart.
+_RULED_OUT_FOR_ONE_OUTPUT = {
+    "multi_label_classification": ("value",),
+    "single_label_classification": ("multilabel",),
+    "regression": ("class", "multilabel"),
+}
+#: A tokenizer that was given no length is saved with a number far above this.
+_NO_LENGTH = 10**9
 SPLADE = "a sparse model such as SPLADE"
 _OTHER_RETRIEVERS = {
     SPLADE: "(?i)splade|sparse_?encoder",
@@ -52,6 +62,13 @@ class ModelFacts:
     other_retriever: str | None = None
     #: Whether it was saved with a prompt of its own for queries or documents.
     has_prompts: bool = False
+    #: The most tokens that its tokenizer was saved to read, and that it has positions for.
+    saved_length: int | None = None
+    positions: int | None = None
+    #: As its config has them.
+    saved_as: tuple[str, ...] = ()
+    problem_type: str | None = None
+    adapter: Adapter | None = None
 
 
 def head_classes(model_type: str) -> dict[str, str]:
@@ -77,6 +94,10 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     """Read a model's config, and refuse one that no trial could load."""
     size = sum((folder / name).stat().st_size for name in names) if files.has_weights(names) else 0
     retriever = _as_a_retriever(folder, names) if size else {}
+    adapter = read_adapter(folder, names) if size and files.ADAPTER in names else None
+    if adapter and adapter.base:
+        saved = _as_saved(folder, names) | retriever
+        return ModelFacts(revision, "", files=tuple(names), size=size, adapter=adapter, **saved)
     if size and "modules.json" in names and "config.json" not in names:
         # A sentence-transformers model with no transformer at its top, such as a static one.
         return ModelFacts(revision, "", files=tuple(names), size=size, **retriever)
@@ -88,33 +109,80 @@ def describe(folder: Path, revision: str, names: list[str]) -> ModelFacts:
     soundness.check_tokenizer(folder, names)
     config = soundness.read_json(folder / "config.json")
     model_type = config.get("model_type", "")
-    loaders = classes_of(model_type)
-    writers = {loaders["CAUSAL_LM"], loaders["SEQ_TO_SEQ_CAUSAL_LM"]}
-    if any(writers):
-        # Qwen3.5 and Llama 4 are saved with their vision models, which loading leaves out.
-        writers.add(loaders["IMAGE_TEXT_TO_TEXT"])
-    if not (classes := head_classes(model_type)) and not any(writers):
+    if not head_classes(model_type) and not _writers(model_type):
         raise InputError(
             f"transformers has no text model of type {model_type!r}, and raybench never runs "
             "a repository's own code. Choose another model, or upgrade transformers."
         )
     soundness.check_weights(folder, names, config)
-    saved_as = config.get("architectures") or []
-    ruled_out = _RULED_OUT.get(config.get("problem_type"), ())
-    trained = [head for head, name in classes.items() if name in saved_as and head not in ruled_out]
-    # transformers leaves out the labels of a config that has the default two.
-    outputs = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
-    return ModelFacts(
+    positions = config.get("max_position_embeddings") or 0
+    facts = ModelFacts(
         revision=revision,
         model_type=model_type,
-        trained_heads=tuple(trained),
-        outputs=tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
         files=tuple(names),
         size=size,
-        is_language_model=not writers.isdisjoint(saved_as),
         has_long_rope="long_factor" in str(config),
-        **retriever,
+        positions=positions - architecture(model_type).first_position if positions > 0 else None,
+        adapter=adapter,
+        **_as_saved(folder, names) | retriever,
     )
+    return _with_abilities(facts)
+
+
+def adapted(base: ModelFacts, own: ModelFacts) -> ModelFacts:
+    """The model that merging an adapter into its base gives."""
+    adapter = own.adapter
+    assert adapter
+    name = classes_of(base.model_type).get(TABLES.get(adapter.task_type or "", ""))
+    name = name or adapter.class_name
+    if not (saved_as := (name,) if name else own.saved_as or base.saved_as):
+        raise InputError(f"its {files.ADAPTER} lacks `task_type`. Fill that in.")
+    # An adapter seldom comes with a config, and so with names for the outputs of its own head.
+    named = own if own.outputs else base
+    if adapter.outputs not in (None, len(named.outputs)):
+        named = replace(own, outputs=tuple(f"LABEL_{at}" for at in range(adapter.outputs or 0)))
+    merged = replace(
+        base,
+        files=(*base.files, *own.files),
+        saved_as=saved_as,
+        outputs=named.outputs,
+        problem_type=named.problem_type,
+        saved_length=(own if "tokenizer_config.json" in own.files else base).saved_length,
+        other_retriever=own.other_retriever or base.other_retriever,
+        has_prompts=own.has_prompts or base.has_prompts,
+    )
+    return _with_abilities(merged)
+
+
+def _writers(model_type: str) -> set[str]:
+    loaders = classes_of(model_type)
+    writers = {loaders["CAUSAL_LM"], loaders["SEQ_TO_SEQ_CAUSAL_LM"]} - {""}
+    # Qwen3.5 and Llama 4 are saved with their vision models, which loading leaves out.
+    return writers and writers | {loaders["IMAGE_TEXT_TO_TEXT"]}
+
+
+def _with_abilities(facts: ModelFacts) -> ModelFacts:
+    rules = _RULED_OUT_FOR_ONE_OUTPUT if len(facts.outputs) == 1 else _RULED_OUT
+    classes, ruled_out = head_classes(facts.model_type), rules.get(facts.problem_type or "", ())
+    heads = [head for head in classes if classes[head] in facts.saved_as and head not in ruled_out]
+    writes = not _writers(facts.model_type).isdisjoint(facts.saved_as)
+    return replace(facts, trained_heads=tuple(heads), is_language_model=writes)
+
+
+def _as_saved(folder: Path, names: list[str]) -> dict[str, Any]:
+    config, tokenizer = (
+        soundness.read_json(folder / name) if name in names else {}
+        for name in ("config.json", "tokenizer_config.json")
+    )
+    # transformers leaves out the labels of a config that has the default two.
+    outputs = config and (config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"})
+    length = tokenizer.get("model_max_length") or 0
+    return {
+        "outputs": tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
+        "saved_as": tuple(config.get("architectures") or ()),
+        "problem_type": config.get("problem_type"),
+        "saved_length": int(length) if 0 < length < _NO_LENGTH else None,
+    }
 
 
 def _as_a_retriever(folder: Path, names: list[str]) -> dict[str, Any]:

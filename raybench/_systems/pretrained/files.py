@@ -9,6 +9,7 @@ from raybench._errors import InputError
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes")
 _SAFETENSORS, _PICKLES = "model*.safetensors", "pytorch_model*.bin"
 _OWN = (*_SETTINGS, _SAFETENSORS, _PICKLES)
+ADAPTER, ADAPTER_WEIGHTS = "adapter_config.json", ("adapter_model.safetensors", "adapter_model.bin")
 #: A model with a head never reads these, so they are no part of its digest.
 CHAT_TEMPLATES = ("*.jinja",)
 #: The folders of a sentence-transformers model's modules, such as 1_Pooling.
@@ -24,9 +25,9 @@ def needed(names: Iterable[str], also: Sequence[str] = ()) -> list[str]:
     """The files that loading reads: config, tokenizer and one copy of the weights."""
     names, also = list(names), (*also, *_RARER_MODULES) if also == MODULES else also
     weights = _SAFETENSORS if any(_matches(name, _SAFETENSORS) for name in names) else _PICKLES
-    return sorted(
-        name for name in names if any(_matches(name, p) for p in (*_SETTINGS, *also, weights))
-    )
+    adapter = [name for name in ADAPTER_WEIGHTS if name in names and ADAPTER in names][:1]
+    patterns = *_SETTINGS, *also, weights, *adapter
+    return sorted(name for name in names if any(_matches(name, pattern) for pattern in patterns))
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -34,7 +35,8 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def has_weights(names: Iterable[str]) -> bool:
-    return any(Path(name).match(one) for name in names for one in (_SAFETENSORS, _PICKLES))
+    patterns = _SAFETENSORS, _PICKLES, *ADAPTER_WEIGHTS
+    return any(Path(name).match(pattern) for name in names for pattern in patterns)
 
 
 def in_folder(folder: Path, also: Sequence[str] = ()) -> list[str]:

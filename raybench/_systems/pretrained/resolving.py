@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from raybench._systems.base import About, ModelSpec, Request
 from raybench._systems.pretrained import files
 from raybench._systems.pretrained.advice import refuse_other_kinds
 from raybench._systems.pretrained.catalogue import MODELS, model_name, repository
-from raybench._systems.pretrained.facts import ModelFacts, describe
+from raybench._systems.pretrained.facts import ModelFacts, adapted, describe
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
@@ -34,16 +34,32 @@ class Pretrained:
     local: bool = field(metadata=NOT_HASHED)
     files: tuple[str, ...] = field(metadata=NOT_HASHED)
     size: int = field(metadata=NOT_HASHED)
+    #: For an adapter: the model that it is merged into, and what that then is.
+    base: "Pretrained | None" = None
+    merged: ModelFacts | None = field(default=None, metadata=NOT_HASHED)
 
     def about(self, parameters: Mapping[str, Any], **more: Any) -> About:
         """For a system that is this model."""
-        local = (self._local_files,) if self.local else ()
+        local = tuple(part._local_files for part in (self, self.base) if part and part.local)
         return About(
             self.path, self.revision, parameters, local_files=local, size=self.size, **more
         )
 
     def fetch(self, worker: Worker) -> Path:
         """A folder on the worker's machine that holds exactly this revision."""
+        if not (self.base and self.merged):
+            return self._folder(worker)
+        if not (folder := worker.scratch / make_key("merged", [self, self.merged.files])).exists():
+            from raybench._systems.pretrained.merging import merge
+
+            merge(self.base._paths(worker), self._paths(worker), self.merged, folder)
+        return folder
+
+    def _paths(self, worker: Worker) -> dict[str, Path]:
+        folder = self._folder(worker)
+        return {name: folder / name for name in self.files}
+
+    def _folder(self, worker: Worker) -> Path:
         if self.local:
             return worker.copy_of(self._local_files)
         return files.download(self.path, str(self.revision), self.files)
@@ -81,6 +97,27 @@ def find_pretrained(
 
     There are no facts where the purpose lets the model stay unread.
     """
+    model, facts = _find(name, revision, request, also)
+    if not facts or not facts.adapter:
+        return model, facts
+    if not (base_name := facts.adapter.base):
+        base, facts = model, adapted(facts, facts)
+    else:
+        try:
+            base, base_facts = _find(base_name, facts.adapter.base_revision, request, also)
+        except InputError as error:
+            raise InputError(f"its adapter needs the base {base_name}: {error}") from None
+        if not base_facts:
+            return replace(model, base=base), None
+        if base_facts.adapter:
+            raise InputError(f"its base {base_name} has an adapter too. Merge that one first.")
+        model, facts = replace(model, size=model.size + base.size), adapted(base_facts, facts)
+    return replace(model, base=base, merged=facts), facts
+
+
+def _find(
+    name: str, revision: str | None, request: Request, also: tuple[str, ...]
+) -> tuple[Pretrained, ModelFacts | None]:
     folder = locate(request.folder, path := repository(name, request.task.name))
     location, pins = (str(folder) if folder.is_dir() else redact(path)), request.pins
     known_as = None if also else model_name(path, request.task.name)
@@ -105,8 +142,8 @@ def _facts(
     elif pins.purpose is Purpose.READ and pins.get(local_key):
         key = local_key
     if facts := pins.get_as(ModelFacts, key, fingerprint):
-        # Which further files a system reads depends on the version. Offline, the pin must do.
-        if also and pins.purpose is Purpose.RUN and pins.is_from_an_earlier_version(key):
+        # Which files and facts are read depends on the version. Offline, the pin must do.
+        if pins.purpose is Purpose.RUN and pins.is_from_an_earlier_version(key):
             with suppress(InputError):
                 pins.add(key, asdict(facts := _from_hub(path, facts.revision, also)))
         return facts

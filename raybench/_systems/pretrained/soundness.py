@@ -29,7 +29,7 @@ def check_weights(folder: Path, names: list[str], config: Mapping[str, Any]) -> 
     shapes: dict[str, list[int]] = {}
     for name in names:
         if name.endswith(".safetensors"):
-            shapes |= _shapes(folder / name)
+            shapes |= read_shapes(folder / name)
         elif name.endswith(".bin") and _is_cut_short(folder / name):
             raise _damaged(name)
     if wrapped := [name for name in shapes if name.startswith(_WRAPPERS)]:
@@ -66,6 +66,16 @@ def check_tokenizer(folder: Path, names: list[str]) -> None:
         raise InputError(NO_VOCABULARY)
 
 
+def check_tokens(highest: int, tokenizer: Any, embeddings: int | None) -> None:
+    """Only the ids of real texts are checked, since sound models such as BART have a spare one."""
+    if embeddings and highest >= embeddings:
+        raise InputError(
+            f"its tokenizer has more tokens than the model has embeddings ({len(tokenizer):,} and "
+            f"{embeddings:,}), and a text has {tokenizer.convert_ids_to_tokens(highest)!r}. Save "
+            "the tokenizer that it was trained with, or train it after `resize_token_embeddings`."
+        )
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
@@ -88,7 +98,7 @@ def _reads_bytes(folder: Path, names: list[str]) -> bool:
     )
 
 
-def _shapes(path: Path) -> dict[str, list[int]]:
+def read_shapes(path: Path) -> dict[str, list[int]]:
     from safetensors import SafetensorError, safe_open
 
     try:

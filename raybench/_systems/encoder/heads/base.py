@@ -31,6 +31,8 @@ class Codec:
     labels: tuple[str, ...] = ()
     max_summary_length: int | None = None
     summary_prefix: str = ""
+    #: How many tokens the model has embeddings for.
+    embeddings: int | None = None
 
     def save(self, folder: Path) -> None:
         """Write the tokenizer's files."""
@@ -45,7 +47,8 @@ class Codec:
             self.save(Path(folder))
             saved = sorted(path for path in Path(folder).iterdir() if path.is_file())
             digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in saved]
-        return [digests, self.max_length, self.labels, self.max_summary_length, self.summary_prefix]
+        limits = self.max_length, self.max_summary_length, self.embeddings
+        return [digests, limits, self.labels, self.summary_prefix]
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Head(ABC):
     feature_types: ClassVar[Mapping[str, pa.DataType]]
     #: Whether a long text is cut to `max_length`, and not read in several windows.
     truncates: ClassVar[bool] = True
+    #: Whether its outputs share one probability, so that those with the same label add up.
+    picks_a_label: ClassVar[bool] = False
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
         """The outputs of a new head, given the labels seen in the training data."""

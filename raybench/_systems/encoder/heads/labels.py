@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from raybench._errors import InputError, LabelMismatch, suggest
 from raybench._reading.labels import LabelNames
 
@@ -20,6 +22,38 @@ def match_classes(
     spare = [output for output, name in zip(outputs, names, strict=True) if name not in seen]
     guess = dict(zip(spare, missing, strict=False)) if len(spare) >= len(missing) else {}
     raise mismatch(outputs, seen, mapping, missing, guess)
+
+
+def match_sigmoid(output: str, seen: Sequence[str], mapping: Mapping[str, str]) -> tuple[str, str]:
+    """The data's names for no and yes, where a single output gives the probability of yes."""
+    if len(seen) > 2:
+        raise InputError(
+            f"it has a single output, and the data has {len(seen)} labels. "
+            "If the output is a score, use it with `task: regression`."
+        )
+    spelling, [name] = LabelNames(seen), rename([output], mapping)
+    if mapping or name not in ("0", "LABEL_0"):
+        others = [label for label in seen if label != spelling(name)]
+        if len(others) < len(seen) or not seen or (mapping and len(seen) == 1):
+            return next(iter(others), f"not {name}"), spelling(name)
+    for no, yes in ("0", "1"), ("false", "true"), ("no", "yes"):
+        if not mapping and set(seen) <= {spelling(no), spelling(yes)}:
+            return spelling(no), spelling(yes)
+    raise LabelMismatch(
+        f"it has a single output, and nothing says which of {list(seen)} a high value means. "
+        f"If it is {seen[-1]!r}, add `labels: {json.dumps({output: seen[-1]})}` to the model."
+    )
+
+
+def by_label(logits: np.ndarray, labels: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """A column of logits for each label. Outputs with the same label add up as probabilities."""
+    if logits.shape[1] == 1:
+        # A sigmoid is a softmax against zero.
+        logits = np.hstack([np.zeros_like(logits), logits])
+    if len(distinct := list(dict.fromkeys(labels))) < len(labels):
+        groups = (logits[:, np.array(labels) == label] for label in distinct)
+        logits = np.stack([np.logaddexp.reduce(group, axis=1) for group in groups], axis=1)
+    return logits, distinct
 
 
 def rename(outputs: Sequence[str], mapping: Mapping[str, str]) -> list[str]:

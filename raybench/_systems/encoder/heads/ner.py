@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from raybench._errors import InputError
 from raybench._systems.encoder.heads.base import INTEGERS, Codec, Encoded, Head, Outputs
+from raybench._systems.encoder.heads.labels import by_label
 from raybench._systems.encoder.heads.tags import match_tags
 from raybench._systems.encoder.heads.tokens import around, centres, select, tokenize, windows
 from raybench._tasks import Example, roles, types_of
@@ -20,6 +21,7 @@ NO_WORD = -1
 class TokenHead(Head):
     name = "token"
     truncates = False
+    picks_a_label = True
     feature_types: ClassVar = {"target": INTEGERS, "word": INTEGERS}
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
@@ -45,11 +47,11 @@ class TokenHead(Head):
     def decode(self, inputs: pa.Table, outputs: Outputs, codec: Codec) -> dict[str, Any]:
         tags = []
         for length, sentence in zip(pc.list_value_length(inputs["tokens"]), outputs, strict=True):
-            by_word = {
-                word: codec.labels[best]
-                for feature, logits in sentence
-                for word, best in zip(feature["word"], logits.argmax(axis=1), strict=True)
-            }
+            by_word: dict[int, str] = {}
+            for feature, output in sentence:
+                logits, labels = by_label(output, codec.labels)
+                best = (labels[at] for at in logits.argmax(axis=1))
+                by_word.update(zip(feature["word"], best, strict=True))
             tags.append(_for_every_word(by_word, length.as_py()))
         return {"prediction": pa.array(tags, roles.ARROW_TYPES["tags"])}
 

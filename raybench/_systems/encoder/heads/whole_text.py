@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from raybench._errors import InputError
 from raybench._systems.encoder.heads.base import Codec, Encoded, Head, Outputs
-from raybench._systems.encoder.heads.labels import match_classes
+from raybench._systems.encoder.heads.labels import by_label, match_classes, match_sigmoid
 from raybench._systems.encoder.heads.tokens import truncate
 from raybench._tasks import Example
 from raybench._tasks.roles import ARROW_TYPES
@@ -37,6 +37,7 @@ class _WholeTextHead(Head):
 
 class ClassHead(_WholeTextHead):
     name = "class"
+    picks_a_label = True
     feature_types: ClassVar = {"target": pa.int32()}
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
@@ -50,14 +51,15 @@ class ClassHead(_WholeTextHead):
     def match_labels(
         self, outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
     ) -> tuple[str, ...]:
-        if len(outputs) < 2:
-            raise InputError("it has a single output. Use it with `task: regression`.")
+        if len(outputs) == 1:
+            return match_sigmoid(outputs[0], seen, mapping)
         return match_classes(outputs, seen, mapping)
 
     def target(self, label: Any, outputs: Mapping[str, int]) -> int:
         return outputs.get(label, IGNORED)
 
     def answers(self, logits: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
+        logits, labels = by_label(logits, labels)
         confidence = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
         return {"prediction": pa.array(labels).take(logits.argmax(1)), "confidence": confidence}
 
