@@ -182,7 +182,7 @@ def test_a_regression_gives_the_same_numbers_in_a_pipeline(study, answers, name)
 
     first = study.examples(study.result(**CASES[name])).to_pylist()[0]
     predict = pipeline("text-classification", str(study.folder / name))
-    found = predict({role: first[role] for role in ("text", "text_pair")})
+    found = predict({role: first[role] for role in ("text", "text_pair")}, truncation=True)
     assert found["score"] == pytest.approx(answers[name][0], abs=1e-4)
 
 

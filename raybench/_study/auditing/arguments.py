@@ -46,6 +46,8 @@ def model_entry(
     if hasattr(getattr(model, "model", None), "save_pretrained") and hasattr(model, "tokenizer"):
         # A pipeline is tested as its saved model would be, and so gets the same numbers.
         model.model.save_pretrained(folder := scratch / "model")
+        # An adapter is saved without the config, which names its outputs.
+        model.model.config.save_pretrained(folder)
         model.tokenizer.save_pretrained(folder)
         name = model.model.name_or_path or type(model.model).__name__
         return {"name": name, "path": str(folder), "finetune": False}

@@ -17,6 +17,9 @@ def export_encoder(
         network = load_network(source, head.name, codec)
         network.config.problem_type = PROBLEM_TYPES.get(head.name, network.config.problem_type)
         network.save_pretrained(folder)
+        if head.truncates:
+            # A pipeline, or an audit of the export, then cuts a text where it was cut here.
+            codec.tokenizer.model_max_length = codec.max_length
         codec.save(folder)
     return encoder_instructions(
         head,

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -169,14 +170,15 @@ def _with_abilities(facts: ModelFacts) -> ModelFacts:
     return replace(facts, trained_heads=tuple(heads), is_language_model=writes)
 
 
+def _read(folder: Path, names: list[str], name: str) -> Any:
+    return soundness.read_json(folder / name) if name in names else {}
+
+
 def _as_saved(folder: Path, names: list[str]) -> dict[str, Any]:
-    config, tokenizer = (
-        soundness.read_json(folder / name) if name in names else {}
-        for name in ("config.json", "tokenizer_config.json")
-    )
+    config = _read(folder, names, "config.json")
     # transformers leaves out the labels of a config that has the default two.
     outputs = config and (config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"})
-    length = tokenizer.get("model_max_length") or 0
+    length = _read(folder, names, "tokenizer_config.json").get("model_max_length") or 0
     return {
         "outputs": tuple(str(outputs[index]) for index in sorted(outputs, key=int)),
         "saved_as": tuple(config.get("architectures") or ()),
@@ -187,10 +189,7 @@ def _as_saved(folder: Path, names: list[str]) -> dict[str, Any]:
 
 def _as_a_retriever(folder: Path, names: list[str]) -> dict[str, Any]:
     """sentence-transformers would load SPLADE or ColBERT as a dense model, with mean pooling."""
-
-    def read(name: str) -> Any:
-        return soundness.read_json(folder / name) if name in names else {}
-
+    read = partial(_read, folder, names)
     config, own = read("config.json"), read("config_sentence_transformers.json")
     classes = [*(config.get("architectures") or []), own.get("model_type")]
     classes += [module.get("type") for module in read("modules.json")]

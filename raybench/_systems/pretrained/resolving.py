@@ -98,13 +98,13 @@ def find_pretrained(
     There are no facts where the purpose lets the model stay unread.
     """
     model, facts = _find(name, revision, request, also)
-    if not facts or not facts.adapter:
+    if not facts or not (adapter := facts.adapter):
         return model, facts
-    if not (base_name := facts.adapter.base):
+    if not (base_name := adapter.base):
         base, facts = model, adapted(facts, facts)
     else:
         try:
-            base, base_facts = _find(base_name, facts.adapter.base_revision, request, also)
+            base, base_facts = _find(base_name, adapter.base_revision, request, also)
         except InputError as error:
             raise InputError(f"its adapter needs the base {base_name}: {error}") from None
         if not base_facts:

@@ -102,6 +102,14 @@ def test_an_adapters_folder_is_tested_on_its_base(base, tmp_path):
         planned(job, tmp_path)
 
 
+def test_a_pipeline_with_an_adapter_keeps_the_names_of_its_outputs(base):
+    model = trained(with_lora(Classifier.from_pretrained(base, id2label={0: "yes", 1: "no"})))
+    pipeline = transformers.pipeline("text-classification", model=model, tokenizer=bert_tokenizer())
+    found = raybench.audit(pipeline, labelled([("yes", "no")[at] for at in GOLD]), levels=[0])
+    assert {row["value"] for row in found.rows} == {1}
+
+
+@pytest.mark.filterwarnings("ignore:Found missing adapter keys")
 def test_an_adapter_beside_the_weights_is_applied_whole_or_refused(base, tmp_path):
     trained(Classifier.from_pretrained(base), [1 - label for label in GOLD]).save_pretrained(base)
     trained(with_lora(Classifier.from_pretrained(base))).save_pretrained(base)
