@@ -14,6 +14,7 @@ from raybench._errors import InputError
 from raybench._systems.function.host import plain
 from raybench._systems.function.locating import is_reference
 from raybench._systems.function.spec import FunctionSpec
+from raybench._systems.pretrained.advice import HUB_PAGE
 
 SCRATCH_PREFIX = "raybench-audit-"
 
@@ -32,7 +33,8 @@ def model_entry(
     reply: str | None = None,
     headers: Mapping[str, str] | Sequence[str] | None = None,
 ) -> Any:
-    if isinstance(model, str) and model.lower().startswith(("http://", "https://")):
+    is_url = isinstance(model, str) and model.lower().startswith(("http://", "https://"))
+    if is_url and not HUB_PAGE.match(model):
         return _service(model, request, reply, headers or {})
     if request is not None or reply or headers:
         raise InputError(

@@ -22,7 +22,7 @@ _SUFFIXES = {
     ".h5": "a Keras model",
     ".cfg": "a spaCy pipeline",
 }
-_HUB_PAGE = re.compile(r"https?://(?:huggingface\.co|hf\.co)/([^/?#]+/[^/?#]+)")
+HUB_PAGE = re.compile(r"https?://(?:huggingface\.co|hf\.co)/([^/?#]+/[^/?#]+)")
 _ADDRESS = re.compile(r"\w+://|[\w.-]+:[0-9]+(/|$)")
 _FUNCTION = re.compile(r".*\.py(:.*)?|[\w.]+:[\w.]+")
 
@@ -34,7 +34,7 @@ def refuse_other_kinds(name: str, location: Path) -> None:
             inside = sorted([*location.glob("*"), *location.glob("onnx/*")])
             if kinds := [_SUFFIXES[path.suffix] for path in inside if path.suffix in _SUFFIXES]:
                 raise InputError(f"the folder holds {kinds[0]}. To test it, {CALL_IT}")
-    elif page := _HUB_PAGE.match(name):
+    elif page := HUB_PAGE.match(name):
         raise InputError(f"it is the address of a page on the Hub. Give the id alone: {page[1]}")
     elif _ADDRESS.match(name):
         raise InputError(

@@ -10,7 +10,7 @@ from tests.tiny_models import save_tiny_model
 @pytest.mark.parametrize(
     ("model", "files", "message"),
     [
-        ("http://127.0.0.1:8000/v1", [], "it is an address.* as `url`.* write a function"),
+        ("http://127.0.0.1:8000/v1", [], "a service's URL needs the JSON to post"),
         ("localhost:8000", [], "it is an address"),
         ("https://huggingface.co/acme/tiny/tree/main", [], "Give the id alone: acme/tiny"),
         ("model.joblib", ["model.joblib"], "it is a joblib file. To test it, write a function"),
