@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from raybench._analysis.curves import Curve
 from raybench._analysis.results import Results
-from raybench._tasks import TOP_LABEL, OutOfScope
+from raybench._tasks import TOP_LABEL
 
 #: Each half needs so many examples in scope, and so many out of it.
 _FEWEST = 10
@@ -24,7 +24,7 @@ class Suggestion:
 def suggested_threshold(results: Results, curve: Curve, level: float) -> Suggestion | None:
     """The one with the least sum of the two rates, for the first seed."""
     prediction, task = curve.points[level][0].prediction, curve.task
-    if not isinstance(task, OutOfScope) or not prediction:
+    if not task.fallback or not prediction:
         return None
     table = results.store.table(prediction)
     if "confidence" not in table.column_names or table["confidence"].null_count:

@@ -15,7 +15,7 @@ def as_scored(usage: Instructions, plan: Plan, store: Store, result: Result) -> 
     options: dict[str, Any] = {}
     if cell.scoring and cell.scoring.threshold is not None:
         options = {"threshold": cell.scoring.threshold, "fallback": cell.scoring.fallback}
-    if task.columns.target.kind == "answers":
+    if task.labelled.can_abstain:
         examples = store.examples(plan.test_shard(cell).clean.key)
         if examples and task.inputs(examples)["may_abstain"][0].as_py():
             options = {"may_abstain": True}

@@ -6,6 +6,7 @@ from typing import Any
 
 from raybench._keys import make_key
 from raybench._systems.base import ModelSpec, Request, System
+from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.spec import Encoder, EncoderSpec
 from raybench._systems.encoder.suitability import IsALanguageModel, IsAnEmbeddingModel
 from raybench._systems.function.spec import FunctionSpec
@@ -28,8 +29,9 @@ SPECS: list[type[ModelSpec]] = [
 
 
 def spec_for(entry: Mapping[str, Any], task: str | None) -> type[ModelSpec]:
-    """A plain path is taken for a transformer with a head."""
-    return next((spec for spec in SPECS if spec.accepts(entry, task)), EncoderSpec)
+    """A plain path is taken for a transformer with a head, or is prompted if the task has none."""
+    plain = EncoderSpec if task is None or task in HEADS else LocalSpec
+    return next((spec for spec in SPECS if spec.accepts(entry, task)), plain)
 
 
 def system_class(kind: str) -> type[System]:

@@ -23,7 +23,7 @@ from raybench._tasks.conversations import (
 )
 from raybench._tasks.json_matching import ANY_OF
 from raybench._tasks.multiple_choice import NO_CHOICE
-from raybench._tasks.out_of_scope import TOP_LABEL, OutOfScope
+from raybench._tasks.out_of_scope import TOP_LABEL
 from raybench._tasks.replies import USAGE, answers_table, distinct_requests
 from raybench._tasks.retrieval import DEPTH, ITSELF
 from raybench._tasks.scoring import Scoring, is_a_metric, scored_task

@@ -59,6 +59,10 @@ class Task(ABC):
     agrees_in_part: bool = False
     #: Whether `search: worst` works on it.
     can_be_searched: bool = False
+    #: Whether the data may expect no answer, which `inputs` then tells as `may_abstain`.
+    can_abstain: ClassVar[bool] = False
+    #: The label of whatever is out of scope, if that is scored apart.
+    fallback: str | None = None
     #: Training settings that suit this task better than the general defaults.
     defaults: ClassVar[Mapping[str, Any]] = {}
     #: Raise this when a change alters fits or predictions.
@@ -77,6 +81,10 @@ class Task(ABC):
     def has_one_label(self) -> bool:
         """Whether an answer is one of the data's classes."""
         return self.columns.target.kind == "label"
+
+    @property
+    def has_a_number(self) -> bool:
+        return self.columns.target.kind == "number"
 
     @property
     def has_free_answers(self) -> bool:

@@ -33,7 +33,7 @@ class QuestionAnswering(Task):
     columns = roles.QA
     metrics = ("f1", "exact_match", "f1_has_answer", "f1_no_answer", "f1_characters")
     metric_title = "answer F1"
-    agrees_in_part = True
+    agrees_in_part, can_abstain = True, True
     breakage = "went from an exact answer to one with an F1 under 0.5"
     defaults: ClassVar = {"max_length": 384}
 

@@ -191,17 +191,15 @@ def structure(value: Any) -> str:
 
 def converter(kind: Kind, shape: Columns) -> Callable[[Any], Any]:
     """The function that reads one column of this kind, in examples of this shape."""
-    if kind == "number":
-        return Numbers()
-    if kind == "tags":
-        return TagLists()
     if kind == "text" and shape.target.points_into_text:
         return verbatim  # Answers are found by offset, so every character stays.
     table: dict[Kind, Callable[[Any], Any]] = {
         "text": text,
         "label": label,
         "labels": labels,
+        "number": Numbers(),
         "tokens": tokens,
+        "tags": TagLists(),
         "answers": answers,
         "references": references,
         # `choices.questions` has checked these two.

@@ -16,8 +16,6 @@ from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
 
-#: No head does these, so any model that is given one is prompted.
-_PROMPT_ONLY_TASKS = ("multiple_choice", "generation", "structured")
 _PROMPT_KEYS = {"prompt", "system", "shots", "max_new_tokens", "chat", "answer", "options", "reply"}
 
 
@@ -61,7 +59,7 @@ class LocalSpec(PromptedSpec, PretrainedSpec):
 
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
-        return task in _PROMPT_ONLY_TASKS or not _PROMPT_KEYS.isdisjoint(keys)
+        return not _PROMPT_KEYS.isdisjoint(keys)
 
     def resolve(self, request: Request) -> LocalModel:
         prompt = self.resolve_prompt(request, prefers_likelihood=True)

@@ -22,7 +22,7 @@ from raybench._systems.retrieval.bm25 import BM25, Bm25
 from raybench._systems.retrieval.embedding import Embedding
 from raybench._systems.retrieval.reranked import Reranked
 from raybench._systems.retrieval.searcher import Corpus
-from raybench._tasks import Task
+from raybench._tasks import TASKS, Task
 from raybench._training.recipe import Recipe, pick
 
 #: Its instruction-tuned kin take an instruction that depends on the task.
@@ -57,9 +57,8 @@ class SearchSpec(PretrainedSpec):
     @classmethod
     def accepts(cls, keys: Mapping[str, Any], task: str | None) -> bool:
         path = keys.get("path") or keys.get("name")
-        return (
-            task == "retrieval" or path == BM25 or not {"query_prefix", "rerank"}.isdisjoint(keys)
-        )
+        has_corpus = task is not None and TASKS[task].columns.has_corpus
+        return has_corpus or path == BM25 or not {"query_prefix", "rerank"}.isdisjoint(keys)
 
     @property
     def has_a_query_encoder(self) -> bool:
@@ -112,9 +111,9 @@ class SearchSpec(PretrainedSpec):
 
     def _corpus(self, request: Request) -> Corpus | None:
         """None for pairs of texts, which an embedding model compares by cosine."""
-        dataset, shape = request.dataset, request.task.columns
-        if not shape.has_corpus:
-            has_pairs = shape.target.kind == "number" and (not dataset or dataset.inputs[1:])
+        dataset, task = request.dataset, request.task
+        if not task.columns.has_corpus:
+            has_pairs = task.has_a_number and (not dataset or dataset.inputs[1:])
             if self.path == BM25 or self.rerank or not has_pairs:
                 also = "" if self.path == BM25 or self.rerank else ", or `regression` on pairs"
                 raise InputError(f"this kind of model does only `retrieval`{also}.")
