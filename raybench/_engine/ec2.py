@@ -17,7 +17,7 @@ class WithFallbacks(AWSNodeProvider):
         self, node_config: dict[str, Any], tags: dict[str, str], count: int
     ) -> dict[str, Any]:
         preferred = dict(node_config)
-        choices = [{}, *preferred.pop("Fallbacks", ())]
+        choices: list[dict[str, Any]] = [{}, *preferred.pop("Fallbacks", ())]
         created: dict[str, Any] = {}
         for choice in choices:
             config = {
