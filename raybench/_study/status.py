@@ -11,11 +11,11 @@ from typing import Literal
 from raybench._job import Job
 from raybench._plan import Cell, Plan, make_plan
 from raybench._plan.expand import plan_key
+from raybench._plan.saved_plans import SavedPlan
 from raybench._store import Purpose, Store
 from raybench._store.attempts import MANIFEST
 from raybench._store.heartbeats import Heartbeat, Heartbeats, RunHeartbeat, is_running
 from raybench._study.resolving.resolver import Resolver
-from raybench._upgrading.plans import SavedPlan
 
 FitState = Literal["done", "running", "waiting", "failed"]
 JobState = Literal["not started", "running", "stopped", "failed", "finished"]
