@@ -22,8 +22,9 @@ BUCKET = "studies"
 class Service:
     """A server that can be stopped dead, and started again on the same port and data."""
 
-    def __init__(self, command, port, folder, variables=None, user=None):
-        self.command, self.port, self.folder, self.user = command, port, folder, user
+    def __init__(self, command, port, folder, variables=None, user=None, address="127.0.0.1"):
+        self.command, self.folder, self.user = command, folder, user
+        self.address, self.port = address, port
         self.variables = os.environ | (variables or {})
 
     def start(self):
@@ -44,7 +45,7 @@ class Service:
         self.process.wait()
 
     def is_ready(self):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
+        with suppress(OSError), socket.create_connection((self.address, self.port), timeout=1):
             return True
         return False
 
@@ -71,7 +72,13 @@ class Services(ExitStack):
         import boto3
 
         folder, key, secret = self._folder(), secrets.token_hex(8), secrets.token_hex(16)
-        credentials = [{"accessKey": key, "secretKey": secret}]
+        #: As good as the first pair, for a test that must tell two users apart.
+        self.other_keys = {
+            "AWS_ACCESS_KEY_ID": secrets.token_hex(8),
+            "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16),
+        }
+        pairs = [(key, secret), self.other_keys.values()]
+        credentials = [{"accessKey": access, "secretKey": hidden} for access, hidden in pairs]
         identity = {"name": "tests", "credentials": credentials, "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         ports = {name: free_port() for name in ("master", "volume", "filer")}
@@ -81,12 +88,10 @@ class Services(ExitStack):
             server += [f"-{name}.port={port}", f"-{name}.port.grpc={port // 2}"]
         self._run(Service(server, ports["filer"], folder))
 
-        # The gateway is a process of its own, so that a test can take it away.
-        port, filer = free_port(), f"127.0.0.1:{ports['filer']}.{ports['filer'] // 2}"
-        gateway = ["weed", "s3", f"-filer={filer}", "-ip.bind=127.0.0.1", f"-port={port}"]
-        gateway += [f"-port.grpc={free_port()}", "-port.iceberg=0", f"-config={folder}/s3.json"]
-        service = self._run(Service(gateway, port, self._folder()))
-        endpoint = f"http://127.0.0.1:{port}"
+        filer = f"127.0.0.1:{ports['filer']}.{ports['filer'] // 2}"
+        self._gateway = ["weed", "s3", f"-filer={filer}", f"-config={folder}/s3.json"]
+        service = self.s3_gateway("127.0.0.1")
+        endpoint = f"http://127.0.0.1:{service.port}"
         self.variables |= {
             "AWS_ACCESS_KEY_ID": key,
             "AWS_SECRET_ACCESS_KEY": secret,
@@ -99,6 +104,12 @@ class Services(ExitStack):
         client.create_bucket(Bucket=BUCKET)
         client.put_object(Bucket=BUCKET, Key="ready", Body=secrets.token_bytes(10_000))
         return service
+
+    def s3_gateway(self, address):
+        """A process of its own, so that a test can take it away, or add one for other hosts."""
+        options = [f"-ip.bind={address}", f"-port={(port := free_port())}"]
+        options += [f"-port.grpc={free_port()}", "-port.iceberg=0"]
+        return self._run(Service([*self._gateway, *options], port, self._folder(), address=address))
 
     def _postgres(self):
         folder, port = self._folder(), free_port()

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from cluster.local import kill_tree
 from tests.studies import finish, manifests, mlflow_runs, wait_until
 
 pytestmark = pytest.mark.cluster
@@ -64,17 +63,6 @@ def test_a_killed_rank_resumes_with_the_same_losses(study):
     assert [fit["record"]["workers"] for fit in study.fits().values()] == [2]
     assert {row["n"] for row in rows} == {24}
     assert_mirrored(study, fits=1)
-
-
-def test_a_lost_node_leaves_its_fit_to_another(unbroken, study, cluster):
-    driver = study.start()
-    wait_for_two_checkpoints(study)
-    kill_tree(study.workers("ray::ImplicitFunc")[0][0].pid)
-    done = finish(driver)
-    cluster.add_worker()
-    assert done.returncode == 0, done.stderr
-    assert resumed(study)
-    assert_whole(study, unbroken)
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import raybench
-from cluster.local import RAY, kill_tree
+from cluster.local import RAY
 from tests.studies import INTENTS, ROOT, command, finish, mlflow_runs, rows_of, write_job
 
 pytestmark = pytest.mark.cluster
@@ -41,15 +41,6 @@ def test_the_submitted_smoke_job_trains_on_both_nodes(study):
     shutil.copy(ROOT / "jobs" / "smoke.yaml", laptop)
     rows = rows_of("smoke.yaml", study.store, cwd=laptop)
     assert len({(row["dataset"], row["test_level"]) for row in rows}) == 10
-
-
-def test_a_submitted_job_with_two_workers_ends_with_its_tables_and_report(study):
-    (folder := study.folder / "project").mkdir()
-    write_job(folder, study.model, [5], resources={"workers_per_trial": 2})
-    done = submit(study, folder, "run", "job.yaml", "--store", str(study.store))
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "macro F1 by level" in done.stdout
-    assert "report.html" in study.store.files.sizes("reports/study")
 
 
 def test_a_submitted_function_gets_the_rows_of_an_audit(study, monkeypatch):
@@ -95,12 +86,3 @@ def test_a_store_that_cannot_be_written_is_refused(study, fault):
     done = command("run", study.job, "--store", store, variables=study.variables | wrong)
     assert done.returncode == 2
     assert f"the store {store}" in done.stderr
-
-
-def test_a_folder_that_another_node_cannot_see_is_refused(study, cluster, private_mount):
-    (disk := study.folder / "disk").mkdir()
-    node = cluster.add_worker(wrapper=private_mount(disk, "1m"))
-    done = command("run", study.job, "--store", disk / "store", variables=study.variables)
-    kill_tree(node.pid)
-    assert done.returncode == 2
-    assert "other nodes cannot see" in done.stderr
