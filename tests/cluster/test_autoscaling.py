@@ -2,15 +2,17 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
 from cluster.local import LocalCluster, free_port
 from raybench._store import Store
-from tests.studies import command, manifests, wait_until, write_job
+from tests.studies import INTENTS, command, finish, manifests, start, wait_until, write_job
 
 pytestmark = pytest.mark.cluster
 
@@ -20,12 +22,13 @@ NODES = "import ray; ray.init(); print('alive', sum(node['Alive'] for node in ra
 
 
 @pytest.fixture(scope="module")
-def scaling(tmp_path_factory):
+def autoscaled(tmp_path_factory):
     port, config = free_port(), tmp_path_factory.mktemp("autoscaler") / "config.yaml"
-    worker = {"CPU": 2, "GPU": 1, "object_store_memory": 100_000_000}
+    cpu = {"CPU": 2, "object_store_memory": 100_000_000}
+    gpu = cpu | {"GPU": 1}
     settings = {
         "cluster_name": "tests",
-        "max_workers": 2,
+        "max_workers": 3,
         "idle_timeout_minutes": 0.3,
         "provider": {
             "type": "external",
@@ -38,7 +41,8 @@ def scaling(tmp_path_factory):
         "head_node_type": "ray.head.default",
         "available_node_types": {
             "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
-            "gpu": {"resources": worker, "node_config": {}, "min_workers": 0, "max_workers": 2},
+            "cpu": {"resources": cpu, "node_config": {}, "min_workers": 0, "max_workers": 1},
+            "gpu": {"resources": gpu, "node_config": {}, "min_workers": 0, "max_workers": 2},
         },
     }
     # An external provider has no defaults.
@@ -61,8 +65,15 @@ def scaling(tmp_path_factory):
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
     }
     with LocalCluster(head, [f"--autoscaling-config={config}"], port) as cluster:
-        variables = {name: value for name, value in cluster.variables.items() if name not in head}
-        yield variables | {"RAYBENCH_LOGICAL_GPUS": "1"}
+        for name in head:
+            del cluster.variables[name]
+        yield cluster
+
+
+@pytest.fixture
+def scaling(autoscaled):
+    """The variables of a driver."""
+    return autoscaled.variables | {"RAYBENCH_LOGICAL_GPUS": "1"}
 
 
 def workers_alive(variables):
@@ -85,6 +96,28 @@ def test_workers_go_from_zero_to_several_and_back(scaling, tmp_path, tiny_bert):
     assert len({record["node"] for record in records}) == 2
     assert [record["gpus"] for record in records] == [["0"]] * 4
     wait_until(lambda: workers_alive(scaling) == 0)
+
+
+def test_no_gpu_node_starts_until_the_text_is_noisy_and_tokenised(
+    autoscaled, scaling, tmp_path, tiny_bert
+):
+    def gpu_nodes_started():
+        log = autoscaled.folder / "session_latest/logs/events/event_AUTOSCALER.log"
+        return len(re.findall(r"Adding \d+ node\(s\) of type gpu", log.read_text()))
+
+    # This is work for more cores than the CPU node has.
+    header, *rows = Path(INTENTS["train"]).read_text().splitlines(keepends=True)
+    text = "".join(rows)
+    (train := tmp_path / "train.csv").write_text(header + text * (2 * 10**6 // len(text)))
+    job = write_job(tmp_path, tiny_bert, [0, 5, 10], INTENTS | {"train": str(train)})
+    wait_until(lambda: workers_alive(scaling) == 0)
+    store, before = Store(tmp_path / "store"), gpu_nodes_started()
+    driver = start("run", job, "--store", store, variables=scaling)
+    wait_until(lambda: gpu_nodes_started() > before or driver.poll() is not None)
+    tokenised = [name for name in store.files.sizes("prepared") if name.endswith("manifest.json")]
+    driver.send_signal(signal.SIGINT)
+    log = finish(driver).stderr
+    assert len(tokenised) == len(manifests(store, "shards")) == 6, log
 
 
 def test_each_worker_of_a_trial_gets_a_gpu_by_default(scaling, tmp_path, tiny_bert):
