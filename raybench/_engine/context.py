@@ -53,8 +53,10 @@ class SweepContext:
     @property
     def cores_for_text(self) -> int:
         """For noise and tokenising. More than the CPU nodes have would start GPU nodes."""
-        cores = [(nodes.count * nodes.cpus, nodes.gpus) for nodes in self.cluster]
-        return int(sum(n for n, gpus in cores if not gpus) or sum(n for n, _ in cores))
+        cores = int(sum(nodes.count * nodes.cpus for nodes in self.cluster))
+        no_gpu = int(sum(nodes.count * nodes.cpus for nodes in self.cluster if not nodes.gpus))
+        # Whatever its limit, Ray Data asks the autoscaler for one core more than it is using.
+        return max(no_gpu - 1, 1) if 0 < no_gpu < cores else cores
 
     def scratch(self) -> Path:
         """A folder on this node, which lasts as long as the sweep."""
