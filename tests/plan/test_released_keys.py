@@ -36,7 +36,7 @@ SPOILED = {"sample acme/reversed", "sample acme/other-names"}
 FIELDS = {
     "Typos": ("noise levels fields seed epoch rate", "name"),
     "Spellcheck": (
-        "version vocabulary language dictionary keep habits own_slips protect traffic",
+        "version vocabulary language dictionary keep habits own_slips protect traffic of_a_corpus",
         "",
     ),
     "OwnDefense": ("function", ""),

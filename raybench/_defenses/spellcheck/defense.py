@@ -51,6 +51,8 @@ class Spellcheck(Defense):
     #: It never changes these words, nor those that are common in this shard of raw messages.
     protect: tuple[str, ...] | None = None
     traffic: str | None = None
+    #: Set where `vocabulary` is a corpus, and not people's messages.
+    of_a_corpus: bool | None = None
 
     @classmethod
     def of(cls, request: DefenseRequest) -> Self:
@@ -65,6 +67,7 @@ class Spellcheck(Defense):
             own_slips=tuple(own_slips(profile).items()) if profile else None,
             protect=_words_of(request.protect) or None,
             traffic=shards.get("test") if request.is_traffic else None,
+            of_a_corpus=True if shards.get("corpus") else None,
         )
 
     @property
@@ -109,7 +112,7 @@ class Spellcheck(Defense):
         protected = {word: word for word in self.protect or ()}
         return {
             "general": general,
-            **own_words(texts(self.vocabulary), general),
+            **own_words(texts(self.vocabulary), general, of_a_corpus=bool(self.of_a_corpus)),
             "slips": slips() | dict(self.own_slips or ()),
             "keep": self.keep or (),
             "habits": common | with_endings(dict(self.habits or ()), general) | protected,

@@ -18,9 +18,12 @@ _TYPO_RATIO = 10
 _LEAST_NEIGHBOURS = 5
 
 
-def own_words(texts: Iterable[str], general: Language) -> dict[str, Any]:
+def own_words(
+    texts: Iterable[str], general: Language, *, of_a_corpus: bool = False
+) -> dict[str, Any]:
     """The corrector's arguments that begin with `own`."""
-    words, _, shared = _counted(texts)
+    # The names in a corpus are what people search for, so they count as any other word does.
+    words, _, shared = _counted(map(str.lower, texts) if of_a_corpus else texts)
     typos = _typos([phrase for phrase in shared if phrase in words], words, general, _TYPO_RATIO)
     own = {phrase: count for phrase, count in shared.items() if typos.isdisjoint(phrase.split())}
     new = sum(n for word, n in words.items() if word not in own and word not in general["words"])
