@@ -314,7 +314,8 @@ def test_a_server_with_another_model_is_tested_again(project, server, change, sa
     project.run()
     whole = len(server.requests)
     assert invoke("check", project.job).exit_code == 0
-    assert len(server.requests) - whole < 50
+    # The check at level 10 passes narrowly, so it needs a larger sample than the least.
+    assert len(server.requests) - whole < whole / 4
 
     vars(server).update(change)
     assert said in invoke("check", project.job).stderr
@@ -328,9 +329,11 @@ def test_a_server_that_words_each_reply_anew_is_not_tested_again(project, server
     right, chance = server.word, random.Random(0)
     server.word = lambda prompt: f"{right(prompt)}, says {chance.getrandbits(40):x}"
     project.run()
+    whole = len(server.requests)
     server.requests.clear()
     project.run()
-    assert len(server.requests) <= 50
+    # Each text of the sample is asked twice, to tell chance from a change.
+    assert len(server.requests) < whole / 2
 
 
 def test_each_job_keeps_the_results_of_the_model_that_it_met(project, server):

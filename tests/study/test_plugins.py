@@ -72,7 +72,8 @@ def test_they_reach_the_rows_the_checks_and_mlflow(job, tmp_path):
     assert checked.exit_code == 1
     assert "money drop 1.5" in checked.output
     [curve] = mlflow_runs(tracking_uri(Store(tmp_path / "store")), "job", "curve")
-    assert curve.data.metrics["money_at_8"] == 7
+    # A run shows each metric at its highest level.
+    assert curve.data.metrics["money"] == 7
 
 
 def test_a_metric_has_an_interval_and_needs_no_labels(job):

@@ -180,7 +180,8 @@ def test_free_workers_share_a_test_set(tmp_path, decoder, quiz, asked):
     [trial] = to_do(read_results(job, str(store)))
     two_cores = Placement(workers=1, threads=1, gpus=0, trials=2)
     with connected():
-        share_test_sets(plan, [trial], SweepContext(store, plan.key, {trial.fit.needs: two_cores}))
+        context = SweepContext(store, plan.key, {trial.fit.needs: two_cores}, [], is_embedded=True)
+    share_test_sets(plan, [trial], context)
     shared = run_here(job, tmp_path / "store").rows()
     assert not asked
     assert shared == run_here(job, tmp_path / "alone").rows()
