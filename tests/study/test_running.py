@@ -149,7 +149,7 @@ def test_an_error_that_would_recur_is_not_tried_again(tmp_path, capsys):
     model = save_tiny_model(tmp_path / "model", "distilbert")
     config = transformers.AutoConfig.from_pretrained(model, vocab_size=9)
     transformers.AutoModel.from_config(config).save_pretrained(model)
-    with pytest.raises(RuntimeError, match=r"1 of 1 fit failed:.*\n.*(Index|Runtime)Error"):
+    with pytest.raises(RuntimeError, match=r"1 of 1 fit failed:.*\n.*has more tokens than"):
         raybench.run(job_of(model, [0]), tmp_path / "store")
     assert "cut off" not in capsys.readouterr().err
 
