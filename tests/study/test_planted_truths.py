@@ -1,6 +1,7 @@
 """The verdict and the saved gate, on systems and defences whose truth is known."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -87,6 +88,30 @@ def test_the_live_bots_gate_on_a_new_release(saved, labels, system, gap):
     passes = gap == 0 or (gap < 0 and labels != "none")
     assert done.exit_code == (0 if passes else 1)
     assert passes or " for order " in done.stdout
+
+
+@LABELS
+@pytest.mark.parametrize("system", ["better", "slightly worse", "shifted"])
+def test_another_release_has_a_verdict_of_its_own(system, labels):
+    deploy(system)
+    said, intent = audit(labels), runpy.run_path("bot.py")["intent"]
+    # The examples are the answers that broke, and this bot's were all right.
+    deploy("better")
+    found = raybench.audit("bot.py:intent", "test.csv", kind="keyboard", levels=[0, 5])
+    deploy(system)
+    typed = {row["clean_text"]: row["text"] for row in found.examples(5)}
+    answers = list(zip(map(TRUTH.get, typed), intent(typed), intent(typed.values()), strict=True))
+    changed = sum(old != new for _, old, new in answers) / 0.6
+    lost = sum((old == right) - (new == right) for right, old, new in answers) / 0.6
+    is_refused = system == "shifted" and labels == "all"
+    assert ("Do not ship yet" in said) == is_refused
+    assert cli("check bot.yaml").exit_code == int(is_refused)
+    if labels != "all":
+        _, low, high = per_thousand(said, "typos change")
+        assert low < changed < high
+    if labels == "few":
+        _, low, high = per_thousand(said, "those typos give bot.py:intent")
+        assert low <= lost <= high
 
 
 @LABELS
