@@ -85,7 +85,8 @@ def _folder_of(path: str) -> str | None:
 
 def _running_fits(store: Store) -> set[str]:
     heartbeats = Heartbeats(store.files)
-    return {key for key in heartbeats.sizes() if any(map(is_running, heartbeats.of(key)))}
+    attempts = heartbeats.by_fit(heartbeats.sizes())
+    return {key for key, of_fit in attempts.items() if any(map(is_running, of_fit))}
 
 
 def _unfinished_fits(results: Results) -> Iterator[str]:

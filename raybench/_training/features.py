@@ -1,6 +1,7 @@
 """Tokenised examples, in a memory-mapped file, so that a large corpus is never Python objects."""
 
 import hashlib
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,11 @@ import pyarrow.compute as pc
 Feature = dict[str, Any]
 #: A target that the loss leaves out.
 IGNORED = -100
+
+
+def joined(features: list[Feature], name: str) -> np.ndarray:
+    """A field that has a number for each token, end to end over some features."""
+    return np.fromiter(chain.from_iterable(feature[name] for feature in features), np.int64)
 
 
 class Features:

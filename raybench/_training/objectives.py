@@ -6,13 +6,12 @@ batch can be cut anywhere, and a row that is only padding can be given the weigh
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, kl_div
 
-from raybench._training.features import IGNORED, Feature
+from raybench._training.features import IGNORED, Feature, joined
 
 #: From some rows of logits and what each is compared with, to a number for each row.
 RowLoss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -54,7 +53,7 @@ def _value_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
 
 
 def _token_targets(features: list[Feature]) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(feature["target"] for feature in features), np.int64)
+    return joined(features, "target")
 
 
 def _span_targets(features: list[Feature]) -> np.ndarray:

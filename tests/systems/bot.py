@@ -2,8 +2,10 @@
 
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from types import SimpleNamespace
+
+from tests.systems.http.stand_in import JsonHandler
 
 
 class Bot(ThreadingHTTPServer):
@@ -22,19 +24,11 @@ class Bot(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(JsonHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(
             SimpleNamespace(path=self.path, headers=self.headers, body=body)
         )
         reply = self.server.respond(body)
-        status, headers, text = reply if isinstance(reply, tuple) else (200, {}, json.dumps(reply))
-        self.send_response(status)
-        for name, value in {"Content-Type": "application/json", **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        pass
+        self.send(*reply if isinstance(reply, tuple) else (200, {}, json.dumps(reply)))

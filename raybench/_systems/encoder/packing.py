@@ -5,10 +5,9 @@ Each family of architectures is told that in its own way.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from raybench._systems.encoder.cpu_attention import Blocks
 from raybench._systems.pretrained.architectures import Architecture, architecture
 from raybench._systems.pretrained.facts import HeadName
 from raybench._training.device import Arrays, Tensors, to_tensors, without_cudnn_attention
-from raybench._training.features import Feature
+from raybench._training.features import Feature, joined
 from raybench._training.objectives import OBJECTIVES
 from raybench._training.shapes import Layout, one_row, tight_rows
 
@@ -41,13 +40,13 @@ class PackedNetwork(ABC):
     def inputs(self, features: list[Feature], layout: Layout) -> Arrays:
         config = self.network.config
         inputs = {
-            "input_ids": layout.spread(0, _joined(features, "input_ids"), config.pad_token_id),
+            "input_ids": layout.spread(0, joined(features, "input_ids"), config.pad_token_id),
             "positions": layout.spread(0, layout.positions(0), 0),
             "owners": _owners(layout, 0),
             "outputs": layout.places(-1) if self._per_token else self._pooled_places(layout),
         }
         if self._quirks.has_segments(config):
-            inputs["token_type_ids"] = layout.spread(0, _joined(features, "token_type_ids"), 0)
+            inputs["token_type_ids"] = layout.spread(0, joined(features, "token_type_ids"), 0)
         return inputs
 
     def most_outputs(self, layout: Layout, examples: int) -> int:
@@ -150,7 +149,7 @@ class _EncoderDecoder(PackedNetwork):
 
     def inputs(self, features: list[Feature], layout: Layout) -> Arrays:
         config, positions = self.network.config, layout.positions(-1)
-        read = _joined(features, "target" if self.head == "seq2seq" else "input_ids")
+        read = joined(features, "target" if self.head == "seq2seq" else "input_ids")
         shifted = np.where(positions == 0, config.decoder_start_token_id, np.roll(read, 1))
         return super().inputs(features, layout) | {
             "decoder_input_ids": layout.spread(-1, shifted, config.pad_token_id),
@@ -209,10 +208,6 @@ def logits_of(output: Any) -> torch.Tensor:
         return torch.stack([output.start_logits, output.end_logits], dim=-1)
     logits: torch.Tensor = output.logits
     return logits
-
-
-def _joined(features: Iterable[Feature], name: str) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(feature[name] for feature in features), np.int64)
 
 
 def _owners(layout: Layout, side: int) -> np.ndarray:

@@ -37,9 +37,22 @@ class StandIn(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class JsonHandler(BaseHTTPRequestHandler):
+    def send(self, status, headers, text):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {"Content-Type": "application/json", **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class _Handler(JsonHandler):
     def do_GET(self):
-        self._send(200, {}, json.dumps({"data": [self.server.listed | {"created": time.time()}]}))
+        self.send(200, {}, json.dumps({"data": [self.server.listed | {"created": time.time()}]}))
 
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -49,11 +62,11 @@ class _Handler(BaseHTTPRequestHandler):
             number = len(server.requests)
         if response := server.respond(body):
             status, response = response if isinstance(response, tuple) else (200, response)
-            return self._send(status, {}, json.dumps(response))
+            return self.send(status, {}, json.dumps(response))
         match server.fault(number, prompt):
             case None:
                 server.answered.append(prompt)
-                self._send(200, {}, json.dumps(self._reply(body, prompt)))
+                self.send(200, {}, json.dumps(self._reply(body, prompt)))
             case "stall":
                 time.sleep(3)
             case "trickle":
@@ -62,11 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
                     while not server.closed.wait(0.05):
                         self.wfile.write(b" ")
             case "garbage":
-                self._send(200, {}, '{"choices": [{"mess')
+                self.send(200, {}, '{"choices": [{"mess')
             case "empty":
-                self._send(200, {}, "{}")
+                self.send(200, {}, "{}")
             case response:
-                self._send(*response)
+                self.send(*response)
         return None
 
     def _reply(self, body, prompt):
@@ -84,14 +97,3 @@ class _Handler(BaseHTTPRequestHandler):
             choice = {"text": " .", "logprobs": {"tokens": [" ."], "token_logprobs": [-1.0]}}
         usage = {"prompt_tokens": len(prompt), "completion_tokens": 2}
         return {"choices": [choice | {"finish_reason": "stop"}], "usage": usage} | self.server.says
-
-    def _send(self, status, headers, text):
-        with suppress(ConnectionError):
-            self.send_response(status)
-            for name, value in {"Content-Type": "application/json", **headers}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        pass
