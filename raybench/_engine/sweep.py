@@ -24,7 +24,7 @@ from raybench._engine.ray_internals import (
     retrying_when_out_of_memory,
 )
 from raybench._engine.trainable import trainable
-from raybench._engine.trial_queue import AVOIDED_SECONDS, Outcome, TrialQueue
+from raybench._engine.trial_queue import AVOIDED_SECONDS, AfterFailure, TrialQueue
 from raybench._environment import variables
 from raybench._errors import InputError
 from raybench._plan import Trial
@@ -172,13 +172,13 @@ class _Relay(TrialProgressCallback):
         is_named = fault.host and not self._context.is_embedded
         cause = f"on {fault.host}: {fault.cause}" if is_named else fault.cause
         match self._queue.failed(trial, fault):
-            case Outcome.TRIED_ELSEWHERE:
+            case AfterFailure.TRIED_ELSEWHERE:
                 self._warn_of_node(trial, fault)
-            case Outcome.TRIED_AGAIN:
+            case AfterFailure.TRIED_AGAIN:
                 self._progress.retrying(trial, cause)
-            case Outcome.FATAL:
+            case AfterFailure.FATAL:
                 self.fatal = cause
-            case Outcome.FAILED:
+            case AfterFailure.FAILED:
                 # The store may be the very thing that failed.
                 with suppress(OSError):
                     self._context.store.save_failure(trial.key, cause, fault.traceback)

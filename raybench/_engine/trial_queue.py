@@ -24,7 +24,7 @@ AVOIDED_SECONDS = 600
 _NODES_TO_TRY = 3
 
 
-class Outcome(Enum):
+class AfterFailure(Enum):
     TRIED_ELSEWHERE = auto()
     TRIED_AGAIN = auto()
     FAILED = auto()
@@ -96,33 +96,33 @@ class TrialQueue:
     def finished(self, trial: Trial) -> None:
         del self._has_started[trial.key]
 
-    def failed(self, trial: Trial, fault: Fault) -> Outcome:
+    def failed(self, trial: Trial, fault: Fault) -> AfterFailure:
         outcome = self._outcome(trial, fault)
         self.finished(trial)
-        if outcome in (Outcome.TRIED_ELSEWHERE, Outcome.TRIED_AGAIN):
+        if outcome in (AfterFailure.TRIED_ELSEWHERE, AfterFailure.TRIED_AGAIN):
             self._waiting.insert(0, trial)
         return outcome
 
-    def _outcome(self, trial: Trial, fault: Fault) -> Outcome:
+    def _outcome(self, trial: Trial, fault: Fault) -> AfterFailure:
         attempts, source = self._attempts[trial.key], trial.fit.system.about.source
         if fault.blame == "store":
-            return Outcome.FATAL
+            return AfterFailure.FATAL
         if fault.node and fault.blame == "node":
             self._avoided[fault.node, None] = time.monotonic() + AVOIDED_SECONDS
             bad = self._avoided_for(None)
             can_grow = len({*self._able_nodes(trial), *bad}) < self._context.most_nodes(trial)
             may_start_more = can_grow and len(bad) < _NODES_TO_TRY
             if not (self._has_room(trial, bad) or may_start_more):
-                return Outcome.FATAL
+                return AfterFailure.FATAL
             self._forgive_if_nowhere_is_left(trial)
-            return Outcome.TRIED_ELSEWHERE
+            return AfterFailure.TRIED_ELSEWHERE
         if fault.node and fault.blame == "either" and not attempts.has_reported:
             self._avoided[fault.node, source] = time.monotonic() + AVOIDED_SECONDS
             if not self._forgive_if_nowhere_is_left(trial):
-                return Outcome.TRIED_ELSEWHERE
+                return AfterFailure.TRIED_ELSEWHERE
         attempts.retries += 1
         is_retried = fault.may_pass and attempts.retries <= RETRIES
-        return Outcome.TRIED_AGAIN if is_retried else Outcome.FAILED
+        return AfterFailure.TRIED_AGAIN if is_retried else AfterFailure.FAILED
 
     def _forgive_if_nowhere_is_left(self, trial: Trial) -> bool:
         """What failed on every node was no node's fault."""

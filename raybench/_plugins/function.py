@@ -14,7 +14,7 @@ from raybench._errors import AnswerError
 from raybench._keys import Unresolved, make_key
 from raybench._schema import Name, Section
 from raybench._store import Pins, Store
-from raybench._systems.function.batches import Batches
+from raybench._systems.function.batches import CallBatches
 from raybench._systems.function.calling import Caller
 from raybench._systems.function.spec import Function, FunctionSpec, names_a_function
 from raybench._systems.helpers import edited_helpers, own_files
@@ -104,7 +104,7 @@ class Plugin:
         values: dict[int, Any] = {}
         caller = self.start()
         try:
-            for batch in Batches(caller, _BATCH).results(examples, *settings):
+            for batch in CallBatches(caller, _BATCH).results(examples, *settings):
                 values |= batch
         except AnswerError as error:
             raise self._failed(str(error)) from None

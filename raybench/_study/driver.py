@@ -22,7 +22,7 @@ Executor = Callable[[Plan, list[Trial], Store], Collection[str] | None]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     job: Job
     results: Results
     #: About the systems that could not be asked whether they have changed, and so did not run.
@@ -32,7 +32,7 @@ class Outcome:
     was_done_already: bool
 
 
-def drive(job: Job, store: Store, execute: Executor, revise: Revision | None = None) -> Outcome:
+def drive(job: Job, store: Store, execute: Executor, revise: Revision | None = None) -> RunOutcome:
     store = store.for_writing()
     plan, noises, doubts, job, metrics = prepare(job, store, revise)
     say_notes(plan)
@@ -64,4 +64,4 @@ def drive(job: Job, store: Store, execute: Executor, revise: Revision | None = N
     with_retries(store.remove_checkpoints, finished)
     for caution in cautions(results):
         warn(caution)
-    return Outcome(job, results, doubts, metric_faults, was_done_already)
+    return RunOutcome(job, results, doubts, metric_faults, was_done_already)

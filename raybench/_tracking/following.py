@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 2
 
 
-class Follower:
+class LiveMirror:
     """Errors are ignored here: `Mirror.sync` writes it all again, and reports any."""
 
     def __init__(

@@ -11,7 +11,7 @@ from raybench._plan import Plan
 from raybench._store import Store
 from raybench._store.heartbeats import Heartbeats
 from raybench._tracking import client
-from raybench._tracking.following import Follower
+from raybench._tracking.following import LiveMirror
 from raybench._tracking.runs import Run, Runs
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ class Mirror:
     def following(self, plan: Plan) -> Iterator[Callable[[str], None]]:
         """Mirror each fit as it runs. Yields a function to call with its key when it ends."""
         writer, announce = partial(self._writer, plan.name), partial(self._announce, plan)
-        follower = Follower(plan, self._store, writer, announce)
+        live = LiveMirror(plan, self._store, writer, announce)
         # Set here, since it is not safe for another thread to change the environment.
-        with client.settings(), client.quiet_logs(), follower:
-            yield follower.on_end
+        with client.settings(), client.quiet_logs(), live:
+            yield live.on_end
 
     def sync(self, studies: Sequence[Study]) -> str | None:
         """Mirror some studies, the latest last. Returns what went wrong, if anything did."""

@@ -8,7 +8,7 @@ from raybench._engine import trial_queue
 from raybench._engine.context import SweepContext
 from raybench._engine.failures import Fault
 from raybench._engine.placement import Nodes, Placement
-from raybench._engine.trial_queue import Outcome, TrialQueue
+from raybench._engine.trial_queue import AfterFailure, TrialQueue
 
 LOST = Fault("the worker was lost", "")
 
@@ -37,14 +37,14 @@ def fail(queue, fault, after=None):
 
 def test_a_node_that_cannot_get_a_model_is_avoided_for_that_model_alone():
     queue = queue_of(["bert", "bert", "t5"])
-    assert fail(queue, on("a")) == Outcome.TRIED_ELSEWHERE
+    assert fail(queue, on("a")) == AfterFailure.TRIED_ELSEWHERE
     assert [queue.take()[1] for _ in range(3)] == [["a"], ["a"], []]
 
 
 def test_a_bad_node_costs_no_retry_and_is_tried_again_later(monkeypatch):
     queue = queue_of(["bert"])
-    assert {fail(queue, on("a", "node")) for _ in range(20)} == {Outcome.TRIED_ELSEWHERE}
-    assert [fail(queue, LOST) for _ in range(5)] == [Outcome.TRIED_AGAIN] * 5
+    assert {fail(queue, on("a", "node")) for _ in range(20)} == {AfterFailure.TRIED_ELSEWHERE}
+    assert [fail(queue, LOST) for _ in range(5)] == [AfterFailure.TRIED_AGAIN] * 5
     trial, avoided = queue.take()
     assert avoided == ["a"]
     monkeypatch.setattr(trial_queue.time, "monotonic", lambda: 1e12)
@@ -55,8 +55,8 @@ def test_a_bad_node_costs_no_retry_and_is_tried_again_later(monkeypatch):
 def test_what_fails_on_every_node_is_the_trials_fault(may_pass, rounds):
     queue = queue_of(["bert"])
     outcomes = [fail(queue, on(node, may_pass=may_pass)) for node in "abc" * rounds]
-    assert outcomes.count(Outcome.TRIED_ELSEWHERE) == 2 * rounds
-    assert outcomes[-1] == Outcome.FAILED
+    assert outcomes.count(AfterFailure.TRIED_ELSEWHERE) == 2 * rounds
+    assert outcomes[-1] == AfterFailure.FAILED
     assert queue.is_finished
 
 
@@ -66,14 +66,16 @@ def test_what_fails_on_every_node_is_the_trials_fault(may_pass, rounds):
 def test_only_a_fault_that_every_node_has_is_fatal(alive, most, workers, tries):
     queue = queue_of(["bert"], alive, most, workers)
     *earlier, last = (fail(queue, on(node, "node")) for node in "abc"[:tries])
-    assert (set(earlier), last) == ({Outcome.TRIED_ELSEWHERE}, Outcome.FATAL)
+    assert (set(earlier), last) == ({AfterFailure.TRIED_ELSEWHERE}, AfterFailure.FATAL)
 
 
 def test_retries_start_afresh_after_progress():
     queue = queue_of(["bert"])
-    assert {fail(queue, LOST, after=step / 50) for step in range(1, 40)} == {Outcome.TRIED_AGAIN}
+    assert {fail(queue, LOST, after=step / 50) for step in range(1, 40)} == {
+        AfterFailure.TRIED_AGAIN
+    }
     stuck = [fail(queue, on("a"), after=0.78) for _ in range(5)]
-    assert stuck == [Outcome.TRIED_AGAIN] * 4 + [Outcome.FAILED]
+    assert stuck == [AfterFailure.TRIED_AGAIN] * 4 + [AfterFailure.FAILED]
 
 
 def test_tune_gets_only_as_many_waiting_trials_as_could_start():

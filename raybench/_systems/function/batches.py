@@ -29,7 +29,7 @@ _RETRYING = tenacity.Retrying(
 )
 
 
-class Batches:
+class CallBatches:
     def __init__(self, caller: Caller, size: int | None = None) -> None:
         """With a `size`, the batches are in order, and the same on every machine."""
         self._caller, self._batcher = caller, Batcher(rows=size or _FIRST_BATCH)

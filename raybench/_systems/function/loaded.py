@@ -10,7 +10,7 @@ from raybench._data.targets.values import verbatim
 from raybench._errors import AnswerError
 from raybench._store import Facts, Reply
 from raybench._systems.base import Arrivals, Loaded
-from raybench._systems.function.batches import Batches
+from raybench._systems.function.batches import CallBatches
 from raybench._systems.function.calling import Caller
 from raybench._systems.quoting import shown, shown_input
 from raybench._systems.replies.loaded import JSON, GivesValues
@@ -23,7 +23,7 @@ _MOST_SCORES = 500
 
 class _LoadedFunction(Loaded):
     def __init__(self, caller: Caller, log: str) -> None:
-        self._caller, self._batches, self.log = caller, Batches(caller), log
+        self._caller, self._batches, self.log = caller, CallBatches(caller), log
 
     def ask(self, requests: Sequence[Example]) -> Arrivals:
         for returned in self._batches.results(requests):

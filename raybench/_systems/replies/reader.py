@@ -15,7 +15,7 @@ from raybench._reading.json_values import json_in, read_json
 from raybench._reading.reader import REFUSED, REJECTED, UNREADABLE
 from raybench._reading.thinking import without_thinking
 from raybench._systems.replies.path import picked
-from raybench._systems.replies.shapes import SHAPES, Answer, Labels, Shape
+from raybench._systems.replies.shapes import SHAPES, Answer, AnswerShape, Labels
 from raybench._tasks import Example, Task
 
 #: What a sentence or Markdown has, and a label's name does not.
@@ -36,7 +36,7 @@ class ReplyReader:
     has_letters: bool = True
 
     @cached_property
-    def shape(self) -> Shape:
+    def shape(self) -> AnswerShape:
         return SHAPES[self.task.columns.target.kind]
 
     @cached_property

@@ -151,7 +151,7 @@ def _as_ranking(value: Any, example: Example, labels: Labels) -> Answer:
 
 
 @dataclass(frozen=True)
-class Shape:
+class AnswerShape:
     #: In words, for a message.
     expected: str
     #: Raises ValueError for a value of any other shape. None where the task reads the reply itself,
@@ -162,34 +162,36 @@ class Shape:
     no_answer: Callable[[Example], Any] = lambda example: ""
 
 
-SHAPES: dict[Kind, Shape] = {
-    "label": Shape(
+SHAPES: dict[Kind, AnswerShape] = {
+    "label": AnswerShape(
         "a label, or a dict of each label's probability", _as_label, lambda _, labels: labels.reader
     ),
-    "labels": Shape(
+    "labels": AnswerShape(
         "a list of labels, or a dict of each label's probability",
         _as_labels,
         no_answer=lambda _: [],
     ),
-    "number": Shape("a finite number", _as_number, no_answer=lambda _: None),
-    "tags": Shape(
+    "number": AnswerShape("a finite number", _as_number, no_answer=lambda _: None),
+    "tags": AnswerShape(
         "a list with a tag such as B-PER for each token",
         _as_tags,
         no_answer=lambda example: ["O"] * len(example["tokens"]),
     ),
-    "answers": Shape(
+    "answers": AnswerShape(
         'the text of the answer, or "" for none',
         _as_span,
         lambda example, _: SpanReader(example["context"]),
     ),
-    "references": Shape("a text", _as_summary, lambda *_: WholeTextReader()),
-    "choice": Shape(
+    "references": AnswerShape("a text", _as_summary, lambda *_: WholeTextReader()),
+    "choice": AnswerShape(
         "the index of a choice from 0, its letter or its text",
         _as_choice,
         lambda example, _: ChoiceReader(example["choices"]),
         lambda _: NO_CHOICE,
     ),
-    "solution": Shape("a text, a number, or a dict or list for JSON", None),
-    "structure": Shape("a dict or a list for JSON, a text that holds it, or None", None),
-    "judgements": Shape("a list of document ids, best first", _as_ranking, no_answer=lambda _: []),
+    "solution": AnswerShape("a text, a number, or a dict or list for JSON", None),
+    "structure": AnswerShape("a dict or a list for JSON, a text that holds it, or None", None),
+    "judgements": AnswerShape(
+        "a list of document ids, best first", _as_ranking, no_answer=lambda _: []
+    ),
 }
