@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# A file's tests stay together, so that each Ray and each fixture starts once.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-guides test-cluster test-slow lint bench docs
+.PHONY: install demo test test-long test-guides test-cluster test-slow lint bench docs
 
 install: .venv/installed
 
@@ -14,9 +16,11 @@ install: .venv/installed
 demo: install
 	$(BIN)/raybench demo
 
-# A file's tests stay together, so that each Ray and each fixture starts once.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not long and not slow and not cluster'
+
+test-long: install
+	$(PYTEST) -m 'long and not slow and not cluster'
 
 # Pass ONLY='submit or killed_worker' to choose some of the tests.
 test-cluster: install .tools/bin/weed
