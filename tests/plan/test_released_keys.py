@@ -1,90 +1,47 @@
 """Keys and digests never move: a store's finished work would be computed again."""
 
+import copy
 import json
 import shutil
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
+import yaml
 
-from raybench import Job
-from raybench._defenses.function import OwnDefense
-from raybench._defenses.spec import DEFENSES
+from raybench import Job, __version__
 from raybench._keys import digest_files, make_key
 from raybench._noise import load_noise
-from raybench._plan import Fit, Shard, make_plan
-from raybench._plan.plan import Hardening, Prediction, Search, Typos
+from raybench._plan import make_plan
 from raybench._store import Purpose, Store
 from raybench._study.resolving.resolver import Resolver
-from raybench._systems.kinds import SPECS
-from raybench._systems.llm.prompt import Prompt
-from raybench._systems.llm.queries import Conversation, Query
 from raybench._systems.pretrained import files
-from raybench._systems.pretrained.resolving import Pretrained
-from raybench._systems.retrieval.searcher import Corpus
-from raybench._systems.retrieval.vectors import Vectors
-from raybench._training.recipe import Recipe, Settings
+from raybench._training.recipe import Recipe
 from tests.studies import DATA
 
 RELEASED = Path(__file__).with_name("released")
 KEYS = json.loads((RELEASED / "keys.json").read_text())
+OTHER_KEYS = json.loads((RELEASED / "other-keys.json").read_text())
+SYSTEMS = Path(__file__).parents[1] / "upgrading" / "format-1-systems"
 #: The first release trained these with an old head's weights under other labels' names.
 SPOILED = {"sample acme/reversed", "sample acme/other-names"}
-
-#: For each class, the fields that are in its key and those that are not. A new field must be added
-#: here. If it is hashed, it needs the default None, which keeps the keys that were released.
-FIELDS = {
-    "Typos": ("noise levels fields seed epoch rate", "name"),
-    "Spellcheck": (
-        "version vocabulary language dictionary keep habits own_slips protect traffic of_a_corpus",
-        "",
-    ),
-    "OwnDefense": ("function", ""),
-    "Shard": ("split task data task_version typos defense typed", "inputs characters rows"),
-    "Fit": ("task task_version system train seed hardening", ""),
-    "Hardening": ("version recipe shards", ""),
-    "Prediction": ("shard options search scoring", ""),
-    "Search": ("version queries confirms", ""),
-    "Pretrained": ("revision base", "path local files size merged"),
-    "Recipe": ("epochs learning_rate batch_size", ""),
-    "Settings": ("max_length max_summary_length precision", ""),
-    "Encoder": (
-        "loop_version model settings labels recipe kept_outputs trains_on_invisible_words",
-        "tests_on_invisible_words output_names head_note beams sums_outputs",
-    ),
-    "LocalModel": ("model prompt chat precision has_long_rope", ""),
-    "ServedModel": ("url model version prompt chat edition", "limits api_key_env"),
-    "Prompt": (
-        "version template system shots shots_from max_new_tokens words ends_labels options "
-        "tools reply hard_limit",
-        "may_think",
-    ),
-    "Query": ("conversation candidate max_new_tokens ends", "has_room"),
-    "Conversation": ("system shots prompt history tools", "cuttable"),
-    "Service": ("url request reply headers version classes labels edition", "limits"),
-    "Corpus": ("shard", "documents"),
-    "Bm25": ("corpus bm25_version any_script", ""),
-    "Vectors": ("corpus model precision document_prefix", ""),
-    "Embedding": ("corpus model precision query_prefix document_prefix", "recipe"),
-    "Reranked": ("first model depth precision", ""),
-    "Function": (
-        "digest attribute version classes labels place edition",
-        "file folder working_folder timeout live",
-    ),
-}
-FIELDS["Registered"] = FIELDS["Function"][0], FIELDS["Function"][1] + " roles database"
-CLASSES = [Typos, Search, Hardening, Shard, Fit, Prediction, Pretrained, Recipe, Settings]
-CLASSES += [system for spec in SPECS for system in spec.systems]
-CLASSES += [*DEFENSES.values(), OwnDefense, Prompt, Query, Conversation, Corpus, Vectors]
+OTHER_JOB = yaml.safe_load((RELEASED / "other-kinds.yaml").read_text())
+#: As the manual says, these change how a system is asked, and not what it answers.
+CHANGES_NO_RESULT = {"timeout", "concurrency", "requests_per_minute", "api_key_env"}
+REQUIRED = {"name", "python", "url", "request", "model", "path"}
+SETTINGS = [
+    (model["name"], setting)
+    for benchmark in OTHER_JOB["benchmarks"]
+    for model in benchmark["models"]
+    for setting in model
+    if setting not in REQUIRED
+]
 
 
 @pytest.fixture(scope="module")
 def resolved(tmp_path_factory):
     folder = shutil.copytree(DATA, tmp_path_factory.mktemp("released") / "job")
-    job, store = (
-        Job.from_yaml(shutil.copy(RELEASED / "job.yaml", folder)),
-        Store(folder / "store").for_writing(),
-    )
+    job = Job.from_yaml(shutil.copy(RELEASED / "job.yaml", folder))
+    store = Store(folder / "store").for_writing()
     store.create()
     for path, facts in json.loads((RELEASED / "models.json").read_text()).items():
         pin = {"fingerprint": None, "version": "0.1.0", "facts": facts}
@@ -101,7 +58,8 @@ def resolved(tmp_path_factory):
 
 def test_data_digests(resolved):
     datasets = resolved[0].datasets.items()
-    assert {name: [one.train.digest, one.test.digest] for name, one in datasets} == KEYS["digests"]
+    digests = {name: [dataset.train.digest, dataset.test.digest] for name, dataset in datasets}
+    assert digests == KEYS["digests"]
 
 
 def test_the_keys_of_the_plan_its_pins_shards_and_predictions(resolved):
@@ -130,8 +88,40 @@ def test_a_folders_digest(tmp_path):
     assert digest == "022663c72fb64f50dfd20aaa1c0f1b878fd7e3a2f67567b31baac29c164bd8cc"
 
 
-@pytest.mark.parametrize("kind", CLASSES, ids=lambda kind: kind.__name__)
-def test_every_field_is_declared_hashed_or_not(kind):
-    hashed = {field.name for field in fields(kind) if field.metadata.get("hashed", True)}
-    others = {field.name for field in fields(kind)} - hashed
-    assert [hashed, others] == [set(names.split()) for names in FIELDS[kind.__name__]]
+@pytest.fixture(scope="module")
+def keys_of(tmp_path_factory):
+    """Gives the keys of the fit and the prediction of each model in a job."""
+    folder = shutil.copytree(DATA, tmp_path_factory.mktemp("other") / "job")
+    shutil.copytree(SYSTEMS / "encoder", folder / "encoder")
+    shutil.copy(SYSTEMS / "rules.py", folder)
+    store = Store(folder / "store").for_writing()
+    store.create()
+    # This pin stands in for the Hub.
+    facts = {"revision": "6" * 40, "model_type": "gpt2", "is_language_model": True}
+    pin = {"fingerprint": None, "version": __version__, "facts": facts}
+    store.save_pin(make_key("model", ["acme/decoder", *files.CHAT_TEMPLATES]), pin)
+
+    def keys_of(document):
+        (folder / "job.yaml").write_text(yaml.safe_dump(document))
+        job = Job.from_yaml(folder / "job.yaml")
+        resolver = Resolver(job, store, Purpose.RUN, folder / "scratch")
+        plan = make_plan(job, resolver.inputs())
+        return {cell.model: [cell.fit, cell.prediction] for cell in plan.cells if cell.test_level}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MY_KEY", "secret")
+        yield keys_of
+
+
+def test_the_other_kinds_of_system_keep_their_keys(keys_of):
+    assert keys_of(OTHER_JOB) == OTHER_KEYS
+
+
+@pytest.mark.parametrize(("name", "setting"), SETTINGS)
+def test_a_setting_is_in_the_key_if_it_can_change_a_result(keys_of, name, setting):
+    job = copy.deepcopy(OTHER_JOB)
+    for benchmark in job["benchmarks"]:
+        benchmark["models"] = [model for model in benchmark["models"] if model["name"] == name]
+    job["benchmarks"] = [benchmark for benchmark in job["benchmarks"] if benchmark["models"]]
+    del job["benchmarks"][0]["models"][0][setting]
+    assert (keys_of(job)[name] == OTHER_KEYS[name]) == (setting in CHANGES_NO_RESULT)
