@@ -7,6 +7,7 @@ from raybench._data.marked_corrections import read_marked
 from raybench._data.rewriting.copying import rewrite_texts
 from raybench._data.slices import slice_column
 from raybench._data.source import Dataset, Format, Source, Split
+from raybench._data.targets import values
 from raybench._data.targets.labels import in_one_spelling
 from raybench._data.targets.tags import Tags
 from raybench._data.texts import read_texts
