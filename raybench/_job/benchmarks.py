@@ -13,11 +13,11 @@ from raybench._tasks import TASKS, Task
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ModelEntry:
     """A model on one data set."""
 
     spec: ModelSpec
-    #: The `training` keys that the catalogue, the job and the benchmark set.
+    #: The `training` keys that the catalogue, the job, the benchmark and the model set.
     training: dict[str, Any]
     #: Those of the job's protocols that it can follow. Any other becomes `clean`.
     protocols: tuple[str, ...] = field(compare=False)
@@ -30,11 +30,11 @@ class Comparison:
     spec: DatasetSpec
     task: Task
     source: Source
-    models: tuple[Candidate, ...]
+    models: tuple[ModelEntry, ...]
 
 
 def comparisons(job: Job) -> list[Comparison]:
-    found: dict[str, tuple[DatasetSpec, list[Candidate]]] = {}
+    found: dict[str, tuple[DatasetSpec, list[ModelEntry]]] = {}
     for benchmark in job.benchmarks:
         dataset = benchmark.dataset
         training = {
@@ -44,13 +44,18 @@ def comparisons(job: Job) -> list[Comparison]:
         }
         _, models = found.setdefault(dataset.name, (dataset, []))
         models += (
-            Candidate(model, training, _protocols(job, dataset, model))
+            ModelEntry(model, training | _own_training(model), _protocols(job, dataset, model))
             for model in benchmark.models
         )
     return [
         Comparison(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))
         for spec, models in found.values()
     ]
+
+
+def _own_training(model: ModelSpec) -> dict[str, Any]:
+    own: dict[str, Any] = model.model_dump(exclude_none=True).get("training", {})
+    return own
 
 
 def _protocols(job: Job, dataset: DatasetSpec, model: ModelSpec) -> tuple[str, ...]:
@@ -61,7 +66,7 @@ def _protocols(job: Job, dataset: DatasetSpec, model: ModelSpec) -> tuple[str, .
     return tuple(dict.fromkeys(chosen))
 
 
-def _source(job: Job, spec: DatasetSpec, models: list[Candidate]) -> Source:
+def _source(job: Job, spec: DatasetSpec, models: list[ModelEntry]) -> Source:
     trained = [model.spec.name for model in models if model.spec.finetune]
     if trained and not spec.has_train:
         raise InputError(

@@ -12,8 +12,9 @@ from raybench._job.datasets import DatasetSpec
 from raybench._job.document import read_document
 from raybench._job.noises import NoiseSpec, named_noises
 from raybench._job.protocols import PROTOCOLS
-from raybench._job.sections import Benchmark, Check, ProtocolName, Resources, TrainingSpec
+from raybench._job.sections import Benchmark, Check, ProtocolName, Resources
 from raybench._schema import Distinct, Name, Section, Several, explain
+from raybench._systems.training_spec import TrainingSpec
 from raybench._tasks import TASKS
 
 MAX_FITS = 10_000

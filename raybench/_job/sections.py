@@ -1,11 +1,10 @@
 """The sections of a job. The descriptions here become docs/reference/job-file.md."""
 
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
-    PositiveFloat,
     PositiveInt,
     SerializeAsAny,
     ValidationInfo,
@@ -20,27 +19,10 @@ from raybench._job.protocols import PROTOCOLS
 from raybench._schema import Name, Section, Several, one_of
 from raybench._systems.base import ModelSpec
 from raybench._systems.kinds import spec_for
+from raybench._systems.training_spec import TrainingSpec
 from raybench._tasks import LOSSES
-from raybench._training.recipe import Precision
 
 ProtocolName = Annotated[str, one_of(PROTOCOLS)]
-
-
-class TrainingSpec(Section):
-    epochs: Annotated[int, Field(gt=0, le=10_000)] | None = None
-    """Passes over the training data."""
-    learning_rate: PositiveFloat | None = None
-    """The peak of the linear schedule."""
-    batch_size: PositiveInt | None = None
-    """Examples in one step of the optimiser, over all workers."""
-    max_length: Annotated[int, Field(ge=8)] | None = None
-    """The most tokens that the model reads at once."""
-    precision: Annotated[Precision, one_of(get_args(Precision))] | None = None
-    """`auto`, `fp32`, `bf16` or `fp16`."""
-    max_summary_length: Annotated[int, Field(ge=4)] | None = None
-    """The most tokens in a summary. For `summarization`."""
-    beams: Annotated[int, Field(gt=0, le=64)] | None = None
-    """The width of the beam search; 1 is greedy. For `summarization`."""
 
 
 def _by_name(value: Any) -> Any:
@@ -64,7 +46,8 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _a_threshold_has_a_fallback(self) -> Self:
-        if not self.dataset.fallback and any(one.threshold is not None for one in self.models):
+        has_threshold = any(model.threshold is not None for model in self.models)
+        if has_threshold and not self.dataset.fallback:
             raise InputError(
                 "`threshold` needs the label that unsure answers become. Give the data set's "
                 "`fallback`."

@@ -14,9 +14,9 @@ from raybench._job import (
     CLEAN,
     PROTOCOLS,
     REAL,
-    Candidate,
     Comparison,
     Job,
+    ModelEntry,
     NoiseSpec,
     comparisons,
     hardening_levels,
@@ -123,7 +123,7 @@ class _Expansion:
     """One model on one data set. Each cell adds what it needs to the plan."""
 
     def __init__(
-        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: Candidate
+        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelEntry
     ) -> None:
         self._plan, self._job, self._inputs = plan, job, inputs
         self._comparison, self._model, self._task = comparison, model.spec, comparison.task

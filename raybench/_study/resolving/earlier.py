@@ -9,7 +9,7 @@ from functools import cached_property
 from raybench._data import Dataset
 from raybench._defenses.base import Defense
 from raybench._defenses.spec import DefenseSpec
-from raybench._job import Candidate, Comparison, Job, NoiseSpec, comparisons, named_noises
+from raybench._job import Comparison, Job, ModelEntry, NoiseSpec, comparisons, named_noises
 from raybench._plan import Plan
 from raybench._plan.saved_plans import SavedPlan, saved_plans
 from raybench._plugins import MetricSpec
@@ -24,7 +24,7 @@ class EarlierRuns:
     def dataset(self, wanted: Comparison) -> Dataset | None:
         return next((plan.datasets[wanted.spec.name] for plan, _ in self._on_data(wanted)), None)
 
-    def system(self, wanted: Comparison, model: Candidate) -> System | None:
+    def system(self, wanted: Comparison, model: ModelEntry) -> System | None:
         names = wanted.spec.name, model.spec.name
         for plan, comparison in self._on_data(wanted):
             if model in comparison.models:

@@ -9,9 +9,9 @@ from raybench._defenses.base import Defense, DefenseRequest
 from raybench._defenses.spec import DefenseSpec
 from raybench._errors import InputError
 from raybench._job import (
-    Candidate,
     Comparison,
     Job,
+    ModelEntry,
     NoiseSpec,
     comparisons,
     folder_of,
@@ -134,7 +134,7 @@ class Resolver:
             return self.earlier.defense(comparison, spec) or defense
         return defense.as_edition(self.earlier.edition(function.answers_key(None)))
 
-    def _system(self, comparison: Comparison, model: Candidate, dataset: Dataset | None) -> System:
+    def _system(self, comparison: Comparison, model: ModelEntry, dataset: Dataset | None) -> System:
         shards = shard_keys(comparison, dataset) if dataset else {}
         labels = partial(self._data.labels, comparison, dataset) if dataset else tuple
         task, pins = comparison.task, self._pins
