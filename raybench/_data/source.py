@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench._tasks.roles import Columns
 
-SPLITS = "train", "test", "corpus", "typed", "dictionary", "slices"
+SPLITS = "train", "test", "corpus", "typed", "dictionary", "slices", "validation", "remainder"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Source:
     #: Local files. `train` alone is one file, to be split.
     train: Path | None = None
     test: Path | None = None
+    validation: Path | None = None
     #: For retrieval: the documents, and which of them answer each query.
     corpus: Path | None = None
     qrels: Path | None = None
@@ -69,6 +70,8 @@ class Source:
     fallback: str | None = None
     #: False when nothing will be trained. One file is still split.
     with_train: bool = True
+    #: Whether some fit chooses among recipes, and so needs examples to choose on.
+    with_validation: bool = False
     #: For retrieval: whether the `document` column is known to hold the answers' texts.
     is_faq: bool = False
     #: For BFCL's `irrelevance`, which has no file of answers: whether each gold is no call.
@@ -81,7 +84,7 @@ class Source:
     @property
     def side_files(self) -> dict[str, Path]:
         """The files besides `train` and `test`, by their keys in a job."""
-        keys = "corpus", "qrels", "typed", "dictionary", "answers"
+        keys = "corpus", "qrels", "typed", "dictionary", "answers", "validation"
         return {key: path for key in keys if (path := getattr(self, key))}
 
 
@@ -130,6 +133,9 @@ class Dataset:
     typing: Typing | None = None
     dictionary: Split | None = None
     slices: Split | None = None
+    #: What a search of recipes chooses on. If that was held out of `train`, the rest of `train`.
+    validation: Split | None = None
+    remainder: Split | None = None
     #: If so, the test examples have only stand-ins for labels.
     unlabelled: bool = False
     #: An estimate and its plausible range, where the test examples' unknown words show them.
