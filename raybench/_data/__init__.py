@@ -2,12 +2,12 @@
 
 from raybench._data.files import extension
 from raybench._data.formats import FORMATS
-from raybench._data.ingestion import every_label, ingest, reads_alike
-from raybench._data.marked_corrections import read_marked
-from raybench._data.rewriting.copying import rewrite_texts
-from raybench._data.slices import slice_column
+from raybench._data.ingestion.ingest import every_label, ingest, reads_alike
+from raybench._data.ingestion.slices import slice_column
 from raybench._data.source import Dataset, Format, Source, Split
 from raybench._data.targets import values
 from raybench._data.targets.labels import in_one_spelling
 from raybench._data.targets.tags import Tags
-from raybench._data.texts import read_texts
+from raybench._data.texts.marked_corrections import read_marked
+from raybench._data.texts.reading import read_texts
+from raybench._data.texts.rewriting import rewrite_texts

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from raybench._data import Source, ingest, parts, staging
+from raybench._data import Source, ingest, parts
+from raybench._data.ingestion import staging
 from raybench._errors import InputError
 from raybench._tasks.roles import CLASSIFICATION, NER
 

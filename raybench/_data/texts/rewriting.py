@@ -14,11 +14,11 @@ from raybench._data.files import File, extension, gzipped
 from raybench._data.formats import TABLES, fasttext, parquet, plain, workbook
 from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.literals import parsed, spelled_like
-from raybench._data.rewriting.offsets import Follower
 from raybench._data.source import Format
 from raybench._data.targets import values
 from raybench._data.targets.conversations import turns_in
-from raybench._data.texts import find_texts, running_text
+from raybench._data.texts.offsets import Follower
+from raybench._data.texts.reading import find_texts, running_text
 from raybench._errors import InputError
 from raybench._tasks.messages import retyped
 

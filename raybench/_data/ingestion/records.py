@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from raybench._data import hub, unlabelled
-from raybench._data.accepted_calls import ID, with_accepted_calls
 from raybench._data.columns import Column, Record, positional, wanted
 from raybench._data.files import File
 from raybench._data.formats import conll, delimited, read_records
+from raybench._data.ingestion import hub, unlabelled
+from raybench._data.ingestion.bfcl import ID, with_accepted_calls
 from raybench._data.retrieval import queries
 from raybench._data.source import Source
 from raybench._data.targets.choices import choice_columns

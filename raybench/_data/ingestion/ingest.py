@@ -1,4 +1,4 @@
-"""From a data set's declaration to its Parquet parts, without holding it in memory."""
+"""Reading a data set, and writing its splits."""
 
 import shutil
 from collections import Counter
@@ -12,21 +12,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from raybench._data import hub, sampling, typed
-from raybench._data.choosing import chosen_reading
 from raybench._data.columns import brief, joined
-from raybench._data.dictionary import write_dictionary
 from raybench._data.files import File
-from raybench._data.overlap import overlap
+from raybench._data.ingestion import hub, sampling, typed
+from raybench._data.ingestion.choosing import chosen_reading
+from raybench._data.ingestion.dictionary import write_dictionary
+from raybench._data.ingestion.overlap import overlap
+from raybench._data.ingestion.records import raw_examples, read_columns
+from raybench._data.ingestion.sampling import Rows
+from raybench._data.ingestion.slices import write_slices
+from raybench._data.ingestion.staging import Staged, stage_records
 from raybench._data.parts import write_parts
-from raybench._data.records import raw_examples, read_columns
 from raybench._data.retrieval import faq, queries
 from raybench._data.retrieval.corpus import write_corpus
 from raybench._data.retrieval.training_queries import write_practice
-from raybench._data.sampling import Rows
-from raybench._data.slices import write_slices
 from raybench._data.source import SPLITS, Dataset, Source, Split
-from raybench._data.staging import Staged, stage_records
 from raybench._data.targets import labels, values
 from raybench._data.targets.label_notes import label_notes
 from raybench._errors import InputError, MissingColumn, suggest

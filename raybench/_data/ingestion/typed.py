@@ -11,9 +11,9 @@ from rapidfuzz.distance import OSA
 
 from raybench._data import limits
 from raybench._data.columns import brief
+from raybench._data.ingestion.staging import Staged
 from raybench._data.parts import texts, write_parts
 from raybench._data.source import Split, Typing
-from raybench._data.staging import Staged
 from raybench._errors import InputError
 from raybench._tasks import replace_column
 from raybench._tasks.roles import Role

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from raybench._data.staging import Staged
+from raybench._data.ingestion.staging import Staged
 from raybench._noise import split_mix
 from raybench._noise.ragged import Mask
 from raybench._tasks.roles import Columns, Role

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._data.columns import Column, Record, blank
+from raybench._data.ingestion.staging import Staged
 from raybench._data.parts import write_parts
 from raybench._data.source import Split
-from raybench._data.staging import Staged
 from raybench._data.targets import values
 from raybench._errors import InputError
 from raybench._tasks.roles import Role

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from raybench._data import accepted_calls, limits, unlabelled
+from raybench._data import limits
 from raybench._data.columns import wanted
 from raybench._data.files import File
 from raybench._data.formats import first_record
-from raybench._data.records import raw_examples
+from raybench._data.ingestion import bfcl, unlabelled
+from raybench._data.ingestion.records import raw_examples
 from raybench._data.retrieval import faq
 from raybench._data.source import Source
 from raybench._data.targets.conversations import CONVERSATION_COLUMNS, turns_in
@@ -28,7 +29,7 @@ def chosen_reading(source: Source) -> Source:
     if table := faq.as_one_table(source, file):
         return table
     if source.shape.calls_tools and not source.unlabelled:
-        source = accepted_calls.by_category(source, file)
+        source = bfcl.by_category(source, file)
     if _has_its_columns(source, file):
         return source
     role, given, turns = source.shape.inputs[0], source.columns.get("text"), None
