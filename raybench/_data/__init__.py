@@ -9,5 +9,5 @@ from raybench._data.targets import values
 from raybench._data.targets.labels import in_one_spelling
 from raybench._data.targets.tags import Tags
 from raybench._data.texts.marked_corrections import read_marked
-from raybench._data.texts.reading import read_texts
+from raybench._data.texts.reading import each_text, read_texts
 from raybench._data.texts.rewriting import rewrite_texts

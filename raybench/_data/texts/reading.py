@@ -1,6 +1,6 @@
 """The texts of a file that needs no labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,20 +24,32 @@ def read_texts(
     path: Path, columns: Sequence[str | None], encoding: str | None = None
 ) -> list[list[str]]:
     """One list of texts for each of `columns`: a name, a position, or None for the default."""
-    file = File(path, encoding)
+    texts: list[list[str]] = [[] for _ in columns]
+    for index, text in _texts(File(path, encoding), columns):
+        texts[index].append(text)
+    return texts
+
+
+def each_text(path: Path, column: str | None, encoding: str | None = None) -> Iterator[str]:
+    """The texts of one column, without holding them all."""
+    return (text for _, text in _texts(File(path, encoding), [column]))
+
+
+def _texts(file: File, columns: Sequence[str | None]) -> Iterator[tuple[int, str]]:
+    """Each text, after the index of its column."""
     module, wanted = find_texts(file, columns)
-    if module is delimited and extension(path) not in TABLES and list(columns) == [None]:
+    if module is delimited and extension(file.path) not in TABLES and list(columns) == [None]:
         has_tabs = all("\t" in line for line in file.head(limits.HEAD))
         module = delimited if has_tabs or dialect.has_header(file, wanted) else plain
     (name, reading), *others = map(split_reading, columns)
     are_examples = not others and (reading == EACH or (not reading and EXAMPLES.search(str(name))))
-    texts: dict[str, list[str]] = {column.role.name: [] for column in wanted}
+    indexes = {column.role.name: index for index, column in enumerate(wanted)}
     for place, record in module.read(file, wanted):
         for role, value in record.items():
             is_several = are_examples and isinstance(value, list) and not turns_in(value)
             with file.cell(place, role):
-                texts[role] += map(values.text, map(running_text, value if is_several else [value]))
-    return list(texts.values())
+                for item in value if is_several else [value]:
+                    yield indexes[role], values.text(running_text(item))
 
 
 def running_text(cell: Any) -> Any:
