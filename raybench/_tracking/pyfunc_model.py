@@ -10,7 +10,7 @@ from mlflow.pyfunc import PythonModel
 from pyarrow import fs
 
 
-class Model(PythonModel):
+class ExportedModel(PythonModel):
     def load_context(self, context: Any) -> None:
         config = context.model_config
         self.columns = config["columns"]
@@ -82,4 +82,4 @@ def _is_text(value: Any, *, may_be_words: bool) -> bool:
     return isinstance(value, str) or (is_list and all(isinstance(word, str) for word in value))
 
 
-set_model(Model())
+set_model(ExportedModel())

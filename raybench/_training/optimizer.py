@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import get_linear_schedule_with_warmup
 
-from raybench._training.device import to_device
+from raybench._training.device import Tensors, to_device
 from raybench._training.internals import divide_gradients_in_step
 from raybench._training.trainee import Trainee
 
@@ -27,6 +27,22 @@ class FastWeights(NamedTuple):
     token_speed: float
 
 
+class _TrainedWeights:
+    """A network's state for a checkpoint, less the frozen weights, which loading it gives again."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        self._network = network
+
+    def state_dict(self) -> Tensors:
+        weights = self._network.named_parameters(remove_duplicate=False)
+        frozen = {name for name, weight in weights if not weight.requires_grad}
+        state = self._network.state_dict()
+        return {name: state[name] for name in state if name not in frozen}
+
+    def load_state_dict(self, state: Tensors) -> None:
+        self._network.load_state_dict(self._network.state_dict() | state)
+
+
 class Optimizer:
     def __init__(
         self, model: Trainee, learning_rate: float, steps: int, fast: FastWeights | None = None
@@ -36,6 +52,7 @@ class Optimizer:
         if fast:
             self._fast_rows = to_device(torch.from_numpy(fast.tokens), accelerator.device)
         self._parameters = list(model.network.parameters())
+        self._weights = _TrainedWeights(model.network)
         apart = set(fast.parameters if fast else ())
         usual = [p for p in self._parameters if p not in apart]
         groups: list[dict[str, Any]] = [
@@ -51,7 +68,7 @@ class Optimizer:
         self._adamw = accelerator.prepare_optimizer(adamw)
         # Allocate AdamW's state now. If memory ran out in its first step, halving the micro-batch
         # could not help.
-        for parameter in self._parameters:
+        for parameter in (p for p in self._parameters if p.requires_grad):
             adamw.state[parameter] = {
                 "step": parameter.new_zeros(()),
                 "exp_avg": torch.zeros_like(parameter),
@@ -85,7 +102,7 @@ class Optimizer:
 
     def parts(self) -> dict[str, Any]:
         """What has a `state_dict` for a checkpoint to hold."""
-        parts = {"optimizer": self._adamw, "schedule": self._schedule}
+        parts = {"network": self._weights, "optimizer": self._adamw, "schedule": self._schedule}
         scaler = self._accelerator.scaler
         return parts if scaler is None else parts | {"scaler": scaler}
 

@@ -52,6 +52,10 @@ class PlainPasses:
         targets = to_tensors(micro_batch.targets, self._model.accelerator.device)
         return self._backward(micro_batch.loss(self._model.logits(micro_batch.features), targets))
 
+    def retrying(self, work: Callable[[], torch.Tensor]) -> torch.Tensor:
+        """Repeat a batch's passes, with smaller micro-batches, until they fit in memory."""
+        return self.batcher.retrying(work)
+
     def close(self) -> None:
         """Leave the network as it was found."""
 

@@ -175,6 +175,6 @@ def _disagreement(training: Training, kind: StepKind, batches: list[np.ndarray])
 
 def _loss_and_gradients(training: Training, batch: np.ndarray) -> list[torch.Tensor]:
     loss = training.accumulate(batch)
-    weights = training.model.network.parameters()
+    weights = [weight for weight in training.model.network.parameters() if weight.requires_grad]
     gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
     return [loss.cpu(), torch.cat([gradient.flatten().cpu() for gradient in gradients])]

@@ -19,6 +19,7 @@ from raybench._systems.pretrained import files
 from raybench._systems.pretrained.advice import refuse_other_kinds
 from raybench._systems.pretrained.catalogue import MODELS, model_name, repository
 from raybench._systems.pretrained.facts import ModelFacts, adapted, describe
+from raybench._systems.training_spec import TrainingSpec
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
 
@@ -76,6 +77,8 @@ class PretrainedSpec(ModelSpec):
     """What to call it in the results. By default, its path."""
     revision: Name | None = None
     """On the Hub: a branch, a tag or a commit. By default, `main` as the store first met it."""
+    training: TrainingSpec = TrainingSpec()
+    """Overrides its benchmark's."""
 
     def reference(self, task: Task) -> str:
         return repository(self.path, task.name)
