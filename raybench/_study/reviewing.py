@@ -8,6 +8,7 @@ from pathlib import Path
 
 from raybench._analysis.answers import Answer, Answers, is_digest
 from raybench._analysis.checks import Changes
+from raybench._analysis.contradiction import contradiction
 from raybench._analysis.corrections import on_real_messages
 from raybench._analysis.results import Results
 from raybench._analysis.reviews import read_reviews
@@ -45,7 +46,9 @@ def write_review(path: Path, results: Results, dataset: str, more: Sequence[Chan
     comparisons, labels = results.comparisons, results.comparisons.reviews(dataset).labels
     ids, texts = comparisons.message_ids(found[0].result), comparisons.messages(found[0].result)
     wanted: dict[str, int] = {}
-    for at in in_turn(found):
+    doubts = (contradiction(results, c) for c in results.curves if c.name.dataset == dataset)
+    random_sample = next((doubt.sample for doubt in doubts if doubt), [])
+    for at in chain(random_sample, in_turn(found)):
         if len(wanted) < MOST_TO_REVIEW and ids[at] not in labels:
             wanted.setdefault(ids[at], at)
     if not wanted:
