@@ -11,6 +11,7 @@ from raybench._analysis.answers import Answers
 from raybench._analysis.approved import Approval, approval, data_digest, name_at, read_approved
 from raybench._analysis.cells import Result
 from raybench._analysis.comparison import Comparison
+from raybench._analysis.contradiction import contradiction
 from raybench._analysis.curves import Curve, CurveName, State
 from raybench._analysis.intervals import Interval
 from raybench._analysis.results import EXPECTED_DROP, Results
@@ -249,6 +250,8 @@ def _no_better_than_a_constant(curve: Curve, results: Results) -> str | None:
     level = min(curve.points)
     if any(map(results.has_collapsed, curve.points[level])):
         return "it gives one answer to everything"
+    if contradicted := contradiction(results, curve):
+        return f"it {contradicted}"
     shortfall, score = curve.shortfall(level), curve.score(level)
     if shortfall and score and score.low <= (constant := shortfall.constant.score):
         return f"it scores {score.value:z.3f}, no better than a constant answer's {constant:.3f}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from raybench._analysis.contradiction import Contradiction, contradiction
 from raybench._analysis.corrections import on_real_messages
 from raybench._analysis.curves import Curve, State, grouped, rivals
 from raybench._analysis.intervals import Interval
@@ -70,6 +71,10 @@ class Decision:
         seeds = self.subject.points[self.subject.nearest_level(self.level)]
         return any(map(self.results.has_collapsed, seeds))
 
+    @cached_property
+    def contradicted(self) -> Contradiction | None:
+        return contradiction(self.results, self.subject)
+
     @property
     def options(self) -> list[Curve]:
         """The ways that the job trains and defends the leading model."""
@@ -88,7 +93,8 @@ class Decision:
     @property
     def choice(self) -> Curve | None:
         """What to ship, if anything is fit for that."""
-        if self.collapsed or self.subject.shortfall(self.level) or self.subject in self.harms:
+        is_useless = self.collapsed or self.contradicted or self.subject.shortfall(self.level)
+        if is_useless or self.subject in self.harms:
             return None
         if self.is_an_audit:
             return self.proven_defense or (None if self.subject.is_unlabelled else self.subject)
