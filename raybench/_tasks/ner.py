@@ -53,9 +53,11 @@ class NamedEntities(Task):
         old, new, tags = tokens.to_pylist(), column.to_pylist(), examples["tags"].to_pylist()
         for at in resplit:
             own = (side[firsts[at] : firsts[at + 1]].tolist() for side in spans)
-            found = retag(texts[at], list(zip(*own, strict=True)), tags[at])
+            words, moved = retag(texts[at], list(zip(*own, strict=True)), tags[at] or [])
             # A sentence whose only word was a deleted mark stays as it was.
-            new[at], tags[at] = found if found[0] else (old[at], tags[at])
+            new[at] = words or old[at]
+            if words and tags[at]:
+                tags[at] = moved
         examples = replace_column(examples, field, pa.array(new, column.type))
         return replace_column(examples, "tags", pa.array(tags, column.type))
 

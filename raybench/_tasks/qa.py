@@ -42,7 +42,7 @@ class QuestionAnswering(Task):
 
     def rewrite(self, examples: pa.Table, field: str, edited: "Edited") -> pa.Table:
         examples = super().rewrite(examples, field, edited)
-        if field != "context":
+        if field != "context" or examples["answers"].null_count:
             return examples
         answers = examples["answers"].combine_chunks()
         texts, starts = answers.flatten()
@@ -132,4 +132,5 @@ class QuestionAnswering(Task):
         return answer or "(no answer)"
 
     def focus(self, example: Example, field: str) -> int:
-        return next(iter(example["answers"]["answer_start"]), 0) if field == "context" else 0
+        answers = example["answers"] if field == "context" else None
+        return next(iter(answers["answer_start"]), 0) if answers else 0

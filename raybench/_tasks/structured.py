@@ -220,7 +220,7 @@ def _judge_row(row: Example) -> Judgement:
 def _places(example: Example) -> dict[str, Any]:
     if _COPIES in example:
         return dict(json.loads(example[_COPIES]))
-    gold = json.loads(example["answer"])
+    gold = json.loads(example["answer"] or "null")
     values = [call.arguments for call in calls] if (calls := calls_in(gold)) else gold
     text = example["text"]
     found = {
