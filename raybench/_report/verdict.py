@@ -60,7 +60,9 @@ def _verdict(decision: Decision, at: float | None) -> Verdict:
         reasons.append(f"Every score at level {level:g} is {states}.")
         return Verdict(decision, "No verdict yet", reasons)
     choice = None if _defers_to_typed_text(decision) else decision.choice
-    is_sound = not (decision.collapsed or decision.subject.shortfall(level))
+    is_sound = not (
+        decision.collapsed or decision.contradicted or decision.subject.shortfall(level)
+    )
     if decision.is_an_audit and is_sound:
         headline, *more = _audit(decision)
     else:
@@ -73,7 +75,8 @@ def _verdict(decision: Decision, at: float | None) -> Verdict:
         # Always the first seed, since picking the best would let the test set choose the weights.
         command = export_command(decision.results, choice.points[tested][0].cell)
         export = (f"To ship {setup(choice, tested)}:", command) if command else None
-    wants_labels = is_sound and _wants_labels(decision)
+    is_in_doubt = bool(decision.contradicted and not decision.contradicted.is_confirmed)
+    wants_labels = is_in_doubt or (is_sound and _wants_labels(decision))
     return Verdict(decision, headline.removesuffix("."), reasons, export, choice, wants_labels)
 
 
@@ -149,6 +152,8 @@ def _headline(decision: Decision) -> str:
     model = subject.name.model
     if decision.collapsed:
         return f"Do not ship yet: a run of {model} gives one answer to everything"
+    if decision.contradicted:
+        return f"Do not ship yet: {model} {decision.contradicted}"
     if shortfall := subject.shortfall(level):
         return f"Do not ship yet: {model} {finding(shortfall)}"
     if decision.is_clear:
