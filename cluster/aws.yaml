@@ -1,7 +1,21 @@
 # ray up cluster/aws.yaml
 #
 # A head, and CPU and GPU workers that start from zero. Replace each value in capitals.
-# docs/guides/cluster.md says what the quota, the AMI, the subnet, the security group and the roles need.
+# Install `raybench[server]` where you run `ray up`, which may warn of the legacy fields `head_node`
+# and `worker_nodes`. The cluster needs:
+#
+# - PRIVATE_SUBNET_ID: a subnet that reaches S3, the Hub and your registry. If the registry needs a
+#   login, put it under `initialization_commands`.
+# - SECURITY_GROUP_ID: a group that admits its members, and SSH from your machine.
+# - WORKER_INSTANCE_PROFILE: a role that can use the store.
+# - HEAD_INSTANCE_PROFILE: a role that can also start instances, and pass them the workers' role.
+# - GPU_AMI_ID: Ubuntu with Docker, the NVIDIA container toolkit and driver 580. This prints the id
+#   of AWS's Deep Learning Base AMI, whose release notes name its driver:
+#     aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text \
+#       --name /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+# - EC2 quotas, which count vCPUs, and for GPUs are often 0 in a new account: 384 of "All G and VT
+#   Spot Instance Requests", 384 of "Running On-Demand G and VT instances", and 36 of standard
+#   on-demand instances. Without the spot quota, every GPU node is on demand.
 cluster_name: raybench
 auth_mode: token
 max_workers: 10

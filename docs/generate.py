@@ -2,16 +2,16 @@
 
 import inspect
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
 
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
 import raybench
 from raybench._cli import app
 from raybench._defenses.spec import DefenseSpec
-from raybench._job import catalogue, datasets, document, job, noises, sections
+from raybench._job import datasets, document, job, noises, sections
 from raybench._plugins import MetricSpec
 from raybench._systems.base import ModelSpec
 from raybench._systems.encoder.spec import EncoderSpec
@@ -49,28 +49,9 @@ SECTIONS = {
 
 JOB_FILE = """# The job file
 
-```yaml
-noise: {{kind: people, levels: [0, 2, 5, 10]}}
-protocols: [clean, hardened]
-defenses: [none, spellcheck]
-benchmarks:
-  - dataset:
-      name: tickets
-      task: classification
-      train: tickets.csv
-      columns: {{text: body, label: intent}}
-    models:
-      - sentence-transformers/all-MiniLM-L6-v2
-      - {{name: live, python: "bot.py:intent"}}
-```
-
 Only `benchmarks` is required, and defaults are in brackets. An unknown key is an error, and a
-single item may stand for a list. [Data](data.md#tasks-and-columns) has each task's columns, and
-[Training](../method/training.md) the
-metrics and default recipes.
-
-The catalogue's data sets are {datasets}. To read one from local files, give
-`dataset: {{name: sst2, train: train.tsv, test: dev.tsv}}`.
+single item may stand for a list. [Data](data.md) has each task's columns and the catalogue's data
+sets, and [Training](../method/training.md) has the default recipes.
 
 {sections}
 ## Limits
@@ -81,14 +62,16 @@ may have {fits:,} fits and {cells:,} cells.
 
 COMMANDS = """# Commands
 
+`raybench COMMAND --help` explains each option.
+
+{commands}
 Results go to standard output, and progress and warnings to standard error. The exit code is 1 if a
 trial or a check failed or results are missing, 2 for bad input, and 130 after Ctrl-C or SIGTERM,
 which keep finished work.
 
-- `--store`, or else `RAYBENCH_STORE`, names [the store](store.md): by default `./raybench-store`.
-- `RAY_ADDRESS` joins a Ray cluster, and `MLFLOW_TRACKING_URI` names an MLflow server.
+`--store`, or else `RAYBENCH_STORE`, names [the store](store.md), which is `./raybench-store` by
+default. `RAY_ADDRESS` joins a Ray cluster, and `MLFLOW_TRACKING_URI` names an MLflow server.
 
-{commands}
 ## Python
 
 {names}"""
@@ -111,11 +94,11 @@ def default_of(name: str, field: FieldInfo, section: type[BaseModel]) -> str:
     return f" (`{str(value).replace(chr(39), '').lower()}`)" if value else ""
 
 
-def entries(every: list[tuple[str, str, str]], seen: set[tuple[str, str, str]]) -> str:
-    """Each is a name, its default and its meaning. One that stands above is only named again."""
-    again = [one[0] for one in every if one in seen]
-    lines = [f"- `{name}`{default}: {text}\n" for name, default, text in every if name not in again]
-    seen.update(every)
+def entries(keys: list[tuple[str, str, str]], seen: set[tuple[str, str, str]]) -> str:
+    """Each key is a name, its default and its meaning. One that stands above is only named."""
+    again = [key[0] for key in keys if key in seen]
+    lines = [f"- `{name}`{default}: {text}\n" for name, default, text in keys if name not in again]
+    seen.update(keys)
     return "".join(lines) + (f"- As above: {quoted(again)}.\n" if again else "")
 
 
@@ -132,7 +115,6 @@ def job_file() -> str:
         ]
         parts.append(f"## {title}\n\n{entries(keys, seen)}")
     return JOB_FILE.format(
-        datasets=quoted(catalogue.DATASETS),
         sections="\n".join(parts),
         size=document.MAX_BYTES,
         nodes=document.MAX_NODES,
@@ -141,34 +123,32 @@ def job_file() -> str:
     )
 
 
-def help_of(option: Any) -> str:
-    kind = option.type_descriptor.annotation
-    is_a_choice = get_origin(kind) is Literal
-    return f"{option.help.rstrip('.')}: {quoted(get_args(kind))}." if is_a_choice else option.help
+def command_entry(name: str, command: TyperCommand) -> str:
+    arguments = [param for param in command.params if param.param_type_name == "argument"]
+    usage = " ".join([name, *(argument.metavar or argument.name.upper() for argument in arguments)])
+    options = [
+        param.opts[-1]
+        for param in command.params
+        if param not in arguments and param.name != "store"
+    ]
+    entry = f"- **`{usage}`**: {' '.join(command.help.split())}\n"
+    return entry + (f"  Options: {quoted(options)}.\n" if options else "")
+
+
+def python_entry(name: str) -> str:
+    thing, call = getattr(raybench, name), ""
+    if inspect.isfunction(thing):
+        parameters = inspect.signature(thing).parameters.values()
+        call = inspect.Signature([param.replace(annotation=param.empty) for param in parameters])
+    return f"### `{name}{call}`\n\n{inspect.getdoc(thing)}\n"
 
 
 def commands() -> str:
-    parts, seen = [], set()
-    for name, command in typer.main.get_command(app).commands.items():
-        arguments = [one for one in command.params if one.param_type_name == "argument"]
-        usage = " ".join([name, *(one.metavar or one.name.upper() for one in arguments)])
-        options = [
-            (one.opts[-1], f" (`{one.default}`)" if one.default else "", help_of(one))
-            for one in command.params
-            if one not in arguments and one.name != "store"
-        ]
-        summary = " ".join(command.help.split())
-        parts.append(f"## `{usage}`\n\n{summary}\n\n{entries(options, seen)}".strip() + "\n")
-    names = []
-    for name in raybench.__all__:
-        thing = getattr(raybench, name)
-        call = ""
-        if inspect.isfunction(thing):
-            signature = inspect.signature(thing)
-            plain = [one.replace(annotation=one.empty) for one in signature.parameters.values()]
-            call = str(inspect.Signature(plain))
-        names.append(f"### `{name}{call}`\n\n{inspect.getdoc(thing)}\n")
-    return COMMANDS.format(commands="\n".join(parts), names="\n".join(names))
+    every = typer.main.get_command(app).commands
+    return COMMANDS.format(
+        commands="".join(command_entry(name, command) for name, command in every.items()),
+        names="\n".join(map(python_entry, raybench.__all__)),
+    )
 
 
 def pages() -> dict[Path, str]:
