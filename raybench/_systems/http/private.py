@@ -9,6 +9,10 @@ from urllib.parse import unquote
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 _IN_A_QUERY = re.compile(r"(?<=[?&])(?:([^=&]*)=)?([^&]+)")
+#: A part of a path with a UUID, or with a long run of both letters and digits, as a webhook has.
+_KEY_IN_A_PATH = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}", re.IGNORECASE
+)
 #: A value that reveals nothing, such as `Bearer ${BOT_KEY}`.
 _ONLY_NAMES = re.compile(r"(?:[A-Za-z-]{1,12}[ =])?(?:\$?\{\w+\}[ :;]*)+")
 _KEY_WORDS = re.compile(
@@ -32,7 +36,12 @@ def masked_url(url: str, mask: Mask = variable_for) -> str:
         return found[0].removesuffix(value) + mask(name or "", unquote(value))
 
     address, mark, query = url.partition("?")
-    return address + _IN_A_QUERY.sub(masked, mark + query)
+    parts = address.split("/")
+    # The first three are those of `http://host`.
+    for number, part in enumerate(parts[3:], 1):
+        if _KEY_IN_A_PATH.search(VARIABLE.sub("", part)):
+            parts[number + 2] = mask(f"path_{number}", unquote(part))
+    return "/".join(parts) + _IN_A_QUERY.sub(masked, mark + query)
 
 
 def masked_headers(headers: Mapping[str, str], mask: Mask = variable_for) -> dict[str, str]:

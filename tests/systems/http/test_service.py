@@ -190,6 +190,17 @@ def test_no_key_is_stored_or_shown(bot, run, tmp_path, monkeypatch, is_literal):
     assert raybench.load_results(tmp_path / "job.yaml", tmp_path / "store") == results.rows()
 
 
+@pytest.mark.parametrize(
+    "key", ["3f2b8c1e-7a4d-4e9b-b1c6-0d5e8f7a9c21", "bot12:AAHq4SEKRETx9Zk2Lm7Pw"]
+)
+def test_a_key_in_the_path_is_sent_and_not_stored(bot, run, tmp_path, key):
+    results = run(url=f"{bot.url}/distilbert-base-uncased-sst-2/{key}/chat")
+    assert bot.requests[-1].path == f"/distilbert-base-uncased-sst-2/{key}/chat"
+    assert "/distilbert-base-uncased-sst-2/${SERVICE_PATH_2}/chat" in html_report(results)
+    assert key.encode() not in stored_bytes(tmp_path / "store")
+    assert raybench.load_results(tmp_path / "job.yaml", tmp_path / "store") == results.rows()
+
+
 def test_a_literal_value_still_tells_two_services_apart(bot, run):
     first, second = (run(url=f"{bot.url}/chat?model={name}") for name in "ab")
     assert first.plan.key != second.plan.key
