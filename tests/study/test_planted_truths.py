@@ -103,9 +103,11 @@ def test_another_release_has_a_verdict_of_its_own(system, labels):
     answers = list(zip(map(TRUTH.get, typed), intent(typed), intent(typed.values()), strict=True))
     changed = sum(old != new for _, old, new in answers) / 0.6
     lost = sum((old == right) - (new == right) for right, old, new in answers) / 0.6
-    is_refused = system == "shifted" and labels == "all"
+    is_refused = system == "shifted" and labels != "none"
     assert ("Do not ship yet" in said) == is_refused
     assert cli("check bot.yaml").exit_code == int(is_refused)
+    if is_refused:
+        return
     if labels != "all":
         _, low, high = per_thousand(said, "typos change")
         assert low < changed < high
