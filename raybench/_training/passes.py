@@ -4,6 +4,7 @@ Launching a pass's thousand operations takes Python longer than a fast card take
 A CUDA graph launches them all at once, but only with the shapes and addresses that it captured.
 """
 
+import gc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from raybench._batching import Batcher
+from raybench._batching import Batcher, TooLarge
 from raybench._training.device import Arrays, Tensors, copy_to_device, to_tensors
 from raybench._training.loss import Loss, MicroBatch
 from raybench._training.shapes import FixedShapes, Shape
@@ -54,6 +55,13 @@ class PlainPasses:
 
     def retrying(self, work: Callable[[], torch.Tensor]) -> torch.Tensor:
         """Repeat a batch's passes, with smaller micro-batches, until they fit in memory."""
+        try:
+            return self.batcher.retrying(work)
+        except TooLarge:
+            # This comes last because it costs another forward pass, and halving costs none.
+            if not self._model.recompute_activations():
+                raise
+        gc.collect()
         return self.batcher.retrying(work)
 
     def close(self) -> None:
@@ -102,6 +110,10 @@ class FixedPasses(PlainPasses):
         tensors, run = self._passes[shape]
         copy_to_device(arrays, tensors)
         return run()
+
+    def retrying(self, work: Callable[[], torch.Tensor]) -> torch.Tensor:
+        """Only plain passes can recompute their activations."""
+        return self.batcher.retrying(work)
 
     def arrays(self, micro_batch: MicroBatch) -> tuple[Shape, Arrays]:
         """All that a pass reads, in sizes that follow from the shape alone."""

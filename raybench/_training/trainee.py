@@ -55,3 +55,6 @@ class Trainee(Protocol):
         """Whether the token embeddings do. They cannot if an output layer shares their weights."""
 
     def logits(self, features: list[Feature]) -> torch.Tensor: ...
+
+    def recompute_activations(self) -> bool:
+        """Turn on activation checkpointing. False if it is on already, or if there is none."""

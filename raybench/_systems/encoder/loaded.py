@@ -15,6 +15,7 @@ from raybench._systems.base import Arrivals, Loaded
 from raybench._systems.device import claim_device, describe_hardware, free_memory
 from raybench._systems.encoder.choosing_step import StepChoice
 from raybench._systems.encoder.heads.base import Codec, Head
+from raybench._systems.encoder.lora import Lora
 from raybench._systems.encoder.model import Model
 from raybench._systems.encoder.packing import can_be_packed
 from raybench._systems.encoder.predict import predict
@@ -37,14 +38,16 @@ class LoadedEncoder(Loaded):
         settings: Settings,
         beams: int | None,
         worker: Worker,
+        lora: Lora | None = None,
         **training: Any,
     ) -> None:
         """`training` has the `seed` and `kept` of `Model.load`."""
         self._folder, self._head, self._codec, self._settings = folder, head, codec, settings
         self._beams, self._worker, self._gpu = beams, worker, claim_device(worker)
+        self._rank = lora and lora.rank
         self._known: dict[bytes, np.ndarray] = {}
         self._restore_accelerator = remember_accelerator()
-        options = {"gpu": self._gpu, "as_gpu": worker.logical_gpu, **training}
+        options = {"gpu": self._gpu, "as_gpu": worker.logical_gpu, "lora": lora, **training}
         self._load = partial(Model.load, folder, head.name, codec, settings, **options)
         self._training: Training | None = None
 
@@ -63,6 +66,7 @@ class LoadedEncoder(Loaded):
                 self._head.name,
                 self._settings,
                 recipe,
+                self._rank,
                 len(copies),
             ]
             choice = StepChoice(start, identity, self._worker, gpu=self._gpu)
@@ -93,7 +97,8 @@ class LoadedEncoder(Loaded):
         model, accelerator = self._model, self._model.accelerator
         hardware = describe_hardware(accelerator.device, model.precision, accelerator.num_processes)
         if self._training and model.as_gpu:
-            hardware["step"] = str(self._training.kind)
+            recomputed = " + recomputed" if model.network.is_activation_checkpointing else ""
+            hardware["step"] = f"{self._training.kind}{recomputed}"
         return hardware
 
     def close(self) -> None:

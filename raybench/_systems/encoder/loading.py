@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -24,29 +24,36 @@ def load_network(
     seed: int | None = None,
     kept: tuple[int, ...] | None = None,
     attention: str | None = None,
+    *,
+    base: Path | None = None,
+    dtype: torch.dtype | Literal["auto"] = torch.float32,
 ) -> Any:
     """With a seed, the head gets an output for each of the codec's labels, ready to train.
 
     `kept` gives, for each of those, the model's output whose weights it starts from, or `NEW`.
-    Without a seed, the model must have a trained head.
+    Without a seed, the model must have a trained head, unless an adapter will bring one. The
+    weights then come from its `base`, and only the config from `folder`.
     """
     config = load_config(folder)
     if seed is not None:
         torch.manual_seed(seed)
         _name_outputs(config, head, codec.labels)
+    if head != "seq2seq":
+        # A decoder would keep every layer's keys and values, as if it had text to write.
+        config.use_cache = False
     if config.pad_token_id is None:
         config.pad_token_id = codec.tokenizer.eos_token_id
 
     def may_be_new(network: Any, name: str) -> bool:
-        return seed is not None and _in_head(network, name)
+        return (seed is not None or base is not None) and in_head(network, name)
 
     network, report = load_weights(
         AUTO_CLASSES[head][0],
-        folder,
+        base or folder,
         may_be_new,
         config=config,
-        # Without this, a model that was saved in half precision would be trained in it.
-        dtype=torch.float32,
+        # Left to itself, transformers would train a model in the precision that it was saved in.
+        dtype=dtype,
         attn_implementation=attention,
         # Sizes are checked below, where the head can be told from the rest.
         ignore_mismatched_sizes=True,
@@ -72,7 +79,7 @@ def _name_outputs(config: Any, head: HeadName, labels: tuple[str, ...]) -> None:
     config.problem_type = PROBLEM_TYPES.get(head)
 
 
-def _in_head(network: Any, name: str) -> bool:
+def in_head(network: Any, name: str) -> bool:
     # T5's classes hold their encoder and decoder directly, and not in a base model.
     body = (network.base_model_prefix, "encoder", "decoder", "shared")
     return name.partition(".")[0] not in body or ".pooler." in name
@@ -87,7 +94,7 @@ def output_layer(network: Any) -> torch.nn.Linear:
     *_, layer = (
         module
         for name, module in network.named_modules()
-        if isinstance(module, torch.nn.Linear) and _in_head(network, name)
+        if isinstance(module, torch.nn.Linear) and in_head(network, name)
     )
     return layer
 

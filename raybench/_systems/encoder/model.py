@@ -1,6 +1,7 @@
 """A transformer with its head: loading it, running it on some features, and saving it."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from raybench._systems.encoder import beams, cpu_attention
 from raybench._systems.encoder.dropout import speed_up_dropout
 from raybench._systems.encoder.heads.base import Codec
 from raybench._systems.encoder.loading import load_network, output_layer
+from raybench._systems.encoder.lora import Lora, save_adapter
 from raybench._systems.encoder.packing import (
     PackedNetwork,
     can_be_packed,
@@ -22,7 +24,7 @@ from raybench._systems.encoder.packing import (
 )
 from raybench._systems.pretrained.architectures import Architecture, architecture
 from raybench._systems.pretrained.facts import HeadName
-from raybench._systems.pretrained.loading import load_config, precision_for
+from raybench._systems.pretrained.loading import DTYPES, load_config, precision_for
 from raybench._training.batching import token_batcher
 from raybench._training.device import new_accelerator, to_device, without_cudnn_attention
 from raybench._training.features import Feature
@@ -42,6 +44,8 @@ class Model:
     batcher: Batcher
     #: Whether it runs as it would on a GPU. A CPU can, to try that out.
     as_gpu: bool
+    #: Under LoRA, peft's model around the network.
+    adapted: Any = None
 
     @classmethod
     def load(
@@ -53,11 +57,15 @@ class Model:
         *,
         seed: int | None = None,
         kept: tuple[int, ...] | None = None,
+        lora: Lora | None = None,
         gpu: bool = False,
         as_gpu: bool = False,
         pack: bool = True,
     ) -> "Model":
-        """With a seed, the model is ready to train. `load_network` explains `kept`."""
+        """With a seed, the model is ready to train. `load_network` explains `kept`.
+
+        With `lora` and no seed, `folder` holds a trained adapter.
+        """
         config, as_gpu = load_config(folder), gpu or as_gpu
         quirks = architecture(config.model_type)
         precision = precision_for(config.model_type, settings.precision, gpu=gpu)
@@ -67,14 +75,18 @@ class Model:
             attention = cpu_attention.NAME
         elif pack and head == "seq2seq":
             attention = beams.NAME
-        network = load_network(folder, head, codec, seed, kept, attention)
+        load = partial(load_network, folder, head, codec, seed, kept, attention)
+        # Loaded in fp32, a large model would first take twice the memory that it needs.
+        network = load(base=lora.base, dtype="auto") if lora else load()
+        saved = folder if seed is None else None
+        adapted = lora and lora.adapt(network, head, DTYPES[precision], saved)
         if not as_gpu:
             speed_up_dropout(network)
         # This sets the device and the precision. `GradientAverager` joins the workers.
         accelerator.prepare_model(network, evaluation_mode=True)
         packing = packed_network(network, head, accelerator) if pack else None
         batcher = token_batcher(gpu=as_gpu, packed=pack and not as_gpu)
-        return cls(network, packing, head, codec, quirks, accelerator, batcher, as_gpu)
+        return cls(network, packing, head, codec, quirks, accelerator, batcher, as_gpu, adapted)
 
     @property
     def packed(self) -> bool:
@@ -92,7 +104,7 @@ class Model:
 
     @property
     def takes_sparse_gradients(self) -> bool:
-        return self.packed and not self.network.config.is_encoder_decoder
+        return self.packed and not self.adapted and not self.network.config.is_encoder_decoder
 
     @property
     def precision(self) -> str:
@@ -105,6 +117,16 @@ class Model:
             return self.packing.logits_on_cpu(features)
         return self._padded_logits(features)
 
+    def recompute_activations(self) -> bool:
+        # Packing relies on hooks, which are gone by the time that a layer would run again.
+        network = self.network
+        if self.packed or network.is_activation_checkpointing:
+            return False
+        if network.supports_gradient_checkpointing:
+            network.activation_checkpointing_enable()
+            self.batcher = token_batcher(gpu=self.as_gpu, packed=False)
+        return bool(network.is_activation_checkpointing)
+
     def pad(self, features: list[Feature]) -> dict[str, torch.Tensor]:
         inputs = {name: self._stack(features, name, 0) for name in self._extra_inputs()}
         inputs["input_ids"] = self._stack(features, "input_ids", self.network.config.pad_token_id)
@@ -112,8 +134,11 @@ class Model:
         return {name: to_device(inputs[name], self.accelerator.device) for name in inputs}
 
     def save(self, folder: Path) -> None:
-        """Write a model that `from_pretrained` loads."""
-        self.network.save_pretrained(folder)
+        """Write a model that `from_pretrained` loads, or under LoRA only its adapter and head."""
+        if self.adapted:
+            save_adapter(self.adapted, folder)
+        else:
+            self.network.save_pretrained(folder)
         self.codec.save(folder)
 
     def _padded_logits(self, features: list[Feature]) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """A transformer with a head: the system, and its entry in a job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +13,7 @@ from raybench._systems.abilities import Instructions, ShardReader, Trainer, Trai
 from raybench._systems.base import About, Loaded, Needs, Request, System
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.heads.base import Codec, Head
+from raybench._systems.encoder.heads.labels import labels_to_match
 from raybench._systems.encoder.outputs import Reuse, reuse
 from raybench._systems.encoder.suitability import check_architecture, check_trained
 from raybench._systems.pretrained.catalogue import MODELS, model_name
@@ -24,12 +25,15 @@ from raybench._training.recipe import LOOP_VERSION, Recipe, Settings, pick, reci
 
 if TYPE_CHECKING:
     from raybench._systems.encoder.loaded import LoadedEncoder
+    from raybench._systems.encoder.lora import Lora
 
 
 #: What a model that is only tested reads, unless it was saved with a length.
 AUDIT_LENGTH = 512
 #: Only a task that has a default for these uses them.
 _DECODING_KEYS = ("max_summary_length", "beams")
+#: LoRA's default learning rate is so many times that of full fine-tuning, up to a limit.
+_LORA_SPEED, _HIGHEST_LORA_RATE = 10, 1e-3
 
 
 @dataclass(frozen=True)
@@ -43,17 +47,19 @@ class Encoder(System):
     labels: tuple[str, ...]
     #: None for a model that is only tested.
     recipe: Recipe | None = None
+    #: The rank of the adapter, if only that and the head are trained.
+    lora: int | None = None
     #: Where fine-tuning must reorder a trained head: the old output that each label starts from.
     kept_outputs: tuple[int, ...] | None = None
-    #: Stores may hold results that misread words such as a zero-width space. Where the data has
-    #: such words, these two are set, and give the fit or its predictions another key.
+    #: Whether the data has words that tokenizers drop whole, such as a zero-width space. The head
+    #: tags those by their neighbours.
     trains_on_invisible_words: bool | None = None
     tests_on_invisible_words: bool = field(default=False, metadata=NOT_HASHED)
     #: The model's own name for each output, where it is trained.
     output_names: tuple[str, ...] = field(default=(), metadata=NOT_HASHED)
     head_note: str | None = field(default=None, metadata=NOT_HASHED)
     beams: int | None = field(default=None, metadata=NOT_HASHED)
-    #: Whether some outputs share a label. Stores may hold predictions that did not add them up.
+    #: Whether some outputs share a label, so that their probabilities add up.
     sums_outputs: bool = field(default=False, metadata=NOT_HASHED)
 
     @property
@@ -62,8 +68,9 @@ class Encoder(System):
         options["summed_outputs"] = int(self.sums_outputs)
         # A single sigmoid output names the last label.
         names = zip(self.labels[-len(self.output_names) :], self.output_names, strict=False)
+        lora = {"lora": self.lora} if self.lora else {}
         return self.model.about(
-            (asdict(self.recipe) if self.recipe else {}) | asdict(self.settings),
+            (asdict(self.recipe) if self.recipe else {}) | lora | asdict(self.settings),
             answer_options={name: value for name, value in options.items() if value},
             class_names={label: own for label, own in names if not own.startswith("LABEL_")},
             note=self.head_note,
@@ -96,13 +103,16 @@ class Encoder(System):
         from raybench._systems.encoder.export import export_encoder
 
         codec = self._codec(task, source := weights or self.model.fetch(worker))
-        return export_encoder(HEADS[task.name], codec, self.beams, source, folder)
+        return export_encoder(
+            HEADS[task.name], codec, self.beams, source, self._lora(worker), folder
+        )
 
     def instructions(self, task: Task, config: Mapping[str, Any]) -> Instructions:
         from raybench._systems.encoder.instructions import encoder_instructions
 
         lengths = self.settings.max_length, self.settings.max_summary_length
-        return encoder_instructions(HEADS[task.name], config, self.labels, *lengths, self.beams)
+        head, base = HEADS[task.name], self.model if self.lora else None
+        return encoder_instructions(head, config, self.labels, *lengths, self.beams, base)
 
     def _codec(self, task: Task, folder: Path) -> Codec:
         from raybench._systems.encoder.tokenising import load_codec
@@ -113,7 +123,16 @@ class Encoder(System):
         from raybench._systems.encoder.loaded import LoadedEncoder
 
         head, codec = HEADS[task.name], self._codec(task, folder)
-        return LoadedEncoder(folder, head, codec, self.settings, self.beams, worker, **training)
+        options = {"lora": self._lora(worker), **training}
+        return LoadedEncoder(folder, head, codec, self.settings, self.beams, worker, **options)
+
+    def _lora(self, worker: Worker) -> "Lora | None":
+        from raybench._systems.encoder.lora import Lora
+
+        if not self.lora:
+            return None
+        commit = None if self.model.local else str(self.model.revision)
+        return Lora(self.lora, self.model.fetch(worker), self.model.path, commit)
 
 
 class EncoderSpec(PretrainedSpec):
@@ -136,21 +155,33 @@ class EncoderSpec(PretrainedSpec):
 
         train = dataset.train if dataset and self.finetune else None
         if train and not training.keys() & {setting.name for setting in fields(Recipe)}:
-            training |= asdict(recipe_for(train.rows, model.about({}).size))
+            training |= asdict(recipe_for(train.rows, model.size))
+        recipe, lora = pick(Recipe, training), training.get("lora") if self.finetune else None
+        if lora and model.base:
+            raise InputError(
+                "`lora` needs a whole model, and this is an adapter. Merge it into its base first."
+            )
+        if lora and "learning_rate" not in request.training:
+            rate = min(_LORA_SPEED * recipe.learning_rate, _HIGHEST_LORA_RATE)
+            recipe = replace(recipe, learning_rate=float(f"{rate:.1g}"))
         labels: tuple[str, ...] = ()
         old_head = Reuse()
         if facts and train:
             labels = head.new_labels(train.labels)
             old_head = reuse(head, facts, labels)
         elif facts and dataset:
-            labels = self._labels(head, facts.outputs, dataset.test.labels, request.fallback)
+            seen = labels_to_match(
+                facts.outputs, dataset.test.labels, self.labels, request.fallback
+            )
+            labels = head.match_labels(facts.outputs, seen, self.labels)
             old_head = Reuse(names=facts.outputs)
         return Encoder(
             loop_version=LOOP_VERSION,
             model=model,
             settings=settings,
             labels=labels,
-            recipe=pick(Recipe, training) if self.finetune else None,
+            recipe=recipe if self.finetune else None,
+            lora=lora,
             kept_outputs=old_head.kept,
             trains_on_invisible_words=True if train and train.invisible_words else None,
             tests_on_invisible_words=bool(dataset and dataset.test.invisible_words),
@@ -158,19 +189,6 @@ class EncoderSpec(PretrainedSpec):
             head_note=old_head.note,
             beams=training.get("beams"),
             sums_outputs=head.picks_a_label and len(set(labels)) < len(labels),
-        )
-
-    def _labels(
-        self, head: Head, outputs: Sequence[str], seen: Sequence[str], fallback: str | None
-    ) -> tuple[str, ...]:
-        try:
-            return head.match_labels(outputs, seen, self.labels)
-        except InputError:
-            if fallback not in seen:
-                raise
-        # It need have no output for the fallback, which its threshold gives.
-        return head.match_labels(
-            outputs, [label for label in seen if label != fallback], self.labels
         )
 
     def _training(self, request: Request) -> dict[str, Any]:

@@ -69,12 +69,19 @@ def _merged(base: Path, adapter: Path, facts: ModelFacts) -> Any:
         # It may be the embeddings too, which would then get its change, and it theirs.
         last.weight = torch.nn.Parameter(last.weight.clone())
     try:
-        adapted = peft.PeftModel.from_pretrained(network, str(adapter), torch_device="cpu")
-        # peft only warns of weights that the file lacks, and skips those that it cannot place.
-        wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
-        unfit += [name for name in {*saved} ^ {*wanted} if name in wanted or ".lora_" in name]
         if unfit:
             raise ValueError(f"they differ in {listing(sorted(unfit))}")
-        return adapted.merge_and_unload(safe_merge=True)
+        return load_adapter(network, adapter).merge_and_unload(safe_merge=True)
     except (KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"its adapter cannot be merged into its base model: {error}") from error
+
+
+def load_adapter(network: Any, folder: Path) -> Any:
+    """Add a saved adapter to a network, in place. Returns peft's model."""
+    adapted = peft.PeftModel.from_pretrained(network, str(folder), torch_device="cpu")
+    # peft only warns of weights that the file lacks, and skips those that it cannot place.
+    saved = peft.load_peft_weights(str(folder), device="cpu")
+    wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    if unfit := [name for name in {*saved} ^ {*wanted} if name in wanted or ".lora_" in name]:
+        raise ValueError(f"they differ in {listing(sorted(unfit))}")
+    return adapted

@@ -82,6 +82,9 @@ class QueryEncoder:
             vectors: torch.Tensor = self.network(inputs, task="query")["sentence_embedding"]
         return vectors.float()
 
+    def recompute_activations(self) -> bool:
+        return False
+
     def _add_misspelt_tokens(
         self, worker: Worker, data: TrainingData, identity: list[Any]
     ) -> str | None:

@@ -10,6 +10,20 @@ from raybench._errors import InputError, LabelMismatch, suggest
 from raybench._reading.labels import LabelNames
 
 
+def labels_to_match(
+    outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str], fallback: str | None
+) -> Sequence[str]:
+    """The data's labels, less a fallback that the model has no output for. A threshold gives it."""
+    if fallback not in seen:
+        return seen
+    if len(outputs) == 1:
+        has_output = len(seen) <= 2
+    else:
+        is_named = fallback in map(LabelNames(seen), rename(outputs, mapping))
+        has_output = is_named or (not mapping and _are_ids(seen, outputs))
+    return seen if has_output else [label for label in seen if label != fallback]
+
+
 def match_classes(
     outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
 ) -> tuple[str, ...]:
