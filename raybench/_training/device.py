@@ -71,6 +71,12 @@ def choose_precision(requested: Precision, *, gpu: bool, overflows_fp16: bool) -
     return "bf16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "fp32"
 
 
+def check_finite(outputs: torch.Tensor | np.ndarray) -> None:
+    """The highest score in a row of NaN is the first, which would pass for an answer."""
+    if not torch.as_tensor(outputs).isfinite().all():
+        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+
+
 def new_accelerator(precision: Precision, *, gpu: bool) -> Accelerator:
     forget_last_accelerator()
     # Some architectures, XLNet among them, have parameters that get no gradient.

@@ -13,7 +13,7 @@ from raybench._systems.encoder.heads.base import Head
 from raybench._systems.encoder.heads.summarization import DECODING
 from raybench._systems.encoder.model import Model
 from raybench._systems.encoder.room import prediction_batcher
-from raybench._training.device import without_cudnn_attention
+from raybench._training.device import check_finite, without_cudnn_attention
 from raybench._training.features import Feature, Features
 from raybench._training.objectives import OBJECTIVES
 
@@ -52,8 +52,8 @@ def predict(
         torch.cuda.synchronize()
     found = [(digests[at], output) for batch in batches for at, output in batch.items()]
     outputs = dict(gather_object(found))
-    if not all(np.isfinite(output).all() for output in outputs.values()):
-        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")
+    for output in outputs.values():
+        check_finite(output)
     if sum(output.nbytes for output in known.values()) < _KNOWN_BYTES:
         known |= outputs
     outputs |= {digest: known[digest] for digest in digests if digest not in new}

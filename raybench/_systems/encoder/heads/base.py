@@ -1,4 +1,4 @@
-"""What every head provides: its outputs' names, and the way from text to tokens and back."""
+"""A head turns examples into tokens, and the model's outputs into answers."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -17,13 +17,13 @@ from raybench._tasks import Example
 from raybench._training.features import Feature
 
 INTEGERS = pa.list_(pa.int32())
-#: For each example, its features with the model's output for each.
+#: One list for each example. It pairs each window of the example with the model's output.
 Outputs = Iterator[list[tuple[Feature, np.ndarray]]]
 
 
 @dataclass(frozen=True)
 class Codec:
-    """What a head needs to turn text into one model's inputs, and its outputs into answers."""
+    """One model's tokenizer, limits on length and labels."""
 
     tokenizer: Any
     max_length: int
@@ -36,13 +36,13 @@ class Codec:
 
     def save(self, folder: Path) -> None:
         """Write the tokenizer's files."""
-        # A tokenizer saves the truncation of its last call, so make that a call with none.
+        # A tokenizer saves the truncation settings of its last call. This call clears them.
         self.tokenizer("")
         self.tokenizer.save_pretrained(folder)
 
     @cached_property
     def fingerprint(self) -> list[Any]:
-        """Equal where the tokenizers' saved files are, as for two models of one model."""
+        """Codecs with the same fingerprint tokenise alike, so fits can share their features."""
         with TemporaryDirectory() as folder:
             self.save(Path(folder))
             saved = sorted(path for path in Path(folder).iterdir() if path.is_file())
@@ -56,28 +56,28 @@ class Encoded:
     """One example as the model sees it."""
 
     features: list[Feature]
-    #: How long the example is before any truncation.
+    #: How many tokens the example has before any truncation.
     tokens: int
     truncated: bool = False
 
 
 class Head(ABC):
     name: ClassVar[HeadName]
-    #: The Arrow types of a feature's `target` and of the head's own fields.
+    #: The Arrow types of the columns that this head adds to a feature, such as `target`.
     feature_types: ClassVar[Mapping[str, pa.DataType]]
-    #: Whether a long text is cut to `max_length`, and not read in several windows.
+    #: Whether a long text is cut to `max_length`. If not, it is read in several windows.
     truncates: ClassVar[bool] = True
-    #: Whether its outputs share one probability, so that those with the same label add up.
+    #: Whether its outputs go through a softmax. Two with the same label are then added up.
     picks_a_label: ClassVar[bool] = False
 
     def new_labels(self, seen: Sequence[str]) -> tuple[str, ...]:
-        """The outputs of a new head, given the labels seen in the training data."""
+        """The label of each output of a new head. `seen` has the training data's labels."""
         return ()
 
     def match_labels(
         self, outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str]
     ) -> tuple[str, ...]:
-        """The data's name for each output of a trained head, or an InputError if they differ."""
+        """The data's label for each output of a trained head. InputError if some have no output."""
         return ()
 
     @abstractmethod
@@ -86,4 +86,4 @@ class Head(ABC):
 
     @abstractmethod
     def decode(self, inputs: pa.Table, outputs: Outputs, codec: Codec) -> dict[str, Any]:
-        """The `prediction` column, and any others."""
+        """The answers as columns: `prediction`, and others such as `confidence`."""

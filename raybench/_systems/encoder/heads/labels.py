@@ -14,7 +14,7 @@ def labels_to_match(
     outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str], fallback: str | None
 ) -> Sequence[str]:
     """The data's labels, less a fallback that the model has no output for. A threshold gives it."""
-    if fallback not in seen:
+    if fallback is None or fallback not in seen:
         return seen
     if len(outputs) == 1:
         has_output = len(seen) <= 2
