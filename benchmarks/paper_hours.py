@@ -13,11 +13,9 @@ import yaml
 
 from raybench._tasks import TASKS
 from raybench._training.recipe import Recipe, Settings, pick
+from raybench._training.token_estimate import estimate_tokens
 
 ROOT = Path(__file__).parents[1]
-_CHARACTERS_A_TOKEN = 4.4
-#: Level 25 about doubles a text's tokens.
-_DOUBLING_LEVEL = 25
 
 
 def paper_hours(steps: list[dict[str, Any]]) -> dict[str, float]:
@@ -31,7 +29,7 @@ def paper_hours(steps: list[dict[str, Any]]) -> dict[str, float]:
         training = {**TASKS[dataset.task].defaults, **dataset.training}
         recipe, longest = pick(Recipe, training), pick(Settings, training).max_length
         rows, _, characters = dataset.size
-        tokens = characters / _CHARACTERS_A_TOKEN * (1 + level / _DOUBLING_LEVEL)
+        tokens = estimate_tokens(characters, level)
         if dataset.task == "qa":
             rows *= max(tokens / longest, 1)
         short, long = measured[model, "short"], measured[model, "long"]

@@ -8,15 +8,15 @@ from mlflow.entities import LoggedModelOutput
 
 from raybench._tracking.client import ignoring
 from raybench._tracking.experiment import Logged
-from raybench._tracking.models import Model
+from raybench._tracking.models import ModelToLog
 from raybench._tracking.runs import Run
 from raybench._tracking.values import LONGEST_TAG, texts
 
-#: A logged model's tag, which holds its `Model.key`.
+#: A logged model's tag, which holds its `ModelToLog.key`.
 _KEY = "raybench.key"
 
 
-def log_model(client: Any, logged: Logged, run: Run, model: Model) -> str | None:
+def log_model(client: Any, logged: Logged, run: Run, model: ModelToLog) -> str | None:
     """Returns its id, or None if people have deleted it.
 
     Other weights make another model, since a registered version must go on answering as it did.
@@ -48,7 +48,7 @@ def _unless_deleted(client: Any, model_id: str) -> Any:
     return None
 
 
-def _upload(client: Any, model_id: str, run_id: str, model: Model) -> None:
+def _upload(client: Any, model_id: str, run_id: str, model: ModelToLog) -> None:
     with TemporaryDirectory() as folder:
         model.write(Path(folder), {"model_id": model_id, "run_id": run_id})
         client.log_model_artifacts(model_id, folder)

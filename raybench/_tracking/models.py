@@ -27,7 +27,7 @@ _CONFIG = "config.json"
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelToLog:
     #: Changes with the weights, or with the way that they answer.
     key: str
     name: str
@@ -35,13 +35,16 @@ class Model:
     write: Callable[[Path, Mapping[str, str]], None]
 
 
-def model_of_fit(plan: Plan, store: Store, result: Result, name: str) -> Model | None:
+Model = ModelToLog
+
+
+def model_of_fit(plan: Plan, store: Store, result: Result, name: str) -> ModelToLog | None:
     """It points to the weights in the store. A system that is only tested has none there."""
     cell, attempt, system = result.cell, result.fit, plan.fits[result.cell.fit].system
     if not attempt or _CONFIG not in attempt.files or not isinstance(system, Exportable):
         return None
     key = make_key("model", [attempt.path, cell.scoring, system.about.answer_options])
-    return Model(key, model_name(name), partial(_write_fit, plan, store, result))
+    return ModelToLog(key, model_name(name), partial(_write_fit, plan, store, result))
 
 
 def model_name(title: str) -> str:

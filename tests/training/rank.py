@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from raybench._systems.encoder.lora import Lora
 from raybench._training.passes import StepKind
 from tests.tiny_models import save_tiny_model
 from tests.training.fits import Fits
@@ -14,8 +15,8 @@ from tests.training.fits import Fits
 #: Seven rows in batches of three end in a batch of one, for which a worker has no example.
 RECIPE = {"epochs": 2, "batch_size": 3}
 CASES = [("bert", "ner"), ("xlnet", "regression"), ("t5", "summarization")]
-#: The first of these is hardened, and the second takes a GPU's path.
-CASES += [("roberta", "classification"), ("albert", "classification")]
+#: The first of these is hardened, the second takes a GPU's path, and the third has LoRA.
+CASES += [(name, "classification") for name in ("roberta", "albert", "distilbert")]
 OPTIONS = {"cpu": {}, "cuda": {"gpu": True, "precision": "bf16"}}
 
 
@@ -61,7 +62,9 @@ def run_out_of_memory_once(accelerator):
 def outcome(folder, architecture, task, device="cpu", cramped=False):
     """What a fit learned and predicted, and which inputs this worker ran to predict."""
     as_gpu = architecture == "albert"
-    fit = Fits(folder).load(folder / architecture, task, as_gpu=as_gpu, **OPTIONS[device])
+    base = folder / architecture
+    lora = Lora(4, base, "base") if architecture == "distilbert" else None
+    fit = Fits(folder).load(base, task, as_gpu=as_gpu, lora=lora, **OPTIONS[device])
     if cramped:
         run_out_of_memory_once(fit.model.accelerator)
     budget = fit.model.batcher.tokens

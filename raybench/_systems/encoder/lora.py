@@ -28,7 +28,7 @@ class Lora:
     base_revision: str | None = None
 
     def adapt(self, network: Any, head: HeadName, dtype: torch.dtype, saved: Path | None) -> Any:
-        """Add a `saved` adapter or else a new one to the network, in place. Returns peft's model."""
+        """Add a `saved` adapter or a new one to the network, in place. Returns peft's model."""
         from raybench._systems.pretrained.merging import load_adapter
 
         _convert_weights(network, dtype)
