@@ -8,6 +8,7 @@ import torch
 from transformers.activations import GELUTanh, NewGELUActivation
 
 from raybench._errors import InputError
+from raybench._systems.matmul import speed_up_matmul
 from raybench._wording import counted
 
 #: A CPU multiplies by so many rows of the vocabulary at a time a third faster than by all at once.
@@ -27,6 +28,7 @@ def speed_up(network: Any) -> None:
             vars(module)["forward"] = gelu
     if is_plain and type(output := network.get_output_embeddings()) is torch.nn.Linear:
         vars(output)["forward"] = partial(_logits_in_steps, output)
+    speed_up_matmul(network)
 
 
 def _gelu_by_sigmoid(x: torch.Tensor) -> torch.Tensor:

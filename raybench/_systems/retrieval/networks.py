@@ -14,6 +14,7 @@ from transformers import PreTrainedTokenizerBase
 from raybench._errors import InputError
 from raybench._store import Hardware
 from raybench._systems.device import claim_device, describe_hardware, free_memory
+from raybench._systems.matmul import speed_up_matmul
 from raybench._systems.pretrained.loading import (
     DTYPES,
     load_weights,
@@ -57,6 +58,7 @@ class _Network:
                 model_kwargs={"dtype": DTYPES[self.precision]},
             )
             _check_weights(self.network, folder)
+        speed_up_matmul(self.network)
         max_length = self.tokenizer and self.network.max_seq_length
         self._batches = Batches(self.tokenizer, max_length, gpu=gpu)
 
