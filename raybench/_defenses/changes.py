@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from raybench._tasks import BETWEEN_TURNS
 
 #: A word or a mark, with the spaces after it.
 _PIECE = re.compile(r"(?:\w+(?:['’]\w+)*|\S)\s*|\s+")
+#: The pieces that are aligned at a time, since the work grows with their square.
+_WINDOW = 4096
 
 
 class Rewrite(NamedTuple):
@@ -30,18 +32,40 @@ def changes(old: str, new: str) -> Iterator[Rewrite]:
         return
     before, after = _PIECE.findall(old), _PIECE.findall(new)
     starts = [0, *accumulate(map(len, before))]
-    for is_equal, group in groupby(
-        Levenshtein.opcodes(before, after), lambda op: op.tag == "equal"
-    ):
-        if is_equal:
-            continue
-        ops = list(group)
-        at, end = ops[0].src_start, ops[-1].src_end
-        dropped, added = before[at:end], after[ops[0].dest_start : ops[-1].dest_end]
+    for own, other in _differences(before, after):
+        at, dropped, added = own.start, before[own], after[other]
         if len(dropped) != len(added):
             dropped, added = ["".join(dropped)], ["".join(added)]
         for place, pair in enumerate(zip(dropped, added, strict=True)):
             yield Rewrite(starts[at + place], *_without_their_last_spaces(*pair))
+
+
+def _differences(before: list[str], after: list[str]) -> Iterator[tuple[slice, slice]]:
+    """Each stretch of `before` that differs, with the stretch of `after` that replaces it."""
+    done, done_after = 0, 0
+    end = (len(before), len(after), 0)
+    for at, at_after, size in (*_matches(before, after), end):
+        if at > done or at_after > done_after:
+            yield slice(done, at), slice(done_after, at_after)
+        done, done_after = at + size, at_after + size
+
+
+def _matches(before: list[str], after: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Each run of equal pieces: its start on both sides, and its length."""
+    at, at_after, window = 0, 0, _WINDOW
+    while True:
+        ops = Levenshtein.opcodes(before[at : at + window], after[at_after : at_after + window])
+        runs = [(at + a, at_after + b, size) for a, b, size in ops.as_matching_blocks() if size]
+        if at + window >= len(before) and at_after + window >= len(after):
+            yield from runs
+            return
+        # Near the end of a window, the alignment is bent by where the window was cut.
+        if sure := [run for run in runs if max(run[0] - at, run[1] - at_after) < window // 2]:
+            yield from sure
+            start, start_after, size = sure[-1]
+            at, at_after = start + size, start_after + size
+        else:
+            window *= 2
 
 
 def _without_their_last_spaces(old: str, new: str) -> tuple[str, str]:

@@ -25,6 +25,8 @@ from raybench._tasks import Task
 
 #: Raise this when a change alters any text that the corrector gives.
 SPELLCHECK_VERSION = 3
+#: Its time for longer texts is scaled up from their starts.
+_TIMED_CHARACTERS = 50_000
 _CODE = """import sys
 
 sys.path.insert(0, FOLDER)
@@ -151,9 +153,10 @@ class _Corrects(Rewriter):
         return [corrected[text] for text in texts]
 
     def seconds_for(self, texts: list[str]) -> float:
+        share = min(_TIMED_CHARACTERS / (sum(map(len, texts)) or 1), 1)
         correct, started = _Corrects(self._correct.afresh()), time.thread_time()
-        correct(texts)
-        return time.thread_time() - started
+        correct([text[: round(share * len(text))] for text in texts])
+        return (time.thread_time() - started) / share
 
 
 @lru_cache(maxsize=2)
