@@ -40,6 +40,10 @@ class _Busy(NoAnswer):
     """The server has too many requests, and does not say for how long."""
 
 
+class _Unreachable(NoAnswer):
+    """No connection could be made, as when nothing listens at the address."""
+
+
 class Rejected(Exception):
     """The server will not take one request, with a status such as 400 or 403."""
 
@@ -137,8 +141,7 @@ class Server:
         """`request` is called for each attempt."""
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(NoAnswer),
-            # An address that has never answered is more likely wrong than busy.
-            stop=tenacity.stop_after_attempt(8 if self._has_replied else 6),
+            stop=self._has_tried_enough,
             wait=tenacity.wait_exponential(BACKOFF) + tenacity.wait_random(0, BACKOFF / 2),
             before_sleep=self._pause_all_if_busy,
             reraise=True,
@@ -172,6 +175,8 @@ class Server:
             raise NoAnswer(f"no whole reply in {self._limits.timeout:g} seconds") from None
         except NoAnswer as failure:
             raise NoAnswer(self.quotable(str(failure))) from None
+        except httpx2.ConnectError as error:
+            raise _Unreachable(self.quotable(f"no connection could be made: {error}")) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, *_GARBLED) as error:
             cause = (
                 f"a reply of an unknown form: {text!r}"
@@ -179,6 +184,13 @@ class Server:
                 else f"{type(error).__name__}: {error}"
             )
             raise NoAnswer(self.quotable(cause)) from None
+
+    def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
+        """An address that has never answered is more likely wrong than busy or restarting."""
+        if self._has_replied:
+            return state.attempt_number >= 8
+        is_unreachable = state.outcome and isinstance(state.outcome.exception(), _Unreachable)
+        return state.attempt_number >= (3 if is_unreachable else 6)
 
     def _pause_all_if_busy(self, state: tenacity.RetryCallState) -> None:
         if state.outcome and isinstance(state.outcome.exception(), _Busy):

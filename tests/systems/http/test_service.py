@@ -1,6 +1,7 @@
 """What a service is sent, which of its replies are failures, and where its keys may go."""
 
 import json
+import socket
 from collections import Counter
 
 import pytest
@@ -10,8 +11,9 @@ import raybench
 from raybench import InputError, Job
 from raybench._errors import AnswerError
 from raybench._report.page import html_report
+from raybench._systems.http.pacing import Pacer
 from tests.rechecks import no_check_before_a_run
-from tests.studies import invoke, run_here, stored_bytes
+from tests.studies import invoke, run_here, stored_bytes, write_job
 from tests.systems.bot import Bot
 
 TEXTS = [f"order {number} is {('fine', 'late')[number % 2]}" for number in range(200)]
@@ -69,6 +71,24 @@ def test_an_error_inside_a_200_is_never_an_answer(bot, run, tmp_path, failure, r
         run(task="regression", reply=reply)
     bot.respond = lambda body: failure if len(bot.requests) % 5 == 3 else score(body)
     assert run(task="regression", reply=reply, concurrency=1).all[0].value == pytest.approx(1)
+
+
+@pytest.mark.parametrize("keys", [{"request": {"text": "{text}"}}, {"model": "smol"}])
+def test_an_address_where_nothing_listens_is_tried_only_three_times(
+    bot, tmp_path, monkeypatch, keys
+):
+    turns, wait = [], Pacer.wait_for_a_turn
+    monkeypatch.setattr(Pacer, "wait_for_a_turn", lambda pacer: turns.append(1) or wait(pacer))
+    (tmp_path / "test.csv").write_text("text,label\nit came,fine\nwhere is it,late\n")
+    dataset = {"name": "orders", "task": "classification", "test": "test.csv"}
+    # A port that is bound, and not listening, refuses connections.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        model = {"url": f"http://127.0.0.1:{closed.getsockname()[1]}"} | keys
+        job = write_job(tmp_path, [model], dataset=dataset, noise={"levels": [0]})
+        with pytest.raises(AnswerError, match="the first request failed: no connection"):
+            run_here(job, tmp_path / "store")
+    assert len(turns) == 3
 
 
 def test_a_null_intent_is_one_wrong_answer(bot, run):
