@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BeforeValidator
@@ -24,11 +25,15 @@ def _typed(value: Any) -> Any:
 AS_JSON = BeforeValidator(_typed)
 
 
-def checked_slots(key: str, template: str, known: list[str]) -> list[str]:
-    """The names of a template's slots. `key` is where the job gives that template."""
+def check_slots(key: str, template: str, known: list[str], needed: Sequence[str]) -> None:
+    """Every slot must be known, and every needed one there. `key` is where the job has it."""
     used = SLOT.findall(template)
     if unknown := [name for name in used if name not in known]:
         raise InputError(
             f"`{key}` has {{{unknown[0]}}}, which is no input. {suggest(unknown[0], known)}"
         )
-    return used
+    if unused := [name for name in needed if name not in used]:
+        raise InputError(
+            f"`{key}` lacks {{{unused[0]}}}, so that text would never be sent. "
+            f'In YAML, a slot alone needs quotes: "{{{unused[0]}}}".'
+        )

@@ -111,10 +111,10 @@ class ServedSpec(PromptedSpec, RemoteSpec):
     @classmethod
     def _is_a_plain_address(cls, url: str) -> str:
         check_address(url, example="http://127.0.0.1:8000/v1", credentials_go_in="api_key_env")
-        if "${" in url:
-            raise InputError("a base URL has no variable. Give any credentials in `api_key_env`.")
-        if (parts := urlsplit(url)).query or parts.fragment:
-            raise InputError("a base URL has no `?` or `#`. Give any credentials in `api_key_env`.")
+        if "${" in url or (parts := urlsplit(url)).query or parts.fragment:
+            raise InputError(
+                "a base URL has no variable, `?` or `#`. Give any credentials in `api_key_env`."
+            )
         if parts.path.rstrip("/").endswith("/completions"):
             raise InputError("give only the base URL, which usually ends in /v1.")
         return url

@@ -17,7 +17,7 @@ from raybench._systems.http.service_client import SESSION, LoadedService
 from raybench._systems.http.spec import RemoteSpec, check_address
 from raybench._systems.replies.path import check_path
 from raybench._systems.replies.reader import ReplyReader
-from raybench._systems.slots import AS_JSON, checked_slots
+from raybench._systems.slots import AS_JSON, check_slots
 from raybench._systems.worker import Worker
 from raybench._tasks import Task
 
@@ -101,13 +101,8 @@ class ServiceSpec(RemoteSpec):
     def resolve(self, request: Request) -> Service:
         template, known = json.dumps(self.request), _slot_names(request.task)
         slots = private.VARIABLE.sub(lambda found: found[0] if found[1] in known else "", template)
-        used = checked_slots("request", slots, known)
-        needed = request.dataset.inputs if request.dataset else ()
-        if unused := [name for name in needed if name not in used and "messages" not in used]:
-            raise InputError(
-                f'`request` lacks "{{{unused[0]}}}", so the service would never see that text. '
-                "In YAML, it needs its quotes."
-            )
+        needed = request.dataset.inputs if request.dataset and "{messages}" not in slots else ()
+        check_slots("request", slots, known, needed)
         return Service(
             url=self.url,
             headers=self.headers,

@@ -1,4 +1,4 @@
-"""The keys that every prompted model has in a job, and the prompt that they resolve to."""
+"""The job keys of every prompted model, and the `Prompt` that they resolve to."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ from raybench._systems.llm.answer_formats import ANSWER_FORMATS, AnswerFormat
 from raybench._systems.llm.queries import LIMITS, Conversation
 from raybench._systems.replies.path import check_path
 from raybench._systems.replies.reader import ReplyReader, merges
-from raybench._systems.slots import AS_JSON, SLOT, checked_slots
+from raybench._systems.slots import AS_JSON, SLOT, check_slots
 from raybench._tasks import Example, Task, as_lines, as_tools, last_turn, with_plain_names
 
 #: Raise this when a change to this package alters a default prompt.
@@ -39,20 +39,23 @@ class Prompt:
     max_new_tokens: int | None
     #: Each word that the model answers with, and the data's label for it, in the order offered.
     words: tuple[tuple[str, str], ...]
-    #: Set where one word begins another, and so would always be the more likely of the two.
+    #: Whether the end of the answer is scored too. Without that, a label that begins another, as
+    #: `card` begins `card arrival`, would always be the likelier.
     ends_labels: bool | None = None
-    #: The job's `options` as JSON, since a key would leave out their nulls.
+    #: The job's `options`. They are kept as JSON because `make_key` drops a mapping's nulls.
     options: str | None = None
-    #: The tools of an example that has none of its own, as JSON, and a JMESPath into its reply.
+    #: As JSON, the tools on offer to an example that has none of its own.
     tools: str | None = None
+    #: A JMESPath to the answer in the model's reply.
     reply: str | None = None
-    #: False where the job sets a limit of its own, which then holds for the thinking too.
+    #: Whether a model that thinks may go beyond `max_new_tokens`. Not if the job sets a limit.
     may_think: bool = field(default=False, metadata=NOT_HASHED)
-    #: That limit, if it equals the default. Nothing else would tell the two apart in a key.
+    #: Set if the job's limit equals the default. That job gives no room to think, so it needs
+    #: another key than a job with no limit.
     hard_limit: int | None = None
 
     def log_name(self, key: str) -> str:
-        """`key` stands for the model and its settings."""
+        """The name of the answer log, given the key of the model and its settings."""
         return f"{key}-limit{self.hard_limit}" if self.hard_limit else key
 
     def reader(self, task: Task) -> ReplyReader:
@@ -74,7 +77,7 @@ class Prompt:
         return own | ({"options": self.options} if self.options else {}) | more
 
     def added_to(self, about: About) -> About:
-        """With what a system has from its prompt."""
+        """`about` with each class's word, and whether the replies go through a reader."""
         first_words = {label: word for word, label in reversed(self.words)}
         reads_replies = bool(self.max_new_tokens) or merges(dict(self.words))
         return replace(about, class_names=first_words, reads_replies=reads_replies)
@@ -91,7 +94,7 @@ def conversation(
     slots, prompt, cuttable = format.slots(example), "", None
     history, slots["text"] = last_turn(example) if "text" in example else ([], "")
     slots["history"], template = as_lines(history), format.template(example)
-    # Splitting gives the template's own text and the names of its slots in turn.
+    # The pieces alternate: the template's own text, then a slot's name.
     for index, piece in enumerate(SLOT.split(template)):
         is_slot, start = index % 2, len(prompt)
         prompt += slots[piece] if is_slot else piece
@@ -209,11 +212,7 @@ class PromptedSpec(ModelSpec):
         known = [*inputs, *(role.name for role in task.columns.clean_inputs)]
         known += ["labels"] if has_labels else []
         known += ["history"] if "text" in inputs else []
-        used = checked_slots("prompt", self.prompt, known)
-        if unused := [name for name in inputs if name not in used]:
-            raise InputError(
-                f"`prompt` lacks {{{unused[0]}}}, so the model would never see that text."
-            )
+        check_slots("prompt", self.prompt, known, needed=inputs)
 
 
 def _one_begins_another(words: list[str]) -> bool:
