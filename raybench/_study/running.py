@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from raybench._activity import showing_activity, stage
-from raybench._console import say, warn
+from raybench._console import say
 from raybench._engine import in_process
 from raybench._engine.progress import Progress
 from raybench._errors import AnswerError
@@ -13,9 +13,9 @@ from raybench._plan import Plan, Trial
 from raybench._store import Store, is_full
 from raybench._study.driver import drive
 from raybench._study.freshness import withheld
+from raybench._study.mirror_process import MirrorProcess
 from raybench._study.pages import Pages
 from raybench._study.reading import Location, as_job
-from raybench._tracking.mirror import Mirror
 from raybench._trials.heartbeat import RunHeart
 from raybench._wording import counted
 
@@ -26,7 +26,8 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
     Bad input raises InputError before anything trains. If a fit fails, the others finish and are
     kept, and then RuntimeError is raised.
     """
-    results = run_study(as_job(job), Store(store))[0].results
+    with MirrorProcess() as mirror:
+        results = run_job(as_job(job), Store(store), mirror).results
     if unfinished := results.unfinished:
         causes = {
             results.plan.title(result.cell): result.failure or "unfinished" for result in unfinished
@@ -37,38 +38,32 @@ def run(job: Job | Location, store: Location | None = None) -> list[dict[str, An
     return results.rows()
 
 
-def run_study(job: Job, store: Store) -> tuple[Pages, str | None]:
-    """Also gives the link to its curves, where MLflow has a server."""
+def run_job(job: Job, store: Store, mirror: MirrorProcess) -> Pages:
     try:
         with showing_activity("Reading the job"):
-            mirror = Mirror(store)
             outcome = drive(job, store, partial(_execute, job.resources, mirror))
             if outcome.was_done_already:
                 _say_it_is_done(outcome.results.plan)
-            stage("Bringing MLflow up to date")
+            stage("Drawing the report")
             pages = Pages(outcome.results)
-            fault = mirror.sync([(outcome.results, pages.html)])
+            mirror.sync(outcome.results, None if outcome.was_done_already else pages.html)
     except OSError as error:
         if not is_full(error):
             raise
         raise OSError(
             f"The store {store} or this machine's disk is full ({error}). Make room"
         ) from error
-    if fault:
-        warn(f"MLflow is not up to date ({fault}). The store has everything: run again to fill it.")
     for doubt in outcome.doubts:
         say(f"Failed: {doubt}", "red")
     if outcome.metric_faults:
         raise AnswerError("\n".join(outcome.metric_faults))
-    if outcome.doubts:
-        pages = Pages(withheld(pages.results, outcome.doubts))
-    return pages, mirror.link(outcome.results)
+    return Pages(withheld(outcome.results, outcome.doubts)) if outcome.doubts else pages
 
 
 def _execute(
-    resources: Resources, mirror: Mirror, plan: Plan, trials: list[Trial], store: Store
+    resources: Resources, mirror: MirrorProcess, plan: Plan, trials: list[Trial], store: Store
 ) -> set[str]:
-    with mirror.following(plan) as on_end:
+    with mirror.following(plan, store) as on_end:
         progress = Progress(plan, trials, on_end)
         with RunHeart(store, plan, progress.seconds_left):
             if in_process.is_light(plan, resources):
@@ -87,3 +82,9 @@ def _say_it_is_done(plan: Plan) -> None:
         say(f"The {plan.fit_noun} is done already.")
     else:
         say(f"All {len(plan.fits)} {plan.fit_noun}s are done already.")
+
+
+def run_study(job: Job, store: Store) -> tuple[Pages, str | None]:
+    with MirrorProcess() as mirror:
+        pages = run_job(job, store, mirror)
+    return pages, mirror.link
