@@ -37,7 +37,7 @@ LAST_START_SECONDS = 480
 REAL_STEPS = 6_315
 #: The batches in the epoch whose shapes are counted.
 EPOCH = 20
-#: When they are tiny, these are one model.
+#: With --tiny each key is the same model as its value, and is measured only once.
 TWINS = {"t5-base": "t5-small", "distilbart": "bart-base"}
 
 
@@ -57,7 +57,7 @@ def run_tests() -> dict[str, Any]:
 def as_records(header: str, rows: Iterable[str]) -> list[dict[str, str]]:
     """From the lines of a Markdown table."""
     names, *cells = (
-        [one.strip() for one in line.split("|")[1:-1]] for line in (header.split("\n")[0], *rows)
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in (header.split("\n")[0], *rows)
     )
     return [dict(zip(names, row, strict=True)) for row in cells]
 

@@ -29,7 +29,7 @@ def check_empty(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class Exported:
-    #: The set-up's own.
+    #: Only those of the exported set-up.
     results: Results
     #: Code that loads it all from the folder. None if the folder holds only a part of it.
     usage: Instructions | None
@@ -87,7 +87,7 @@ def register_setup(
 
 
 def _weights(results: Results, result: Result, scratch: str) -> Path | None:
-    """Those that made the predictions. A later attempt at the same fit may have learned others."""
+    """The weights that made the predictions. A later attempt at the fit may have others."""
     if not results.plan.fits[result.cell.fit].train:
         return None
     fit = result.fit

@@ -19,13 +19,13 @@ _KEY = "raybench.key"
 def log_model(client: Any, logged: Logged, run: Run, model: ModelToLog) -> str | None:
     """Returns its id, or None if people have deleted it.
 
-    Other weights make another model, since a registered version must go on answering as it did.
+    New weights get a new model, since a registered version must go on answering as it did.
     """
     run_id, outputs = logged.info.run_id, logged.outputs.model_outputs if logged.outputs else []
     tags = texts({name: run.tags[name] for name in ("checkpoint", "base_model")}, LONGEST_TAG)
     tags |= {"weights": run.tags["weights"] or "in the store", _KEY: model.key}
     earlier = [_unless_deleted(client, output.model_id) for output in outputs]
-    if held := next((it for it in earlier if it and it.tags.get(_KEY) == model.key), None):
+    if held := next((old for old in earlier if old and old.tags.get(_KEY) == model.key), None):
         has_moved = held.tags.get("checkpoint") != tags["checkpoint"]
         if has_moved or not client.list_logged_model_artifacts(held.model_id):
             _upload(client, held.model_id, run_id, model)

@@ -58,7 +58,7 @@ def _write_fit(
     attempt, system = result.fit, plan.fits[result.cell.fit].system
     assert attempt
     assert isinstance(system, Exportable)
-    # Where even this is gone, the model says so before it runs any code.
+    # If the config is gone, so are the weights, which the model reports before it runs any code.
     config = store.files.read_json(f"{attempt.path}/{_CONFIG}") or {"model_type": ""}
     usage = as_scored(system.instructions(result.task, config), plan, store, result)
     place = {"weights": _location(store, attempt), "files": _sizes(store, attempt)}

@@ -69,7 +69,8 @@ def _registered_runs(tracking_uri: str) -> Iterator[tuple[str, str | None, str]]
 
     opened = MlflowClient(tracking_uri)
     versions = client.every_page(opened.search_model_versions)
-    for run_id, version in {it.run_id: it for it in versions if it.run_id}.items():
+    by_run = {version.run_id: version for version in versions if version.run_id}
+    for run_id, version in by_run.items():
         with client.ignoring("RESOURCE_DOES_NOT_EXIST"):
             if KEY in (tags := opened.get_run(run_id).data.tags):
                 uri = f"models:/{version.name}/{version.version}"

@@ -104,7 +104,7 @@ def free_gpu_bytes() -> int:
 
 
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    return _ready_for(device, tensor).to(device, non_blocking=True)
+    return _pinned_for(device, tensor).to(device, non_blocking=True)
 
 
 def to_tensors(arrays: Arrays, device: torch.device) -> Tensors:
@@ -113,11 +113,11 @@ def to_tensors(arrays: Arrays, device: torch.device) -> Tensors:
 
 def copy_to_device(arrays: Arrays, tensors: Tensors) -> None:
     for name, tensor in tensors.items():
-        tensor.copy_(_ready_for(tensor.device, torch.from_numpy(arrays[name])), non_blocking=True)
+        tensor.copy_(_pinned_for(tensor.device, torch.from_numpy(arrays[name])), non_blocking=True)
 
 
-def _ready_for(device: torch.device, tensor: torch.Tensor) -> torch.Tensor:
-    """From memory that is not pinned, a copy would wait for all of the GPU's work."""
+def _pinned_for(device: torch.device, tensor: torch.Tensor) -> torch.Tensor:
+    """A copy from memory that is not pinned would wait for all of the GPU's work."""
     return tensor if device.type == "cpu" else tensor.pin_memory()
 
 

@@ -22,14 +22,14 @@ class Loss(NamedTuple):
 
 class MicroBatch(NamedTuple):
     features: list[Feature]
-    #: None is longer than the logits, and zeros added at their ends change no loss.
+    #: Each has at most as many rows as the logits. Padding them with zeros changes no loss.
     targets: Arrays
-    #: From the logits and the targets alone, so that a CUDA graph of it suits any micro-batch.
+    #: It reads only the logits and the targets, so its CUDA graph suits any micro-batch.
     loss: Callable[[torch.Tensor, Tensors], Loss]
 
 
 class Batch:
-    """Micro-batches name its examples by their places in it."""
+    """One step's examples. A micro-batch is a list of places among them."""
 
     def __init__(self, objective: Objective, features: Features, indices: np.ndarray) -> None:
         self.objective = objective
@@ -45,7 +45,7 @@ class Batch:
         return MicroBatch(features, targets, partial(_loss, self.objective))
 
     def weights(self, rows: int) -> np.ndarray:
-        """Those that make a sum of the rows' losses a share of the batch's mean."""
+        """Each row's weight in the batch's mean loss."""
         return np.full(rows, 1 / self.terms, np.float32)
 
 

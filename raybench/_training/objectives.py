@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from raybench._training.features import IGNORED, Feature, joined
 
-#: From some rows of logits and what each is compared with, to a number for each row.
+#: Takes rows of logits and their targets, and gives each row's loss.
 RowLoss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 

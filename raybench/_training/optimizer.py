@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import get_linear_schedule_with_warmup
+import transformers
 
 from raybench._training.device import Tensors, to_device
 from raybench._training.internals import divide_gradients_in_step
@@ -18,7 +18,7 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class FastWeights(NamedTuple):
-    """Weights that have a higher learning rate than all the others, and how many times higher."""
+    """Weights that learn faster than the others. A speed multiplies the learning rate."""
 
     parameters: list[torch.nn.Parameter]
     parameter_speed: float
@@ -63,8 +63,10 @@ class Optimizer:
             rate = learning_rate * fast.parameter_speed
             groups.append({"params": fast.parameters, "lr": rate, "weight_decay": 0.0})
         adamw = torch.optim.AdamW(groups, lr=learning_rate, fused=True)
+        # Looked up only here, since it imports peft, which an audit does not need.
+        linear_schedule = transformers.get_linear_schedule_with_warmup
         # Accelerate would step a prepared schedule once for each worker.
-        self._schedule = get_linear_schedule_with_warmup(adamw, int(WARM_UP_SHARE * steps), steps)
+        self._schedule = linear_schedule(adamw, int(WARM_UP_SHARE * steps), steps)
         self._adamw = accelerator.prepare_optimizer(adamw)
         # Allocate AdamW's state now. If memory ran out in its first step, halving the micro-batch
         # could not help.

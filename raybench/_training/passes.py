@@ -130,7 +130,7 @@ class FixedPasses(PlainPasses):
             del self._compiled.pop().forward
 
     def _plan(self) -> None:
-        """At the start, and whenever running out of memory has made the micro-batches smaller."""
+        """Choose the shapes: at the start, and again whenever the micro-batches are halved."""
         self._passes.clear()
         sample = [self._packing.lengths(part.features) for part in self._sample(self.batcher)]
         self._shapes = FixedShapes(sample, self._longest_input)
@@ -149,7 +149,7 @@ class FixedPasses(PlainPasses):
 
 
 class Graphs:
-    """They share their memory, so each one's result must be read before another is replayed."""
+    """CUDA graphs that share their memory. Read each one's result before replaying another."""
 
     def __init__(self) -> None:
         self._pool, self._stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()

@@ -26,15 +26,15 @@ _TOLERANCES = {"no": 0.01, "bf16": 0.1, "fp16": 0.1}
 #: Compiling takes tens of seconds and saves a part of each step, which a shorter fit cannot repay.
 _SECONDS_WORTH_COMPILING = 90
 _TIMEOUT_SECONDS = 900
-#: With these, Accelerate would wait for the fit's other workers.
-_OF_SEVERAL_WORKERS = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")
+#: With these variables, Accelerate would wait for the fit's other workers.
+_RANK_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: StepKind
-    #: Of one step, and of capturing or compiling before the first.
     step_seconds: float = 0
+    #: The time to capture or compile, before the first step.
     start_seconds: float = 0
     #: Why no fit may use it.
     fault: str | None = None
@@ -44,7 +44,7 @@ class Finding:
 
 
 def fastest(findings: list[Finding], steps: int) -> StepKind:
-    """For a fit of so many steps."""
+    """The kind that finishes a fit of `steps` soonest, among those that passed."""
     sound = [finding for finding in findings if not finding.fault] or [Finding(PLAIN)]
     return min(sound, key=lambda found: found.start_seconds + steps * found.step_seconds).kind
 
@@ -53,7 +53,7 @@ def check_in_a_new_process(
     start: Callable[[], Training], *, gpu_share: float = 1, graphs: bool
 ) -> list[Finding]:
     """`start` must be picklable. If the process dies, what it had found by then still counts."""
-    variables = {name: os.environ[name] for name in os.environ.keys() - {*_OF_SEVERAL_WORKERS}}
+    variables = {name: os.environ[name] for name in os.environ.keys() - {*_RANK_VARIABLES}}
     variables["PYTHONPATH"] = os.pathsep.join(sys.path)
     card = torch.cuda.current_device() if torch.cuda.is_initialized() else None
     with TemporaryDirectory() as folder:
@@ -97,7 +97,10 @@ def check_all(
     graphs: bool,
     before_each: Callable[[list[Finding]], None] = lambda findings: None,
 ) -> list[Finding]:
-    """Each kind that may repay a fit of so many steps. `before_each` gets the next one last."""
+    """Check each kind that may speed up a fit of `steps`.
+
+    `before_each` gets the findings so far, and an empty one for the kind that is about to run.
+    """
     findings: list[Finding] = []
 
     def try_out(kind: StepKind) -> Finding:
@@ -132,7 +135,7 @@ def check(training: Training, kind: StepKind) -> Finding:
 
 
 def timed_batches(training: Training) -> list[np.ndarray]:
-    """Without an epoch's last, which may be small."""
+    """An epoch's last batch is left out, since it may be small."""
     return training.sample(_TIMED_BATCHES + 1)[:-1]
 
 
@@ -151,13 +154,13 @@ def _seconds(training: Training, batches: list[np.ndarray]) -> float:
 
 
 def _disagreement(training: Training, kind: StepKind, batches: list[np.ndarray]) -> str | None:
-    """Without dropout, whose random numbers depend on where a token lies."""
+    """How the step differs from the plain one. Dropout is off, as it depends on the layout."""
     training.model.network.eval()
     compared = batches[:_COMPARED_BATCHES]
     training.use(PLAIN)
     expected = [_loss_and_gradients(training, batch) for batch in compared]
     training.use(kind)
-    # So that the passes compared are replays, and of a graph that another batch may have captured.
+    # Capture the graphs in another order first, so that the comparison tests their replays.
     for batch in reversed(batches):
         training.accumulate(batch)
     gaps = [

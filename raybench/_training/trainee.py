@@ -16,10 +16,10 @@ class Packing(Protocol):
     """A network that gives packed examples exactly the logits that each would get alone."""
 
     def lengths(self, features: list[Feature]) -> np.ndarray:
-        """Those of a `Layout`."""
+        """A row for each example and a column for each side, as in a `Layout`."""
 
     def inputs(self, features: list[Feature], layout: Layout) -> Arrays:
-        """Their sizes follow from the layout's shape, but for `outputs`: the places to read."""
+        """`outputs` has the places whose logits are wanted. The rest have the layout's shape."""
 
     def most_outputs(self, layout: Layout, examples: int) -> int:
         """The most `outputs` that so many examples can have in this shape."""
@@ -28,7 +28,7 @@ class Packing(Protocol):
         """A row for each of the `outputs`. It never waits for the device."""
 
     def layers(self) -> list[torch.nn.Module]:
-        """Those that can be compiled."""
+        """The layers that can be compiled."""
 
 
 class Trainee(Protocol):
@@ -48,11 +48,11 @@ class Trainee(Protocol):
 
     @property
     def output_weights(self) -> list[torch.nn.Parameter]:
-        """Those of the head's last layer, if it has one of its own."""
+        """The weights of the head's last layer. A summariser has none of its own."""
 
     @property
     def takes_sparse_gradients(self) -> bool:
-        """Whether the token embeddings do. They cannot if an output layer shares their weights."""
+        """Whether the token embeddings can. Not if they are frozen, or tied to an output layer."""
 
     def logits(self, features: list[Feature]) -> torch.Tensor: ...
 

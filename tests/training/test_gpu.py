@@ -5,6 +5,7 @@ from itertools import islice
 import pytest
 import torch
 
+from raybench._systems.encoder.lora import Lora
 from raybench._training.device import check_gpu, free_gpu_bytes, hold_to_share
 from raybench._training.passes import StepKind
 from raybench._training.step_check import check
@@ -50,6 +51,17 @@ def test_replayed_graphs_agree_with_the_plain_step(fits, architecture, task, har
     # A bare GPU machine lacks the libraries that make typos, so the noisy copy is the clean one.
     fit.with_typos = lambda seed: fit.features
     assert check(fit.training(epochs=8, batch_size=3, hardened=hardened), GRAPHS).fault is None
+
+
+@pytest.mark.parametrize("recomputed", [False, True])
+def test_lora_has_the_losses_of_a_cpu_with_its_frozen_layers_in_half_precision(fits, recomputed):
+    pytest.importorskip("peft")
+    lora = Lora(4, base := lively_base(fits, "bert"), "base")
+    on_cpu = fits.load(base, lora=lora).train(epochs=4)
+    fit = fits.load(base, lora=lora, precision="auto", gpu=True)
+    assert not recomputed or fit.model.recompute_activations()
+    assert fit.model.network.bert.encoder.layer[0].output.dense.weight.element_size() == 2
+    assert fit.train(epochs=4) == pytest.approx(on_cpu, rel=0.05)
 
 
 def test_a_process_is_held_to_its_share_of_the_card():

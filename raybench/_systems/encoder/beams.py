@@ -31,7 +31,7 @@ def attend(
     kernel: Callable[..., Any] = sdpa_attention_forward,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """Beams that share their keys ask the kernel as the tokens of one sequence."""
+    """Beams that share their keys are passed to the kernel as the queries of one sequence."""
     if len(query) == len(key):
         return kernel(module, query, key, value, attention_mask, **options)[0], None
     together = query.squeeze(2).unflatten(0, (len(key), -1)).transpose(1, 2)

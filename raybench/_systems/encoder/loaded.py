@@ -53,7 +53,7 @@ class LoadedEncoder(Loaded):
 
     @cached_property
     def _model(self) -> Model:
-        """Loaded when it is first needed, so that a check of the steps has the card to itself."""
+        """Loaded on first use, so that the step check has the card's memory to itself."""
         return self._load()
 
     def trainer(self, data: TrainingData, recipe: Recipe) -> Trainer:
@@ -113,6 +113,6 @@ class LoadedEncoder(Loaded):
 
 
 def features_file(worker: Worker, parts: ShardReader, head: Head, codec: Codec) -> Path:
-    """Each node tokenises some examples once, for all the fits that read them alike."""
+    """A node tokenises a shard once, for all the fits with the same head and tokenizer."""
     name = make_key("features", [digest_shard(parts), head.name, codec.fingerprint])
     return worker.cached(name, lambda path: write_features(path, parts(), head, codec))

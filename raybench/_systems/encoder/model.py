@@ -22,6 +22,7 @@ from raybench._systems.encoder.packing import (
     logits_of,
     packed_network,
 )
+from raybench._systems.matmul import speed_up_matmul
 from raybench._systems.pretrained.architectures import Architecture, architecture
 from raybench._systems.pretrained.facts import HeadName
 from raybench._systems.pretrained.loading import DTYPES, load_config, precision_for
@@ -35,14 +36,14 @@ from raybench._training.recipe import Settings
 @dataclass
 class Model:
     network: Any
-    #: The same network, where it can run on packed examples.
+    #: Runs the network on packed examples. None if its architecture cannot be packed.
     packing: PackedNetwork | None
     head: HeadName
     codec: Codec
     quirks: Architecture
     accelerator: Accelerator
     batcher: Batcher
-    #: Whether it runs as it would on a GPU. A CPU can, to try that out.
+    #: Whether it takes a GPU's code path. A CPU does so under RAYBENCH_LOGICAL_GPUS.
     as_gpu: bool
     #: Under LoRA, peft's model around the network.
     adapted: Any = None
@@ -84,6 +85,7 @@ class Model:
             speed_up_dropout(network)
         # This sets the device and the precision. `GradientAverager` joins the workers.
         accelerator.prepare_model(network, evaluation_mode=True)
+        speed_up_matmul(network)
         packing = packed_network(network, head, accelerator) if pack else None
         batcher = token_batcher(gpu=as_gpu, packed=pack and not as_gpu)
         return cls(network, packing, head, codec, quirks, accelerator, batcher, as_gpu, adapted)

@@ -9,10 +9,8 @@ from raybench._reading.labels import LabelNames
 from raybench._systems.encoder.heads.base import Head
 from raybench._systems.pretrained.facts import ModelFacts
 
-#: In place of an output's index: an output that starts from random weights.
+#: Marks an output that starts from random weights.
 NEW = -1
-
-
 #: The heads that end in one output for each label. Most architectures save them all under one name.
 _LABELLED = ("class", "multilabel", "value", "token")
 
@@ -52,7 +50,7 @@ def reuse(head: Head, facts: ModelFacts, labels: tuple[str, ...]) -> Reuse:
 
 
 def _names(head: Head, outputs: Sequence[str], labels: tuple[str, ...]) -> Sequence[str]:
-    """The data's name for each output, as when the model is only tested, or else by name alone."""
+    """The data's name for each output. Unless all labels match, only equal names count."""
     with suppress(InputError):
         return head.match_labels(outputs, labels, {})
     return list(map(LabelNames(labels), outputs))

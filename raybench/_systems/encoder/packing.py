@@ -22,7 +22,7 @@ from raybench._training.features import Feature, joined
 from raybench._training.objectives import OBJECTIVES
 from raybench._training.shapes import Layout, one_row, tight_rows
 
-#: In place of the number of the example that a token belongs to.
+#: A token's owner is the number of its example. Padding has this one.
 _PADDING = -1
 
 
@@ -58,7 +58,7 @@ class PackedNetwork(ABC):
             return self._logits(inputs).float()
 
     def logits_on_cpu(self, features: list[Feature]) -> torch.Tensor:
-        """A CPU gains nothing from fixed shapes, so these features get one of their own."""
+        """A CPU gains nothing from fixed shapes, so each call takes the tightest one."""
         layout = tight_rows(self.lengths(features))
         return self.logits(to_tensors(self.inputs(features, layout), self.accelerator.device))
 
@@ -75,7 +75,7 @@ class PackedNetwork(ABC):
     def _logits(self, inputs: Tensors) -> torch.Tensor: ...
 
     def _pooled_places(self, layout: Layout) -> np.ndarray:
-        """Of the token that a classifier reads in each example: unless overridden, the last."""
+        """Where the token lies that a classifier reads in each example. By default, the last."""
         places: np.ndarray = layout.starts[:, 0] + layout.lengths[:, 0] - 1
         return places
 
@@ -216,12 +216,12 @@ def _owners(layout: Layout, side: int) -> np.ndarray:
 
 
 def _apart(queries: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:
-    """Given each token's owner. Padding sees everything, since a softmax of nothing is NaN."""
+    """True where two tokens have different owners. Padding sees all, or its softmax is NaN."""
     return (queries[:, :, None] != keys[:, None]) & (queries != _PADDING)[:, :, None]
 
 
 def _mask(queries: torch.Tensor, keys: torch.Tensor, *, causal: bool = False) -> torch.Tensor:
-    """To add to attention's scores. It has their type, or each layer would convert it."""
+    """An additive attention mask. It has the scores' dtype, or each layer would convert it."""
     hidden, device = _apart(queries, keys), queries.device.type
     if causal:
         hidden |= torch.ones_like(hidden).triu(1)

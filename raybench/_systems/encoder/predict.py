@@ -17,7 +17,7 @@ from raybench._training.device import check_finite, without_cudnn_attention
 from raybench._training.features import Feature, Features
 from raybench._training.objectives import OBJECTIVES
 
-#: Once so much is known, no further shard's outputs are kept.
+#: The cache of outputs stops growing at this size.
 _KNOWN_BYTES = 2**26
 
 

@@ -13,7 +13,7 @@ from raybench._training.device import free_gpu_bytes
 _SHARE_OF_FREE_MEMORY = 0.5
 #: A pass of more tokens than this is no faster for each.
 _MOST_TOKENS = 2**17
-#: Decoding takes one token of each example at a time, so on a CPU too it pays to hold more of them.
+#: A decoding step has only one token of each example, so a CPU takes this many times more examples.
 _CPU_DECODING_ROOM = 8
 
 

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from raybench._systems.encoder.lora import Lora
 
 
-#: What a model that is only tested reads, unless it was saved with a length.
+#: The `max_length` of a model that is only tested, unless it was saved with another.
 AUDIT_LENGTH = 512
-#: Only a task that has a default for these uses them.
+#: These settings apply only to a task that has defaults for them.
 _DECODING_KEYS = ("max_summary_length", "beams")
 #: LoRA's default learning rate is so many times that of full fine-tuning, up to a limit.
 _LORA_SPEED, _HIGHEST_LORA_RATE = 10, 1e-3
@@ -207,8 +207,9 @@ class EncoderSpec(PretrainedSpec):
 
 
 def _length(default: int, head: Head, facts: ModelFacts) -> int:
-    """The length that the model was saved with. Windows read it all, and so need not grow."""
+    """The `max_length` that the model was saved with. A head with windows may only lower it."""
     if not (saved := facts.saved_length) or (saved > default and not head.truncates):
         return default
-    # Where the positions end before both, the two read alike, and the default keeps the key.
+    # If the model has fewer positions than either length, both read the same tokens. The default
+    # is then kept, so that the key stays the same.
     return default if facts.positions and facts.positions <= min(saved, default) else saved

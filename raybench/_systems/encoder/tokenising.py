@@ -45,9 +45,9 @@ def write_features(path: Path, parts: Iterable[pa.Table], head: Head, codec: Cod
     with pa.ipc.new_file(str(path), schema) as writer:
         for batch in (batch for part in parts for batch in part.to_batches(_CHUNK)):
             rows = [
-                feature | {"example": index, "tokens": one.tokens, "truncated": one.truncated}
-                for index, one in enumerate(head.encode(batch.to_pylist(), codec), done)
-                for feature in one.features
+                feature | {"example": index, "tokens": text.tokens, "truncated": text.truncated}
+                for index, text in enumerate(head.encode(batch.to_pylist(), codec), done)
+                for feature in text.features
             ]
             writer.write(features := pa.RecordBatch.from_pylist(rows, schema))
             highest = pc.max(features["input_ids"].flatten()).as_py()

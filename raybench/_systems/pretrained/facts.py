@@ -59,14 +59,14 @@ class ModelFacts:
     #: Whether it was saved with the layer that writes text.
     is_language_model: bool = False
     has_long_rope: bool = False
-    #: What it is, if it searches by something other than one vector for each text.
+    #: Its kind, in words, if it is a retriever that does not give one vector for each text.
     other_retriever: str | None = None
     #: Whether it was saved with a prompt of its own for queries or documents.
     has_prompts: bool = False
     #: The most tokens that its tokenizer was saved to read, and that it has positions for.
     saved_length: int | None = None
     positions: int | None = None
-    #: As its config has them.
+    #: Its config's `architectures` and `problem_type`.
     saved_as: tuple[str, ...] = ()
     problem_type: str | None = None
     adapter: Adapter | None = None

@@ -14,7 +14,7 @@ ADAPTER, ADAPTER_WEIGHTS = "adapter_config.json", ("adapter_model.safetensors", 
 CHAT_TEMPLATES = ("*.jinja",)
 #: The folders of a sentence-transformers model's modules, such as 1_Pooling.
 MODULES = tuple(f"[0-9]*_*/{name}" for name in _OWN)
-#: What some of them have besides: a router's modules, such as query_0_Dense, and a chat template.
+#: Some such models also have a router's modules, such as query_0_Dense, and a chat template.
 _RARER_MODULES = (
     *(f"{parent}*_[0-9]*_*/{name}" for parent in ("", "[0-9]*_*/") for name in ("*.jinja", *_OWN)),
     *CHAT_TEMPLATES,
@@ -85,7 +85,7 @@ def _cached(repository: str, revision: str | None, reason: str) -> Path:
     from huggingface_hub import constants
 
     cache = Path(constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
-    usable = {one.name: one for one in cache.glob("snapshots/*") if has_weights(in_folder(one))}
+    usable = {copy.name: copy for copy in cache.glob("snapshots/*") if has_weights(in_folder(copy))}
     if not usable:
         raise InputError(
             "it is neither a folder nor a model that the Hugging Face Hub would give "

@@ -25,7 +25,7 @@ _EMBEDDINGS = re.compile(r"\.(embed_tokens|word_embeddings|wte|shared)\.weight$"
 def merge(
     base: Mapping[str, Path], own: Mapping[str, Path], facts: ModelFacts, target: Path
 ) -> None:
-    """`base` and `own` are each one's files by name. `facts` are those of the result."""
+    """`base` and `own` have the base's and the adapter's files. `facts` describe the result."""
     with TemporaryDirectory(dir=target.parent) as staging:
         # transformers would itself load an adapter that it found beside the weights.
         plain, draft = Path(staging, "base"), Path(staging, "draft")
@@ -46,7 +46,7 @@ def merge(
 
 def _merged(base: Path, adapter: Path, facts: ModelFacts) -> Any:
     saved = peft.load_peft_weights(str(adapter), device="cpu")
-    # Such as a head, or the embeddings after tokens were added.
+    # An adapter may replace some weights whole: a head, or the embeddings after tokens were added.
     whole = {name.replace(".base_layer", ""): weight for name, weight in saved.items()}
 
     def is_replaced(network: Any, name: str) -> bool:
@@ -66,7 +66,7 @@ def _merged(base: Path, adapter: Path, facts: ModelFacts) -> Any:
     if any(re.search(r"lora_embedding|lm_head\.lora", name) for name in saved) and (
         last := network.get_output_embeddings()
     ):
-        # It may be the embeddings too, which would then get its change, and it theirs.
+        # Untie the output layer from the embeddings, or merging into one would change both.
         last.weight = torch.nn.Parameter(last.weight.clone())
     try:
         if unfit:

@@ -35,7 +35,7 @@ class Pretrained:
     local: bool = field(metadata=NOT_HASHED)
     files: tuple[str, ...] = field(metadata=NOT_HASHED)
     size: int = field(metadata=NOT_HASHED)
-    #: For an adapter: the model that it is merged into, and what that then is.
+    #: For an adapter: the model that it is merged into, and the facts of the result.
     base: "Pretrained | None" = None
     merged: ModelFacts | None = field(default=None, metadata=NOT_HASHED)
 
@@ -98,7 +98,7 @@ def find_pretrained(
 ) -> tuple[Pretrained, ModelFacts | None]:
     """`also` has patterns for files that the system reads beyond the config, tokenizer and weights.
 
-    There are no facts where the purpose lets the model stay unread.
+    The facts are None if the command need not fetch the model, as when it only reads results.
     """
     model, facts = _find(name, revision, request, also)
     if not facts or not (adapter := facts.adapter):

@@ -82,7 +82,7 @@ def _word_weights(tokenizer: Tokenizer, sources: Iterable[Iterable[str]]) -> Map
     weights: dict[str, float] = defaultdict(float)
     for texts in sources:
         counts: Counter[str] = Counter()
-        for written, count in Counter(one for text in texts for one in text.split()).items():
+        for written, count in Counter(word for text in texts for word in text.split()).items():
             words = (word for word in _words(tokenizer, written) if any(map(str.isalpha, word)))
             counts.update(dict.fromkeys(words, count))
         damped = {word: count**COUNT_POWER for word, count in counts.most_common(MOST_WORDS)}
@@ -118,7 +118,7 @@ def _misspelt_part(typed: str, tokens: list[Token], prefix: str) -> tuple[str, t
     while first < last and typed.endswith(pieces[last]):
         typed = typed.removesuffix(pieces[last])
         last -= 1
-    return (prefix if first else "") + typed, tuple(one.id for one in tokens[first : last + 1])
+    return (prefix if first else "") + typed, tuple(token.id for token in tokens[first : last + 1])
 
 
 def _longer_matches(word: str, tokens: list[Token], prefix: str) -> Iterator[str]:

@@ -92,7 +92,7 @@ def mismatch(
     missing: Sequence[str],
     guess: Mapping[str, str],
 ) -> InputError:
-    """Both sets of labels and, given a guess, a mapping for the user to correct and paste."""
+    """An error with both sets of labels. A `guess` adds a mapping to correct and paste."""
     message = (
         f"its labels are {list(outputs)} and the data's are {list(seen)}, "
         f"and nothing says which output is {' or '.join(map(repr, missing))}. "

@@ -29,7 +29,8 @@ class _WholeTextHead(Head):
         outputs = {label: index for index, label in enumerate(codec.labels)}
         roles = [role for role in ("text", "text_pair") if role in examples[0]]
         texts = [[example[role] for example in examples] for role in roles]
-        return truncate(codec, texts, [self.target(one.get("label"), outputs) for one in examples])
+        targets = [self.target(example.get("label"), outputs) for example in examples]
+        return truncate(codec, texts, targets)
 
     def decode(self, inputs: pa.Table, outputs: Outputs, codec: Codec) -> dict[str, Any]:
         return self.answers(np.stack([output for [(_, output)] in outputs]), codec.labels)
