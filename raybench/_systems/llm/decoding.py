@@ -10,16 +10,8 @@ import torch
 from transformers import Cache, DynamicLayer
 
 from raybench._batching import Batcher
-from raybench._systems.llm.tree import (
-    Start,
-    Tree,
-    check_finite,
-    common_length,
-    mask_for,
-    tensor,
-    tokens_a_pass,
-)
-from raybench._training.device import without_cudnn_attention
+from raybench._systems.llm.tree import Start, Tree, common_length, mask_for, tensor, tokens_a_pass
+from raybench._training.device import check_finite, without_cudnn_attention
 
 #: New prompts come in once this share of the rows is free, so that they fill a pass.
 _REFILL_AT = 0.25
@@ -41,8 +33,8 @@ class _Rows(DynamicLayer):
     def __init__(self, like: Any, rows: int, width: int) -> None:
         super().__init__()
         self.both = [
-            one.new_zeros(rows, one.shape[1], width, one.shape[3])
-            for one in (like.keys, like.values)
+            states.new_zeros(rows, states.shape[1], width, states.shape[3])
+            for states in (like.keys, like.values)
         ]
 
     def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> Any:

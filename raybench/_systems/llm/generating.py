@@ -12,8 +12,8 @@ from raybench._batching import Batcher
 from raybench._reading import calls, thinking
 from raybench._systems.llm.decoding import decode, families
 from raybench._systems.llm.queries import SEPARATOR, up_to_separator
-from raybench._systems.llm.tree import Start, can_share, check_finite, short_positions, tensor
-from raybench._training.device import without_cudnn_attention
+from raybench._systems.llm.tree import Start, can_share, short_positions, tensor
+from raybench._training.device import check_finite, without_cudnn_attention
 
 #: The most replies that are written at a time, and the most tokens that they may reach.
 _ROWS, _TOKENS = {"cpu": 128, "cuda": 256}, {"cpu": 24_576, "cuda": 65_536}
@@ -153,7 +153,7 @@ def _refuse_overflow(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
 def _hidden_tokens(tokenizer: Any) -> set[int]:
     """The special tokens, except those that mark the model's thinking and its calls."""
     added = tokenizer.added_tokens_decoder
-    special = {at for at, one in added.items() if one.special} | set(tokenizer.all_special_ids)
+    special = {at for at, token in added.items() if token.special} | set(tokenizer.all_special_ids)
     marks = thinking.MARK, calls.MARK
     return special - {
         at for at in added if any(mark.fullmatch(added[at].content) for mark in marks)

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from raybench._batching import Batcher
-from raybench._systems.llm.tree import Start, Tree, can_share, check_finite, tensor, tokens_a_pass
-from raybench._training.device import without_cudnn_attention
+from raybench._systems.llm.tree import Start, Tree, can_share, tensor, tokens_a_pass
+from raybench._training.device import check_finite, without_cudnn_attention
 
 #: The indexes of pairs that have one prompt.
 Question = tuple[int, ...]
@@ -71,7 +71,7 @@ def with_encoder_decoder(network: Any, pairs: Sequence[Continuation]) -> Iterato
     ]
     batcher, score = Batcher(room, padding=math.inf), partial(_score_padded, network, pairs)
     for _, alike in groupby(sorted(parts, key=len), key=len):
-        yield from map(_by_pair, batcher.map(score, alike, lambda one: len(one) * width(one)))
+        yield from map(_by_pair, batcher.map(score, alike, lambda part: len(part) * width(part)))
 
 
 def _questions(pairs: Sequence[Continuation]) -> list[Question]:
@@ -85,13 +85,13 @@ def _by_question(scores: list[float], questions: list[Question]) -> list[list[fl
 
 
 def _by_pair(scores: dict[Question, list[float]]) -> dict[int, float]:
-    return {at: score for one in scores for at, score in zip(one, scores[one], strict=True)}
+    return dict(zip(chain(*scores), chain(*scores.values()), strict=True))
 
 
 def _score_tree(network: Any, start: Start, pairs: Sequence[Continuation]) -> list[float]:
     tree = Tree(start, [pair.inputs for pair in pairs])
     # Logits are computed only where an answer is predicted.
-    predictors = [path[-len(one.answer) :] for path, one in zip(tree.paths, pairs, strict=True)]
+    predictors = [path[-len(pair.answer) :] for path, pair in zip(tree.paths, pairs, strict=True)]
     scored = sorted({at for places in predictors for at in places})
     logits, _ = tree.run(network, scored)
     rank = {at: place for place, at in enumerate(scored)}
@@ -124,13 +124,15 @@ def _score_padded(
         use_cache=False,
     ).logits
     width = logits.shape[1]
-    places = [list(range(at * width, at * width + len(one))) for at, one in enumerate(answers)]
+    places = [
+        list(range(at * width, at * width + len(answer))) for at, answer in enumerate(answers)
+    ]
     return _by_question(_sums(logits.flatten(0, 1), places, answers), questions)
 
 
 def _sums(logits: torch.Tensor, places: list[list[int]], answers: list[list[int]]) -> list[float]:
     """For each answer, the sum of its tokens' log-probabilities, in its own rows of the logits."""
-    rows, tokens = ([item for one in lists for item in one] for lists in (places, answers))
+    rows, tokens = list(chain(*places)), list(chain(*answers))
     logits = logits.float()
     # In place, since the logits are by far the largest tensor of a pass.
     picked = torch.log_softmax(logits, -1, out=logits)[rows, tokens].cpu()

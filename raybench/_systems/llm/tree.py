@@ -144,7 +144,7 @@ def short_positions(network: Any) -> float:
 
 def common_length(first: Sequence[int], second: Sequence[int]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def tokens_a_pass(network: Any) -> int:
@@ -153,9 +153,3 @@ def tokens_a_pass(network: Any) -> int:
 
 def tensor(network: Any, values: Any) -> torch.Tensor:
     return torch.tensor(values, device=network.device)
-
-
-def check_finite(scores: torch.Tensor) -> None:
-    """The likeliest token of a row of NaN is the first, which would pass for a reply."""
-    if not scores.isfinite().all():
-        raise FloatingPointError("the model's outputs are not finite. Set `precision: fp32`.")

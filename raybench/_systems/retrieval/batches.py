@@ -1,6 +1,7 @@
 """Running an embedder or a reranker on many inputs, in batches with next to no padding."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
@@ -28,12 +29,12 @@ class Batches:
         batches = self._batcher.map(
             lambda batch: run(batch).float().cpu().unbind(), inputs, lengths.__getitem__
         )
-        by_input = {one: row for batch in batches for one, row in batch.items()}
-        return torch.stack([by_input[one] for one in inputs])
+        by_input = dict(chain.from_iterable(batch.items() for batch in batches))
+        return torch.stack([by_input[texts] for texts in inputs])
 
     def _lengths(self, inputs: list[Any]) -> list[float]:
         """In tokens, since texts of equal characters would need padding."""
         if self._tokenizer is None:
-            return [len("".join(one)) / _CHARACTERS_A_TOKEN for one in inputs]
+            return [len("".join(texts)) / _CHARACTERS_A_TOKEN for texts in inputs]
         encoded = self._tokenizer(inputs, truncation=True, max_length=self._max_length)
         return list(map(len, encoded["input_ids"]))

@@ -11,7 +11,6 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.base.modules import Transformer
 from transformers import PreTrainedTokenizerBase
 
-from raybench._errors import InputError
 from raybench._store import Hardware
 from raybench._systems.device import claim_device, describe_hardware, free_memory
 from raybench._systems.matmul import speed_up_matmul
@@ -24,6 +23,7 @@ from raybench._systems.pretrained.loading import (
 from raybench._systems.pretrained.soundness import read_json
 from raybench._systems.retrieval.batches import Batches
 from raybench._systems.worker import Worker
+from raybench._training.device import check_finite
 from raybench._training.recipe import Precision
 
 
@@ -33,7 +33,7 @@ def vector_column(vectors: torch.Tensor) -> pa.Array:
 
 def _check_weights(network: Any, folder: Path) -> None:
     """sentence-transformers does not say which weights it left random, so transformers is asked."""
-    models = (one.auto_model for one in network.modules() if isinstance(one, Transformer))
+    models = (part.auto_model for part in network.modules() if isinstance(part, Transformer))
     classes = {model.config.model_type: type(model).__name__ for model in models}
     # A router keeps each of its transformers in a folder of its own.
     for config in folder.rglob("config.json"):
@@ -82,10 +82,7 @@ class _Network:
         found = self._batches.map(
             lambda batch: method(batch, batch_size=len(batch), **options), inputs
         )
-        if not found.isfinite().all():
-            raise InputError(
-                f"its outputs are not finite in {self.precision}. Try `precision: fp32`."
-            )
+        check_finite(found)
         return found
 
 

@@ -72,9 +72,12 @@ class _Reranker(Loaded):
         for start in range(0, len(queries), size):
             batch = range(start, min(start + size, len(queries)))
             pairs = [(at, document) for at in batch for document in rankings[at][:top]]
-            scores = self._scorer.scores([(queries[at], texts[one]) for at, one in pairs])
+            scores = self._scorer.scores([(queries[at], texts[document]) for at, document in pairs])
             score = dict(zip(pairs, scores, strict=True))
-            best = {at: sorted(rankings[at][:top], key=lambda one: -score[at, one]) for at in batch}
+            best = {
+                at: sorted(rankings[at][:top], key=lambda document: -score[at, document])
+                for at in batch
+            }
             yield {at: {"prediction": [*best[at], *rankings[at][top:]][:DEPTH]} for at in batch}
 
     def tokenizer(self) -> Any:
