@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from reprlib import Repr
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_BRIEF = Repr()
+_BRIEF.maxstring, _BRIEF.maxlist = 60, 12
+#: A user's value as a message shows it: quoted, and cut short.
+brief = _BRIEF.repr
 
 
 def printable(text: str) -> str:

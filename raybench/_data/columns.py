@@ -1,26 +1,23 @@
 """Finding each role's column, by name or by position."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from reprlib import Repr
 from typing import Any
 from unicodedata import normalize
 
 from raybench._errors import InputError, MissingColumn, suggest
 from raybench._tasks.roles import Role
+from raybench._wording import brief
 
 #: Where a record is in its file ("line 7"), and its raw values by role.
 Record = tuple[str, dict[str, Any]]
 #: A record's new raw values by role, for the roles that change.
 Change = dict[str, Any]
 
-#: How a column's lists are read, if that follows its name and a colon.
+#: A column's name may end in `:each` or `:joined`, to say how its lists are read.
 EACH, JOINED = "each", "joined"
-_PART = ", part "
-_BRIEF = Repr()
-_BRIEF.maxstring, _BRIEF.maxlist = 60, 12
-#: A user's value as a message shows it: quoted, and cut short.
-brief = _BRIEF.repr
+#: In the role of each column that a text is joined from, as in `text, part 2`.
+PART = ", part "
 
 
 class Picked(list[Any]):
@@ -39,25 +36,25 @@ class Column:
     required: bool = True
     #: Read only if it is there and no role has taken it. Such columns come last.
     extra: bool = False
-    #: Whether it may be another role's column too, as it may if the user chose it.
+    #: Whether another role may read the same column. It may if the user chose the column.
     may_share: bool = False
 
     def is_named(self, name: Any) -> bool:
         return _fold(name) in map(_fold, self.names)
 
     def is_in(self, record: Mapping[Any, Any]) -> bool:
-        """By its name, or by the first key of its path."""
+        """Whether the record has its name, or the first key of its path."""
         return any(
             self.is_named(name) or (isinstance(value, dict | list) and path_in(self, name))
             for name, value in record.items()
         )
 
 
-#: Stands for every column that no role has taken. Each is then read under `other(name)`.
+#: Stands for every column that no role has taken. Each is read under `other_role(name)`.
 OTHERS = Column(Role("others", "text", optional=True), (), required=False, extra=True)
 
 
-def other(name: Any) -> str:
+def other_role(name: Any) -> str:
     return f"column {brief(_fold(name))}"
 
 
@@ -68,7 +65,7 @@ def split_reading(column: Any) -> tuple[Any, str | None]:
     return column, None
 
 
-def wanted(
+def wanted_columns(
     name: str,
     roles: Sequence[Role],
     given: Mapping[str, Any],
@@ -91,8 +88,8 @@ def wanted(
         elif not by_position:
             names = defaults if choice is None else (str(choice),)
             is_chosen = choice is not None
-            required = is_chosen or not role.optional
-            columns.append(Column(role, names, required=required, may_share=is_chosen))
+            is_required = is_chosen or not role.optional
+            columns.append(Column(role, names, required=is_required, may_share=is_chosen))
         elif choice is not None or not role.optional:
             raise MissingColumn(
                 f"{name}: a position means that the file has no header, "
@@ -102,40 +99,23 @@ def wanted(
 
 
 def _in_parts(roles: Sequence[Role], given: Mapping[str, Any]) -> tuple[list[Role], dict[str, Any]]:
-    """A text that is joined from several columns has a role for each, until `joined` joins them."""
+    """A text that is joined from several columns has a role for each, until they are joined."""
     every, chosen = list[Role](), dict(given)
     for role in roles:
         if isinstance(given.get(role.name), list):
-            parts = {
-                f"{role.name}{_PART}{at}": one for at, one in enumerate(chosen.pop(role.name), 1)
-            }
-            every, chosen = every + [Role(name, "text") for name in parts], chosen | parts
+            for number, column in enumerate(chosen.pop(role.name), 1):
+                every.append(Role(f"{role.name}{PART}{number}", "text"))
+                chosen[every[-1].name] = column
         else:
             every.append(role)
     return every, chosen
-
-
-def joined(
-    records: Iterable[Record], text_of: Callable[[Any], str], where: str
-) -> Iterator[Record]:
-    """Each part goes on a line of its own."""
-    for place, record in records:
-        for name in [name for name in record if _PART in name]:
-            role = name.partition(_PART)[0]
-            try:
-                record[role] = "\n".join(
-                    filter(None, [record.get(role), text_of(record.pop(name))])
-                )
-            except ValueError as error:
-                raise InputError(f"{where}, {place}: {name!r} {error}") from None
-        yield place, record
 
 
 def path_in(column: Column, name: Any) -> list[str]:
     """The keys that lead to a column's value inside the file's column of this name."""
     if column.is_named(name) or column.position is not None:
         return []
-    paths = (one.split(".") for one in column.names)
+    paths = (path.split(".") for path in column.names)
     return next((rest for first, *rest in paths if _fold(first) == _fold(name)), [])
 
 
@@ -165,7 +145,7 @@ def positional(columns: Sequence[Column]) -> bool:
     return columns[0].position is not None
 
 
-def essential(columns: Sequence[Column]) -> list[Column]:
+def required(columns: Sequence[Column]) -> list[Column]:
     return [column for column in columns if column.required]
 
 
@@ -173,15 +153,16 @@ def wants_entities(columns: Sequence[Column]) -> bool:
     return columns[0].role.kind == "tokens"
 
 
-def likeness(columns: Sequence[Column], row: Sequence[Any]) -> tuple[int, bool]:
-    """Ranks the rows that might be the header. A title may be a column's name, but stands alone."""
+def header_rank(columns: Sequence[Column], row: Sequence[Any]) -> tuple[int, bool]:
+    """How like the header a row is: how many of the columns it names, and whether it has several
+    cells. A title may name a column too, but is the only cell in its row."""
     names = list(filter(str.strip, (str(cell) for cell in row if cell is not None)))
     folded = set(map(_fold, set(names)))
-    named = [not folded.isdisjoint(map(_fold, column.names)) for column in essential(columns)]
+    named = [not folded.isdisjoint(map(_fold, column.names)) for column in required(columns)]
     return sum(named), len(names) > 1
 
 
-def locate(
+def find_columns(
     columns: Sequence[Column], header: Sequence[Any], where: str, *, nested: bool = False
 ) -> dict[str, int]:
     """The index in `header` of each role that it has. With `nested`, a name may be a path."""
@@ -220,8 +201,10 @@ def locate(
                 f"{brief(list(header))}.",
                 f"Name the {role} column (`columns` in a job, --column in a command). {otherwise}",
             )
-    for column in (one for one in columns if one.role.name in found and not one.may_share):
-        place = found[role := column.role.name]
+    for column in columns:
+        if (role := column.role.name) not in found or column.may_share:
+            continue
+        place = found[role]
         if list(found.values()).count(place) > 1 and not path_in(column, header[place]):
             raise InputError(
                 f"{where}: two roles share one column. Name the {role} column, even if it is "
@@ -246,7 +229,7 @@ def blank(cells: Iterable[Any]) -> bool:
 
 
 def empty_row(cells: Collection[Any]) -> bool:
-    """Whether a record is padding. With one column, it is an empty text instead."""
+    """Whether a record is only padding. In a file of one column, a blank cell is an empty text."""
     return len(cells) != 1 and blank(cells)
 
 
@@ -257,7 +240,9 @@ def _extras(
         free = [at for at in _places(column, header) if at not in taken]
         return {column.role.name: free[0]} if free else {}
     return {
-        other(at if headless else name): at for at, name in enumerate(header) if at not in taken
+        other_role(at if headless else name): at
+        for at, name in enumerate(header)
+        if at not in taken
     }
 
 

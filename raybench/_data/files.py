@@ -26,30 +26,18 @@ def gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-@dataclass
-class File:
-    """A file to read, and what has been learned from reading it."""
+@dataclass(kw_only=True)
+class Origin:
+    """A file or a Hub split, and what has been learned from reading it. `str` gives its name."""
 
-    path: Path
-    encoding: str | None = None
-    format: Format = field(default_factory=Format)
     notes: list[str] = field(default_factory=list)
-    #: Set when the file's form shows that 1,234 is a fraction.
+    #: Set when its form shows that 1,234 is a fraction.
     decimal_commas: bool = False
     #: Set for a format whose cells cannot hold a list, except by spelling it.
     has_only_text: bool = False
 
-    @classmethod
-    def of(cls, source: Source, path: Path) -> "File":
-        """One of a data set's files, which share an encoding and a format."""
-        return cls(path, source.encoding, source.format or Format())
-
-    def __post_init__(self) -> None:
-        if not self.path.is_file():
-            raise self.error("this is not a file." if self.path.exists() else "no such file.")
-
     def error(self, message: str, place: str | None = None) -> InputError:
-        return InputError(f"{self.path}{f', {place}' if place else ''}: {message}")
+        return InputError(f"{self}, {place}: {message}" if place else f"{self}: {message}")
 
     @contextmanager
     def cell(self, place: str, role: str) -> Iterator[None]:
@@ -60,8 +48,27 @@ class File:
             raise self.error(f"{role!r} {error}", place) from None
 
     def note(self, message: str) -> None:
-        if (note := f"{self.path}: {message}") not in self.notes:
+        if (note := f"{self}: {message}") not in self.notes:
             self.notes.append(note)
+
+
+@dataclass
+class File(Origin):
+    path: Path
+    encoding: str | None = None
+    format: Format = field(default_factory=Format)
+
+    @classmethod
+    def of(cls, source: Source, path: Path) -> "File":
+        """One of a data set's files, which share an encoding and a format."""
+        return cls(path, source.encoding, source.format or Format())
+
+    def __post_init__(self) -> None:
+        if not self.path.is_file():
+            raise self.error("this is not a file." if self.path.exists() else "no such file.")
+
+    def __str__(self) -> str:
+        return str(self.path)
 
     def lines(self) -> Iterator[str]:
         """The lines, with their endings as they are and without a byte-order mark."""

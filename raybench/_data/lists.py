@@ -6,25 +6,34 @@ from itertools import chain, islice
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import EACH, JOINED, Picked, Record, brief, split_reading
-from raybench._data.files import File
-from raybench._data.formats.annotation_exports import is_in_pieces
+from raybench._data.columns import EACH, JOINED, PART, Picked, Record, split_reading
+from raybench._data.files import Origin
 from raybench._data.literals import parsed
 from raybench._data.source import Source
 from raybench._data.targets import values
 from raybench._data.targets.conversations import turns_in
-from raybench._errors import InputError
+from raybench._data.targets.spans import is_in_pieces
 from raybench._tasks import UNSPACED_LETTER, content_of
 from raybench._tasks.messages import as_messages
+from raybench._wording import brief
 
 #: The names of columns that list examples.
 EXAMPLES = re.compile(r"(?i)(utterances|examples|samples|patterns|phrases|questions)(\.|$)")
 _LIST = re.compile(r"""\s*\[\s*["']""")
 
 
-def with_lists_read(
-    records: Iterator[Record], source: Source, where: str, file: File | None, notes: list[str]
-) -> Iterator[Record]:
+def with_parts_joined(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
+    """Where `columns` lists several for one text, each goes on a line of that text."""
+    for place, record in records:
+        for name in [name for name in record if PART in name]:
+            role = name.partition(PART)[0]
+            with origin.cell(place, name):
+                part = values.text(record.pop(name))
+            record[role] = "\n".join(filter(None, [record.get(role), part]))
+        yield place, record
+
+
+def with_lists_read(records: Iterator[Record], source: Source, origin: Origin) -> Iterator[Record]:
     head = list(islice(records, limits.HEAD))
     records = chain(head, records)
     for role in (role.name for role in source.shape.inputs if role.kind == "text"):
@@ -32,8 +41,8 @@ def with_lists_read(
         reading = reading or (JOINED if source.shape.reads_documents else None)
         # A text that happens to look like a list is still a text, unless most of them do.
         count = sum(isinstance(_spelled(record.get(role)), list) for _, record in head)
-        are_spelled = bool(reading or (file and file.has_only_text and 2 * count > len(head)))
-        records = _Lists(role, str(column), reading, are_spelled).read(records, where, notes)
+        are_spelled = bool(reading or (origin.has_only_text and 2 * count > len(head)))
+        records = _Lists(role, str(column), reading, are_spelled).read(records, origin)
     return records
 
 
@@ -49,7 +58,7 @@ def _spelled(cell: Any) -> Any:
 
 
 class _Lists:
-    """Reads the lists in one role's column. `reading` is None where their shape must tell it."""
+    """Reads the lists in one role's column. `reading` is `EACH`, `JOINED`, or None to guess."""
 
     def __init__(self, role: str, column: str, reading: str | None, are_spelled: bool) -> None:
         self._role, self._reading, self._are_spelled = role, reading, are_spelled
@@ -59,7 +68,7 @@ class _Lists:
             f"'{column}:{JOINED}' if the items make one text."
         )
 
-    def read(self, records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
+    def read(self, records: Iterator[Record], origin: Origin) -> Iterator[Record]:
         for place, record in records:
             cell = record.get(self._role)
             cell = _spelled(cell) if self._are_spelled else cell
@@ -71,10 +80,10 @@ class _Lists:
                 else:
                     yield place, record
             except ValueError as error:
-                raise InputError(f"{where}, {place}: {self._role!r} {error}") from None
+                raise origin.error(f"{self._role!r} {error}", place) from None
         if self._has_guessed:
             read_as = "examples" if self._guess == EACH else "the words of one text"
-            notes.append(f"{where}: its lists were read as {read_as}. {self._settings}")
+            origin.note(f"its lists were read as {read_as}. {self._settings}")
 
     def _examples(self, cell: list[Any], record: dict[str, Any]) -> list[dict[str, Any]]:
         """For each example that the record holds, the values that are its own."""

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from raybench._data.source import Split
 from raybench._data.targets import labels
 from raybench._tasks.roles import Role
 
+T = TypeVar("T")
 PART_BYTES = 8 * 2**20
 
 
@@ -29,7 +31,7 @@ def write_parts(
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
     present = Counter[str]()
     rows = characters = parts = invisible = 0
-    for part in _gathered(batches, part_bytes or PART_BYTES):
+    for part in in_groups(filter(len, batches), attrgetter("nbytes"), part_bytes or PART_BYTES):
         pq.write_table(
             pa.Table.from_batches(part),
             folder / f"part-{parts:05}.parquet",
@@ -65,19 +67,22 @@ def _invisible(sentences: pa.Array) -> int:
     return int(matches.true_count)
 
 
-def _gathered(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[list[pa.RecordBatch]]:
-    part, size = [], 0
-    for batch in filter(len, batches):
-        part.append(batch)
-        if (size := size + batch.nbytes) >= most:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
+def in_groups(
+    items: Iterable[T], size_of: Callable[[T], int], full_size: int, most_items: int | None = None
+) -> Iterator[list[T]]:
+    """A group ends with the item that brings it to `full_size`, or to `most_items`."""
+    group, size = [], 0
+    for item in items:
+        group.append(item)
+        if (size := size + size_of(item)) >= full_size or len(group) == most_items:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def _buffers(key: str, column: pa.Array) -> Iterator[tuple[str, bytes]]:
-    """A column's content as named runs of bytes that owe nothing to Arrow's layout in memory."""
+    """A column's content as named runs of bytes, the same however Arrow lays it out in memory."""
     if pa.types.is_struct(column.type):
         for field, child in zip(column.type, column.flatten(), strict=True):
             yield from _buffers(f"{key}.{field.name}", child)

@@ -82,6 +82,11 @@ class Source:
     spellings: tuple[str, ...] = ()
 
     @property
+    def is_one_file(self) -> bool:
+        """Whether `train` must be split, for want of test data."""
+        return self.hub is None and self.test is None
+
+    @property
     def side_files(self) -> dict[str, Path]:
         """The files besides `train` and `test`, by their keys in a job."""
         keys = "corpus", "qrels", "typed", "dictionary", "answers", "validation"

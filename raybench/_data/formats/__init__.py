@@ -101,7 +101,7 @@ def _by_mark(file: File, columns: Sequence[Column]) -> ModuleType | None:
     if wants_entities(columns):
         has_header = is_table and not positional(columns) and dialect.has_header(file, columns)
         return delimited if has_header else conll
-    # A text's column may be the tokens of a table, each of which is then a text.
+    # A table with a token in each row looks like CoNLL. Its header or extension tells them apart.
     if is_table if positional(columns) else dialect.has_header(file, columns):
         return delimited
     file.note("the file has a column of tags, so it was read as CoNLL. --format overrules that.")

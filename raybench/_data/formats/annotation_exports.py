@@ -6,26 +6,14 @@ from typing import Any
 
 import jmespath
 
-from raybench._data.columns import Column, brief, wants_entities
+from raybench._data.columns import Column, wants_entities
 from raybench._data.files import File
-from raybench._data.targets.spans import RASA_MARK, unmarked
+from raybench._data.targets.spans import RASA_MARK, from_pieces, is_in_pieces, unmarked
+from raybench._wording import brief
 
-#: The keys of a piece of a sentence. The first are those that name an entity.
-_ENTITY = ("entity", "slot_name", "alias")
-_PIECE = {*_ENTITY, "text", "meta", "userDefined", "entityType", "parameterId"}
 #: What the first annotation that was not cancelled holds.
 _RESULTS = jmespath.compile("annotations[?!was_cancelled] | [0] && ([0].result[?value] || `[]`)")
 _CHOICES = jmespath.compile("(choices || taxonomy)[*]")
-
-
-def is_in_pieces(value: Any) -> bool:
-    """As SNIPS and Dialogflow have a sentence: pieces of text, some of which are an entity."""
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(isinstance(one, dict) and isinstance(one.get("text"), str) for one in value)
-        and all(one.keys() <= _PIECE for one in value)
-    )
 
 
 def is_an_export(record: Any) -> bool:
@@ -54,12 +42,13 @@ def from_rasa(document: Any) -> Any:
 def flattened(
     file: File, found: Iterable[tuple[str, Any]], columns: Sequence[Column]
 ) -> Iterator[tuple[str, Any]]:
-    """Each such record gains a `text` and a `label`. Reading only texts leaves them as they are."""
+    """Gives each export's record a `text` and a `label` of its own, unless only texts are read."""
     golds = [column for column in columns if column.role.kind != "text"]
     skipped, kept, questions = 0, 0, defaultdict[str, dict[str, str]](dict)
     for place, record in found:
         if golds and is_an_export(record) and isinstance(record["data"], list):
-            record = record | _joined(record["data"], wants_entities(columns))
+            text, spans = from_pieces(record["data"])
+            record = record | {"text": text} | ({"spans": spans} if wants_entities(columns) else {})
         elif golds and is_an_export(record):
             with file.cell(place, golds[-1].role.name):
                 answers = _answers(record, golds, questions)
@@ -73,15 +62,6 @@ def flattened(
         raise file.error(f"no task has choices or a taxonomy for {asked}.")
     if skipped:
         file.note(f"Label Studio's tasks that have no annotation were left out: {skipped:,}.")
-
-
-def _joined(pieces: list[dict[str, str]], with_entities: bool) -> dict[str, Any]:
-    text, spans = "", []
-    for piece in pieces:
-        if label := next(filter(None, map(piece.get, _ENTITY)), None):
-            spans.append([len(text), len(text) + len(piece["text"]), label])
-        text += piece["text"]
-    return {"text": text} | ({"spans": spans} if with_entities else {})
 
 
 def _answers(task: Any, golds: list[Column], questions: dict[str, dict[str, str]]) -> Any:

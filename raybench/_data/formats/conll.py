@@ -7,10 +7,11 @@ from itertools import chain, groupby, islice
 from typing import IO
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, brief, essential, wants_entities
+from raybench._data.columns import Change, Column, Record, required, wants_entities
 from raybench._data.files import File
 from raybench._data.targets.tags import TAG
 from raybench._errors import MissingColumn
+from raybench._wording import brief
 
 #: Lines from which the file's columns are learned.
 _HEAD = 1000
@@ -45,7 +46,7 @@ def recognises(file: File) -> bool:
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     reader = _Reader(file, columns)
-    places = list(zip(essential(columns), (reader.token_at, reader.tag_at), strict=False))
+    places = list(zip(required(columns), (reader.token_at, reader.tag_at), strict=False))
     for line, rows in reader.sentences(file.lines()):
         values = {column.role.name: [row[at] for row in rows] for column, at in places}
         if any(row[reader.token_at] == '""""' for row in rows):
@@ -80,7 +81,7 @@ class _Reader:
     def __init__(self, file: File, columns: Sequence[Column]) -> None:
         if not can_give(columns):
             raise file.error("a CoNLL file has only tokens and tags. Give another `format`.")
-        self.file, self.columns = file, essential(columns)
+        self.file, self.columns = file, required(columns)
         token, *tags = self.columns
         self.token_at = token.position or 0
         self.tag_at = tags[0].position if tags and tags[0].position is not None else -1

@@ -11,7 +11,7 @@ from raybench._data.columns import (
     Column,
     Record,
     blank,
-    locate,
+    find_columns,
     positional,
     refuse_header,
     wants_entities,
@@ -67,7 +67,7 @@ class _Table:
                     f"{limits.LINE:,} characters. Check the file's `format`."
                 )
             raise file.error(f"the file is empty, or its first {limits.HEAD} lines are.")
-        self.places = locate(columns, rows[0], str(file.path))
+        self.places = find_columns(columns, rows[0], str(file.path))
         needed = [column.role.name for column in columns if not column.extra]
         self.last_needed = max(self.places.get(role, 0) for role in needed)
         self.header = None if positional(columns) else rows[0]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from raybench._data import limits
-from raybench._data.columns import Column, blank, essential, likeness, positional
+from raybench._data.columns import Column, blank, header_rank, positional, required
 from raybench._data.files import File, extension
 from raybench._data.source import Format
 
@@ -87,25 +87,25 @@ def settle(file: File, head: Sequence[str], columns: Sequence[Column]) -> Dialec
         dialect = _by_position(file, head, columns, given)
     else:
         dialect = _by_name(file, columns, given)
-    # A file that lacks the columns is refused, so its quotes are not worth a pass.
+    # Settling the quotes reads the whole file, which is wasted on one that lacks the columns.
     readable = positional(columns) or any(
         _names_all(replace(dialect, quoted=quoted), head, columns) for quoted in (True, False)
     )
     if dialect.separator == "\t" and given.quoted is None and readable:
-        return replace(dialect, quoted=_quotes_are_syntax(file, dialect, len(essential(columns))))
+        return replace(dialect, quoted=_quotes_are_syntax(file, dialect, len(required(columns))))
     return dialect
 
 
 def has_header(file: File, columns: Sequence[Column]) -> bool:
     """Whether an early line names the columns. If there is only one, the first line must."""
     dialect = _by_name(file, columns, Format())
-    well_placed = len(essential(columns)) > 1 or dialect.skip == 0
+    well_placed = len(required(columns)) > 1 or dialect.skip == 0
     return well_placed and _names_all(dialect, head_of(file), columns)
 
 
 def _names_all(dialect: Dialect, head: Sequence[str], columns: Sequence[Column]) -> bool:
-    named, _ = likeness(columns, next(dialect.rows(head), []))
-    return named == len(essential(columns))
+    named, _ = header_rank(columns, next(dialect.rows(head), []))
+    return named == len(required(columns))
 
 
 def _by_name(file: File, columns: Sequence[Column], given: Format) -> Dialect:
@@ -119,9 +119,9 @@ def _by_name(file: File, columns: Sequence[Column], given: Format) -> Dialect:
             spaced = separator != "\t" and 0 < line.count(separator) == line.count(separator + " ")
             dialect = Dialect(separator, skip, quoted, spaced)
             row = next(dialect.rows(head), []) if line.strip(_SEPARATORS + ' "\r\n') else []
-            if row and (rank := (*likeness(columns, row), -skip, len(row))) > best:
+            if row and (rank := (*header_rank(columns, row), -skip, len(row))) > best:
                 best, nearest = rank, dialect
-        if best[:2] == (len(essential(columns)), True) or (best and given.skip is not None):
+        if best[:2] == (len(required(columns)), True) or (best and given.skip is not None):
             break
     return nearest
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, essential, positional
+from raybench._data.columns import Change, Column, Record, positional, required
 from raybench._data.files import File
 
 MARK = "__label__"
@@ -26,7 +26,7 @@ def recognises(file: File, columns: Sequence[Column]) -> bool:
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
-    text, *others = (column.role for column in essential(columns))
+    text, *others = (column.role for column in required(columns))
     if [role.kind for role in others] not in ([], ["label"], ["labels"], ["number"]):
         raise file.error("a fastText file has only a text and its labels. Give another `format`.")
     for number, line, labels, place in _lines(file):

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import Column, brief, essential, positional, wants_entities
+from raybench._data.columns import Column, positional, required, wants_entities
 from raybench._data.files import File
 from raybench._data.formats.annotation_exports import is_an_export
+from raybench._wording import brief
 
 #: Where a value is in its file, and the value.
 JsonEntry = tuple[str, Any]
@@ -27,7 +28,7 @@ def entries(file: File, document: Any, columns: Sequence[Column]) -> Iterator[Js
             yield f"record {number}", entry
 
 
-def accepted(
+def without_rejected(
     file: File, found: Iterable[JsonEntry], columns: Sequence[Column]
 ) -> Iterator[JsonEntry]:
     """Leaves out what Prodigy's annotator rejected or passed over, unless that is the label."""
@@ -98,7 +99,7 @@ class _Row(dict[str, Any]):
 
 
 def _by_column(document: dict[str, Any], columns: Sequence[Column]) -> list[_Row]:
-    """A list for each column, or as pandas writes them, an object by row. Otherwise no rows."""
+    """The rows of a document that has a list for each column, or as pandas does, an object."""
     first = next((cells for name, cells in document.items() if columns[0].is_named(name)), None)
     if not isinstance(first, list | dict) or not first:
         return []
@@ -137,7 +138,8 @@ def _any_fits(items: list[Any], columns: Sequence[Column]) -> bool:
 def _fits(record: Any, columns: Sequence[Column]) -> bool:
     if positional(columns):
         return isinstance(record, list)
-    has_all = isinstance(record, dict) and all(one.is_in(record) for one in essential(columns))
+    needed = required(columns)
+    has_all = isinstance(record, dict) and all(column.is_in(record) for column in needed)
     return has_all or is_an_export(record)
 
 

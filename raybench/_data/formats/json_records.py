@@ -10,19 +10,19 @@ from raybench._data.columns import (
     Change,
     Column,
     Record,
-    brief,
     dig,
     empty_row,
+    find_columns,
     key_in,
-    locate,
     path_in,
     positional,
 )
 from raybench._data.files import BOM, File, extension
 from raybench._data.formats import annotation_exports
-from raybench._data.formats.json_layouts import JsonEntry, accepted, entries
+from raybench._data.formats.json_layouts import JsonEntry, entries, without_rejected
 from raybench._data.targets.conversations import CONVERSATION_COLUMNS
 from raybench._errors import InputError
+from raybench._wording import brief
 from raybench._yaml import load_yaml
 
 _NESTED_TEXTS = {
@@ -33,7 +33,7 @@ _NESTED_TEXTS = {
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     found = _lines(file) if _is_lines(file) else entries(file, _document(file), columns)
-    found = accepted(file, annotation_exports.flattened(file, found, columns), columns)
+    found = without_rejected(file, annotation_exports.flattened(file, found, columns), columns)
     for place, record, paths in _records(file, found, columns):
         where = f"{file.path}, {place}"
         yield place, {role: dig(record[key], rest, where) for role, (key, *rest) in paths.items()}
@@ -159,8 +159,9 @@ def _records(
             continue
         names = list(record if isinstance(record, dict) else range(len(record)))
         if names != layout:
-            places = locate(columns, names, f"{file.path}, {place}", nested=kind is dict)
+            places = find_columns(columns, names, f"{file.path}, {place}", nested=kind is dict)
             layout, keys = names, {role: [names[index]] for role, index in places.items()}
-            for column in (one for one in columns if one.role.name in keys):
-                keys[column.role.name] += path_in(column, keys[column.role.name][0])
+            for column in columns:
+                if path := keys.get(column.role.name):
+                    path += path_in(column, path[0])
         yield place, record, keys

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, dig, essential, locate, path_in
+from raybench._data.columns import Change, Column, Record, dig, find_columns, path_in, required
 from raybench._data.files import File
 from raybench._errors import InputError
 
@@ -21,7 +21,7 @@ BATCH = 32
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
     with _opened(file) as table:
         schema = table.schema_arrow
-        places = locate(columns, schema.names, str(file.path), nested=True)
+        places = find_columns(columns, schema.names, str(file.path), nested=True)
         names = [schema.names[at] for at in sorted(set(places.values()))]
         batches = table.iter_batches(BATCH, columns=names, use_threads=False)
         yield from records(schema, batches, columns, str(file.path))
@@ -32,7 +32,7 @@ def rewrite(
 ) -> None:
     with _opened(file) as source:
         table = source.read()
-    places, rows = locate(columns, table.schema.names, str(file.path)), list(changes)
+    places, rows = find_columns(columns, table.schema.names, str(file.path)), list(changes)
     for role in {role for change in rows for role in change}:
         field, pending, chunks = table.field(places[role]), iter(rows), []
         for chunk in table.column(places[role]).chunks:
@@ -48,14 +48,14 @@ def rewrite(
 def records(
     schema: pa.Schema, batches: Iterable[Any], columns: Sequence[Column], where: str
 ) -> Iterator[Record]:
-    places = locate(columns, schema.names, where, nested=True)
+    places = find_columns(columns, schema.names, where, nested=True)
     names = {role: schema.names[at] for role, at in places.items()}
     paths = {
         role: path
         for column in columns
         if (role := column.role.name) in names and (path := path_in(column, names[role]))
     }
-    target = [column.role for column in essential(columns) if not column.role.optional][-1]
+    target = [column.role for column in required(columns) if not column.role.optional][-1]
     classes = _classes(schema, names[target.name]) if target.is_categorical else None
     number = 0
     for batch in batches:

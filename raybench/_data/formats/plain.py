@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from raybench._data import limits
-from raybench._data.columns import Change, Column, Record, essential
+from raybench._data.columns import Change, Column, Record, required
 from raybench._data.files import File
 from raybench._errors import MissingColumn
 
@@ -19,7 +19,7 @@ _NOTICE = re.compile(r"\u200e|<[^<>]*>\s*$")
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
-    if len(essential(columns)) > 1:
+    if len(required(columns)) > 1:
         raise MissingColumn(f"{file.path}: plain text has only one column. Give another `format`.")
     for number, _, text, padding in _entries(file):
         if padding:
@@ -39,7 +39,8 @@ def rewrite(
 
 
 def _entries(file: File) -> Iterator[tuple[int, str, str, str | None]]:
-    """Each one's line, stamp and name, its text, and what may trail that, or None for a notice."""
+    """For each message: its first line's number, its stamp and sender, its text, and the characters
+    to strip from the end of that. The last is None for a notice, which is no example."""
     head = [_STAMP.match(line) for line in file.head(limits.HEAD) if line.strip()]
     stamps = list(filter(None, head))
     has_names = 2 * sum(bool(stamp["name"]) for stamp in stamps) > len(stamps)

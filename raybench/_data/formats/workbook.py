@@ -14,8 +14,8 @@ from raybench._data.columns import (
     Column,
     Record,
     blank,
-    likeness,
-    locate,
+    find_columns,
+    header_rank,
     positional,
     refuse_header,
     wants_entities,
@@ -64,17 +64,17 @@ class _Sheet:
             raise file.error("the workbook is empty.")
 
         def rank(head: tuple[Any, int, list[Any]]) -> tuple[int, bool, bool]:
-            """Under a row that is as wide, a cell with a column's name is more likely data."""
+            """Data may hold a column's name too, but only a header is wider than all above it."""
             sheet, start, row = head
             widths = [len(c) - c.count(None) for s, at, c in heads if s is sheet and at <= start]
-            names, has_several = likeness(columns, row)
+            names, has_several = header_rank(columns, row)
             return names, widths.pop() > max(widths, default=0), has_several
 
         sheet, start, header = max(heads, key=rank) if named else heads[0]
         self._file, self._sheet, self.title = file, sheet, sheet.title
         self._header, self._skip = (header, start) if named else ([], start - 1)
         where = f"{file.path}, sheet {sheet.title!r}"
-        self.places = locate(columns, header, where)
+        self.places = find_columns(columns, header, where)
         if not named and skip is None:
             refuse_header(columns, header, where)
         if any(other is not sheet for other, _, _ in heads):

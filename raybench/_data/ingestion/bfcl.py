@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from raybench._data.columns import Column, Record, brief
+from raybench._data.columns import Column, Record
 from raybench._data.files import File
 from raybench._data.formats import first_record, json_records
 from raybench._data.source import Source
 from raybench._tasks import ANY_OF
 from raybench._tasks.roles import Role
+from raybench._wording import brief
 
 ID = Column(Role("id", "text"), ("id",))
 _TRUTH = Column(Role("calls", "text"), ("ground_truth",))
@@ -34,8 +35,8 @@ def with_accepted_calls(records: Iterator[Record], source: Source) -> Iterator[R
         return
     answers = File(source.answers, source.encoding)
     known = {
-        str(one["id"]): (place, one["calls"])
-        for place, one in json_records.read(answers, [ID, _TRUTH])
+        str(answer["id"]): (place, answer["calls"])
+        for place, answer in json_records.read(answers, [ID, _TRUTH])
     }
     for place, record in records:
         if (name := str(record.pop("id"))) not in known:
@@ -56,6 +57,6 @@ def with_accepted_calls(records: Iterator[Record], source: Source) -> Iterator[R
 
 def _accepted(value: Any) -> Any:
     if isinstance(value, dict):
-        lists = {key: one if isinstance(one, list) else [one] for key, one in value.items()}
+        lists = {key: item if isinstance(item, list) else [item] for key, item in value.items()}
         return {key: {ANY_OF: list(map(_accepted, options))} for key, options in lists.items()}
     return list(map(_accepted, value)) if isinstance(value, list) else value

@@ -3,10 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 from raybench._data import limits
-from raybench._data.columns import wanted
+from raybench._data.columns import wanted_columns
 from raybench._data.files import File
 from raybench._data.formats import first_record
 from raybench._data.ingestion import bfcl, unlabelled
@@ -22,7 +21,10 @@ _TEXT_COLUMNS = ("text", *CONVERSATION_COLUMNS, "data.text")
 
 
 def chosen_reading(source: Source) -> Source:
-    """A file that has the declared columns is read as declared. So is one that fits nothing."""
+    """The source, with what its first records show: an FAQ, a conversation, or no labels.
+
+    It stays as declared if the file has the declared columns, or if nothing else fits.
+    """
     if source.qrels or not (path := source.test or source.train):
         return source
     file = File.of(source, path)
@@ -35,7 +37,9 @@ def chosen_reading(source: Source) -> Source:
     role, given, turns = source.shape.inputs[0], source.columns.get("text"), None
     if role.name == "text" and isinstance(given, str | None):
         for name in [given] if given else _TEXT_COLUMNS:
-            cell = first_record(file, wanted(source.name, [role], {"text": name}, {})).get("text")
+            cell = first_record(file, wanted_columns(source.name, [role], {"text": name}, {})).get(
+                "text"
+            )
             if (turns := turns_in(cell)) or (cell and name not in CONVERSATION_COLUMNS):
                 source = replace(source, columns={**source.columns, "text": name})
                 break
@@ -48,9 +52,9 @@ def chosen_reading(source: Source) -> Source:
 
 
 def _has_its_columns(source: Source, file: File) -> bool:
-    """The first record tells, except that a few lines of prose may pass for CoNLL."""
+    """The first record shows it. CoNLL takes more, since a few lines of prose may pass for it."""
     count = limits.HEAD if source.shape.file_format == "conll" else 1
     with suppress(MissingColumn):
-        list(islice(raw_examples(source, file, "", Path(), is_tested=bool(source.test)), count))
+        list(islice(raw_examples(source, file, is_tested=bool(source.test)), count))
         return True
     return False

@@ -7,17 +7,19 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from raybench._data.columns import brief
 from raybench._data.files import File
 from raybench._data.parts import write_parts
-from raybench._data.source import Split
+from raybench._data.source import Source, Split
 from raybench._tasks.roles import Role
+from raybench._wording import brief
 
 _LINE = re.compile(r"\s*([^\s,;]+)(?:[\s,;]+([0-9]{1,18}))?\s*")
 
 
-def write_dictionary(file: File, folder: Path) -> Split:
-    counts = Counter[str]()
+def write_dictionary(source: Source, folder: Path) -> Split | None:
+    if not source.dictionary:
+        return None
+    file, counts = File(source.dictionary, source.encoding), Counter[str]()
     for number, line in enumerate(file.lines(), 1):
         if found := _LINE.fullmatch(line):
             counts[unicodedata.normalize("NFC", found[1]).lower()] += int(found[2] or 1)

@@ -15,7 +15,7 @@ from raybench._noise import split_mix
 from raybench._noise.ragged import Mask
 from raybench._tasks.roles import Columns, Role
 
-#: Reads some rows, from the start each time that it is called.
+#: Gives some rows in batches. Each call starts again from the first.
 Rows = Callable[[], Iterator[pa.RecordBatch]]
 
 #: One example in this many is for testing.
@@ -36,7 +36,7 @@ def split(staged: Staged, shape: Columns) -> tuple[Rows, Rows]:
 def sample(rows: Rows, limit: int | None, target: Role) -> Rows:
     """The `limit` rows whose hashes are least, so that a larger sample contains a smaller one.
 
-    Each label's least row goes first. That changes only a sample that would have missed a label.
+    Each label's row with the least hash is always taken, so that no label is missed.
     """
     if limit is None:
         return rows
@@ -44,6 +44,7 @@ def sample(rows: Rows, limit: int | None, target: Role) -> Rows:
     def hashes(batch: pa.RecordBatch) -> NDArray[np.uint64]:
         return _hash(batch["row"].to_numpy(), _LIMIT_SEED)
 
+    # The least hashes so far are cut back to `limit` now and then, to bound the memory.
     least, held = [np.zeros(0, np.uint64)], 0
     by_label: dict[str, int] = {}
     for batch in rows():
@@ -65,10 +66,11 @@ def sample(rows: Rows, limit: int | None, target: Role) -> Rows:
 
 
 def _by_stratum(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch, Mask]]:
-    """Draws one test row from each run of five with the same label.
+    """Each batch, and which of its rows are for testing: one of every five with the same label.
 
-    That is stratified exactly and holds nothing per row. A last, shorter run gives a test row if
-    it has three or more, so every label is trained on. Of several labels, the rarest counts.
+    So the split is stratified exactly, and takes no memory for each row. A label's last few rows
+    give a test row only if they are three or more, so every label is trained on. A row with several
+    labels counts under its rarest.
     """
     totals = Counter[str]()
     for label, count in staged.labels.items():
@@ -96,7 +98,7 @@ def _by_stratum(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch
 
 
 def _by_group(staged: Staged, shape: Columns) -> Iterator[tuple[pa.RecordBatch, Mask]]:
-    """Takes whole groups, in the order of their hashes, until a fifth of the rows is nearest."""
+    """Tests whole groups, in the order of their hashes, up to about a fifth of the rows."""
     every = np.concatenate([batch["group"].to_numpy().copy() for batch in staged.batches()])
     groups, sizes = np.unique(every, return_counts=True)
     taken = np.cumsum(sizes)[:-1]

@@ -12,17 +12,17 @@ import pyarrow as pa
 
 from raybench._data import limits
 from raybench._data.columns import Record
-from raybench._data.files import File
-from raybench._data.lists import with_lists_read
+from raybench._data.files import Origin
+from raybench._data.lists import with_lists_read, with_parts_joined
+from raybench._data.parts import in_groups
 from raybench._data.source import Source
 from raybench._data.targets import choices, entities, labels, values
 from raybench._data.targets.conversations import conversations
 from raybench._data.targets.solutions import Solutions
-from raybench._errors import InputError
 from raybench._tasks.roles import ARROW_TYPES, TOOLS, TURNS, Columns, Role
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 8192, 2**20
-#: For the kinds of gold that files lay out in several ways.
+#: Files lay these kinds of gold out in several ways. Each function gives one record an example.
 _GATHERERS = {"tags": entities.sentences, "choice": choices.questions}
 
 
@@ -30,51 +30,48 @@ _GATHERERS = {"tags": entities.sentences, "choice": choices.questions}
 class Staged:
     """All the examples of one file or Hub split."""
 
-    where: str
-    path: Path
+    origin: Origin
+    spool: Path
     inputs: tuple[Role, ...]
     rows: int
     #: How often each label or tag occurs, as it is written.
     labels: Counter[str]
     #: Whether every target is -1, as in test sets whose labels are withheld.
     hidden: bool
-    notes: tuple[str, ...]
-    #: Where each example is in the file, if that was asked for.
+    #: Where each example is in the file. Empty unless the data set has `slices`.
     places: list[str]
     #: Whether its gold answers are numbers such as 2,5.
-    has_decimal_commas: bool = False
+    has_decimal_commas: bool
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        with pa.OSFile(str(self.path)) as stream:
+        with pa.OSFile(str(self.spool)) as stream:
             yield from pa.ipc.open_stream(stream)
 
 
-def stage_records(
-    records: Iterator[Record], source: Source, where: str, path: Path, file: File | None
-) -> Staged:
-    shape, remarks = source.shape, list[str]()
-    if gather := _GATHERERS.get(shape.target.kind):
-        records = gather(records, where, remarks)
-    records = conversations(with_lists_read(records, source, where, file, remarks), shape, where)
-    places: list[str] = []
+def stage_records(records: Iterator[Record], source: Source, origin: Origin, spool: Path) -> Staged:
+    shape, target, places = source.shape, source.shape.target, list[str]()
+    records = with_parts_joined(records, origin)
+    if gather := _GATHERERS.get(target.kind):
+        records = gather(records, origin)
+    records = conversations(with_lists_read(records, source, origin), shape, origin)
     if source.slices:
         records = _noting_places(records, places)
     if (first := next(records, None)) is None:
-        raise InputError(f"{where}: there are no examples in it.")
-    inputs, target = tuple(role for role in shape.inputs if role.name in first[1]), shape.target
+        raise origin.error("there are no examples in it.")
+    inputs = tuple(role for role in shape.inputs if role.name in first[1])
     extras = (role for role in (TURNS, TOOLS) if role.name in first[1])
     roles = (*inputs, *shape.clean_inputs, *extras, target)
-    solutions = Solutions(file)
-    steps = {
-        role.name: solutions if role.kind == "solution" else values.converter(role.kind, shape)
+    solutions = Solutions(origin)
+    converters = {
+        role.name: solutions if role.kind == "solution" else values.converter(role, shape, origin)
         for role in roles
     }
-    examples = _examples(chain([first], records), steps, target, where, file)
+    examples = _examples(chain([first], records), converters, target, origin)
     rows, empty, hidden, counts = 0, 0, True, Counter[str]()
     schema = _schema(roles, shape)
-    with pa.OSFile(str(path), "w") as sink, pa.ipc.new_stream(sink, schema) as writer:
-        for chunk in _chunks(examples):
-            columns = dict(zip((r.name for r in roles), zip(*chunk, strict=True), strict=True))
+    with pa.OSFile(str(spool), "w") as sink, pa.ipc.new_stream(sink, schema) as writer:
+        for chunk in in_groups(examples, _characters, _BATCH_CHARACTERS, _BATCH_ROWS):
+            columns = dict(zip(converters, zip(*chunk, strict=True), strict=True))
             columns["row"] = tuple(range(rows, rows + len(chunk)))
             if shape.grouped_by:
                 columns["group"] = tuple(map(_group, columns[shape.grouped_by]))
@@ -85,17 +82,15 @@ def stage_records(
             if target.is_categorical:
                 counts.update(labels.count(batch[target.name]))
             if len(counts) > limits.LABELS:
-                raise InputError(
-                    f"{where}: there are more distinct labels than the limit of "
-                    f"{limits.LABELS:,}. Check which column {target.name!r} is read from."
+                raise origin.error(
+                    f"there are more distinct labels than the limit of {limits.LABELS:,}. "
+                    f"Check which column {target.name!r} is read from."
                 )
     if target.is_stratified and not counts:
-        raise InputError(f"{where}: no example has a label. Check the {target.name!r} column.")
-    notes = [*(file.notes if file else ()), *remarks, *solutions.notes(where)]
+        raise origin.error(f"no example has a label. Check the {target.name!r} column.")
     if empty:
-        notes.append(f"{where}: empty texts are kept as examples, and it has {empty:,}.")
-    has_commas = solutions.has_decimal_commas
-    return Staged(where, path, inputs, rows, counts, hidden, tuple(notes), places, has_commas)
+        origin.note(f"empty texts are kept as examples, and it has {empty:,}.")
+    return Staged(origin, spool, inputs, rows, counts, hidden, places, solutions.has_decimal_commas)
 
 
 def _noting_places(records: Iterator[Record], places: list[str]) -> Iterator[Record]:
@@ -112,50 +107,34 @@ def _schema(roles: Sequence[Role], shape: Columns) -> pa.Schema:
 
 def _examples(
     records: Iterable[Record],
-    steps: Mapping[str, Callable[[Any], Any]],
+    converters: Mapping[str, Callable[[Any], Any]],
     target: Role,
-    where: str,
-    file: File | None,
-) -> Iterator[tuple[Any, ...]]:
-    """Each record's values. `steps` converts each role's, and ends with the target's."""
+    origin: Origin,
+) -> Iterator[list[Any]]:
+    """Each record's values, in the order of `converters`, of which the target's is the last."""
     check = values.CHECKS.get(target.kind)
     for place, record in records:
-        if len(record) != len(steps):
-            odd = min(record.keys() ^ steps.keys())
-            raise InputError(
-                f"{where}, {place}: only some records have {odd!r}. Give it in all or in none."
-            )
+        if len(record) != len(converters):
+            odd = min(record.keys() ^ converters.keys())
+            raise origin.error(f"only some records have {odd!r}. Give it in all or in none.", place)
         example = []
         try:
-            for name, convert in steps.items():
+            for name, convert in converters.items():
                 example.append(convert(record[name]))
             if check:
                 check(example[-1], example[-2])
         except ValueError as error:
-            raise InputError(f"{where}, {place}: {name!r} {error}") from None
-        yield tuple(example)
-    reader = steps[target.name]
-    if isinstance(reader, values.TagLists) and reader.tags.doubt:
-        raise InputError(f"{where}: {reader.tags.doubt}")
-    is_settled = file and file.decimal_commas
-    if isinstance(reader, values.Numbers) and reader.doubtful and not is_settled:
-        raise InputError(
-            f"{where}: the label {reader.doubtful} may have a decimal comma or a thousands "
-            "separator, and no other settles it. Use decimal points and no separators."
-        )
+            raise origin.error(f"{name!r} {error}", place) from None
+        yield example
+    if isinstance(reader := converters[target.name], values.ColumnReader):
+        reader.finish()
 
 
-def _chunks(examples: Iterable[tuple[Any, ...]]) -> Iterator[list[tuple[Any, ...]]]:
-    chunk, size = [], 0
-    for example in examples:
-        chunk.append(example)
-        for value in example:
-            size += len(value if isinstance(value, str) else repr(value))
-        if size >= _BATCH_CHARACTERS or len(chunk) == _BATCH_ROWS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def _characters(example: list[Any]) -> int:
+    size = 0
+    for value in example:
+        size += len(value if isinstance(value, str) else repr(value))
+    return size
 
 
 def _group(text: str) -> int:

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from raybench._data.columns import Column, Record, brief, joined, wanted
+from raybench._data.columns import Column, Record, wanted_columns
 from raybench._data.files import File
 from raybench._data.formats import read_records
-from raybench._data.parts import write_parts
+from raybench._data.lists import with_parts_joined
+from raybench._data.parts import in_groups, write_parts
 from raybench._data.source import Source, Split
 from raybench._data.targets import values
 from raybench._tasks import HARD_TO_SPLIT
 from raybench._tasks.roles import Role
+from raybench._wording import brief
 
 _ID, _TEXT, _TITLE = Role("id", "text"), Role("text", "text"), Role("title", "text", optional=True)
 _ALIASES = {"id": ("_id", "doc_id", "docid", "document_id"), "text": ("contents",)}
@@ -21,34 +23,35 @@ _ALIASES = {"id": ("_id", "doc_id", "docid", "document_id"), "text": ("contents"
 PART_CHARACTERS = 2**19
 
 
-def write_corpus(source: Source, folder: Path, notes: list[str]) -> tuple[Split, dict[str, int]]:
+def write_corpus(source: Source, file: File, folder: Path) -> tuple[Split, dict[str, int]]:
     """What was written, and a hash of each document's text by its id."""
-    assert source.corpus
-    file, ids = File.of(source, source.corpus), dict[str, int]()
-    records = joined(read_records(file, corpus_columns(source)), values.text, str(file.path))
+    ids: dict[str, int] = {}
+    records = with_parts_joined(read_records(file, corpus_columns(source)), file)
     split = write_documents(_documents(records, file, ids), folder)
     if not split.characters:
         raise file.error("there are no documents with any text in it.")
-    notes += file.notes
     return split, ids
 
 
 def write_documents(documents: Iterable[dict[str, str]], folder: Path) -> Split:
     other_scripts = 0
 
-    def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+    def batch(part: list[dict[str, str]]) -> pa.RecordBatch:
         nonlocal other_scripts
-        texts = batch["text"].to_pylist() if len(batch) else ()
-        other_scripts += sum(not one.isascii() and bool(HARD_TO_SPLIT.search(one)) for one in texts)
-        return batch
+        texts = (document["text"] for document in part if not document["text"].isascii())
+        other_scripts += sum(bool(HARD_TO_SPLIT.search(text)) for text in texts)
+        return pa.RecordBatch.from_pylist(part)
 
-    split = write_parts(map(counted, _batches(documents)), [_TEXT], _ID, folder, 1)
+    parts = in_groups(documents, lambda row: len(row["id"]) + len(row["text"]), PART_CHARACTERS)
+    split = write_parts(map(batch, parts), [_TEXT], _ID, folder, part_bytes=1)
     return replace(split, in_other_scripts=other_scripts)
 
 
 def corpus_columns(source: Source) -> list[Column]:
-    given = {name: one for name, one in source.columns.items() if name in ("id", "text", "title")}
-    return wanted(source.name, (_ID, _TEXT, _TITLE), given, _ALIASES)
+    given = {
+        role: source.columns[role] for role in ("id", "text", "title") if role in source.columns
+    }
+    return wanted_columns(source.name, (_ID, _TEXT, _TITLE), given, _ALIASES)
 
 
 def _documents(
@@ -66,13 +69,3 @@ def _documents(
             )
         ids[name] = hash(values.text(record.get("text")).strip())
         yield {"id": name, "text": text}
-
-
-def _batches(documents: Iterable[dict[str, str]]) -> Iterator[pa.RecordBatch]:
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        if (size := size + len(document["id"]) + len(document["text"])) >= PART_CHARACTERS:
-            yield pa.RecordBatch.from_pylist(batch)
-            batch, size = [], 0
-    yield pa.RecordBatch.from_pylist(batch)

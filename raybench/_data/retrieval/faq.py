@@ -1,10 +1,7 @@
 """An FAQ: one table of questions and answers. Each distinct answer is a document, and its id."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-
-import pyarrow as pa
 
 from raybench._data.files import File
 from raybench._data.formats import first_record
@@ -18,7 +15,7 @@ _WORDS_OF_A_TEXT = 3
 
 
 def as_one_table(source: Source, file: File) -> Source | None:
-    """Where the file of queries is the corpus too, unless its rows name documents by their ids."""
+    """The source as an FAQ, if its queries and its corpus are one file whose answers are texts."""
     if source.corpus != file.path:
         return None
     if document := first_record(file, corpus_columns(source)):
@@ -30,21 +27,11 @@ def as_one_table(source: Source, file: File) -> Source | None:
     return replace(source, corpus=None, columns=columns, is_faq=True)
 
 
-def write_answers(
-    source: Source, queries: Iterable[pa.RecordBatch], folder: Path, notes: list[str]
-) -> Split | None:
-    """None if the `document` column holds ids, of documents that a function has to itself."""
-    answers = dict.fromkeys(
-        answer
-        for batch in queries
-        for answer in batch["document"].field("document").flatten().to_pylist()
-    )
+def write_answers(source: Source, answers: list[str], folder: Path) -> Split | None:
+    """None if they are ids after all, of documents that only the system under test has."""
     if not source.is_faq and 2 * sum(map(_is_a_text, answers)) <= len(answers):
         return None
-    notes.append(
-        f"{source.name}: read as an FAQ, with its {len(answers):,} distinct answers as the corpus."
-    )
-    return write_documents(({"id": one, "text": one} for one in answers), folder)
+    return write_documents(({"id": answer, "text": answer} for answer in answers), folder)
 
 
 def _is_a_text(answer: str) -> bool:

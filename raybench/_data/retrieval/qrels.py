@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from raybench._data.columns import Column, Record, brief
+from raybench._data.columns import Column, Record
 from raybench._data.files import File, extension
 from raybench._data.formats import read_records
 from raybench._data.formats.json_records import whole_document
 from raybench._data.targets import values
 from raybench._tasks.roles import Role
+from raybench._wording import brief
 
 #: The grade of each judged document, by the query's id.
 Qrels = dict[str, dict[str, int]]
@@ -75,20 +76,19 @@ def _is_by_query(document: Any) -> bool:
     """As pytrec_eval and ranx have it: each query's grades by document. Or a list of documents."""
     if not isinstance(document, dict) or any(map(_COLUMNS[0].is_named, document)):
         return False
-    judged = (list(one.values()) if isinstance(one, dict) else one for one in document.values())
-    return not any(
-        _COLUMNS[0].is_in(one) for one in document.values() if isinstance(one, dict)
-    ) and all(
-        isinstance(one, list) and all(isinstance(item, int | float | str) for item in one)
-        for one in judged
-    )
+    return all(map(_are_judgements, document.values()))
+
+
+def _are_judgements(judged: Any) -> bool:
+    if isinstance(judged, dict) and not _COLUMNS[0].is_in(judged):
+        judged = list(judged.values())
+    return isinstance(judged, list) and all(isinstance(item, int | float | str) for item in judged)
 
 
 def _by_query(document: dict[str, Any]) -> Iterator[Record]:
     for query, judged in document.items():
-        for name, grade in (
-            judged.items() if isinstance(judged, dict) else ((one, 1) for one in judged)
-        ):
+        grades = judged.items() if isinstance(judged, dict) else ((name, 1) for name in judged)
+        for name, grade in grades:
             yield f"query {brief(query)}", {"query": query, "document": name, "grade": grade}
 
 

@@ -13,13 +13,14 @@ from raybench._data.source import Split
 from raybench._errors import InputError
 from raybench._tasks.roles import Role
 
-#: Without `limit.train`, phrases fill the texts up to this many, or to so many for each word.
+#: Without `limit.train`, phrases from the corpus make up this many texts. A small corpus gives
+#: only so many for each of its distinct words.
 USUAL_TEXTS, TEXTS_A_WORD = 4_000, 3
 MOST_WORDS = 4
 _TEXT, _PUNCTUATION = Role("text", "text"), ".,;:!?()[]\"'"
 
 
-def write_practice(
+def write_training_queries(
     queries: Iterable[str], tested: Collection[str], corpus: Path, limit: int | None, folder: Path
 ) -> Split:
     """The user's own queries, but none that is tested, and then phrases from the corpus's parts."""
@@ -42,7 +43,7 @@ def write_practice(
 def _phrases(
     documents: Callable[[], Iterator[list[str]]], counts: Counter[str], wanted: int
 ) -> Iterator[str]:
-    """Each lies around one word. People search for rare words, so common ones are drawn less."""
+    """A few words around each drawn word. People search for rare words, so those are drawn more."""
     weights = {word: count**-0.5 for word, count in counts.items() if word.isalpha()}
     if wanted <= 0 or not weights:
         return

@@ -1,15 +1,16 @@
 """Multiple-choice questions: their choices in one column or several, and a label in any form."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
-from raybench._data.columns import Column, Record, blank, brief, wanted
+from raybench._data.columns import Column, Record, blank, wanted_columns
+from raybench._data.files import Origin
 from raybench._data.literals import parsed
 from raybench._data.targets import values
-from raybench._errors import InputError
 from raybench._tasks.roles import MULTIPLE_CHOICE, Role
+from raybench._wording import brief
 
 _ALIASES = {
     "question": ("input",),
@@ -27,12 +28,12 @@ def choice_columns(
         several = {f"choice {at}": column for at, column in enumerate(given.pop("choices"), 1)}
         choices, given = tuple(Role(role, "text") for role in several), given | several
     usual = {role: (*aliases.get(role, ()), *more) for role, more in _ALIASES.items()}
-    columns = wanted(name, (*shape.inputs, *choices, shape.target), given, usual)
+    columns = wanted_columns(name, (*shape.inputs, *choices, shape.target), given, usual)
     # A question may hold its choices, and the choices their scores.
     return [replace(column, may_share=True) for column in columns]
 
 
-def questions(records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
+def questions(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
     """Each with a list of choices and the index of the right one.
 
     A label such as 2 may be an index or a choice's text, so one form must fit the whole file.
@@ -46,24 +47,22 @@ def questions(records: Iterator[Record], where: str, notes: list[str]) -> Iterat
                 question = question.get("stem", question)
             read.append((place, question, texts, names, _label(record["label"])))
         except ValueError as error:
-            raise InputError(f"{where}, {place}: a choice or the label {error}") from None
+            raise origin.error(f"a choice or the label {error}", place) from None
     forms = [[form(*row[2:]) for row in read] for form in _FORMS]
     indexes = min(forms, key=lambda found: found.count(None))
     for (place, question, texts, _, label), index in zip(read, indexes, strict=True):
         if index is None:
-            raise InputError(
-                f"{where}, {place}: the label {brief(label)} names none of {brief(texts)}. "
-                "Write every label in one way: as an index from 0, a letter, or the choice's text."
+            raise origin.error(
+                f"the label {brief(label)} names none of {brief(texts)}. "
+                "Write every label in one way: as an index from 0, a letter, or the choice's text.",
+                place,
             )
         yield place, {"question": question, "choices": texts, "label": index}
 
 
 def _is_scored(cell: Any) -> bool:
-    return (
-        isinstance(cell, dict)
-        and bool(cell)
-        and all(isinstance(one, int | float) for one in cell.values())
-    )
+    scores = cell.values() if isinstance(cell, dict) else ()
+    return bool(scores) and all(isinstance(score, int | float) for score in scores)
 
 
 def _label(cell: Any) -> str:
@@ -87,33 +86,27 @@ def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
             cell.pop()
     else:
         cell = parsed(record["choices"])
-    names: Iterable[Any] = ()
     if _is_scored(cell):
         return _checked([*cell]), _checked([*cell])
-    if isinstance(cell, list) and all(isinstance(one, dict) and "text" in one for one in cell):
-        names, cell = (
-            [one["label"] for one in cell if "label" in one],
-            [one["text"] for one in cell],
-        )
+    texts, names = cell, []
+    if isinstance(cell, list) and all(isinstance(item, dict) and "text" in item for item in cell):
+        texts = [item["text"] for item in cell]
+        names = [item["label"] for item in cell if "label" in item]
+    elif isinstance(cell, dict) and "text" in cell:  # As the Hub's ARC has them.
+        texts, names = cell["text"], cell.get("label", [])
     elif isinstance(cell, dict):
-        # The Hub's ARC has a list of texts and a list of labels. Others map each letter to a text.
-        names, cell = (
-            (cell.get("label", ()), cell["text"]) if "text" in cell else (cell, [*cell.values()])
-        )
-    return _checked(cell), [values.label(name) for name in names]
+        texts, names = list(cell.values()), list(cell)
+    return _checked(texts), list(map(values.label, names))
 
 
-def _checked(cell: Any) -> list[str]:
-    if (
-        not isinstance(cell, list)
-        or not 2 <= len(cell) <= len(ascii_uppercase)
-        or any(blank([one]) for one in cell)
-    ):
+def _checked(texts: Any) -> list[str]:
+    is_a_list = isinstance(texts, list) and 2 <= len(texts) <= len(ascii_uppercase)
+    if not is_a_list or any(blank([text]) for text in texts):
         raise ValueError(
-            f"is {brief(cell)}. Give 2 to 26 choices, none of them empty, as a list or as "
+            f"is {brief(texts)}. Give 2 to 26 choices, none of them empty, as a list or as "
             "`columns: {choices: [first, second]}`."
         )
-    return [values.text(one).strip() for one in cell]
+    return [values.text(text).strip() for text in texts]
 
 
 def _place(label: str, options: Sequence[str]) -> int | None:

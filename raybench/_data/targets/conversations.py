@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from raybench._data.columns import Picked, Record
+from raybench._data.files import Origin
 from raybench._data.literals import parsed
-from raybench._errors import InputError
 from raybench._reading.calls import calls_in
 from raybench._tasks import as_tools, content_of, users_text, with_users_text
 from raybench._tasks.messages import are_turns, as_messages
@@ -28,7 +28,7 @@ def turns_in(cell: Any) -> list[dict[str, Any]] | None:
     return cell if isinstance(cell, list) and are_turns(cell) else None
 
 
-def conversations(records: Iterator[Record], shape: Columns, where: str) -> Iterator[Record]:
+def conversations(records: Iterator[Record], shape: Columns, origin: Origin) -> Iterator[Record]:
     for place, record in records:
         try:
             if TOOLS.name in record:
@@ -38,7 +38,7 @@ def conversations(records: Iterator[Record], shape: Columns, where: str) -> Iter
             elif isinstance(cell, str) and (start := _OBJECTS.match(cell)) and start["role"]:
                 raise ValueError("has a list of messages that is cut short or not valid.")
         except ValueError as error:
-            raise InputError(f"{where}, {place}: it {error}") from None
+            raise origin.error(f"it {error}", place) from None
         yield place, record
 
 

@@ -6,11 +6,12 @@ from itertools import chain, islice
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import Column, Record, blank, brief, wanted
+from raybench._data.columns import Column, Record, blank, wanted_columns
+from raybench._data.files import Origin
 from raybench._data.literals import parsed
 from raybench._data.targets import spans, values
-from raybench._errors import InputError
 from raybench._tasks.roles import NER, Role
+from raybench._wording import brief
 
 #: In a table with a token a row, the column that tells the sentences apart.
 SENTENCE = Role("sentence", "text", optional=True)
@@ -27,23 +28,23 @@ def entity_columns(
     names = {role: (*aliases.get(role, ()), *more) for role, more in _ALIASES.items()}
     roles = (*NER.inputs, NER.target)
     if SENTENCE.name in given:
-        return wanted(name, (*roles, SENTENCE), given, names)
-    columns = wanted(name, roles, given, names)
+        return wanted_columns(name, (*roles, SENTENCE), given, names)
+    columns = wanted_columns(name, roles, given, names)
     sentence = Column(SENTENCE, (SENTENCE.name, *names[SENTENCE.name]), required=False, extra=True)
     return [*columns, sentence] if columns[0].position is None else columns
 
 
-def sentences(records: Iterator[Record], where: str, notes: list[str]) -> Iterator[Record]:
-    """`records` may include an empty one for each run of empty rows."""
+def sentences(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
+    """An empty record stands for a run of empty rows, which may end a sentence."""
     head = list(islice(records, limits.HEAD))
     cells = [parsed(record["tags"]) for _, record in head if record]
     words = [cell for cell in cells if not blank([cell])]
     if words and all(isinstance(cell, str | int) and len(str(cell).split()) == 1 for cell in words):
-        return _from_token_rows(chain(head, records), where)
-    return _from_sentence_rows(chain(head, records), where, notes)
+        return _from_token_rows(chain(head, records), origin)
+    return _from_sentence_rows(chain(head, records), origin)
 
 
-def _from_token_rows(records: Iterable[Record], where: str) -> Iterator[Record]:
+def _from_token_rows(records: Iterable[Record], origin: Origin) -> Iterator[Record]:
     """A sentence ends where the `sentence` column changes or, if there is none, at an empty row."""
     first, name, size, marked = "", None, 0, False
     tokens: list[Any] = []
@@ -69,31 +70,27 @@ def _from_token_rows(records: Iterable[Record], where: str) -> Iterator[Record]:
                 marked = False
                 break
     if not marked:
-        raise InputError(
-            f"{where}, {first}: there is a token a row, but nothing shows where this sentence "
-            "ends. Name the column that does, as in `columns: {sentence: id}`, or put an empty "
-            "row after each sentence."
+        raise origin.error(
+            "there is a token a row, but nothing shows where this sentence ends. Name the column "
+            "that does, as in `columns: {sentence: id}`, or put an empty row after each sentence.",
+            first,
         )
     yield f"sentence at {first}", {"tokens": tokens, "tags": tags}
 
 
-def _from_sentence_rows(
-    records: Iterable[Record], where: str, notes: list[str]
-) -> Iterator[Record]:
+def _from_sentence_rows(records: Iterable[Record], origin: Origin) -> Iterator[Record]:
     first_inside_a_word = None
     for place, record in records:
         if record:
             try:
                 tokens, tags, inside = _sentence(record)
             except ValueError as error:
-                raise InputError(f"{where}, {place}: {error}") from None
+                raise origin.error(str(error), place) from None
             if inside:
                 first_inside_a_word = first_inside_a_word or place
             yield place, {"tokens": tokens, "tags": tags}
     if first_inside_a_word:
-        notes.append(
-            f"{where}: some spans start or end inside a word, first at {first_inside_a_word}."
-        )
+        origin.note(f"some spans start or end inside a word, first at {first_inside_a_word}.")
 
 
 def _sentence(record: Mapping[str, Any]) -> tuple[Any, Any, bool]:

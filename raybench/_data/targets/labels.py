@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._data.columns import brief
 from raybench._tasks.roles import Kind, Role
+from raybench._wording import brief
 
 
 def count(column: pa.Array) -> Counter[str]:

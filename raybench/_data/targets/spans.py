@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from raybench._data.columns import brief
+from raybench._wording import brief
 
 #: Prodigy's, spaCy's and Label Studio's names for the offsets, then doccano's.
 _OFFSETS = (("start", "end"), ("start_offset", "end_offset"))
 _LABELS = ("label", "labels", "entity", "type")
+#: The keys of a piece of a sentence: those that name its entity, and all that it may have.
+_ENTITY = ("entity", "slot_name", "alias")
+_PIECE = {*_ENTITY, "text", "meta", "userDefined", "entityType", "parameterId"}
 #: [day : next friday], as in SLURP and MASSIVE.
 SLOT_MARK = re.compile(r"\[\s*+(?P<label>[^\[\]:\s]++)\s*+:\s*+(?P<text>[^\[\]]++)\]")
 #: [Oslo](city), [Oslo](city:oslo) or [Oslo]{"entity": "city"}, of which there may be a list.
@@ -60,6 +63,25 @@ def unmarked(marked: str, mark: re.Pattern[str]) -> tuple[str, list[list[Any]]]:
         spans.append([start, start + len(match["text"]), match["label"] or match["entity"]])
         removed += len(match[0]) - len(match["text"])
     return mark.sub(r"\g<text>", marked), spans
+
+
+def is_in_pieces(value: Any) -> bool:
+    """As SNIPS and Dialogflow have a sentence: pieces of text, some of which are an entity."""
+    return isinstance(value, list) and bool(value) and all(map(_is_a_piece, value))
+
+
+def _is_a_piece(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("text"), str) and item.keys() <= _PIECE
+
+
+def from_pieces(pieces: list[dict[str, str]]) -> tuple[str, list[list[Any]]]:
+    """The text that the pieces make, and the spans of its entities."""
+    text, spans = "", []
+    for piece in pieces:
+        if label := next(filter(None, map(piece.get, _ENTITY)), None):
+            spans.append([len(text), len(text) + len(piece["text"]), label])
+        text += piece["text"]
+    return text, spans
 
 
 def tag_text(text: str, items: Sequence[Any]) -> tuple[list[str], list[str], bool]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from raybench._data.columns import brief
+from raybench._wording import brief
 
 TAG = re.compile(r"O|[BIESLUM][-_](\S.*)", re.IGNORECASE)
 #: The type of every entity in a file whose tags are only B, I and O.

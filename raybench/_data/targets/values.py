@@ -6,19 +6,22 @@ Each function raises ValueError with the rest of a sentence that starts with the
 import json
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
 from raybench._data import limits
-from raybench._data.columns import brief
+from raybench._data.files import Origin
 from raybench._data.literals import parsed
 from raybench._data.targets.tags import Tags
 from raybench._reading.json_values import read_json
-from raybench._tasks.roles import Columns, Kind
+from raybench._tasks.roles import Columns, Kind, Role
 from raybench._tasks.tools import check_gold
+from raybench._wording import brief
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -65,7 +68,7 @@ def label(value: Any) -> str:
                 "several labels, give `task: multilabel`."
             )
         value = items[0] if items else None
-    return _name(value)
+    return identifier(value)
 
 
 def labels(value: Any) -> list[str]:
@@ -74,7 +77,7 @@ def labels(value: Any) -> list[str]:
         if (cell := verbatim(value).strip()).startswith(("['", '["', "{'", '{"', "('")):
             raise ValueError(f'is {brief(value)}. Write it as ["joy", "fear"] or as joy,fear.')
         items = cell.split(",")
-    names = [_name(item) for item in items if verbatim(item).strip()]
+    names = [identifier(item) for item in items if verbatim(item).strip()]
     if len(names) > len(set(names)) and set(names) <= {"0", "1", "true", "false"}:
         raise ValueError(
             f"is {brief(value)}, which has a flag for each class. List the labels that apply "
@@ -88,7 +91,8 @@ def _is_interval(value: Any) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"\[[-0-9.]+, ?[-0-9.]+\]", value.strip()))
 
 
-def _name(value: Any) -> str:
+def identifier(value: Any) -> str:
+    """A label, or a query's or a document's id. 7, 7.0 and "7" are the same, and "007" is not."""
     # macOS stores an accent apart from its letter, which must not make a second label.
     if not (name := normalize("NFC", verbatim(value).strip())):
         raise ValueError(MISSING)
@@ -96,14 +100,28 @@ def _name(value: Any) -> str:
     return whole[1] if whole else name
 
 
-class Numbers:
-    """Reads one column's numbers, whose decimal mark is a point or a comma, but not both."""
+@dataclass
+class ColumnReader(ABC):
+    """Converts a column whose cells must agree with each other, one cell at a time."""
 
-    def __init__(self) -> None:
-        self._first: dict[str, str] = {}
-        #: A value such as 1,234, until another shows that its comma is a decimal mark.
-        self.doubtful: str | None = None
-        self._settled = False
+    origin: Origin
+
+    @abstractmethod
+    def __call__(self, value: Any) -> Any: ...
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Refuse or note what only the whole column shows."""
+
+
+@dataclass
+class _Numbers(ColumnReader):
+    """Their decimal mark is a point or a comma, but not both."""
+
+    #: The first number with each decimal mark.
+    _first: dict[str, str] = field(default_factory=dict)
+    #: Whether some number, such as 1,5, shows that the comma is no thousands separator.
+    _is_settled: bool = False
 
     def __call__(self, value: Any) -> float:
         if isinstance(value, list) and len(value) == 1:
@@ -123,10 +141,16 @@ class Numbers:
                     f"mixes points and commas ({' and '.join(self._first.values())}). "
                     "Use one decimal mark, and no thousands separators."
                 )
-            if mark == "," and not self._settled:
-                self._settled = not _MAY_BE_THOUSANDS.fullmatch(written)
-                self.doubtful = None if self._settled else self.doubtful or written
+            if mark == "," and not _MAY_BE_THOUSANDS.fullmatch(written):
+                self._is_settled = True
         return number
+
+    def finish(self) -> None:
+        if "," in self._first and not (self._is_settled or self.origin.decimal_commas):
+            raise self.origin.error(
+                f"the label {self._first[',']} may have a decimal comma or a thousands separator, "
+                "and no other settles it. Use decimal points and no separators."
+            )
 
 
 def tokens(value: Any) -> list[str]:
@@ -135,14 +159,16 @@ def tokens(value: Any) -> list[str]:
     return words
 
 
-class TagLists:
-    """Reads one column's lists of tags, as IOB2."""
-
-    def __init__(self) -> None:
-        self.tags = Tags()
+@dataclass
+class _TagLists(ColumnReader):
+    _tags: Tags = field(default_factory=Tags)
 
     def __call__(self, value: Any) -> list[str]:
-        return self.tags(verbatim(tag).strip() for tag in _list(value, '["B-PER", "O"]'))
+        return self._tags(verbatim(tag).strip() for tag in _list(value, '["B-PER", "O"]'))
+
+    def finish(self) -> None:
+        if doubt := self._tags.doubt:
+            raise self.origin.error(doubt)
 
 
 def answers(value: Any) -> dict[str, list[Any]]:
@@ -157,7 +183,7 @@ def answers(value: Any) -> dict[str, list[Any]]:
             texts, starts = [a["text"] for a in given], [a["answer_start"] for a in given]
         if not isinstance(texts, list):
             texts, starts = [texts], [starts]
-        starts = [int(_name(start)) for _, start in zip(texts, starts, strict=True)]
+        starts = [int(identifier(start)) for _, start in zip(texts, starts, strict=True)]
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f'is {brief(value)}. Write it as {{"text": ["Oslo"], "answer_start": [12]}}, '
@@ -174,11 +200,6 @@ def references(value: Any) -> list[str]:
     return texts
 
 
-def identifier(value: Any) -> str:
-    """Of a query or a document. 7, 7.0 and "7" are the same, and "007" is another."""
-    return _name(value)
-
-
 def structure(value: Any) -> str:
     """Any JSON value. A text that spells an object or a list is that."""
     if isinstance(value, str):
@@ -189,17 +210,17 @@ def structure(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def converter(kind: Kind, shape: Columns) -> Callable[[Any], Any]:
-    """The function that reads one column of this kind, in examples of this shape."""
-    if kind == "text" and shape.target.points_into_text:
+def converter(role: Role, shape: Columns, origin: Origin) -> Callable[[Any], Any]:
+    """The function that reads this role's column, in examples of this shape."""
+    if role.kind == "text" and shape.target.points_into_text:
         return verbatim  # Answers are found by offset, so every character stays.
     table: dict[Kind, Callable[[Any], Any]] = {
         "text": text,
         "label": label,
         "labels": labels,
-        "number": Numbers(),
+        "number": _Numbers(origin),
         "tokens": tokens,
-        "tags": TagLists(),
+        "tags": _TagLists(origin),
         "answers": answers,
         "references": references,
         # `choices.questions` has checked these two.
@@ -208,7 +229,7 @@ def converter(kind: Kind, shape: Columns) -> Callable[[Any], Any]:
         "structure": structure,
         "judgements": dict,  # `queries.judged_queries` has checked these.
     }
-    return table[kind]
+    return table[role.kind]
 
 
 def check_tags(tags: list[str], tokens: list[str]) -> None:

@@ -13,7 +13,10 @@ _MARKS = [
     re.compile(r"<ERR targ=(?P<meant>[^<>]*)> ?(?P<typed>[^<>]*?) ?</ERR>", re.IGNORECASE),
     re.compile(r"\{(?P<typed>[^{}=]*)=>(?P<meant>[^{}]*?)(?::::[^{}]*)?\}"),
 ]
-_M2_EDIT = re.compile(r"A (-?[0-9]+) (-?[0-9]+)\|\|\|([^|]*)\|\|\|(.*?)\|\|\|.*\|\|\|([0-9]+)")
+_M2_EDIT = re.compile(
+    r"A (?P<start>-?[0-9]+) (?P<end>-?[0-9]+)\|\|\|(?P<kind>[^|]*)\|\|\|(?P<meant>.*?)\|\|\|.*"
+    r"\|\|\|(?P<annotator>[0-9]+)"
+)
 
 
 def read_marked(path: Path, encoding: str | None) -> list[list[str]] | None:
@@ -24,7 +27,7 @@ def read_marked(path: Path, encoding: str | None) -> list[list[str]] | None:
     head = file.head(10 * limits.HEAD)
     if head and head[0].startswith("S ") and any(map(_M2_EDIT.match, head)):
         return list(map(list, zip(*_from_m2(file), strict=True)))
-    if mark := next((one for one in _MARKS if any(map(one.search, head))), None):
+    if mark := next((mark for mark in _MARKS if any(map(mark.search, head))), None):
         lines = [line.strip() for line in file.lines() if line.strip()]
         return [[mark.sub(rf"\g<{side}>", line) for line in lines] for side in ("typed", "meant")]
     return None
@@ -43,9 +46,12 @@ def _from_m2(file: File) -> Iterator[tuple[str, str]]:
     for tokens, edits in sentences:
         meant = list(tokens)
         own = [
-            one for one in edits if one[5] == edits[0][5] and one[3] not in ("noop", "UNK", "Um")
+            (int(edit["start"]), int(edit["end"]), number, edit["meant"])
+            for number, edit in enumerate(edits)
+            if edit["annotator"] == edits[0]["annotator"]
+            if edit["kind"] not in ("noop", "UNK", "Um")
         ]
-        for edit in sorted(own, key=lambda one: (int(one[1]), int(one[2])))[::-1]:
-            meant[int(edit[1]) : int(edit[2])] = edit[4].replace("-NONE-", "").split()
+        for start, end, _, words in sorted(own, reverse=True):
+            meant[start:end] = words.replace("-NONE-", "").split()
         if meant:
             yield " ".join(tokens), " ".join(meant)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from raybench._data.columns import other
+from raybench._data.columns import other_role
 from raybench._data.targets.spans import Span, as_span
 from raybench._data.targets.values import verbatim
 
 if TYPE_CHECKING:
     from raybench._noise import Edited
 
-_TEXT, _CONTEXT = other("text"), other("context")
+_TEXT, _CONTEXT = other_role("text"), other_role("context")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Follower:
     new: str
     edited: "Edited"
     index: int
-    #: The record's other cells. Answers belong to a context, and spans to a text, if it has one.
+    #: The record's other cells. If they include a `context`, its answers point into that and stay
+    #: as they are. So do its spans if they include a `text`.
     cells: Mapping[str, Any]
 
     def pieces(self, items: list[Any]) -> list[Any]:

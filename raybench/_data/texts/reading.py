@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from raybench._data import limits
-from raybench._data.columns import EACH, OTHERS, Column, other, positional, split_reading
+from raybench._data.columns import EACH, OTHERS, Column, other_role, positional, split_reading
 from raybench._data.files import File, extension
 from raybench._data.formats import TABLES, conll, delimited, dialect, format_of, json_records, plain
 from raybench._data.lists import EXAMPLES, whole_text
@@ -17,7 +17,7 @@ from raybench._tasks.messages import as_messages
 from raybench._tasks.roles import Role
 
 _CONLL_EXTENSIONS = (".conll", ".iob", ".iob2", ".bio")
-_SQUAD_QUESTIONS = Column(Role(other("qas"), "text"), ("qas",), required=False, extra=True)
+_SQUAD_QUESTIONS = Column(Role(other_role("qas"), "text"), ("qas",), required=False, extra=True)
 
 
 def read_texts(
@@ -83,7 +83,7 @@ def find_texts(
         columns = [Column(columns[0].role, ("context", "question"))]
     elif by_default and module is json_records:
         columns = [Column(columns[0].role, (*columns[0].names, *json_records.nested_texts(file)))]
-    # Nothing points into a question, even where it starts with its answer's words.
+    # Answers' offsets point into the context, so typos in a question must not move them.
     if annotated and (squad or not columns[0].is_named("question")):
         columns.append(_SQUAD_QUESTIONS if squad else OTHERS)
     return module, columns

@@ -12,11 +12,11 @@ from typing import IO, TYPE_CHECKING, Any
 from raybench._data.columns import Change, Record, blank
 from raybench._data.files import File, extension, gzipped
 from raybench._data.formats import TABLES, fasttext, parquet, plain, workbook
-from raybench._data.formats.annotation_exports import is_in_pieces
 from raybench._data.literals import parsed, spelled_like
 from raybench._data.source import Format
 from raybench._data.targets import values
 from raybench._data.targets.conversations import turns_in
+from raybench._data.targets.spans import is_in_pieces
 from raybench._data.texts.offsets import Follower
 from raybench._data.texts.reading import find_texts, running_text
 from raybench._errors import InputError
@@ -52,7 +52,7 @@ def rewrite_texts(
     lists = module not in (plain, fasttext) and all(map(_spells_texts, cells))
     contents = list(map(parsed, cells)) if lists else cells
     texts = list(map(_as_one_text, contents))
-    are_tokens = any(isinstance(running_text(one), list) for one in contents)
+    are_tokens = any(isinstance(running_text(content), list) for content in contents)
     edited = edit(texts, are_tokens, bool(annotations) or any(map(is_in_pieces, contents)))
 
     def changes() -> Iterator[Change]:

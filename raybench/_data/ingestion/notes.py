@@ -1,11 +1,13 @@
-"""Notes on labels that were read as written, but that the user may not mean."""
+"""What the user should know of the splits, such as labels that may not mean what was read."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
+from raybench._data.source import Source, Split
 from raybench._data.targets.labels import listed, ordered
+from raybench._errors import suggest
 from raybench._tasks.roles import Kind
 
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
@@ -13,24 +15,58 @@ _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
 _RARE = 0.05
 
 
-def label_notes(counts: Counter[str], kind: Kind) -> Iterator[str]:
-    """`counts` has each class, or each entity type, of all the splits."""
-    if kind != "tags":
-        yield from _joined(counts, kind)
-    if kind == "label":
-        yield from _unlabelled(counts)
-    yield from _look_alikes(counts)
+def notes_on_splits(
+    source: Source, train: Split | None, test: Split, respellings: dict[str, str], repeated: int
+) -> list[str]:
+    """`repeated` counts the test examples that are in the training data too."""
+    notes, shape = list[str](), source.shape
+    if respellings:
+        notes.append(
+            "labels that differ only in case are one label: "
+            f"{listed(respellings)} became {listed(respellings.values())}."
+        )
+    # For `ner`, these count the entities of each type.
+    counts = Counter(test.counts) + Counter(train.counts if train else {})
+    if shape.target.kind != "tags":
+        notes += _joined(counts, shape.target.kind)
+    if shape.target.kind == "label":
+        notes += _unlabelled(counts)
+    notes += _look_alikes(counts)
+    if source.is_one_file:
+        how = ", stratified by label" if shape.target.is_stratified else ""
+        how += f", keeping each {shape.grouped_by} on one side" if shape.grouped_by else ""
+        used = f"{train.rows:,} training and " if train else ""
+        notes.append(
+            "there is no test file, so the training file was split 80/20 with a fixed "
+            f"seed{how}. Using {used}{test.rows:,} test examples."
+        )
+    if source.fallback and test.labels and source.fallback not in test.labels:
+        notes.append(
+            f"no test example has the `fallback` label {source.fallback!r}, so there are no false "
+            f"accepts to count. {suggest(source.fallback, test.labels)}"
+        )
+    if repeated:
+        notes.append(
+            f"{repeated:,} of {test.rows:,} test examples also appear in the training data, which "
+            "flatters the scores."
+        )
+    if train and (unseen := set(test.labels) - {*train.labels, source.fallback}):
+        notes.append(
+            "a model cannot learn test labels that never appear in the training data: "
+            f"{listed(ordered(unseen))}."
+        )
+    return [f"{source.name}: {note}" for note in notes]
 
 
 def _joined(labels: Collection[str], kind: Kind) -> Iterator[str]:
     """Labels such as "joy,anger", where each part is also in another label or is one itself."""
     for mark in ",;|":
         parts = {label: {part.strip(" []") for part in label.split(mark)} for label in labels}
-        uses = Counter(part for each in parts.values() for part in each)
+        uses = Counter(part for own in parts.values() for part in own)
         joined = [
             label
-            for label, each in parts.items()
-            if len(each) > 1 and all(uses[part] > 1 for part in each)
+            for label, own in parts.items()
+            if len(own) > 1 and all(uses[part] > 1 for part in own)
         ]
         if joined:
             fixes = ["give `task: multilabel`"] if kind == "label" else []
