@@ -11,8 +11,10 @@ from rich import progress as bars
 from raybench._console import err, say
 from raybench._wording import printable
 
-#: A log names a stage once it has taken this long, and is never silent for longer than the second.
-_STAGE_SECONDS, _SILENT_SECONDS = 3, 30
+#: A log names a stage once it has taken this long.
+_STAGE_SECONDS = 3
+#: It is then never silent for longer than this.
+_SILENT_SECONDS = 30
 
 
 class _Activity:

@@ -18,7 +18,7 @@ _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    #: For each example: as a person would write it, or else its `digest`.
+    #: Each example's answer as a person would write it. An approved one may be only a `digest`.
     given: list[Answer]
     #: Which are right. None without labels.
     right: np.ndarray | None = None
@@ -27,9 +27,7 @@ class Answers:
         """Whether the answers at these indices are those others. Numbers need only be near."""
         own = [self.given[at] for at in indices]
         if not isinstance(self.given[0], float):
-            return np.array(
-                [digest(a) == digest(b) for a, b in zip(own, others, strict=True)], bool
-            )
+            return np.array(list(map(digest, own))) == np.array(list(map(digest, others)))
         errors = np.abs(np.array(own) - np.array(list(map(as_number, others))))
         return np.asarray(errors <= NEAR * np.ptp(self.given))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from raybench._analysis.cells import Result
 
-#: Where a record does not say, at most this many texts were asked twice.
+#: Older records do not say how many texts were asked twice. It was at most this many.
 _USUALLY_ASKED = 100
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
-from operator import eq
+from operator import attrgetter, eq
 from pathlib import Path
 from statistics import fmean
 
@@ -81,12 +81,12 @@ def run_checks(checks: list[Check], results: Results) -> list[Outcome]:
             _measure(check, curve, _baseline(check, curve, results, where), results)
             for curve in _matching(check, results.curves, where)
         ]
-        outcomes.append(Outcome(check, sorted(found, key=lambda it: (it.passed, it.slack))))
+        outcomes.append(Outcome(check, sorted(found, key=attrgetter("passed", "slack"))))
     return outcomes
 
 
 def margins(checks: list[Check], results: Results) -> dict[Cell, float]:
-    """For each cell that a check reads: how far its figure must move to turn the nearest one."""
+    """For each cell that a check reads: how far its figure must move to change any outcome."""
     found: dict[Cell, float] = {}
     with suppress(InputError):
         for outcome in run_checks(checks, results):
@@ -108,12 +108,11 @@ def approvals(checks: list[Check], results: Results) -> dict[Path, list[Approval
         for curve in _matching(check, results.curves, f"checks[{index}]"):
             if (state := curve.state(check.level)) in ("failed", "missing"):
                 raise InputError(f"the answers of {curve.name.model} are {state}. Run the job.")
-            if fault := _no_better_than_a_constant(curve, results):
+            if fault := _why_useless(curve, results):
                 raise InputError(f"{curve.name.model} cannot be approved: {fault}.")
             entries = files.setdefault(locate(results.folder, check.approved_file), {})
-            entries[name_at(curve, check.level), check.level] = approval(
-                results, curve, check.level
-            )
+            entry = approval(results, curve, check.level)
+            entries[entry.name, entry.level] = entry
     return {path: list(entries.values()) for path, entries in files.items()}
 
 
@@ -129,7 +128,9 @@ def _matching(check: Check, found: list[Curve], where: str) -> list[Curve]:
     if check.baseline and not (found := [c for c in found if c.name.model != check.baseline]):
         raise InputError(f"{where}.baseline: there is no other model to compare with it.")
     for curve in found:
-        metrics = dict.fromkeys([*curve.task.metrics, *[EXPECTED_DROP] * curve.is_unlabelled])
+        metrics = dict.fromkeys(curve.task.metrics)
+        if curve.is_unlabelled:
+            metrics[EXPECTED_DROP] = None
         if check.metric and check.metric not in metrics:
             raise InputError(
                 f"{where}.metric: {check.metric!r} is not measured for all that the check matches. "
@@ -185,7 +186,7 @@ def _needed(check: Check, curve: Curve, baseline: Curve | None) -> list[tuple[Cu
 
 def _measure(check: Check, curve: Curve, baseline: Curve | None, results: Results) -> Measurement:
     metric = check.metric or curve.task.metrics[0]
-    worse = -1 if metric in LOSSES else 1
+    sign = -1 if metric in LOSSES else 1
     figures = []
     for needed, level in _needed(check, curve, baseline):
         if (figure := _mean(needed, level, metric, results)) is None:
@@ -193,16 +194,16 @@ def _measure(check: Check, curve: Curve, baseline: Curve | None, results: Result
             return Measurement(curve, "undefined" if state == "done" else state)
         figures.append(figure)
     score, drop, gap, slacks = figures[0], None, None, []
-    changes, fault = tuple[Changes, ...](), _no_better_than_a_constant(curve, results)
+    changes, fault = tuple[Changes, ...](), _why_useless(curve, results)
     if check.max_drop is not None:
-        drop = worse * (figures[1] - score)
+        drop = sign * (figures[1] - score)
         slacks.append(check.max_drop - drop)
     if check.min_score is not None:
         slacks.append(score - check.min_score)
     if baseline and not curve.is_unlabelled:
-        first, second = (baseline.on(metric), curve.on(metric))[::worse]
-        gap = first.lead(second, check.level)
-        slacks.append((check.max_gap or 0) - worse * (figures[-1] - score))
+        first, second = (curve, baseline) if metric in LOSSES else (baseline, curve)
+        gap = first.on(metric).lead(second.on(metric), check.level)
+        slacks.append((check.max_gap or 0) - sign * (figures[-1] - score))
     elif check.baseline:
         answers = _baseline_answers(check, curve, baseline, results)
         if isinstance(answers, str):
@@ -245,8 +246,8 @@ def _baseline_answers(
     return [entries[_most_like(name, entries)].as_answers()]
 
 
-def _no_better_than_a_constant(curve: Curve, results: Results) -> str | None:
-    """Such a system has no drop, and agrees with itself. It is judged on its cleanest text."""
+def _why_useless(curve: Curve, results: Results) -> str | None:
+    """A useless system would pass: it has no score to lose, and it agrees with itself."""
     level = min(curve.points)
     if any(map(results.has_collapsed, curve.points[level])):
         return "it gives one answer to everything"

@@ -11,9 +11,9 @@ import numpy as np
 from raybench._analysis.chance import OwnChange
 from raybench._analysis.intervals import Interval
 
-#: The fewest labels that may speak for answers that have none.
+#: The fewest labels from which the loss in the unlabelled answers is estimated.
 FEWEST_LABELS = 20
-#: A sample goes on for as long as this share of its messages has been reviewed.
+#: The start of the review order counts as a random sample if this share of it has been reviewed.
 _REVIEWED_SHARE = 0.9
 _DRAWS = 10_000
 
@@ -27,7 +27,7 @@ class Comparison:
     effects: np.ndarray
     #: Where a reviewer saw the message, and gave it no label.
     skipped: np.ndarray | None = None
-    #: It orders the messages for review.
+    #: Seeds the order in which messages are reviewed.
     seed: int = 0
     #: How often the system changes an answer by itself.
     own_change: OwnChange | None = None

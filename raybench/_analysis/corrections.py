@@ -23,14 +23,16 @@ class Correction:
     outcome: str | None
 
 
+def undefended(results: Results, curve: Curve) -> Curve | None:
+    return next((other for other in results.curves if other.name == curve.name.undefended), None)
+
+
 def on_real_messages(results: Results, defended: Curve) -> Pair | None:
     """The first seed's answers without the defence and with it. None unless both are done.
 
     The real messages are those that people typed, if the job has them, and else those of level 0.
     """
-    plain = next(
-        (curve for curve in results.curves if curve.name == defended.name.undefended), None
-    )
+    plain = undefended(results, defended)
     level = max(defended.points) if defended.name.is_real else 0
     if not plain or plain is defended or level not in plain.points:
         return None

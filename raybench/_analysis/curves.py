@@ -77,7 +77,7 @@ class Curve:
         return [result for point in self.points.values() for result in point]
 
     def nearest_level(self, level: float) -> float:
-        """The nearest tested level. For any level but 0 it is one with typos, if any has them."""
+        """The nearest tested level. Level 0 stands in for another only if nothing else is."""
         return min(
             self.points, key=lambda tested: (bool(level) and not tested, abs(tested - level))
         )
@@ -93,26 +93,28 @@ class Curve:
         at = bisect(levels, level)
         return (levels[at - 1], levels[at]) if 0 < at < len(levels) else None
 
-    def levels_behind(self, level: float) -> tuple[float, ...]:
-        """The tested levels that the score at this level is read or interpolated from."""
-        return (level,) if level in self.points else self.neighbours(level) or ()
+    def levels_behind(self, *levels: float) -> tuple[float, ...]:
+        """The tested levels that the scores at these levels are read or interpolated from."""
+        behind = ((level,) if level in self.points else self.neighbours(level) for level in levels)
+        return sum(filter(None, behind), ())
 
     def shortfall(self, *levels: float) -> Shortfall | None:
         """The first system behind the scores at these levels that hardly beats a constant."""
-        tested = (one for level in levels for one in self.levels_behind(level))
+        tested = self.levels_behind(*levels)
         results = (result for level in tested for result in self.points[level] if result.score)
         return next(filter(None, map(self.shortfalls.of, results)), None)
 
     def mean(self, level: float, metric: str | None = None) -> float | None:
         """Over the seeds. None unless every seed is done and the metric is defined for it."""
         metric = metric or self.task.metrics[0]
-        values = [one.score.record.get(metric) if one.score else None for one in self.points[level]]
+        seeds = self.points[level]
+        values = (seed.score.record.get(metric) for seed in seeds if seed.score)
         defined = [value for value in values if value is not None]
-        return fmean(defined) if len(defined) == len(values) else None
+        return fmean(defined) if len(defined) == len(seeds) else None
 
     def state(self, *levels: float) -> State:
         """`done` if all these levels have a mean, and otherwise the reason that one has none."""
-        tested = [one for level in levels for one in self.levels_behind(level)]
+        tested = self.levels_behind(*levels)
         results = [result for level in tested for result in self.points[level]]
         if any(result.failure is not None for result in results):
             return "failed"
@@ -122,7 +124,7 @@ class Curve:
 
     def condition(self, level: float, name: str) -> float | None:
         """The mean of a figure in the predictions' records, such as `token_ratio`."""
-        records = [one.prediction.record for one in self.points[level] if one.prediction]
+        records = [seed.prediction.record for seed in self.points[level] if seed.prediction]
         values = [record[name] for record in records if record.get(name) is not None]
         return fmean(values) if values else None
 
@@ -138,7 +140,7 @@ class Curve:
             return below and above and below.towards(above, share)
         if level not in self.points or self.mean(level) is None:
             return None
-        seeds = [self.bootstrap.of(one, trained=self.trained) for one in self.points[level]]
+        seeds = [self.bootstrap.of(seed, trained=self.trained) for seed in self.points[level]]
         return Resampled.of_seeds(list(filter(None, seeds))) if all(seeds) else None
 
     def score(self, level: float) -> Interval | None:

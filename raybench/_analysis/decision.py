@@ -12,9 +12,10 @@ from raybench._analysis.ranking import Ranking, baseline, check_reach, rank
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import Rewrites, harm
 
-#: Without `--at` or a level of the user's own, a study is decided at the tested level nearest to
-#: the first of these. An audit is of real traffic, for which the second is more likely.
-USUAL_LEVEL, TRAFFIC_LEVEL = 10, 2
+#: Without `--at` or a level of the user's own, a study is decided at the tested level nearest this.
+USUAL_LEVEL = 10
+#: The same for an audit, since real traffic has fewer typos.
+TRAFFIC_LEVEL = 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Decision:
 
     @property
     def sound(self) -> list[Curve]:
-        """Where every set-up does harm, the best is still described, but is not recommended."""
+        """The set-ups that do no harm. If there are none, all, so that the best is described."""
         return [curve for curve in self.curves if curve not in self.harms] or self.curves
 
     @cached_property
@@ -50,12 +51,14 @@ class Decision:
     @property
     def ranking(self) -> Ranking:
         """The one that holds the best score of all."""
-        scored = (one for one in self.rankings if one.standings)
-        return max(scored, key=lambda one: one.standings[0].score.value, default=self.rankings[0])
+        scored = [ranking for ranking in self.rankings if ranking.standings]
+        if not scored:
+            return self.rankings[0]
+        return max(scored, key=lambda ranking: ranking.standings[0].score.value)
 
     @property
     def unranked(self) -> list[tuple[Curve, State]]:
-        return [pair for one in self.rankings for pair in one.unranked]
+        return [pair for ranking in self.rankings for pair in ranking.unranked]
 
     @property
     def leader(self) -> Curve:

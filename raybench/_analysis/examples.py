@@ -31,12 +31,13 @@ SEARCH = {"edits": EDITS, "queries": QUERIES}
 
 def choose_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     """One model on one data set at one level, under each of the set-ups that the options leave."""
-    if wanted["at"] == 0 or not (noisy := [one for one in results.all if one.cell.test_level]):
+    noisy = [result for result in results.all if result.cell.test_level]
+    if wanted["at"] == 0 or not noisy:
         return _defended_pairs(results, wanted)
     chosen = matching(noisy, wanted)
     for option in "dataset", "model", "at":
         require(chosen, option)
-    cells = {one.cell for one in chosen}
+    cells = {result.cell for result in chosen}
     pairs = [
         Pair(results, clean, noisy)
         for curve in results.curves
@@ -67,7 +68,8 @@ def _defended_pairs(results: Results, wanted: Wanted) -> list[Pair]:
     chosen = matching([pair.noisy for pair in pairs.values()], wanted)
     for option in "dataset", "model":
         require(chosen, option)
-    distinct = {(one.cell.fit, one.cell.prediction): pairs[one.cell] for one in reversed(chosen)}
+    cells = (result.cell for result in reversed(chosen))
+    distinct = {(cell.fit, cell.prediction): pairs[cell] for cell in cells}
     return [pair for pair in reversed(distinct.values()) if pair.clean.score and pair.noisy.score]
 
 
@@ -87,7 +89,7 @@ def broken_examples(pair: Pair) -> list[dict[str, Any]]:
 
 
 def listed(pair: Pair, *, everything: bool) -> np.ndarray:
-    """The indices of the examples."""
+    """The indices of the examples that broke, or that a defence rewrote, or of all."""
     if pair.examples is None:
         raise InputError(f"The store {pair.results.store} no longer holds the texts of this test.")
     wanted = np.asarray(pc.not_equal(*pair.texts)) if pair.is_of_a_defense else pair.broken

@@ -7,11 +7,12 @@ from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
 _CONFIDENCE = 0.95
 _UPPER_TAIL = 0.975
-#: Both are shares of the variance that luck on single examples gives the seeds, and were set by
-#: simulation. The first is the least that the seeds' variance is taken to be, since a few seeds
-#: can agree by chance. The second is left out of Student's interval, which is otherwise too wide
-#: when seeds differ by luck alone.
-_LUCK_FLOOR, _LUCK_DISCOUNT = 0.6, 0.1
+# Equally good seeds get different examples right by luck. These two shares of the variance that
+# this gives them were set by simulation.
+#: The least that the seeds' variance is taken to be, since a few seeds can agree by chance.
+_LUCK_FLOOR = 0.6
+#: Left out of Student's interval, which is otherwise too wide when seeds differ by luck alone.
+_LUCK_DISCOUNT = 0.1
 #: Rounding must not turn two equal scores into a difference.
 _ROUNDING = 1e-12
 
@@ -128,8 +129,7 @@ class Resampled:
         if seeds == 1 or not self.trained:
             return _t_margin(examples, self.units)
         between = self.observed.var(ddof=1) / seeds
-        # Equally good seeds still get different examples right. That variance is in both `examples`
-        # and `between`, and is the manual's *overlap*.
+        # The variance from luck is in both `examples` and `between`. The manual calls it *overlap*.
         shifts = draws - draws.mean(axis=1, keepdims=True)
         luck = unbias * shifts.var(axis=0, ddof=1).mean() / seeds
         total = examples - luck + max(between, _LUCK_FLOOR * luck)

@@ -104,7 +104,7 @@ class Pair:
         if self.examples is None:
             return {}
         written, typed = (
-            sampled_words(self.task, self.shard, one, self.examples[0]) for one in self.examples
+            sampled_words(self.task, self.shard, table, self.examples[0]) for table in self.examples
         )
         tokens = [
             table[PIECES].to_pylist() if PIECES in table.column_names else [None] * len(table)
@@ -112,7 +112,7 @@ class Pair:
         ]
         was_right = self.task.right(self.tallies[0])
         return {
-            at: list(word_typos(written[at], typed[at], [one[at] for one in tokens]))
+            at: list(word_typos(written[at], typed[at], [counts[at] for counts in tokens]))
             for at in written
             if was_right[at] and written[at] != typed[at]
         }

@@ -30,7 +30,7 @@ class Ranking:
     @property
     def too_close(self) -> list[Standing]:
         """Those whose gap to the leader could be chance."""
-        return [one for one in self.standings if one.gap and one.gap.includes_zero]
+        return [rival for rival in self.standings if rival.gap and rival.gap.includes_zero]
 
     @property
     def is_unopposed(self) -> bool:

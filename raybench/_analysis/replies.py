@@ -38,12 +38,11 @@ class Transcript:
 
 
 def faults(results: list[Result], key: str = "faults") -> dict[str, float]:
-    """The share of all the replies that had each fault, or else each of their `failures`."""
+    """The share of all the replies that had each fault. `key` may name their `failures`."""
     records = [result.prediction.record for result in results if result.prediction]
     counts = sum((Counter(record.get(key, {})) for record in records), Counter[str]())
-    return {
-        fault: count / sum(one["n"] for one in records) for fault, count in counts.most_common()
-    }
+    replies = sum(record["n"] for record in records)
+    return {fault: count / replies for fault, count in counts.most_common()}
 
 
 def unusable_shares(curve: Curve) -> dict[float, float]:
@@ -55,15 +54,14 @@ def unusable_shares(curve: Curve) -> dict[float, float]:
 def transcripts(results: Results) -> list[Transcript]:
     found = []
     for same_model in grouped(results.curves, "dataset", "model"):
-        every = (one for curve in same_model for one in curve.results)
-        asked = [(one.cell, one.prediction) for one in every if one.prediction]
+        every = (result for curve in same_model for result in curve.results)
+        asked = [(result.cell, result.prediction) for result in every if result.prediction]
         if not asked or "prompt" not in asked[0][1].record:
             continue
         tables = {attempt.path: results.store.table(attempt) for _, attempt in asked}
         cell, last = max(asked, key=lambda pair: pair[0].test_level)
-        used = distinct_requests(
-            [results.store.requests(one) or tables[one.path] for _, one in asked]
-        )
+        requests = [results.store.requests(attempt) or tables[attempt.path] for _, attempt in asked]
+        used = distinct_requests(requests)
         usage = Usage(cell.dataset, cell.model, *(pc.sum(used[name]).as_py() for name in USAGE[1:]))
         replies = _some_replies(tables[last.path])
         found.append(Transcript(usage, cell.test_level, last.record["prompt"], replies))

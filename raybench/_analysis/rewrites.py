@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
-from raybench._analysis.corrections import on_real_messages
+from raybench._analysis.corrections import on_real_messages, undefended
 from raybench._analysis.curves import Curve
 from raybench._analysis.intervals import Interval
 from raybench._analysis.results import Results
@@ -52,7 +52,7 @@ def _rewrites(
             words += len(WORD.findall(old))
             if old != new:
                 rows.add(at)
-                counts.update((one.old, one.new) for one in changes(old, new))
+                counts.update((change.old, change.new) for change in changes(old, new))
     lost = sum(count * (_words(old) - _words(new)).total() for (old, new), count in counts.items())
     return Rewrites(len(clean), len(rows), lost / (words or 1), counts)
 
@@ -61,12 +61,12 @@ def harm(results: Results, curve: Curve) -> Interval | Rewrites | None:
     """If a curve's defence harms clean text: what it costs there, or else what it rewrites."""
     if not curve.name.is_defended:
         return None
-    plain = next((other for other in results.curves if other.name == curve.name.undefended), None)
     if curve.is_unlabelled:
         # An answer that a defence changes may well be one that it mends, so only labels count.
         pair = on_real_messages(results, curve)
         cost = pair.comparison.loss if pair and pair.comparison.is_judged else None
     else:
+        plain = undefended(results, curve)
         cost = plain.lead(curve, 0) if plain else None
     if cost and (cost.low > 0 or cost.value >= _LARGE_LOSS):
         return cost

@@ -25,7 +25,8 @@ def matching(results: list[Result], wanted: Wanted) -> list[Result]:
     """An option whose value is None was left out, and matches everything."""
     for option, value in wanted.items():
         if value is not None:
-            found = [one for one in results if SELECTORS[option](one.cell) in (value, None)]
+            select = SELECTORS[option]
+            found = [result for result in results if select(result.cell) in (value, None)]
             if not found:
                 choices = _listed(results, option)
                 raise InputError(f"--{option} {_shown(value)} matches no result. {choices}")
@@ -47,7 +48,7 @@ def options_for(
     options: Iterable[str],
     outcome: Callable[[Cell], Hashable] = lambda cell: cell,
 ) -> dict[str, str]:
-    """Only those of the options that it takes to single out a cell's outcome, with their values."""
+    """The options, with their values, that a command needs to single out a cell's outcome."""
     needed = {}
     for option in options:
         if _differ(results, option, outcome):

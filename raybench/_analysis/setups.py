@@ -17,11 +17,8 @@ def choose_setup(results: Results, wanted: Wanted) -> list[Result]:
     for option in OPTIONS:
         require(found, option, _setup)
     first = found[0].cell
-    return [
-        one
-        for one in results.all
-        if _setup(one.cell) == _setup(first) and one.cell.protocol == first.protocol
-    ]
+    alike = (result for result in results.all if _setup(result.cell) == _setup(first))
+    return [result for result in alike if result.cell.protocol == first.protocol]
 
 
 def export_command(results: Results, cell: Cell) -> Command | None:

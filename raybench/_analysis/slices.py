@@ -1,6 +1,7 @@
 """The loss within parts of the test set: by a column of the user's, or by the text's length."""
 
 from collections import Counter
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from raybench._data import slice_column
 from raybench._plan import Shard
 
 LENGTH = "length"
-#: Rarer values than the commonest so many are put together.
+#: Only this many values get a slice each. The rarer ones share one.
 MOST_VALUES = 30
 _LENGTH_GROUPS = 4
 #: A slice with fewer examples has too rough an interval to be singled out.
@@ -26,7 +27,7 @@ Slices = dict[str, np.ndarray]
 
 def slice_names(results: Results, dataset: str) -> list[str]:
     """The data set's `slices`, and then `length` unless that is one of them."""
-    specs = (one["dataset"] for one in results.plan.job["benchmarks"])
+    specs = (benchmark["dataset"] for benchmark in results.plan.job["benchmarks"])
     own = next(spec.get("slices") or () for spec in specs if spec["name"] == dataset)
     return list(dict.fromkeys([*map(str, own), LENGTH]))
 
@@ -45,7 +46,7 @@ def slices_by(results: Results, curve: Curve, name: str) -> Slices | None:
         clean := store.examples(Shard("test", curve.task.name, dataset.test.digest).key)
     ):
         texts = (curve.task.texts(clean, field) for field in dataset.inputs)
-        return _by_length(np.sum([pc.utf8_length(one).to_numpy() for one in texts], axis=0))
+        return _by_length(np.sum([pc.utf8_length(text).to_numpy() for text in texts], axis=0))
     return None
 
 
@@ -63,7 +64,7 @@ def _by_length(lengths: np.ndarray) -> Slices:
     edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
     groups = np.searchsorted(edges, lengths)
     parts = (np.flatnonzero(groups == group) for group in np.unique(groups))
-    return {f"{_span(lengths[one])} characters": one for one in parts}
+    return {f"{_span(lengths[part])} characters": part for part in parts}
 
 
 def _span(lengths: np.ndarray) -> str:
@@ -85,7 +86,7 @@ def worst_slice(
                 own, rest = (curve.within(side).loss(level) for side in sides)
                 if own and rest:
                     compared.append((_standard_errors_above(own, rest), (by, name, own, rest)))
-    errors, worst = max(compared, key=lambda one: one[0], default=(0, None))
+    errors, worst = max(compared, key=itemgetter(0), default=(0, None))
     # Bonferroni's correction, since the worst of many slices is bound to look bad.
     return worst if worst and errors > ndtri(1 - SIGNIFICANCE / len(compared)) else None
 

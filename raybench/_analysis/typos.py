@@ -41,7 +41,7 @@ def sampled_words(
     The spacing comes from the `clean` examples, so every level has the same sample.
     """
     lengths = (pc.utf8_length(task.texts(clean, field)) for field in shard.inputs)
-    characters = sum(pc.sum(one).as_py() for one in lengths)
+    characters = sum(pc.sum(column).as_py() for column in lengths)
     rows = range(0, len(examples), characters // _SAMPLED_CHARACTERS + 1)
     sample = examples.take(list(rows))
     texts = zip(*(task.texts(sample, field).to_pylist() for field in shard.inputs), strict=True)

@@ -1,4 +1,8 @@
-"""The worst-case search: the typos that do an answer most harm, for any kind of system."""
+"""The worst-case search: the typos that do an answer most harm, for any kind of system.
+
+`space` has the typos that an example may get, `strategy` chooses which to try next, and `searching`
+asks the system about many examples at once.
+"""
 
 from raybench._attack.searching import (
     BROKE,

@@ -14,15 +14,18 @@ from raybench._tasks import Task, replace_column
 
 #: Raise this when a change alters what a search finds.
 SEARCH_VERSION = 2
-#: The columns that a search adds to a system's answers, and the prefix of those with its texts.
-EDITS, QUERIES, BROKE, _TYPED = "search_edits", "search_queries", "search_broke", "typed_"
+#: The columns that a search adds to a system's answers.
+EDITS, QUERIES, BROKE = "search_edits", "search_queries", "search_broke"
+#: Starts the name of each column that holds the texts which a search ended on.
+_TYPED = "typed_"
+#: The margin of a wrong answer.
 _BROKEN = -np.inf
 #: Among hundreds of attempts, a system that varies gives some wrong answers by chance. So a wrong
 #: answer counts only if it comes this many times more.
 _CONFIRMATIONS = 2
-#: A model's sums depend a little on its batch.
+#: Margins this close are the same, since a model's rounding depends on its batch.
 _SAME_MARGIN = 1e-3
-#: Takes examples, and how often they have been asked before. Each asking has answers of its own.
+#: Takes examples and how often they have been asked before, and gives fresh answers to them.
 AnswerAgain = Callable[[pa.Table, int], pa.Table]
 
 

@@ -14,6 +14,8 @@ from raybench._attack.space import Move, Moves, Space
 
 #: Yields attempts, and is sent their margins. The caller ends it at a success or the last query.
 Strategy = Generator[list[Moves], list[float], None]
+#: A word's index, and a typo in that word.
+_Option = tuple[int, Move]
 #: The attempts in one round. Few, so that a success wastes few queries.
 ROUND = 8
 #: The share of the queries that the first typo in each word may take.
@@ -50,7 +52,7 @@ def _guess(space: Space, tried: set[Moves], random: Random) -> Strategy:
     """Without scores nothing shows the way, so each attempt spends the whole budget at random."""
     while True:
         guesses = dict.fromkeys(_filled_at_random(space, random) for _ in range(ROUND * 2))
-        if not (attempts := [one for one in guesses if one not in tried]):
+        if not (attempts := [guess for guess in guesses if guess not in tried]):
             return
         tried.update(attempts)
         yield attempts
@@ -70,40 +72,41 @@ class _Climb:
         #: Of every attempt so far.
         self._margins = {self.best: clean_margin}
         #: How far each typo lowered the margin, as a share of the largest change in its round.
-        self._harm: dict[tuple[int, Move], float] = {}
+        self._harm: dict[_Option, float] = {}
         #: For each word, the harm of every typo that was tried in it.
         self._word_harms: list[list[float]] = [[] for _ in space.words]
 
     def add_one_of(
-        self, base: Moves, candidates: list[tuple[int, Move]]
+        self, base: Moves, candidates: list[_Option]
     ) -> Generator[list[Moves], list[float], list[float]]:
-        """Try each candidate, which is a word and a typo in it, on top of some other typos."""
+        """Try each candidate on top of the typos in `base`."""
         if not candidates:
             return []
         attempts = [base | {move} for _, move in candidates]
         margins = yield attempts
         self._margins.update(zip(attempts, margins, strict=True))
         falls = self._margins.get(base, np.median(margins)) - np.array(margins)
-        for one, harm in zip(candidates, falls / (abs(falls).max() or 1), strict=True):
-            self._harm[one] = (self._harm.get(one, harm) + harm) / 2
-            self._word_harms[one[0]].append(harm)
+        for (word, move), harm in zip(candidates, falls / (abs(falls).max() or 1), strict=True):
+            self._harm[word, move] = (self._harm.get((word, move), harm) + harm) / 2
+            self._word_harms[word].append(harm)
         worst = attempts[np.argmin(margins)]
         # Another typo is kept even if it does no harm yet, since it may with the next.
         if min(margins) <= self._margins[self.best] or len(worst) > len(self.best):
             self.best = worst
         return margins
 
-    def candidates(self, base: Moves) -> list[tuple[int, Move]]:
+    def candidates(self, base: Moves) -> list[_Option]:
         """The typos that did most harm before, and new ones in the words that matter most."""
 
-        def can_add(one: tuple[int, Move]) -> bool:
-            return self._space.allows(base, one[1]) and base | {one[1]} not in self._margins
+        def can_add(option: _Option) -> bool:
+            _, move = option
+            return self._space.allows(base, move) and base | {move} not in self._margins
 
         proven = sorted(self._harm, key=self._harm.__getitem__, reverse=True)[: ROUND * 2]
         chosen = [*filter(can_add, proven)][: ROUND // 4]
         return [*dict.fromkeys([*chosen, *filter(can_add, self._drawn())])][:ROUND]
 
-    def _drawn(self) -> list[tuple[int, Move]]:
+    def _drawn(self) -> list[_Option]:
         """Random typos, with those that are unlike any tried so far mostly first."""
         # A word matters if its typos move the margin, whichever way they have moved it so far.
         sway = [np.mean(np.square(harms or [1])) for harms in self._word_harms]
@@ -112,11 +115,13 @@ class _Climb:
         words = self._random.choices(ranked, weights, k=ROUND * _DRAWS)
         tried_shapes = {_shape(move) for _, move in self._harm}
 
-        def can_wait(one: tuple[int, Move]) -> bool:
-            is_alike = _shape(one[1]) in tried_shapes and not self._space.makes_a_word(one[1])
-            return one in self._harm or (is_alike and self._random.random() < ALIKE_WAITS)
+        def can_wait(option: _Option) -> bool:
+            _, move = option
+            is_alike = _shape(move) in tried_shapes and not self._space.makes_a_word(move)
+            return option in self._harm or (is_alike and self._random.random() < ALIKE_WAITS)
 
-        return sorted(((one, self._space.draw(one, self._random)) for one in words), key=can_wait)
+        options = [(word, self._space.draw(word, self._random)) for word in words]
+        return sorted(options, key=can_wait)
 
 
 def _shape(move: Move) -> tuple[str, int, int, int]:

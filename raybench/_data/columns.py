@@ -195,7 +195,8 @@ def find_columns(
                 else "If the file has no header, give its position from 0. If these are not its "
                 "columns, give its `format` in a job."
             )
-            otherwise += " With no labels, give `unlabelled`." * column.role.is_categorical
+            if column.role.is_categorical:
+                otherwise += " With no labels, give `unlabelled`."
             raise MissingColumn(
                 f"{where}: there is no column {' or '.join(map(repr, column.names))}, only "
                 f"{brief(list(header))}.",

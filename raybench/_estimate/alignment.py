@@ -45,11 +45,17 @@ def differing_words(typed: str, meant: str) -> Iterator[tuple[str, str]]:
 
 def differing_runs(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice]]:
     """Where two lists of words differ: each run of one, with the run that the other has there."""
-    for equal, group in groupby(Levenshtein.opcodes(old, new), lambda op: op.tag == "equal"):
-        if not equal:
-            ops = list(group)
-            first, last = ops[0], ops[-1]
-            yield slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end)
+    for first, second, is_same in aligned_runs(old, new):
+        if not is_same:
+            yield slice(first.start, first.stop), slice(second.start, second.stop)
+
+
+def aligned_runs(old: list[str], new: list[str]) -> Iterator[tuple[range, range, bool]]:
+    """Both lists, cut into runs that stand for each other, and whether each two are the same."""
+    for is_same, group in groupby(Levenshtein.opcodes(old, new), lambda op: op.tag == "equal"):
+        ops = list(group)
+        first, last = ops[0], ops[-1]
+        yield range(first.src_start, last.src_end), range(first.dest_start, last.dest_end), is_same
 
 
 def edits(typed: str, meant: str) -> Iterator[Edit]:

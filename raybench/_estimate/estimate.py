@@ -9,8 +9,10 @@ from raybench._noise.ragged import Ints
 
 SUSPECTS = 10
 Z_95 = 1.96
-#: Unknown words give no level in fewer texts. Under this level, they may all be rare words.
-_FEWEST_TEXTS, _LOWEST_LEVEL = 50, 0.8
+#: The unknown words of fewer texts give no level to go by.
+_FEWEST_TEXTS = 50
+#: Under this level, the unknown words may all be rare words, and no typos.
+_LOWEST_LEVEL = 0.8
 
 
 @dataclass(frozen=True)

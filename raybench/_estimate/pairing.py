@@ -10,9 +10,11 @@ from raybench._errors import InputError
 
 #: Each text is also compared with the corrections of this many rows before it and after it.
 _NEIGHBOURS = 3
-#: Only a text's start is compared. Unrelated texts are under 0.5 alike, and related ones over 0.7.
-_COMPARED, _ALIKE, _CLEAR_LEAD = 200, 0.7, 0.25
-#: So many rows in a row that match another row cannot be chance.
+#: Only this many characters of a text are compared.
+_COMPARED = 200
+#: Unrelated texts are under 0.5 alike, and related ones over 0.7.
+_ALIKE, _CLEAR_LEAD = 0.7, 0.25
+#: It is no chance if this many texts in a row each match another row's correction.
 _RUN = 3
 
 

@@ -37,7 +37,8 @@ def _subject(characters: str) -> str:
         return "space"
     if max(classes) > CAPITAL:
         return "punctuation"
-    return "case" if len(set(characters)) == 2 == 2 * len(set(map(lower, characters))) else "letter"
+    is_one_letter = len(set(map(lower, characters))) == 1
+    return "case" if is_one_letter and len(set(characters)) == 2 else "letter"
 
 
 def slips(typed: str, meant: str) -> list[list[SortedEdit]]:

@@ -37,9 +37,12 @@ USUALLY_UNSEEN = 0.5
 _COMMON_IN_ENGLISH = 1.2e-6
 #: With more unknown words than this, the text may be in another language.
 _MOST_UNKNOWN = 0.3
-#: The share of texts with no punctuation that marks transcripts, and of words that are unknown but
-#: recur that marks another way of writing.
-_NEARLY_ALL, _MOST_RECURRING, _FEWEST_TEXTS = 0.9, 0.08, 20
+#: Texts are taken for transcripts if more than this share of them have no punctuation.
+_NEARLY_ALL = 0.9
+#: If a larger share of the words are unknown and recur, they are a way of writing, and no typos.
+_MOST_RECURRING = 0.08
+#: Fewer texts show neither.
+_FEWEST_TEXTS = 20
 
 
 def from_unknown_words(
@@ -70,13 +73,15 @@ def from_unknown_words(
     share = float(unknown.mean())
     low, high = share_interval(np.diff(offsets_of(unknown)[offsets_of(counts)]), counts)
     rare = RARE_SHARE_WITH_VOCABULARY if vocabulary else RARE_SHARE
-    commonest = Counter(compress(words, unknown)).most_common(SUSPECTS)
+    unknown_words, known_words = (Counter(compress(words, mask)) for mask in (unknown, ~unknown))
+    commonest = unknown_words.most_common(SUSPECTS)
     # Only English has a list of offensive words, so other guesses come from the texts themselves.
-    guesses = list(known if language == ENGLISH else sorted(set(compress(words, ~unknown))))
+    guesses = list(known if language == ENGLISH else sorted(known_words))
     seen = level(high) * KIND_FACTORS[1]
-    chance = level(share) / 100 / letter_share
+    usual = level(share)
+    chance = usual / 100 / letter_share
     return Estimate(
-        level=level(share) + min(level(share), USUALLY_UNSEEN),
+        level=usual + min(usual, USUALLY_UNSEEN),
         low=level((low - rare) / (1 - rare)) * KIND_FACTORS[0],
         high=min(seen + min(UNSEEN_FACTOR * seen, MOST_UNSEEN), 100),
         method="unknown words",
@@ -85,12 +90,7 @@ def from_unknown_words(
         suspects=tuple(Suspect(word, _nearest(word, guesses), n) for word, n in commonest),
         words_spoiled=float(np.mean(1 - (1 - chance) ** every_length)),
         language=language,
-        cannot_know=_why_it_cannot_know(
-            texts,
-            level(share),
-            Counter(compress(words, unknown)),
-            Counter(compress(words, ~unknown)),
-        ),
+        cannot_know=_why_it_cannot_know(texts, usual, unknown_words, known_words),
         notes=_notes(share, vocabulary),
     )
 
@@ -106,7 +106,7 @@ def _why_it_cannot_know(
             "These texts have hardly any punctuation or unknown words, like a speech recogniser's "
             "transcripts. A recogniser's errors are real words, so the level may well be 20."
         )
-    # A typo that comes again is near a word that comes more often still.
+    # A typo may recur too, but then the word that was meant occurs even more often.
     common = [word for word, _ in known.most_common(1000)]
     recurring = sum(
         count

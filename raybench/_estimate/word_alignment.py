@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz.distance import OSA
 
+from raybench._estimate.alignment import aligned_runs
 from raybench._noise.learned.places import PUNCTUATION, class_of
 from raybench._noise.learned.profile import ADDED, DROPS, REPLACED, SLIPPED
 from raybench._noise.learned.tokens import DROPPED, folded
 
 LOWERED = "lowered"
-#: The most tokens that one may become, and the most on a side that are paired one by one.
-_MOST_PIECES, _LONGEST_BLOCK = 3, 12
+#: The most tokens that one token may become.
+_MOST_PIECES = 3
+#: In a longer run of tokens that differ, none is paired with what it became.
+_LONGEST_BLOCK = 12
 #: A speaker's slip adds a word or two. More are a false start, which is left to the slips.
 _MOST_ADDED = 2
 
@@ -28,11 +30,7 @@ class WordError(NamedTuple):
 
 def blocks(meant: Sequence[str], typed: Sequence[str]) -> Iterator[tuple[range, range, bool]]:
     """Runs of tokens that go together, and whether they are the same but for their case."""
-    opcodes = Levenshtein.opcodes(list(map(folded, meant)), list(map(folded, typed)))
-    for is_same, group in groupby(opcodes, lambda op: op.tag == "equal"):
-        ops = list(group)
-        old, new = (ops[0].src_start, ops[-1].src_end), (ops[0].dest_start, ops[-1].dest_end)
-        yield range(*old), range(*new), is_same
+    return aligned_runs(list(map(folded, meant)), list(map(folded, typed)))
 
 
 def word_errors_in(
@@ -42,12 +40,9 @@ def word_errors_in(
     for old, new, is_same in blocks(meant, typed):
         pieces = [typed[at] for at in new]
         if is_same:
-            pairs = zip(old, pieces, strict=True)
-            yield from (
-                WordError(at, LOWERED, one)
-                for at, one in pairs
-                if meant[at] != one == meant[at].lower()
-            )
+            for at, piece in zip(old, pieces, strict=True):
+                if piece != meant[at] and piece == meant[at].lower():
+                    yield WordError(at, LOWERED, piece)
         elif not old:
             is_added = len(pieces) <= _MOST_ADDED and all(
                 piece.isalpha() and is_word(piece) for piece in pieces
@@ -65,9 +60,8 @@ def _in_block(
 ) -> Iterator[WordError]:
     only_spaces = folded("".join(meant)).replace(" ", "") == folded("".join(typed))
     all_real = not only_spaces and all(map(is_word, typed))
-    for at, (old, new) in enumerate(
-        zip(meant, _paired(tuple(meant), tuple(typed))[1], strict=False), first
-    ):
+    _, became = _paired(tuple(meant), tuple(typed))
+    for at, (old, new) in enumerate(zip(meant, became, strict=False), first):
         if new == DROPPED and (all_real or _is_mark(old)):
             yield WordError(at, DROPS, new)
         elif new and folded(new) != folded(old):

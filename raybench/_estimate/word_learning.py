@@ -145,7 +145,7 @@ def in_order(counts: Mapping[str, int]) -> Counts:
 
 
 def _common(texts: Iterable[tuple[Sequence[str], Iterable[str]]]) -> set[str]:
-    """Each text comes with some strings. These are in enough texts, of which copies count once."""
+    """Each text comes with some strings. Those of enough different texts are common."""
     holders: dict[str, set[int]] = defaultdict(set)
     for text, strings in texts:
         name = hash(
@@ -171,7 +171,7 @@ def _phrases(pairs: list[tuple[list[str], list[str]]]) -> list[str]:
             if is_short and all(word[0].isalpha() for word in words):
                 found.append((meant, [folded(f"{' '.join(words)}>{typed[new.start]}")]))
     common = _common(found)
-    counts = Counter(one.partition(">")[0] for _, [one] in found if one in common)
+    counts = Counter(change.partition(">")[0] for _, [change] in found if change in common)
     chosen = sorted(counts, key=lambda phrase: (-counts[phrase], phrase))[:_MOST_PHRASES]
     return in_matching_order(chosen)
 

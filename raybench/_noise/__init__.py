@@ -1,4 +1,11 @@
-"""Typos at an exact rate, the same on any machine. Uses NumPy and Arrow only."""
+"""Typos at an exact rate, the same on any machine.
+
+`loading` turns settings into a `noise`. That cuts the texts into a `chunk` at a time, works out
+how many edits each is due (`levels`), and has one of the `kinds` choose them, or a `learned`
+profile. `edits` applies them, and lets labels follow. All chance comes from `hashing`.
+
+`vocabulary` and `privacy` serve the spell-checker and `estimate` too.
+"""
 
 from raybench._noise.edits import Edited, Splices, Typo, edit
 from raybench._noise.hashing import split_mix

@@ -42,6 +42,10 @@ class Chunk:
         padded[self.offsets] = False
         return padded[1:]
 
+    def after(self, mask: Mask) -> Mask:
+        """The positions whose previous character, in the same text, is in the mask."""
+        return np.roll(mask & self.before(np.ones_like(mask)), 1)
+
     def runs(self, mask: Mask) -> tuple[Ints, Ints]:
         """The start and length of each maximal run of the mask within a text."""
         continues = mask & self.before(mask)
@@ -77,7 +81,7 @@ class Chunk:
 def chunks(texts: pa.Array | pa.ChunkedArray, times: int = 1) -> Iterator[tuple[slice, Chunk]]:
     """The texts in order, as at least one chunk, each with the rows that it holds.
 
-    `times` makes the chunks larger, for work that costs much for each chunk.
+    They are `times` the usual size, for work with a high cost for each chunk.
     """
     assert not texts.null_count, "missing texts are refused when the data is read"
     if not len(texts):

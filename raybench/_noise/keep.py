@@ -28,6 +28,11 @@ def check_patterns(keep: str | Iterable[str] | None) -> tuple[str, ...]:
     return tuple(sorted(set(map(str, patterns))))
 
 
+def with_margins(chunk: Chunk, kept: Mask) -> Mask:
+    """Also the character on each side of a match. A link changes if the space beside it does."""
+    return kept | chunk.before(kept) | chunk.after(kept)
+
+
 def kept(chunk: Chunk, patterns: Sequence[str]) -> Mask:
     """The positions that lie in a match of any pattern. Each text is searched on its own."""
     mask = np.zeros(len(chunk.codes), bool)

@@ -46,21 +46,18 @@ def load_noise(
             "kind 'learned' and a profile go together. Give both or neither. "
             "`raybench estimate FILE --corrected COLUMN --save PROFILE.json` makes a profile."
         )
+    if kind not in KINDS and per != "characters":
+        raise InputError(f"kind {kind!r} changes more than letters. Remove `per`.")
+    table = load_layout(layout, folder)
     if kind not in KINDS:
-        if per != "characters":
-            raise InputError(f"kind {kind!r} changes more than letters. Remove `per`.")
-        table = load_layout(layout, folder)
         learned = _built_in(kind) if profile is None else read_profile(folder / profile)
         return LearnedNoise(kind, per, table, check_patterns(keep), profile=learned)
-    source, neighbours = KINDS[kind].table, load_layout(layout, folder)
-    if isinstance(source, LookupTable):
+    if isinstance(source := KINDS[kind].table, LookupTable):
         table = source
     elif source == "words":
         table = load_words(words, folder)
     elif source == "letters":
-        table = LookupTable.of(dict.fromkeys(neighbours.options, ()))
-    else:
-        table = neighbours
+        table = LookupTable.of(dict.fromkeys(table.options, ()))
     return Noise(kind, per, table, check_patterns(keep))
 
 

@@ -17,7 +17,7 @@ from raybench._noise.lookup import LookupTable
 from raybench._noise.ragged import Ints
 from raybench._noise.request import EditRequest
 
-#: Together they draw some 30 typos for each character, which finds most of those that it can have.
+#: So many copies at this level draw about 30 typos a character, and so most that it can have.
 _COPIES, _LEVEL_OF_COPIES = 120, 25
 
 
@@ -32,15 +32,11 @@ class Noise:
     keep: tuple[str, ...] = ()
 
     @property
-    def version(self) -> int:
-        return KINDS[self.kind].version
-
-    @property
     def identity(self) -> dict[str, str | int]:
         """Everything here that the output depends on, for cache keys."""
         identity: dict[str, str | int] = {
             "kind": self.kind,
-            "version": self.version,
+            "version": 1,  # A released kind's output never changes.
             "per": self.per,
             "table": self.table.digest,
         }

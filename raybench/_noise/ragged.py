@@ -18,3 +18,8 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     """One range after another: starts [10, 20] and lengths [2, 3] -> [10, 11, 20, 21, 22]."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def counting(lengths: Ints) -> Ints:
+    """Each item's index in its own sequence: [2, 3] -> [0, 1, 0, 1, 2]."""
+    return ranges(np.zeros_like(lengths), lengths)

@@ -57,7 +57,8 @@ class OwnNoise(Noise):
             for at, text in zip(chosen, made, strict=True):
                 noisy[at] = text
         edits = cpdist(clean, noisy, scorer=OSA.distance, dtype=np.int64)
-        # Its level may count anything, so it falls short only where it changes nothing at all.
+        # The function may mean anything by a level, so it is said to have added too few typos only
+        # if it changed nothing at all.
         asked = edits if edits.any() else (levels > 0).astype(np.int64)
         return replace(as_edited(texts, noisy), edits=edits, asked=asked)
 

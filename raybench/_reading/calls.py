@@ -20,11 +20,12 @@ _ARGUMENTS = ("arguments", "parameters")
 _OTHER_ARGUMENTS = ("args", "input", "tool_input", "tool_kwargs")
 _BESIDE_A_CALL = re.compile(r"type|index|(?:\w+_)?id|\w+Id")
 _CALL_TYPE = re.compile(r"(?:tool|function)[_-]?(?:use|call)")
-#: The keys under which a message holds nothing but calls, and those under which it may hold some.
+#: Under these keys a message holds nothing but calls.
 _CALL_KEYS = (
     *("tool_calls", "toolCalls", "function_call", "functionCall", "function_calls"),
     *("function", "toolUse", "invalid_tool_calls"),
 )
+#: Under these it may hold some.
 _MESSAGE_KEYS = ("choices", "candidates", "output", "message", "content", "parts", "text")
 #: A response may repeat these from its request.
 _SETTINGS = ("tools", "tool_choice", "max_tool_calls", "name")
@@ -130,9 +131,8 @@ def _as_call(value: dict[str, Any], is_a_call: bool) -> Call | None:
     if given in _ARGUMENTS or (given and is_a_call):
         return call
     has_little_else = all(map(_BESIDE_A_CALL.fullmatch, value.keys() - {named, given}))
-    return (
-        call if has_little_else and (is_a_call or (given and call.arguments is not None)) else None
-    )
+    has_arguments = given and call.arguments is not None
+    return call if has_little_else and (is_a_call or has_arguments) else None
 
 
 def _looks_like_a_call(value: Any) -> bool:

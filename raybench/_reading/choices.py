@@ -20,7 +20,7 @@ _OPENING = regex.compile(
 _NOT_CHOSEN = regex.compile(
     rf"[\s*).,]*(?:(?:or\b|and\b|/|(?<=,) ?)\s*{_OPEN}[A-Z]\b|(?:is )?(?:wrong|incorrect|not)\b)"
 )
-#: A letter inside a sentence, in ever less plain ways.
+#: The ways to name a letter inside a sentence, the plainest first.
 _DRESSED = [
     regex.compile(r"\*\*\(?([A-Z])(?:\)?\*\*|[.):] )"),
     regex.compile(rf"(?|[(\[$]([A-Z])[)\]$]|{_NAMED}([A-Z])\b|(?<!\S)([A-Z])\) )"),

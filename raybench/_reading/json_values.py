@@ -11,8 +11,9 @@ from raybench._reading import prose
 from raybench._reading.reader import Reader, first_of
 
 _DECODER = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal)
-#: How many brackets may prove to start no value, and how deep a value may nest.
-_MOST_TRIES, _DEEPEST = 100, 100
+#: The search gives up after this many brackets that start no value.
+_MOST_TRIES = 100
+_DEEPEST = 100
 #: The start of an object or an array that was meant to be JSON.
 BROKEN_JSON = regex.compile(r"""[\[{]\s*["'{]""")
 
@@ -69,9 +70,8 @@ def values_in(text: str) -> Iterator[tuple[int, str]]:
             try:
                 end = _DECODER.raw_decode(text, start)[1]
             except (ValueError, ArithmeticError, RecursionError):
-                if (tries := tries + 1) == _MOST_TRIES or regex.match(
-                    r"[\[{]\s*[\[{\"]", text[start:]
-                ):
+                tries += 1
+                if tries == _MOST_TRIES or regex.match(r"[\[{]\s*[\[{\"]", text[start:]):
                     return
                 continue
             yield start, text[start:end]
@@ -81,11 +81,8 @@ def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(_DEEPEST):
         holders = (item for item in level if isinstance(item, dict | list))
-        level = [
-            item
-            for holder in holders
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-        ]
+        contents = (holder.values() if isinstance(holder, dict) else holder for holder in holders)
+        level = [item for content in contents for item in content]
     return bool(level)
 
 

@@ -93,23 +93,24 @@ class NumberReader(Reader):
     def anywhere(self, text: str) -> str | None:
         """The last number, as benchmarks take it, unless the reply sets another apart."""
         first_line, *more = prose.lines(text)
-        sentence = next((one for one in reversed(prose.sentences(text)) if _numbers(one)), "")
-        in_bold = {self.opening(one) for one in prose.bold(sentence)} - {None}
+        sentence = next(filter(_numbers, reversed(prose.sentences(text))), "")
+        in_bold = set(map(self.opening, prose.bold(sentence))) - {None}
         return first_of(
             only(in_bold), self.whole(first_line) if more else None, self._last(sentence)
         )
 
     def _last(self, sentence: str) -> str | None:
         """In "she eats 7 dozen in 4 weeks", the 4 only repeats the question."""
-        given = {one["digits"] for one in _numbers(self._question)}
+        given = {match["digits"] for match in _numbers(self._question)}
         found, plain = _numbers(sentence), _plain(sentence)
 
-        def is_repeated(one: regex.Match[str]) -> bool:
-            is_result = plain[max(one.start() - 6, 0) : one.start()].rstrip().endswith(_EQUALS)
-            has_noun = regex.match(r" \p{L}", plain[one.end() : one.end() + 2])
-            return one["digits"] in given and bool(has_noun) and not is_result
+        def is_repeated(match: regex.Match[str]) -> bool:
+            start, end = match.span()
+            is_result = plain[max(start - 6, 0) : start].rstrip().endswith(_EQUALS)
+            has_noun = regex.match(r" \p{L}", plain[end : end + 2])
+            return match["digits"] in given and bool(has_noun) and not is_result
 
-        own = [one for one in found if not is_repeated(one)] or found
+        own = [match for match in found if not is_repeated(match)] or found
         return _standing_alone(own[-1], plain) if own else None
 
 
@@ -127,7 +128,7 @@ def _standing_alone(found: regex.Match[str] | None, text: str) -> str | None:
 
 
 def _plain(text: str) -> str:
-    text = regex.sub(r"[¼-¾⅐-⅞]", lambda one: f" {unicodedata.normalize('NFKC', one[0])}", text)
+    text = regex.sub(r"[¼-¾⅐-⅞]", lambda sign: f" {unicodedata.normalize('NFKC', sign[0])}", text)
     for pattern, replacement in _REWRITES:
         text = regex.sub(pattern, replacement, text)
     return text.replace("⁄", "/").strip()

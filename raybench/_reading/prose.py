@@ -101,11 +101,7 @@ def unwrapped(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [one.strip() for one in _SENTENCE_END.split(text) if one.strip()] or [""]
-
-
-def first_sentence(text: str) -> str:
-    return sentences(text)[0]
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()] or [""]
 
 
 def lines(text: str) -> list[str]:

@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 
 
 class Reader(ABC):
-    """It looks for the answer in ever less plain places, and takes none that is in doubt."""
+    """Looks for the answer in the plainest place first, and takes none that is in doubt."""
 
     #: The words that announce its answer, as in "the answer is".
     names = "answer"
@@ -69,7 +69,7 @@ class Reader(ABC):
 
     def unfinished(self, text: str) -> Reading:
         """A reply that was cut off counts only if its first sentence is the answer and no more."""
-        first = prose.first_sentence(text)
+        first = prose.sentences(text)[0]
         answer = self.whole(prose.without_announcement(first)) if first != text else None
         return Reading(answer, CUT_SHORT if answer is None else None)
 

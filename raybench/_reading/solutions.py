@@ -75,10 +75,8 @@ class Gold:
     def accepts(self, answer: str) -> bool:
         if (value := json_value(self.text)) is not None:
             return bool(json_value(answer) == value)
-        wanted, given = (
-            number(one, decimal_comma=self.decimal_comma) for one in (self.text, answer)
-        )
-        if wanted and given:
+        wanted = number(self.text, decimal_comma=self.decimal_comma)
+        if wanted and (given := number(answer, decimal_comma=self.decimal_comma)):
             return wanted.is_same(given)
         if letter := _LETTER.fullmatch(self.text):
             return answer.upper() in (self.text, letter[1] or f"({letter[2]})")

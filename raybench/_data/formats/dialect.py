@@ -175,7 +175,9 @@ def _quotes_are_syntax(file: File, dialect: Dialect, needed: int) -> bool:
     try:
         for line, cells in replace(dialect, quoted=True).parse(watched()):
             first, last, joined = last + 1, line, "".join(cells)
-            bare, width = bare or '"' in joined, width or len(cells) * bool(joined)
+            bare = bare or '"' in joined
+            if joined and not width:
+                width = len(cells)
             has_further_cells = has_further_cells or not blank(cells[width:])
             if last > first:
                 first_span = first_span or first

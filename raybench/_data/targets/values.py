@@ -134,7 +134,8 @@ class _Numbers(ColumnReader):
                 f"is {brief(value)}, which is not a number. "
                 "Write it like 1234.5 or 1234,5, without units or thousands separators."
             )
-        if isinstance(value, str) and (mark := "," if "," in value else "." * ("." in value)):
+        if isinstance(value, str) and ("," in value or "." in value):
+            mark = "," if "," in value else "."
             self._first.setdefault(mark, written)
             if len(self._first) > 1:
                 raise ValueError(

@@ -13,9 +13,8 @@ from raybench._noise.request import EditRequest
 @dataclass(frozen=True)
 class NoiseKind:
     typos: Callable[[EditRequest], Splices]
-    # The layout's neighbours, only its letters, the list of misspellings, or a table of its own.
+    #: The layout's neighbours, only its letters, the list of misspellings, or a table of its own.
     table: Literal["neighbours", "letters", "words"] | LookupTable
-    version: int = 1
 
     @property
     def uses_layout(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from raybench._noise.edits import Splices
 from raybench._noise.hashing import Stream
-from raybench._noise.ragged import Ints, Mask, ranges
+from raybench._noise.ragged import Ints, Mask, counting
 from raybench._noise.request import EditRequest
 
 
@@ -13,7 +13,7 @@ def typos(request: EditRequest) -> Splices:
     starts, lengths = request.chunk.runs(pairs(request))
     skip = request.draw(Stream.PAIRING, starts, 2)
     counts = (lengths - skip + 1) // 2
-    sites = np.repeat(starts + skip, counts) + 2 * ranges(np.zeros_like(counts), counts)
+    sites = np.repeat(starts + skip, counts) + 2 * counting(counts)
     return at(request, request.choose(sites))
 
 
@@ -24,6 +24,5 @@ def pairs(request: EditRequest) -> Mask:
 
 
 def at(request: EditRequest, positions: Ints) -> Splices:
-    return Splices.of_letters(
-        positions, 2, request.chunk.codes[np.column_stack([positions + 1, positions])]
-    )
+    swapped = request.chunk.codes[np.column_stack([positions + 1, positions])]
+    return Splices.of_letters(positions, 2, swapped)

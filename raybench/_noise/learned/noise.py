@@ -23,6 +23,9 @@ from raybench._noise.levels import Levels
 from raybench._noise.noise import Noise
 from raybench._noise.ragged import Ints
 
+#: The slips that may change the number of words.
+_CHANGES_WORDS = re.compile("space|margin|words|delete punct")
+
 
 @dataclass(frozen=True, kw_only=True)
 class LearnedNoise(Noise):
@@ -32,26 +35,20 @@ class LearnedNoise(Noise):
     keeps_words: bool = False
 
     @property
-    def version(self) -> int:
-        return 1
-
-    @property
     def identity(self) -> dict[str, str | int]:
         identity = super().identity | {"profile": self.profile.digest}
         # Hardening needs to know how noisy the channel is. Profiles of format 1 keep their keys.
         return identity | {"level": round(self.profile.level)} if self.profile.words else identity
 
     def budgets(self, texts: pa.Array, level: float, random: Edited) -> Ints:
-        """Many texts get no random typo at all, but each has a worst case."""
+        """A profile of whole words gives many texts no typo at all, so the level sets these."""
         if not self.profile.words:
             return super().budgets(texts, level, random)
         return np.asarray(np.rint(level * pc.utf8_length(texts).to_numpy() / 100), np.int64)
 
     def within_words(self) -> "LearnedNoise":
-        slips = self.profile.slips.items()
-        within = {
-            name: n for name, n in slips if not re.search("space|margin|words|delete punct", name)
-        }
+        counts = self.profile.slips
+        within = {name: count for name, count in counts.items() if not _CHANGES_WORDS.search(name)}
         return replace(self, profile=replace(self.profile, slips=within), keeps_words=True)
 
     def keeping_words(self) -> "LearnedNoise":

@@ -6,6 +6,7 @@ import numpy as np
 
 from raybench._noise.chunk import Chunk
 from raybench._noise.hashing import Keys, Stream, draw
+from raybench._noise.keep import with_margins
 from raybench._noise.learned.odds import Odds
 from raybench._noise.learned.places import PLACES, Places
 from raybench._noise.learned.profile import SORTS
@@ -72,9 +73,7 @@ class Sites:
         # Each position's column of the weights. The first column is all zeros.
         weights, columns = np.pad(weights, [(0, 0), (1, 0)]), np.cumsum(present).take(pairs)
         if kept.any():
-            # A link would change if the space beside it did.
-            follows = np.roll(kept & chunk.before(np.ones_like(kept)), 1)
-            columns[kept | chunk.before(kept) | follows] = 0
+            columns[with_margins(chunk, kept)] = 0
         # No word is deleted whole: each has one character that no edit removes.
         counts = chunk.count(starts := places.word_starts)
         numbers = starts - np.repeat(chunk.offsets[:-1], counts)
@@ -159,11 +158,8 @@ def _other_sorts(sorts: Ints, keys: Keys, turns: Ints, odds: Odds) -> Ints:
 
 def _words(edits: Edits, sites: Sites, whole: Ints) -> Ints:
     """For each edit, the start and end of its slip's word. A short word is drawn again."""
-    ranges, room, starts = (
-        whole.copy(),
-        np.zeros_like(edits.index_in_slip),
-        sites.places.word_starts,
-    )
+    ranges, starts = whole.copy(), sites.places.word_starts
+    room = np.zeros_like(edits.index_in_slip)
     # The word is drawn once, for the slip's first edit. A slip of one edit keeps the whole text.
     looking = np.flatnonzero((edits.slip_size > 1) & (edits.index_in_slip == 0) & bool(len(starts)))
     for turn in range(_WORD_TRIES):

@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -136,19 +137,11 @@ def _check(profile: Profile) -> None:
     tables = [profile.slips, profile.places, profile.characters, *edited, *written]
     counts: list[Any] = list(profile.clustering)
     if words := profile.words:
-        tables += [
-            *words.tokens.values(),
-            *words.written.values(),
-            *words.classes.values(),
-            words.added,
-        ]
+        tables += [*words.tokens.values(), *words.written.values(), *words.classes.values()]
+        tables.append(words.added)
         counts += [words.capitalised, words.lowered, words.distance]
-        texts = [
-            *words.tokens,
-            *words.added,
-            *(typed for some in words.written.values() for typed in some),
-        ]
-        if not all(text.isprintable() and text == " ".join(text.split()) != "" for text in texts):
+        texts = chain(words.tokens, words.added, *words.written.values())
+        if not all(text.isprintable() and all(text.split(" ")) for text in texts):
             raise ValueError("a word is empty, or has a control character or a stray space")
         if not (0 <= words.slip_level < 1000 and 0 < profile.level < 1000):
             raise ValueError("its level is out of range")

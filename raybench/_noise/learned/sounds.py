@@ -40,18 +40,15 @@ def common_words() -> dict[str, int]:
 
 def sound_alikes(word: str, distance: int) -> list[str]:
     """The few that sound most like it, and are about so many edits from it. There may be none."""
-    sound, index, edits = _sound(word), _index(), OSA.distance
-    near = set[_Entry]().union(*(index.get(key, ()) for key in _shortened(sound)))
-    by_unlikeness = sorted(
-        (
-            2 * abs(edits(word, other) - distance) + 3 * edits(sound, heard) + rank // 4000,
-            rank,
-            other,
-        )
-        for other, heard, rank in near
-        if other != word
-    )
-    return [other for _, _, other in by_unlikeness[:_CHOICES]]
+    sound, index = _sound(word), _index()
+
+    def unlikeness(entry: _Entry) -> tuple[int, int]:
+        other, heard, rank = entry
+        in_spelling = abs(OSA.distance(word, other) - distance)
+        return 2 * in_spelling + 3 * OSA.distance(sound, heard) + rank // 4000, rank
+
+    near = {entry for key in _shortened(sound) for entry in index.get(key, ()) if entry[0] != word}
+    return [other for other, _, _ in sorted(near, key=unlikeness)[:_CHOICES]]
 
 
 def _sound(words: str) -> str:

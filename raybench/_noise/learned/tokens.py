@@ -33,8 +33,8 @@ class Tokens:
     def of(cls, chunk: Chunk, classes: Ints, phrases: Sequence[str] = ()) -> "Tokens":
         """`phrases` are in lower case. Each becomes one token, the earlier ones first."""
         in_word = classes <= DIGIT
-        follows_word = np.roll(in_word & chunk.before(np.ones_like(in_word)), 1)
-        in_word |= np.isin(chunk.codes, [ord("'"), ord("’")]) & follows_word & chunk.before(in_word)
+        is_an_apostrophe = np.isin(chunk.codes, [ord("'"), ord("’")])
+        in_word |= is_an_apostrophe & chunk.after(in_word) & chunk.before(in_word)
         is_mark, continues = (classes == PUNCTUATION) & ~in_word, in_word & chunk.before(in_word)
         starts = np.flatnonzero((in_word & ~np.roll(continues, 1)) | is_mark)
         ends = np.flatnonzero((in_word & ~continues) | is_mark) + 1
@@ -44,14 +44,11 @@ class Tokens:
     def _spanning(cls, chunk: Chunk, classes: Ints, starts: Ints, ends: Ints) -> "Tokens":
         texts = Chunk(chunk.codes[ranges(starts, ends - starts)], offsets_of(ends - starts))
         found = texts.to_arrow().dictionary_encode()
-        return cls(
-            chunk, classes, starts, ends, found.dictionary.to_pylist(), found.indices.to_numpy()
-        )
+        distinct, which = found.dictionary.to_pylist(), found.indices.to_numpy()
+        return cls(chunk, classes, starts, ends, distinct, which)
 
     def _joining(self, phrases: Sequence[str]) -> "Tokens":
-        numbers = {
-            word: at for at, word in enumerate({w for phrase in phrases for w in phrase.split()})
-        }
+        numbers = {word: at for at, word in enumerate(set(" ".join(phrases).split()))}
         if not numbers or not len(self.starts):
             return self
         words = np.array([numbers.get(folded(token), -1) for token in self.distinct])[self.which]

@@ -10,7 +10,7 @@ from raybench._noise.learned.places import Places
 from raybench._noise.learned.placing import IS_SWAP, NOWHERE, Edits, Sites, place
 from raybench._noise.learned.profile import MOST_EDITS, SORTS
 from raybench._noise.levels import Levels
-from raybench._noise.ragged import Ints, Mask, offsets_of, ranges
+from raybench._noise.ragged import Ints, Mask, counting, offsets_of
 
 _IS = {
     name: np.array([sort.startswith(name) for sort in SORTS])
@@ -50,7 +50,7 @@ def _draw_slips(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> tuple[I
     regular = np.minimum(odds.regularity * expected, 1)
     trials = sizes // 2 + 1
     limits = (2**32 * (expected - regular) / trials).astype(np.int64)
-    numbers = ranges(np.zeros_like(trials), trials)
+    numbers = counting(trials)
     draws = draw(np.repeat(keys, trials), Stream.ROUNDING, numbers, 2**32)
     made = np.flatnonzero(draws < np.repeat(limits, trials))
     text = offsets_of(trials).searchsorted(made, "right") - 1
@@ -72,10 +72,7 @@ def _draw_edits(chunk: Chunk, odds: Odds, keys: Keys, levels: Levels) -> Edits:
     slip_keys, totals = derive(keys[text], numbers), np.cumsum(odds.slips)
     slips = totals.searchsorted(draw_once(slip_keys, Stream.OPERATION, totals[-1]), "right")
     counts = np.count_nonzero(odds.lengths, axis=1)[slips]
-    owner, index_in_slip = (
-        np.repeat(np.arange(len(slips)), counts),
-        ranges(np.zeros_like(counts), counts),
-    )
+    owner, index_in_slip = np.repeat(np.arange(len(slips)), counts), counting(counts)
     return Edits(
         text=text[owner],
         sort=odds.sorts[slips[owner], index_in_slip],
@@ -95,7 +92,7 @@ def _splices(edits: Edits, sites: Ints, chunk: Chunk, places: Places, odds: Odds
     old = 1 + IS_SWAP[sort]
     new = np.where(inserts, 1 + edits.length, old - _IS["delete"][sort])
     # From here on, there is an entry for each new character.
-    edit, step = np.repeat(np.arange(len(sites)), new), ranges(np.zeros_like(new), new)
+    edit, step = np.repeat(np.arange(len(sites)), new), counting(new)
     own, site, is_last = sort[edit], sites[edit], step == new[edit] - 1
     written = codes[site + (IS_SWAP[own] & ~is_last)]
 

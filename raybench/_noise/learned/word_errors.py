@@ -7,6 +7,7 @@ import numpy as np
 from raybench._noise.chunk import Chunk
 from raybench._noise.edits import Splices
 from raybench._noise.hashing import Keys, Stream, draw
+from raybench._noise.keep import with_margins
 from raybench._noise.learned.profile import Profile
 from raybench._noise.learned.tokens import Tokens
 from raybench._noise.learned.word_odds import WordOdds
@@ -15,7 +16,7 @@ from raybench._noise.ragged import Ints, Mask, offsets_of, ranges
 
 #: Errors of whole words stop growing at this level, or at this many times their natural rate.
 _HIGHEST_LEVEL, _HIGHEST_SCALE = 45, 5
-#: A recogniser has no slips of its own. It gets some only at a level that words cannot reach.
+#: A speech recogniser makes no slips, so its errors of whole words grow to this many times first.
 _BEFORE_ANY_SLIP = 100
 
 
@@ -45,10 +46,7 @@ def word_errors(
     chance, edits, dropped, proneness = table[tokens.which].T
     text, starts, lengths = tokens.text, tokens.starts, tokens.ends - tokens.starts
     edits += dropped * tokens.takes_its_space
-    # A link would change if the space beside it did, or a mark that touches it.
-    kept_before = offsets_of(
-        kept | chunk.before(kept) | np.roll(kept & chunk.before(kept | True), 1)
-    )
+    kept_before = offsets_of(with_margins(chunk, kept))
     chance[kept_before[tokens.ends] > kept_before[starts - tokens.spaced]] = 0
 
     highest = min(max(_HIGHEST_LEVEL / profile.level, 1), _HIGHEST_SCALE)
@@ -65,9 +63,8 @@ def word_errors(
     drawn = np.flatnonzero(draws < np.minimum(scales[text] * chance, most))
     words = (tokens.distinct[at] for at in tokens.which[drawn].tolist())
     shares, choices = random(Stream.BECOMES, drawn) / 2**32, random(Stream.SOUND, drawn)
-    found = zip(
-        drawn.tolist(), map(odds.write, words, shares.tolist(), choices.tolist()), strict=True
-    )
+    became = map(odds.write, words, shares.tolist(), choices.tolist())
+    found = zip(drawn.tolist(), became, strict=True)
     # A word is added only where there is a space for it.
     written = {
         at: new for at, new in found if new is not None and (tokens.spaced[at] or new[:1] != " ")

@@ -29,8 +29,8 @@ from raybench._noise.words import match_case
 
 #: The odds of a token's class weigh as much as this many sightings of the token itself.
 _PRIOR = 6
-#: An error that nearly always happens, as a transcript's loss of capitals does, gets this chance.
-#: So it is certain well below the profile's own level.
+#: An error that nearly always happens, such as a transcript's loss of capitals, gets a "chance"
+#: over 1. Chances are scaled by the level, so it stays certain well below the profile's own level.
 _NEARLY_ALWAYS, _CERTAIN = 0.9, 2.5
 #: Stands for a sound-alike, which is looked up only when it is drawn.
 _SOUND_ALIKE = None
