@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from raybench._data.source import Split
 from raybench._data.targets import labels
+from raybench._tasks import replace_column
 from raybench._tasks.roles import Role
 
 T = TypeVar("T")
@@ -25,24 +26,28 @@ def write_parts(
     target: Role,
     folder: Path,
     part_bytes: int | None = None,
+    *,
+    unlabelled: bool = False,
 ) -> Split:
+    """With `unlabelled`, the target is written as nulls. The digest still covers its stand-ins,
+    because stored keys and files of approved answers hold that digest."""
     folder.mkdir()
     # One running hash for each buffer, so that where batches end makes no difference.
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
     present = Counter[str]()
     rows = characters = parts = invisible = 0
     for part in in_groups(filter(len, batches), attrgetter("nbytes"), part_bytes or PART_BYTES):
-        pq.write_table(
-            pa.Table.from_batches(part),
-            folder / f"part-{parts:05}.parquet",
-            write_page_checksum=True,
-        )
+        table = pa.Table.from_batches(part)
+        if unlabelled:
+            nulls = pa.nulls(len(table), table[target.name].type)
+            table = replace_column(table, target.name, nulls)
+        pq.write_table(table, folder / f"part-{parts:05}.parquet", write_page_checksum=True)
         parts += 1
         for batch in part:
             rows += len(batch)
             characters += sum(pc.sum(pc.utf8_length(t)).as_py() for t in texts(batch, inputs))
             invisible += sum(_invisible(batch[r.name]) for r in inputs if r.kind == "tokens")
-            if target.is_categorical:
+            if target.is_categorical and not unlabelled:
                 present.update(labels.count(batch[target.name]))
             for name in batch.schema.names:
                 for key, content in _buffers(name, batch[name]):

@@ -141,7 +141,7 @@ class Dataset:
     #: What a search of recipes chooses on. If that was held out of `train`, the rest of `train`.
     validation: Split | None = None
     remainder: Split | None = None
-    #: If so, the test examples have only stand-ins for labels.
+    #: If so, the test examples' gold is null.
     unlabelled: bool = False
     #: An estimate and its plausible range, where the test examples' unknown words show them.
     level: float | None = None

@@ -9,8 +9,9 @@ from raybench._estimate.unknown_words import from_unknown_words
 
 def estimated_level(texts: Sequence[str]) -> tuple[float | None, tuple[float, float] | None]:
     """The level and its plausible range, or None for both if the texts cannot show it."""
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
     try:
-        estimate = from_unknown_words([unicodedata.normalize("NFC", text) for text in texts], {})
+        estimate = from_unknown_words(texts, {}, suspects=0)
     except InputError:
         return None, None
     level = estimate.level_to_test

@@ -1,6 +1,7 @@
 """The level of uncorrected texts, from the share of their words that no dictionary has."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -9,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
-from scipy.optimize import brentq
 
 from raybench._errors import InputError
 from raybench._estimate.estimate import SUSPECTS, Estimate, Suspect, share_interval
@@ -22,6 +22,8 @@ from raybench._noise.words import find_words
 MIN_LETTERS = 4
 #: More text is sampled, since it would narrow the range no further.
 _MOST_CHARACTERS = 2_000_000
+#: A letter's chance of a typo is found by bisection, since scipy.optimize is slow to import.
+_STEPS = 2**40
 
 # The range allows for two things that the text cannot show. Some right words are unknown too:
 RARE_SHARE, RARE_SHARE_WITH_VOCABULARY = 0.06, 0.02
@@ -46,7 +48,10 @@ _FEWEST_TEXTS = 20
 
 
 def from_unknown_words(
-    texts: Sequence[str], vocabulary: Mapping[str, int], language: str | None = None
+    texts: Sequence[str],
+    vocabulary: Mapping[str, int],
+    language: str | None = None,
+    suspects: int = SUSPECTS,
 ) -> Estimate:
     total, texts = len(texts), texts[:: sum(map(len, texts)) // _MOST_CHARACTERS + 1]
     words, counts, every_length = _telling_words(texts)
@@ -66,15 +71,19 @@ def from_unknown_words(
 
     def level(spoilt: float) -> float:
         """The level at which that share of these words would hold at least one typo."""
-        intact = (1 - min(max(spoilt, 0), 1)) * len(words)
-        chance = brentq(lambda chance: frequencies @ (1 - chance) ** lengths - intact, 0, 1)
+        intact = (1 - max(spoilt, 0)) * len(words)
+
+        def is_enough(step: int) -> bool:
+            return bool(frequencies @ (1 - step / _STEPS) ** lengths <= intact)
+
+        chance = bisect_left(range(_STEPS), True, key=is_enough) / _STEPS
         return float(100 * letter_share * chance)
 
     share = float(unknown.mean())
     low, high = share_interval(np.diff(offsets_of(unknown)[offsets_of(counts)]), counts)
     rare = RARE_SHARE_WITH_VOCABULARY if vocabulary else RARE_SHARE
     unknown_words, known_words = (Counter(compress(words, mask)) for mask in (unknown, ~unknown))
-    commonest = unknown_words.most_common(SUSPECTS)
+    commonest = unknown_words.most_common(suspects)
     # Only English has a list of offensive words, so other guesses come from the texts themselves.
     guesses = list(known if language == ENGLISH else sorted(known_words))
     seen = level(high) * KIND_FACTORS[1]

@@ -53,12 +53,12 @@ def symspell_list(name: str) -> list[list[str]]:
 @cache
 def english() -> Mapping[str, int]:
     """The dictionary that comes with symspellpy."""
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     for entry, count in symspell_list(SYMSPELL_WORDS):
         # An apostrophe ends a word here, so "doesn't" must make "doesn" and "t" known.
         for word in entry.split("'"):
-            counts[word] += int(count)
-    return counts
+            counts[word] = counts.get(word, 0) + int(count)
+    return Counter(counts)
 
 
 def languages() -> list[str]:
@@ -76,11 +76,13 @@ def check_language(code: str) -> str:
 @cache
 def frequent_words(language: str, least: float = _LEAST_FREQUENCY) -> Mapping[str, int]:
     """From wordfreq, the commonest first, with counts in a billion words. They are case-folded."""
-    from wordfreq import get_frequency_dict
+    from wordfreq import cB_to_freq, get_frequency_list
 
-    counts: Counter[str] = Counter()
-    for entry, frequency in get_frequency_dict(language).items():
-        for word in entry.split("'") if frequency >= least else ():
+    counts: dict[str, int] = {}
+    for centibels, entries in enumerate(get_frequency_list(language)):
+        if (frequency := cB_to_freq(-centibels)) < least:
+            break
+        for word in (word for entry in entries for word in entry.split("'")):
             if word and not any(map(str.isdigit, word)):
-                counts[word] += round(frequency * 1e9)
-    return counts
+                counts[word] = counts.get(word, 0) + round(frequency * 1e9)
+    return Counter(counts)

@@ -89,7 +89,8 @@ def _write(source: Source, folder: Path) -> Dataset:
             batches = (_with_pattern(batch, source) for batch in batches)
         if tested.has_decimal_commas:
             batches = (_with_constant(batch, "decimal_comma", 1) for batch in batches)
-        return write_parts(batches, tested.inputs, target, folder / side)
+        unlabelled = source.unlabelled and side == "test"
+        return write_parts(batches, tested.inputs, target, folder / side, unlabelled=unlabelled)
 
     train_rows: Rows = staged[0].batches
     test_rows: Rows = tested.batches
@@ -101,8 +102,6 @@ def _write(source: Source, folder: Path) -> Dataset:
             f"{tested.rows} examples are too few to split, given their labels or contexts. "
             "Add examples, or give a `test` file."
         )
-    if source.unlabelled:
-        test = replace(test, labels=(), counts={})
     train = write("train", train_rows, source.train_limit) if source.with_train else None
     repeated = overlap(folder / "train", folder / "test", tested.inputs) if train else 0
     notes = [note for side in staged for note in side.origin.notes]
@@ -121,7 +120,7 @@ def _write(source: Source, folder: Path) -> Dataset:
     typed, typing = None, None
     if source.typed:
         retyped = _stage(source, source.typed, "", folder / "typed.arrow", is_tested=True)
-        typed, typing = write_typed(retyped, tested, target, changes, folder)
+        typed, typing = write_typed(source, retyped, tested, changes, folder)
     return Dataset(
         train=train,
         test=test,

@@ -12,11 +12,10 @@ from raybench._data import limits
 from raybench._data.files import Origin
 from raybench._data.ingestion.staging import Staged
 from raybench._data.parts import texts, write_parts
-from raybench._data.source import Split, Typing
+from raybench._data.source import Source, Split, Typing
 from raybench._data.targets import labels
 from raybench._errors import InputError
 from raybench._tasks import replace_column
-from raybench._tasks.roles import Role
 from raybench._wording import brief
 
 #: Texts that differ by more than this are hardly the same texts.
@@ -24,10 +23,10 @@ _HIGHEST_LEVEL = 50
 
 
 def write_typed(
-    staged: Staged, test: Staged, target: Role, respellings: dict[str, str], folder: Path
+    source: Source, staged: Staged, test: Staged, respellings: dict[str, str], folder: Path
 ) -> tuple[Split, Typing]:
     """Takes the rows that are in `folder/test`. Each gets its `edits` and its `characters`."""
-    origin, inputs = staged.origin, test.inputs
+    origin, inputs, target = staged.origin, test.inputs, source.shape.target
     if staged.rows != test.rows or staged.inputs != inputs:
         raise InputError(
             f"{origin} has {staged.rows:,} examples and {test.origin} has {test.rows:,}. "
@@ -37,7 +36,7 @@ def write_typed(
     clean = pq.read_table(folder / "test").combine_chunks()
     rows = clean["row"].combine_chunks()
     typed = pa.Table.from_batches(batch.filter(pc.is_in(batch["row"], rows)) for batch in batches)
-    if not target.points_into_text:
+    if not (target.points_into_text or source.unlabelled):
         _check_labels(origin, clean, typed, target.name)
     fields, edits, characters = [], np.zeros(len(clean), np.int64), np.zeros(len(clean), np.int64)
     for role, old, new in zip(inputs, texts(clean, inputs), texts(typed, inputs), strict=True):
@@ -64,7 +63,8 @@ def write_typed(
     for role in (*inputs, target):
         clean = replace_column(clean, role.name, typed[role.name])
     table = clean.append_column("edits", [edits]).append_column("characters", [characters])
-    split = write_parts(table.to_batches(max_chunksize=8192), inputs, target, folder / "typed")
+    parts = table.to_batches(max_chunksize=8192)
+    split = write_parts(parts, inputs, target, folder / "typed", unlabelled=source.unlabelled)
     return split, Typing(max(round(float(level), 1), 0.1), tuple(fields))
 
 

@@ -1,4 +1,4 @@
-"""Test examples without labels. Each gets a stand-in, so that all examples have one shape."""
+"""Test examples without labels. Each has a stand-in while it is read, and a null once stored."""
 
 import re
 from collections.abc import Iterator
