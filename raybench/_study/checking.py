@@ -10,6 +10,7 @@ from raybench._errors import InputError
 from raybench._job import Job, comparisons, file_of
 from raybench._store import Pins, Purpose, Store
 from raybench._study.freshness import doubts, withheld
+from raybench._study.older_stores import as_upgraded
 from raybench._study.reading import plan_of, results_of
 from raybench._study.resolving.data import local_files
 from raybench._study.resolving.uris import fetch_inputs
@@ -33,7 +34,8 @@ def current_results(job: Job, store: Store, *, as_stored: bool) -> Results:
         for model in (name.model, outcome.check.baseline or name.model)
     }
     with showing_activity("Checking the models"):
-        return withheld(results, doubts(plan, store, checked, margins(job.checks, results)))
+        near = margins(job.checks, results)
+        return withheld(results, doubts(plan, as_upgraded(store), checked, near))
 
 
 def _without_lost_data(job: Job, results: Results) -> Results:

@@ -14,7 +14,6 @@ from raybench._store import Store
 from raybench._systems.base import Changeable
 from raybench._systems.helpers import edited_helpers
 from raybench._tasks import TASKS
-from raybench._upgrading.reading import log_facts
 
 
 def named_files(job: Job) -> dict[str, str]:
@@ -50,7 +49,7 @@ def with_edited_helpers(plan: Plan, store: Store, folder: Path) -> dict[Cell, li
             # A server has no files here, and its facts are of another kind.
             if isinstance(system, Changeable) and system.about.local_files:
                 if (log := system.log(task)) not in by_log:
-                    by_log[log] = edited_helpers(log_facts(store, system, task), folder)
+                    by_log[log] = edited_helpers(store.answer_log(log).facts, folder)
                 if by_log[log]:
                     found.setdefault(cell, []).extend(by_log[log])
     return found

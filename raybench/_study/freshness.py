@@ -27,7 +27,6 @@ from raybench._systems.base import Changeable, Loaded, System
 from raybench._systems.function.spec import Function
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
-from raybench._upgrading.reading import whole_answer_log
 from raybench._wording import counted, listing
 
 #: The names of a data set, a model and a defence.
@@ -101,7 +100,7 @@ def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan
     near = margins(job.checks, Results.read(plan, store, file_of(job))) if is_checked else {}
     for key in _subjects(plan):
         subject, changes = _subjects(plan)[key], []
-        while doubt := _doubt(plan, subject, store, store.answer_log(subject.log), near):
+        while doubt := _doubt(plan, subject, store, near):
             if not doubt.has_changed:
                 break
             changes.append(doubt)
@@ -123,11 +122,7 @@ def doubts(
     subjects = (
         subject for subject in _subjects(plan).values() if {*map(_setup, subject.cells)} & {*wanted}
     )
-    found = (
-        _doubt(plan, subject, store, whole_answer_log(store, subject.log), near)
-        for subject in subjects
-    )
-    return list(filter(None, found))
+    return list(filter(None, (_doubt(plan, subject, store, near) for subject in subjects)))
 
 
 def withheld(results: Results, found: list[Doubt]) -> Results:
@@ -142,11 +137,9 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
     return replace(results, all=list(map(checked, results.all)), outdated=frozenset())
 
 
-def _doubt(
-    plan: Plan, subject: _Subject, store: Store, log: AnswerLog, near: Mapping[Cell, float]
-) -> Doubt | None:
+def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, float]) -> Doubt | None:
     """`near` has how far each checked cell's score must move to turn a check."""
-    by_fit = plan.cells_by_fit()
+    by_fit, log = plan.cells_by_fit(), store.answer_log(subject.log)
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
     stored = (result for fit in fits for result in read_fit(store, by_fit[fit]))
     has_results = any(result.score and result.cell in subject.cells for result in stored)

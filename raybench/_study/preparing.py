@@ -14,11 +14,11 @@ from raybench._noise import Noise
 from raybench._plan import Inputs, Plan, Trial, make_plan, make_trial, to_json
 from raybench._plugins import OwnMetric
 from raybench._store import Purpose, Store
+from raybench._study import older_stores
 from raybench._study.edited_files import named_files
 from raybench._study.freshness import Doubt, fresh_plan
 from raybench._study.resolving.resolver import Resolver
 from raybench._systems.base import System
-from raybench._upgrading.step import upgrade
 from raybench._wording import listing
 
 #: Takes a job's inputs, and gives the job to run, which must have the same ones.
@@ -38,6 +38,7 @@ class Prepared(NamedTuple):
 def prepare(job: Job, store: Store, revise: Revision | None = None) -> Prepared:
     """Read and check all that the job names, then save its clean shards and its plan."""
     store = store if store.is_writable else store.for_writing()
+    older_stores.upgrade_if_older(store)
     files = named_files(job)
     with TemporaryDirectory(prefix="raybench-") as scratch:
         resolver = Resolver(job, store, Purpose.RUN, Path(scratch))
@@ -45,8 +46,7 @@ def prepare(job: Job, store: Store, revise: Revision | None = None) -> Prepared:
         job = revise(inputs) if revise else job
         # Planning finds the last of a job's faults, and a faulty job must leave no store behind.
         plan = make_plan(job, inputs)
-        store.create()
-        upgrade(store)
+        older_stores.create(store)
         resolver.save()
     plan, doubts = fresh_plan(plan, job, inputs, store)
     if (last := resolver.earlier.last()) and last.plan:

@@ -14,10 +14,10 @@ from raybench._plan import Plan, make_plan
 from raybench._plan.saved_plans import SavedPlan
 from raybench._store import Purpose, Store
 from raybench._study.edited_files import edited_since, with_edited_helpers
+from raybench._study.older_stores import as_upgraded, with_outdated_marked
 from raybench._study.own_metrics import unscored
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.resolver import Resolver
-from raybench._upgrading.outdated import outdated_cells
 from raybench._wording import listing
 
 Location = str | os.PathLike[str]
@@ -48,12 +48,10 @@ def results_of(job: Job, plan: Plan, store: Store, purpose: Purpose = Purpose.RE
     last = saved or (EarlierRuns(store, job.name).last() if store.exists() else None)
     edited = edited_since(last.content, job) if last else []
     if purpose is Purpose.READ and saved and saved.plan and not edited:
-        # It has the keys of the version that ran the job, which this one may have moved.
-        results = Results.read(saved.plan, store, file_of(job))
-        results = replace(results, outdated=outdated_cells(results, plan))
+        results = with_outdated_marked(Results.read(saved.plan, store, file_of(job)), plan)
     else:
         results = Results.read(plan, store, file_of(job))
-    if stale := with_edited_helpers(results.plan, store, folder_of(job)):
+    if stale := with_edited_helpers(results.plan, as_upgraded(store), folder_of(job)):
         current = [
             Result(result.cell) if result.cell in stale else result for result in results.all
         ]

@@ -23,21 +23,13 @@ from raybench._systems.http.service import Service
 from raybench._systems.llm.local import LocalModel
 from raybench._systems.replies.loaded import ANSWERS, reading_key
 from raybench._tasks import TASKS, Task, each_row
-from raybench._upgrading.predictions import as_given, carry_over, may_be_an_error, may_merge
+from raybench._upgrading.predictions import as_given, may_be_an_error, may_merge
 
 #: Reads one older form of some replies, with the facts about the system that gave them.
 Source = Callable[[], tuple[Mapping[str, Reply], Facts]]
 
 
-def fill_answer_logs(store: Store) -> None:
-    """Every log, and then the predictions that today's reader would only make again."""
-    for name, sources in older_sources(store).items():
-        fill(store.answer_log(name), sources)
-    for plan in filter(None, (saved.plan for saved in saved_plans(store))):
-        carry_over(store, plan)
-
-
-def old_log_name(system: Function | Service, task: Task) -> str:
+def _old_log_name(system: Function | Service, task: Task) -> str:
     """Those logs held answers, so their names cover the settings by which a reply is read."""
     key = make_key(system.kind, [task.name, replace(system, edition=None)])
     return key + (f"-{system.edition}" if system.edition else "")
@@ -65,7 +57,7 @@ def older_sources(store: Store) -> dict[str, dict[str, Source]]:
         for key, fit in plan.fits.items():
             system, task = fit.system, TASKS[fit.task]
             if isinstance(system, Function | Service):
-                old = old_log_name(system, task)
+                old = _old_log_name(system, task)
                 own = found.setdefault(system.log(task), {})
                 own[old] = partial(_logged_answers, store, old, system, task)
                 # Plans that were saved with their `editions` have always had a log.

@@ -1,31 +1,38 @@
 """Reading a store that has not been upgraded, as if it had been. Nothing is written."""
 
+from functools import cached_property
 from typing import Any
 
 from raybench._store import AnswerLog, Facts, Pins, Store
-from raybench._systems.base import Changeable
-from raybench._systems.function.spec import Function
-from raybench._tasks import Task
-from raybench._upgrading.answers import fill, old_log_name, older_sources
-from raybench._upgrading.pins import with_trained_head
+from raybench._upgrading.answers import Source, fill, older_sources
+
+
+class OlderStore(Store):
+    def pin(self, key: str) -> Any:
+        return corrected_pin(super().pin(key))
+
+    def answer_log(self, name: str) -> AnswerLog:
+        fill(log := super().answer_log(name), self._sources.get(name, {}))
+        return log
+
+    def facts(self, name: str) -> Facts:
+        return self.answer_log(name).facts
+
+    @cached_property
+    def _sources(self) -> dict[str, dict[str, Source]]:
+        return older_sources(Store(self.files.location))
 
 
 class OlderPins(Pins):
     def get(self, key: str, fingerprint: str | None = None) -> Any:
-        return with_trained_head(super().get(key, fingerprint))
+        return corrected_pin({"facts": super().get(key, fingerprint)})["facts"]
 
 
-def whole_answer_log(store: Store, name: str) -> AnswerLog:
-    log = store.answer_log(name)
-    if not store.last_upgrade():
-        fill(log, older_sources(store).get(name, {}))
-    return log
-
-
-def log_facts(store: Store, system: Changeable, task: Task | None) -> Facts:
-    """Without reading any reply. A function's may be in its older log."""
-    names = [system.log(task)]
-    if task and isinstance(system, Function) and not store.last_upgrade():
-        names.append(old_log_name(system, task))
-    logs = (AnswerLog(store.files, name, is_read_only=True, facts_only=True) for name in names)
-    return next((log.facts for log in logs if log.facts), {})
+def corrected_pin(pin: Any) -> Any:
+    """0.1.0 pinned a multi-label model with its outputs' names, but with no trained head."""
+    match pin:
+        case {"facts": {"heads": list(heads), "trained_heads": [], "outputs": outputs} as facts}:
+            has_names = outputs not in ([], ["LABEL_0", "LABEL_1"])
+            if has_names and "class" in heads and "multilabel" not in heads:
+                return pin | {"facts": facts | {"trained_heads": ["multilabel"]}}
+    return pin

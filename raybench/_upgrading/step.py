@@ -1,18 +1,21 @@
-"""The one step that brings an older store up to date, when it is first written to."""
+"""The one step that brings an older store up to date, when it is first written to.
 
-from raybench._activity import stage
+It only adds to the store, so the release that wrote it can still read it. It must stay safe to
+repeat, and to run twice at once.
+"""
+
+from raybench._plan.saved_plans import saved_plans
 from raybench._store import Store
-from raybench._upgrading.answers import fill_answer_logs
-from raybench._upgrading.pins import correct_pins
-
-#: Raise this when the step has more to do. It must stay safe to repeat, and to run twice at once.
-UPGRADE = 1
+from raybench._upgrading.answers import fill, older_sources
+from raybench._upgrading.predictions import carry_over
+from raybench._upgrading.reading import corrected_pin
 
 
 def upgrade(store: Store) -> None:
-    """It only adds to the store, so the release that wrote it can still read it."""
-    if store.last_upgrade() < UPGRADE:
-        stage("Upgrading the store")
-        correct_pins(store)
-        fill_answer_logs(store)
-        store.note_upgrade(UPGRADE)
+    for key in (name.removesuffix(".json") for name in store.files.sizes("pins")):
+        if (corrected := corrected_pin(pin := store.pin(key))) != pin:
+            store.save_pin(key, corrected)
+    for name, sources in older_sources(store).items():
+        fill(store.answer_log(name), sources)
+    for plan in filter(None, (saved.plan for saved in saved_plans(store))):
+        carry_over(store, plan)

@@ -8,8 +8,7 @@ import pytest
 
 import raybench
 from raybench._store import Pins, Purpose, Store
-from raybench._upgrading.reading import OlderPins
-from raybench._upgrading.step import upgrade
+from raybench._study.older_stores import as_upgraded, upgrade_if_older
 from tests.studies import DATA, succeed
 
 
@@ -61,6 +60,6 @@ def test_its_pin_of_a_multi_label_model_has_a_head_before_and_after_the_upgrade(
     path.write_text(json.dumps(pin))
     expected = pin["facts"] | {"trained_heads": heads}
     store = Store(released / "store")
-    assert OlderPins(store, "job", Purpose.READ).get(path.stem) == expected
-    upgrade(store.for_writing())
+    assert Pins(as_upgraded(store), "job", Purpose.READ).get(path.stem) == expected
+    upgrade_if_older(store.for_writing())
     assert Pins(store, "job", Purpose.RUN).get(path.stem) == expected
