@@ -54,9 +54,9 @@ def class_drops(pair: Pair, curve: Curve) -> list[ClassDrop]:
     store = pair.results.store
     clean, noisy = (
         [
-            curve.task.class_scores(store.table(one.prediction))
-            for one in curve.points[at]
-            if one.prediction
+            curve.task.class_scores(store.table(result.prediction))
+            for result in curve.points[at]
+            if result.prediction
         ]
         for at in (0, pair.noisy.cell.test_level)
     )
@@ -88,5 +88,5 @@ def _with_typos(pair: Pair, indices: list[int]) -> Iterator[BrokenExample]:
 
 
 def _excerpt(task: Task, old: pa.Table, new: pa.Table, field: str) -> Excerpt:
-    written, typed = (task.texts(one, field)[0].as_py() for one in (old, new))
+    written, typed = (task.texts(table, field)[0].as_py() for table in (old, new))
     return excerpt(written, typed, task.focus(old.to_pylist()[0], field))

@@ -32,13 +32,19 @@ class Cause:
     is_clear: bool = False
 
 
+def broken_share(pair: Pair) -> Interval | None:
+    """Of the answers that were right without typos. None if there were none."""
+    could_break = pair.task.right(pair.tallies[0]) | pair.broken
+    return _share(int(pair.broken.sum()), int(could_break.sum())) if could_break.any() else None
+
+
 def causes(pair: Pair, aspect: Aspect) -> list[Cause]:
     """The most harmful first.
 
     A text has several typos, so whether it broke is regressed on the share of its typos that are
     of each kind. A coefficient is then the harm to a text whose typos are all of that kind.
     """
-    counts = {at: Counter(getattr(one, aspect) for one in own) for at, own in pair.typos.items()}
+    counts = {at: Counter(getattr(typo, aspect) for typo in own) for at, own in pair.typos.items()}
     counts = {at: own for at, own in counts.items() if None not in own}
     if not (names := sorted({name for own in counts.values() for name in own})):
         return []
@@ -64,7 +70,8 @@ def causes(pair: Pair, aspect: Aspect) -> list[Cause]:
         bounds = np.clip(harm[at] + margins[at] * np.array([0, -1, 1]), 0, 1).tolist()
         return Cause(names[at], int(hit[at]), Interval(*bounds), is_clear)
 
-    return sorted(map(cause, range(len(names))), key=lambda one: -one.harm.value if one.harm else 1)
+    found = map(cause, range(len(names)))
+    return sorted(found, key=lambda cause: -cause.harm.value if cause.harm else 1)
 
 
 def harmful_words(pair: Pair) -> tuple[list[Cause], float]:

@@ -62,7 +62,7 @@ def destinations(pair: Pair) -> list[Destination]:
         name = pair.named(label) or "no label"
         return Destination(name, count, share, bool(chance * labels < SIGNIFICANCE))
 
-    return [destination(*one) for one in became.most_common()]
+    return [destination(label, count) for label, count in became.most_common()]
 
 
 def is_clearly_most(count: int, total: int) -> bool:
@@ -77,7 +77,7 @@ def confidence(pair: Pair) -> Confidence | None:
         return None
     before = pair.before["confidence"].to_numpy()
     was, is_now, of_held = (
-        float(np.median(one)) for one in (before[broken], now[broken], now[held])
+        float(np.median(values)) for values in (before[broken], now[broken], now[held])
     )
     thresholds = map(_rounded_down, np.quantile(now[held], _SHARES_LOST).tolist())
     under = {

@@ -17,6 +17,7 @@ from raybench._cli import (
     export,
     noise,
     plan,
+    probe,
     report,
     results,
     run,
@@ -48,6 +49,7 @@ for _command in (
     clean.clean,
     noise.noise,
     estimate.estimate,
+    probe.probe,
 ):
     app.command()(_command)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from raybench._cli.check import ToReview
-from raybench._cli.report import check_page_path, write_page
+from raybench._cli.output import check_report_path, report_file, write_file
 from raybench._cli.results import OutputFormat, print_view
 from raybench._console import err, out
 from raybench._errors import InputError
@@ -86,7 +86,12 @@ def audit(
     format: Annotated[OutputFormat, typer.Option(help="How to print the scores.")] = "table",
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE.html", help="Write the report here too."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The report as .html, or its curves as .pdf, .svg or .png.",
+        ),
     ] = None,
     store: Annotated[
         str | None,
@@ -104,10 +109,9 @@ def audit(
     from raybench._study.auditing.audit import review_for, run_audit, verdict_text
     from raybench._study.auditing.job import Options, job_file
     from raybench._study.auditing.saving import approved_path, check_job_path, save_job
-    from raybench._study.pages import Pages
 
     if output:
-        check_page_path(output)
+        check_report_path(output)
     if save:
         check_job_path(save)
     options = Options(
@@ -138,10 +142,10 @@ def audit(
             how = None if to_review else str(review_command(results) or _to_review(context))
             verdict = verdict_text(results, how)
             verdict += f"\n\n{review_for(results, to_review)}" if to_review else ""
-            page = Pages(results).html() if output else ""
+            report = report_file(results, output) if output else b""
         print_view(view(results, summary=False, at=None), format)
     if output:
-        write_page(output, page)
+        write_file(output, report)
     # Other formats are for programs, which read all of standard output.
     console = out if format == "table" else err
     if save and approved_path(save).exists():
@@ -184,5 +188,5 @@ def _column(given: str) -> tuple[str, Any]:
         )
     # A question's choices may lie in several columns.
     names = name.split(",") if role == "choices" else [name]
-    columns = [int(one) if one.isdecimal() else one for one in names]
+    columns = [int(column) if column.isdecimal() else column for column in names]
     return role, columns if columns[1:] else columns[0]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from raybench._cli import options
 from raybench._console import say, warn
 from raybench._errors import InputError
 
@@ -24,14 +25,9 @@ def noise(
         ),
     ],
     level: Annotated[float, typer.Option(help="Typos per 100 characters, from 0 to 100.")],
-    kind: Annotated[
-        str,
-        typer.Option(help="people, chat, speech, scan, learned, keyboard, typing and so on."),
-    ] = "keyboard",
-    layout: Annotated[str, typer.Option(help="A keyboard's name, or a layout file.")] = "qwerty",
-    profile: Annotated[
-        Path | None, typer.Option(help="For --kind learned: what `estimate --save` wrote.")
-    ] = None,
+    kind: options.KindOption = "keyboard",
+    layout: options.LayoutOption = "qwerty",
+    profile: options.ProfileOption = None,
     per: Annotated[
         str, typer.Option(help="What the level counts: characters or letters.")
     ] = "characters",
@@ -40,10 +36,7 @@ def noise(
         list[str] | None,
         typer.Option(help="A regular expression whose matches get no typos. May be repeated."),
     ] = None,
-    column: Annotated[
-        str | None,
-        typer.Option(help="A name (default: text), or a position from 0 if there is no header."),
-    ] = None,
+    column: options.ColumnOption = None,
     encoding: Annotated[
         str | None, typer.Option(help="Of the file and its copy, if not UTF-8.")
     ] = None,

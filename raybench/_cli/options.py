@@ -27,3 +27,16 @@ NoiseOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The noise, as results name it.")
 ]
 SeedOption = Annotated[int | None, typer.Option(metavar="S", help="The seed.")]
+
+# For the commands that add typos to one column of a file.
+KindOption = Annotated[
+    str, typer.Option(help="people, chat, speech, scan, learned, keyboard, typing and so on.")
+]
+LayoutOption = Annotated[str, typer.Option(help="A keyboard's name, or a layout file.")]
+ProfileOption = Annotated[
+    Path | None, typer.Option(help="For --kind learned: what `estimate --save` wrote.")
+]
+ColumnOption = Annotated[
+    str | None,
+    typer.Option(help="A name (default: text), or a position from 0 if there is no header."),
+]

@@ -16,9 +16,11 @@ def agreement_tables(found: list[Curve]) -> Iterator[Table]:
         for real in panel:
             lost = Entry.of(real.loss(max(real.points)), real.state(*real.points))
             rows.append(Row(label(real, panel), [lost, Entry("")]))
-            for one in agreements(real, found):
-                entries = [Entry.of(one.predicted), Entry(agreement_verdict(one))]
-                rows.append(Row(f"predicted by {one.synthetic.name.noise}", entries, aside=True))
+            for agreement in agreements(real, found):
+                entries = [Entry.of(agreement.predicted), Entry(agreement_verdict(agreement))]
+                rows.append(
+                    Row(f"predicted by {agreement.synthetic.name.noise}", entries, aside=True)
+                )
         subtitle = f"Loss of {first.task.metric_title} at level {max(first.points):g}"
         yield Table(
             title(panel), subtitle, ["model", "loss", "the curve"], rows, (seeds_note(panel), _NOTE)

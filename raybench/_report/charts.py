@@ -1,6 +1,6 @@
 """Degradation curves with their bands, drawn the same way for the image and the page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Any
@@ -49,17 +49,17 @@ class Chart:
         return self.lines[0].curve
 
 
-def model_styles(found: list[Curve]) -> dict[str, tuple[str, str]]:
+def model_styles(models: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Each model's colour and marker, which it keeps throughout."""
     return {
         model: (COLOURS[at % len(COLOURS)], MARKERS[at % len(MARKERS)])
-        for at, model in enumerate(dict.fromkeys(curve.name.model for curve in found))
+        for at, model in enumerate(dict.fromkeys(models))
     }
 
 
 def charts(results: Results) -> list[Chart]:
     """One for each group of rivals, and one for each model's matrix."""
-    styles, found = model_styles(results.curves), []
+    styles, found = model_styles(curve.name.model for curve in results.curves), []
     for same_data in grouped(results.curves, "dataset"):
         dataset, span = same_data[0].name.dataset, _span(same_data)
         synthetic = [c for c in same_data if not c.name.is_row_of_a_matrix and not c.name.is_real]
@@ -114,7 +114,7 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
         levels = list(line.curve.points)
         points = map(line.curve.score, levels)
         value, low, high = np.array(
-            [(one.value, one.low, one.high) if one else (np.nan,) * 3 for one in points]
+            [(point.value, point.low, point.high) if point else (np.nan,) * 3 for point in points]
         ).T
         axes.fill_between(levels, low, high, color=line.colour, alpha=0.13, linewidth=0)
         # A band needs two points in a row, so a lone point gets a bar.
@@ -146,15 +146,19 @@ def draw(axes: Axes, chart: Chart) -> list[Line2D]:
     axes.set_ylim(chart.span)
     if len(levels) <= _MOST_TICKS and (np.diff(levels) > reach / 15).all():
         axes.set_xticks(levels, [f"{level:g}" for level in levels])
+    style_axes(axes, "level of typos (%)", chart.first.task.metric_title)
+    return drawn
+
+
+def style_axes(axes: Axes, across: str, up: str) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.set_xlabel("level of typos (%)", color=FAINT)
-    axes.set_ylabel(chart.first.task.metric_title, color=FAINT)
+    axes.set_xlabel(across, color=FAINT)
+    axes.set_ylabel(up, color=FAINT)
     axes.tick_params(length=0, pad=5, labelcolor=FAINT)
     axes.grid(axis="y", color=GRID)
     axes.set_axisbelow(True)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(FAINT)
-    return drawn
 
 
 def _span(curves: list[Curve]) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""What added typos do, as a count of answers in 1,000 messages: a bot's owner thinks in those."""
+"""What added typos do, as a count of answers in 1,000 messages."""
 
 from collections.abc import Iterator
 
@@ -8,21 +8,22 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.replies import faults
 from raybench._report.wording import setup
 from raybench._tasks import COPIED
+from raybench._wording import counted
 
 #: A loss that is surely under this share of the answers is not worth a remedy.
 _NEGLIGIBLE = 0.005
 _TOO_SMALL = "That is too little to be worth a remedy."
 
 
-def per_thousand(share: Interval, what: str) -> str:
-    value, low, high = (f"{1000 * bound:z,.0f}" for bound in (share.value, share.low, share.high))
-    return f"{value} {what} in 1,000 messages ({low} to {high})"
+def per_thousand(share: Interval, noun: str, whose: str = "") -> str:
+    value, low, high = (round(1000 * bound) for bound in (share.value, share.low, share.high))
+    return f"{counted(value, noun)}{whose} in 1,000 messages ({low:,} to {high:,})"
 
 
 def right_or_wrong(loss: Interval) -> str:
-    if loss.value < 0:
-        return per_thousand(-loss, "more right answers")
-    return per_thousand(loss, "more wrong answers")
+    if round(1000 * loss.value) < 0:
+        return per_thousand(-loss, "more right answer")
+    return per_thousand(loss, "more wrong answer")
 
 
 def with_labels(decision: Decision, curve: Curve) -> list[str]:
@@ -48,7 +49,7 @@ def without_labels(decision: Decision, curve: Curve) -> Iterator[str]:
     if curve.task.agrees_in_part or not changed:
         yield f"{opening} take the agreement of {name} to {agreement.value:.3f}."
     else:
-        yield f"{opening} change {per_thousand(changed, f'answers of {name}')}."
+        yield f"{opening} change {per_thousand(changed, 'answer', f' of {name}')}."
     drop = results.expected_drop(curve, level)
     if drop:
         yield f"By your labels, those typos give {name} {right_or_wrong(drop)}."

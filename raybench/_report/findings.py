@@ -13,7 +13,7 @@ from raybench._wording import counted
 
 def of_curves(decided: list[Decision]) -> Iterator[str]:
     """How far each leading model falls over all the levels, without a remedy."""
-    for curve in (baseline(one.options) for one in decided if one.ranking.standings):
+    for curve in (baseline(decision.options) for decision in decided if decision.ranking.standings):
         first, last = min(curve.points), max(curve.points)
         start, end = curve.mean(first), curve.mean(last)
         if first < last and start is not None and end is not None:
@@ -28,7 +28,9 @@ def of_scores(found: list[Curve]) -> Iterator[str]:
     """The largest drop on each data set."""
     for same_data in grouped(found, "dataset"):
         drops = {(c, k): drop.value for c in same_data for k in c.points if (drop := c.loss(k))}
-        if drops:
+        if drops and max(drops.values()) <= 0:
+            yield f"On {same_data[0].name.dataset}, no score drops."
+        elif drops:
             curve, level = worst = max(drops, key=drops.__getitem__)
             yield (
                 f"On {curve.name.dataset}, the largest drop is {drops[worst]:z.3f}: that of "
@@ -40,11 +42,12 @@ def of_real_typos(found: list[Curve]) -> Iterator[str]:
     for real in (curve for curve in found if curve.name.is_real and not curve.name.is_defended):
         if lost := real.loss(max(real.points)):
             curves = "".join(
-                f" The curve of {typos(one.synthetic)} {agreement_verdict(one)}."
-                for one in agreements(real, found)
+                f" The curve of {typos(agreement.synthetic)} {agreement_verdict(agreement)}."
+                for agreement in agreements(real, found)
             )
             name = real.name
-            yield f"Real typos cost {name.model} {lost.value:z.3f} on {name.dataset}.{curves}"
+            cost = f"{lost.value:.3f}" if lost.value > 0 else "nothing"
+            yield f"Real typos cost {name.model} {cost} on {name.dataset}.{curves}"
 
 
 def of_tokens(found: list[Curve]) -> Iterator[str]:

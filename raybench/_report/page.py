@@ -1,6 +1,5 @@
 """The report: one HTML file that needs no script, font or network."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -21,6 +20,7 @@ from raybench._report.charts import charts, model_styles
 from raybench._report.patterns import pattern_tables
 from raybench._report.real_messages import changed_messages
 from raybench._report.remedies import remedy_tables, rewrite_tables
+from raybench._report.side_by_side import side_by_side_tables
 from raybench._report.summaries import wide_table
 from raybench._report.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
@@ -45,6 +45,18 @@ class Diagnosis:
     command: Command | None
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """Why the models of one ranking fail."""
+
+    curves: list[Curve]
+    level: float
+    #: Empty if there is only one model.
+    side_by_side: list[Table]
+    #: Of the leader, and of the best model that is only tested.
+    diagnoses: list[Diagnosis]
+
+
 def html_report(results: Results, at: float | None = None) -> str:
     """`at` is the level of the verdict. By default, it is the user's own or the one near 10."""
     # The page needs every interval, and NumPy resamples on several cores.
@@ -52,18 +64,19 @@ def html_report(results: Results, at: float | None = None) -> str:
         list(pool.map(lambda curve: list(map(curve.at, curve.points)), results.curves))
     found, plan, answers = results.curves, results.plan, verdicts(results, at)
     decided = [verdict.decision for verdict in answers]
+    explanations = [_explanation(results, decision) for decision in decided]
     template = _environment().get_template("page.html")
     return template.render(
         plan=plan,
         finished=len(results.all) - len(results.unfinished),
         seeds=found[0].seeds,
-        styles=model_styles(found),
+        styles=model_styles(curve.name.model for curve in found),
         verdicts=answers,
         unfinished=unfinished(results),
         cautions=cautions(results),
         charts=charts(results),
         tables=[*map(wide_table, panels(found)), *expected_drop_tables(results, found)],
-        remedies=[table for one in decided for table in remedy_tables(one)],
+        remedies=[table for decision in decided for table in remedy_tables(decision)],
         rewrites=list(rewrite_tables(results, found)),
         changed=list(changed_messages(results, found)),
         to_label=(TO_LABEL, review_command(results)),
@@ -74,7 +87,8 @@ def html_report(results: Results, at: float | None = None) -> str:
         paper=list(sections.paper_tables(found)),
         tokens=list(sections.token_tables(found)),
         transcripts=transcripts(results),
-        diagnoses=[diagnosis for one in decided for diagnosis in _diagnoses(results, one)],
+        explanations=explanations,
+        diagnoses=[diagnosis for found in explanations for diagnosis in found.diagnoses],
         at_command=_at_command(results, decided[0]),
         job=provenance.job_yaml(plan),
         facts={
@@ -85,26 +99,31 @@ def html_report(results: Results, at: float | None = None) -> str:
     )
 
 
-def _diagnoses(results: Results, decision: Decision) -> Iterator[Diagnosis]:
-    """For the leader, and for the best model that is only tested, which may be in service.
-
-    Both are taken without a defence where the job has that, so that the typos show as typed.
-    """
-    ranked = [standing.curve for standing in decision.ranking.standings]
-    subjects = ranked[:1] + [curve for curve in ranked if not curve.trained][:1]
+def _explanation(results: Results, decision: Decision) -> Explanation:
+    """Each model is taken without a defence if the job has that, so that typos show as typed."""
     by_name = {curve.name: curve for curve in decision.curves}
-    for name in dict.fromkeys(subject.name for subject in subjects):
-        curve = by_name.get(name.undefended, by_name[name])
-        level = curve.nearest_level(decision.level or USUAL_LEVEL)
-        if pair := Pair.of(results, curve, level):
-            yield Diagnosis(
-                curve,
-                level,
-                class_drops(pair, curve),
-                breakage(pair, EXAMPLES),
-                list(pattern_tables(pair, curve)),
-                examples_command(results, pair.noisy.cell),
-            )
+    ranked = [standing.curve for standing in decision.ranking.standings]
+    ranked = [by_name.get(curve.name.undefended, curve) for curve in ranked]
+    level = decision.curves[0].nearest_level(decision.level or USUAL_LEVEL)
+    pairs = {curve: pair for curve in ranked if (pair := Pair.of(results, curve, level))}
+    has_rivals = len(pairs) > 1
+    named = {wording.label(curve, ranked): pair for curve, pair in pairs.items()}
+    # The best model that is only tested may be the one in service.
+    subjects = ranked[:1] + [curve for curve in ranked if not curve.trained][:1]
+    diagnoses = [
+        Diagnosis(
+            curve,
+            level,
+            class_drops(pair, curve),
+            breakage(pair, EXAMPLES),
+            list(pattern_tables(pair, curve, by_aspect=not has_rivals)),
+            examples_command(results, pair.noisy.cell),
+        )
+        for curve, pair in pairs.items()
+        if curve in subjects
+    ]
+    tables = list(side_by_side_tables(named)) if has_rivals else []
+    return Explanation(list(pairs), level, tables, diagnoses)
 
 
 def _at_command(results: Results, decision: Decision) -> Command | None:

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from raybench._analysis.causes import (
-    FEWEST_BROKEN,
-    Aspect,
-    Cause,
-    causes,
-    harmful_words,
-)
+from raybench._analysis.causes import FEWEST_BROKEN, Aspect, Cause, causes, harmful_words
 from raybench._analysis.curves import Curve
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import changes, confidence, destinations
@@ -24,18 +19,29 @@ from raybench._wording import listing
 _MOST_ROWS = 8
 #: A threshold is of use only if it catches this much more of the broken answers than it loses.
 _USEFUL = 0.1
-#: Each table's title, the heading of its rows, and how a finding speaks of a row.
-_ASPECTS: dict[Aspect, tuple[str, str, str]] = {
-    "sort": ("By sort of edit", "edit", "{}"),
-    "place": ("By place in the word", "place", "typos in {}"),
-    "split": ("By how the tokenizer splits the word", "the word takes", "a word that takes {}"),
+
+
+class _Wording(NamedTuple):
+    title: str
+    #: Of the table's rows.
+    heading: str
+    #: How a finding speaks of a row.
+    phrase: str
+
+
+ASPECTS: dict[Aspect, _Wording] = {
+    "sort": _Wording("By sort of edit", "edit", "{}"),
+    "place": _Wording("By place in the word", "place", "typos in {}"),
+    "split": _Wording(
+        "By how the tokenizer splits the word", "the word takes", "a word that takes {}"
+    ),
 }
 
 
-def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
+def pattern_tables(pair: Pair, curve: Curve, *, by_aspect: bool) -> Iterator[Table]:
     yield from filter(None, (_failures(pair, curve), _destinations(pair), _changes(pair)))
     if pair.examples is not None:
-        tables = (*(_by_aspect(pair, aspect) for aspect in _ASPECTS), _words(pair))
+        tables = (*(_by_aspect(pair, aspect) for aspect in ASPECTS if by_aspect), _words(pair))
         yield from (table for table in tables if table.rows and pair.broken.any())
     yield from filter(None, [_confidence(pair)])
     level = pair.noisy.cell.test_level
@@ -44,19 +50,20 @@ def pattern_tables(pair: Pair, curve: Curve) -> Iterator[Table]:
         if len(slices := slices_by(pair.results, curve, by) or {}) > 1:
             table, rows = slice_view(curve, by, slices, [level])
             known = {row["slice"]: row["drop"] for row in rows if "drop" in row}
-            worst = max(known, key=known.__getitem__, default=None)
-            doubt = "" if clearly_worst[:2] == (by, worst) else ", which may be chance"
-            finding = worst and f"It loses most, {known[worst]:z.3f}, where {by} is {worst}{doubt}."
+            finding = f"It loses nothing for any {by}." if known else None
+            if known and known[worst := max(known, key=known.__getitem__)] > 0:
+                doubt = "" if clearly_worst[:2] == (by, worst) else ", which may be chance"
+                finding = f"It loses most, {known[worst]:.3f}, where {by} is {worst}{doubt}."
             title, subtitle = f"The loss by {by}", curve.task.metric_title
             yield replace(table, title=title, subtitle=subtitle, finding=finding)
 
 
-def _broke(pair: Pair) -> str:
+def broke(pair: Pair) -> str:
     """Without labels nobody knows whether an answer was right."""
     return "changed" if pair.task.is_unlabelled else "broke"
 
 
-def _answers(pair: Pair) -> str:
+def answers(pair: Pair) -> str:
     return "answers" if pair.task.is_unlabelled else "right answers"
 
 
@@ -67,7 +74,7 @@ def _failures(pair: Pair, curve: Curve) -> Table | None:
         for k, point in curve.points.items()
         if curve.state(k) == "done"
     }
-    level, ways = pair.noisy.cell.test_level, [one for one in FAILURES if one != COPIED]
+    level, ways = pair.noisy.cell.test_level, [way for way in FAILURES if way != COPIED]
     if not any(way in own for own in shares.values() for way in FAILURES):
         return None
     clean, noisy = ({way: shares[k].get(way, 0) for way in ways} for k in (0, level))
@@ -89,14 +96,18 @@ def _failures(pair: Pair, curve: Curve) -> Table | None:
 def _destinations(pair: Pair) -> Table | None:
     if not (found := destinations(pair)):
         return None
-    top, broken = next((one for one in found if one.is_clear), found[0]), pair.broken.sum()
-    finding = f"{top.count:,} of the {broken:,} answers that {_broke(pair)} became {top.label}"
+    top, broken = next((drawn for drawn in found if drawn.is_clear), found[0]), pair.broken.sum()
+    finding = f"{top.count:,} of the {broken:,} answers that {broke(pair)} became {top.label}"
     rows = [
         Row(
-            one.label,
-            list(map(Entry, (f"{one.count:,}", f"{one.count / broken:.0%}", f"{one.usual:.0%}"))),
+            drawn.label,
+            list(
+                map(
+                    Entry, (f"{drawn.count:,}", f"{drawn.count / broken:.0%}", f"{drawn.usual:.0%}")
+                )
+            ),
         )
-        for one in found[:_MOST_ROWS]
+        for drawn in found[:_MOST_ROWS]
     ]
     return Table(
         "What the answers became",
@@ -120,65 +131,65 @@ def _changes(pair: Pair) -> Table | None:
         ["change", "answers", "share"],
         rows,
         (f"These are {_MOST_ROWS} of {len(found):,} changes.",) if found[_MOST_ROWS:] else (),
-        f"Of the {broken:,} answers that {_broke(pair)}, {count:,} {way}.",
+        f"Of the {broken:,} answers that {broke(pair)}, {count:,} {way}.",
     )
 
 
 def _by_aspect(pair: Pair, aspect: Aspect) -> Table:
-    (title, heading, phrase), found = _ASPECTS[aspect], causes(pair, aspect)
-    harms = {one.name: one.harm.value for one in found if one.harm}
+    (title, heading, _), found = ASPECTS[aspect], causes(pair, aspect)
+    harms = {cause.name: cause.harm.value for cause in found if cause.harm}
     broken = int(pair.broken[list(pair.typos)].sum())
     if broken < FEWEST_BROKEN:
-        finding = f"Too few answers {_broke(pair)} to compare: {broken}."
+        finding = f"Too few answers {broke(pair)} to compare: {broken}."
     elif len(found) == 1:
         finding = f"All its typos are alike in this: {found[0].name}."
     elif len(harms) < 2:
         finding = "The data are too few to tell these apart."
-    elif worst := next((one.name for one in found if one.is_clear), None):
+    elif worst := next((cause.name for cause in found if cause.is_clear), None):
         mildest = list(harms)[-1]
-        named = [_named(name, phrase) for name in (worst, mildest)]
+        named = [typos_of_kind(name, aspect) for name in (worst, mildest)]
         finding = (
             f"Most harm comes from {named[0]}: {harms[worst]:.0%}, "
             f"against {harms[mildest]:.0%} for {named[1]}."
         )
     else:
-        first = _named(next(iter(harms)), phrase)
+        first = typos_of_kind(next(iter(harms)), aspect)
         finding = f"Most harm may come from {first}, but the data are too few to be sure."
-    rows = [Row(one.name, [Entry(f"{one.hit:,}"), _share(one)]) for one in found]
-    return Table(title, "", [heading, f"{_answers(pair)} hit", "harm"], rows, finding=finding)
+    rows = [Row(cause.name, [Entry(f"{cause.hit:,}"), harm_entry(cause)]) for cause in found]
+    return Table(title, "", [heading, f"{answers(pair)} hit", "harm"], rows, finding=finding)
 
 
-def _named(name: str, phrase: str) -> str:
-    return "typos that change no letter" if name == NO_LETTER else phrase.format(name)
+def typos_of_kind(kind: str, aspect: Aspect) -> str:
+    if kind == NO_LETTER:
+        return "typos that change no letter"
+    return ASPECTS[aspect].phrase.format(kind)
 
 
-def _share(cause: Cause) -> Entry:
-    if not (harm := cause.harm):
-        return Entry("too few")
-    return Entry(f"{harm.value:.0%}", (f"{harm.low:.0%}", f"{harm.high:.0%}"))
+def harm_entry(cause: Cause) -> Entry:
+    return Entry.percent(cause.harm) if cause.harm else Entry("too few")
 
 
 def _words(pair: Pair) -> Table:
     found, usual = harmful_words(pair)
-    if clear := [f"“{one.name}”" for one in found if one.is_clear][:3]:
+    if clear := [f"“{word.name}”" for word in found if word.is_clear][:3]:
         finding = f"Typos in {listing(clear)} do most harm."
     else:
         finding = "No word does clearly more harm than the rest. These come nearest."
     rows = [
         Row(
-            one.name,
+            word.name,
             [
-                Entry(f"{one.hit:,}"),
-                _share(one),
-                Entry("clear" if one.is_clear else "may be chance"),
+                Entry(f"{word.hit:,}"),
+                harm_entry(word),
+                Entry("clear" if word.is_clear else "may be chance"),
             ],
         )
-        for one in found[:_MOST_ROWS]
+        for word in found[:_MOST_ROWS]
     ]
     return Table(
         "By word",
-        f"Of all the {_answers(pair)} that got a typo, {usual:.0%} {_broke(pair)}.",
-        ["word", f"{_answers(pair)} hit", _broke(pair), "evidence"],
+        f"Of all the {answers(pair)} that got a typo, {usual:.0%} {broke(pair)}.",
+        ["word", f"{answers(pair)} hit", broke(pair), "evidence"],
         rows,
         ("The harm may have come from another typo in the same text.",) if rows else (),
         finding,
@@ -188,19 +199,24 @@ def _words(pair: Pair) -> Table:
 def _confidence(pair: Pair) -> Table | None:
     if not (found := confidence(pair)):
         return None
-    best, (caught, lost) = max(found.under.items(), key=lambda one: one[1][0] - one[1][1])
+    gains = {threshold: caught - lost for threshold, (caught, lost) in found.under.items()}
+    best = max(gains, key=gains.__getitem__)
+    caught, lost = found.under[best]
     finding = (
-        f"A threshold of {best:g} would catch {caught:.0%} of the answers that {_broke(pair)}, "
+        f"A threshold of {best:g} would catch {caught:.0%} of the answers that {broke(pair)}, "
         f"and lose {lost:.0%} of those that held."
     )
     return Table(
         "Would a threshold on confidence help?",
-        f"The median confidence of the answers that {_broke(pair)} went from {found.before:.3f} to "
+        f"The median confidence of the answers that {broke(pair)} went from {found.before:.3f} to "
         f"{found.broken:.3f}. Of those that held, it is {found.held:.3f}.",
         ["threshold", "caught", "lost"],
-        [Row(f"{t:g}", [Entry(f"{one:.0%}") for one in both]) for t, both in found.under.items()],
+        [
+            Row(f"{t:g}", [Entry(f"{share:.0%}") for share in both])
+            for t, both in found.under.items()
+        ],
         ("A threshold rejects the answers under it. Choose yours on other data than these.",),
         finding
         if caught - lost >= _USEFUL
-        else f"No: it is about as sure of the answers that {_broke(pair)}.",
+        else f"No: it is about as sure of the answers that {broke(pair)}.",
     )

@@ -14,11 +14,7 @@ from raybench._analysis.results import Results
 from raybench._analysis.slices import worst_slice
 from raybench._analysis.summary import tolerance
 from raybench._analysis.thresholds import suggested_threshold
-from raybench._report.wording import (
-    agreement_verdict,
-    clean_score,
-    setup,
-)
+from raybench._report.wording import agreement_verdict, clean_score, setup
 
 #: The confidence that a finding speaks of.
 SURE = 0.9
@@ -55,7 +51,7 @@ def _out_of_scope(results: Results, curve: Curve, level: float) -> Iterator[str]
         ("false_rejects", "in scope are rejected"),
         ("false_accepts", "out of scope are accepted"),
     ):
-        *clean, noisy = (curve.mean(one, metric) for one in levels)
+        *clean, noisy = (curve.mean(tested, metric) for tested in levels)
         if noisy is not None:
             before = (
                 f", against {clean[0]:.1%} without typos" if clean and clean[0] is not None else ""
@@ -86,18 +82,20 @@ def _findings(results: Results, curve: Curve, level: float) -> Iterator[str]:
     """What stands out about the failures."""
     name = setup(curve, level)
     if curve.is_worst_case and (share := curve.condition(level, "broken_share")) is not None:
-        edits, queries = (curve.condition(level, f"{one}_to_break") for one in ("edits", "queries"))
+        edits, queries = (
+            curve.condition(level, f"{what}_to_break") for what in ("edits", "queries")
+        )
         cost = f", with {edits:.1f} edits and {queries:.0f} queries on average" if share else ""
         broke = f"{share:.0%} of the right answers of {name}"
         yield f"The search broke {broke} at level {level:g}{cost}."
     # Under `matched`, two levels differ by their training as well as by their typos.
     elif not curve.name.has_a_fit_for_each_level and (pair := Pair.of(results, curve, level)):
         broken, ways = int(pair.broken.sum()), dict(changes(pair)[:1])
-        drawn = [one for one in destinations(pair) if one.is_clear][:1]
+        drawn = [found for found in destinations(pair) if found.is_clear][:1]
         if confidence(pair) and pair.confidence is not None:
             sure = f"had a confidence above {SURE}, so that threshold would miss them"
             ways[sure] = int(np.sum(pair.confidence[pair.broken] > SURE))
-        facts = [f"{one.count:,} became {one.label}" for one in drawn]
+        facts = [f"{found.count:,} became {found.label}" for found in drawn]
         facts += [f"{n:,} {way}" for way, n in ways.items() if is_clearly_most(n, broken)]
         if facts:
             where = f"level {level:g}" + (" (first seed)" if curve.seeds > 1 else "")
@@ -105,18 +103,24 @@ def _findings(results: Results, curve: Curve, level: float) -> Iterator[str]:
             yield f"Of the {answers}, {', and '.join(facts)}."
     if worst := worst_slice(results, curve, level):
         by, value, own, rest = worst
-        losses = f"{own.value:.3f}, against {rest.value:z.3f} elsewhere"
+        elsewhere = f"{rest.value:.3f}" if rest.value > 0 else "nothing"
+        losses = f"{own.value:.3f}, against {elsewhere} elsewhere"
         yield f"Where {by} is {value}, {name} loses {losses}."
 
 
 def _predictions(real: Curve, found: list[Curve], level: float) -> Iterator[str]:
     if not (compared := list(agreements(real, found))):
         yield "To see whether the synthetic typos predict this, add `clean` to the `protocols`."
-    for one in compared:
-        curve = f"For {setup(real, level)}, the curve of {one.synthetic.name.noise} typos"
-        if one.predicted:
-            loss = with_bounds(one.predicted)
-            yield f"{curve} predicts a loss of {loss}, and so {agreement_verdict(one)}."
+    for agreement in compared:
+        curve = f"For {setup(real, level)}, the curve of {agreement.synthetic.name.noise} typos"
+        if agreement.predicted:
+            loss = agreement.predicted
+            change = (
+                f"loss of {with_bounds(loss)}"
+                if loss.value >= 0
+                else f"gain of {with_bounds(-loss)}"
+            )
+            yield f"{curve} predicts a {change}, and so {agreement_verdict(agreement)}."
         else:
             yield f"{curve} has no score at level {level:g} to compare with this."
 
@@ -124,17 +128,17 @@ def _predictions(real: Curve, found: list[Curve], level: float) -> Iterator[str]
 def _tolerance(curve: Curve) -> Iterator[str]:
     if not (lost := tolerance(curve)):
         return
-    clean = clean_score(curve)
     top = f"{max(curve.points):g}"
     if lost.value is not None:
         high = f"beyond {top}" if lost.high is None else f"{lost.high:.1f}"
         yield (
-            f"{setup(curve)} loses a tenth of {clean} by level {lost.value:.1f} "
+            f"{setup(curve)} loses a tenth of its clean score by level {lost.value:.1f} "
             f"({lost.low:.1f} to {high})."
         )
     else:
         doubt = "" if lost.low is None else ", though the interval allows a larger loss"
-        yield f"{setup(curve)} keeps 90% of {clean} up to level {top}, the highest tested{doubt}."
+        kept = f"keeps 90% of its clean score up to level {top}, the highest tested"
+        yield f"{setup(curve)} {kept}{doubt}."
 
 
 def with_bounds(interval: Interval) -> str:

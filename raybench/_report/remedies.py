@@ -42,12 +42,16 @@ def remedy_tables(decision: Decision) -> Iterator[Table]:
 
 def _finding(remedies: list[Curve], plain: Curve, level: float) -> str:
     gains = {
-        one: gain.value for one in remedies if (gain := one.lead(plain, level)) and gain.low > 0
+        curve: gain.value
+        for curve in remedies
+        if (gain := curve.lead(plain, level)) and gain.low > 0
     }
     if not gains:
         return f"No remedy clearly helps at level {level:g}."
     best = max(gains, key=gains.__getitem__)
-    parts = zip(*((one.name.protocol, one.name.defense) for one in (best, plain)), strict=True)
+    parts = zip(
+        *((curve.name.protocol, curve.name.defense) for curve in (best, plain)), strict=True
+    )
     remedy = " with ".join(own for own, usual in parts if own != usual)
     return f"The best remedy, {remedy}, gains {gains[best]:.3f} at level {level:g}."
 
@@ -84,7 +88,7 @@ def _row(curve: Curve, plain: Curve, level: float, does_harm: bool) -> Row:
         verdict = "better" if gain.value > 0 else "worse"
         verdict = "too close to call" if gain.includes_zero else verdict
     verdict = "harms clean text" if does_harm else verdict
-    noisy, clean = (Entry.of(one, sign="+") for one in (gain, clean_gain))
+    noisy, clean = (Entry.of(figure, sign="+") for figure in (gain, clean_gain))
     return Row(
         treatment(curve), [entry(curve.score(level), curve, level), noisy, Entry(verdict), clean]
     )

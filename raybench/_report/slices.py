@@ -24,17 +24,17 @@ def slice_view(
     header = [by, "examples", *(["clean"] if has_drops else [])]
     header += [f"{'drop' if has_drops else 'score'} at {level:g}" for level in noisy]
     lines, rows = [], []
-    for name, one in within.items():
-        figures = {0.0: one.score(0)} if has_drops else {}
-        figures |= {k: one.loss(k) if has_drops else one.score(k) for k in noisy}
+    for name, part in within.items():
+        figures = {0.0: part.score(0)} if has_drops else {}
+        figures |= {k: part.loss(k) if has_drops else part.score(k) for k in noisy}
         states = (curve.state(k, 0).replace("done", "undefined") for k in figures)
         entries = map(Entry.of, figures.values(), states)
         lines.append(Row(name, [Entry(f"{len(slices[name]):,}"), *entries]))
-    for level, (name, one) in product(levels, within.items()):
+    for level, (name, part) in product(levels, within.items()):
         row = asdict(curve.name) | {"by": by, "slice": name, "n": len(slices[name])}
         row |= {"metric": curve.task.metrics[0], "test_level": level}
-        row |= asdict(score) if (score := one.score(level)) else {}
-        if drop := one.loss(level):
+        row |= asdict(score) if (score := part.score(level)) else {}
+        if drop := part.loss(level):
             row |= {"drop": drop.value, "drop_low": drop.low, "drop_high": drop.high}
         rows.append(row)
     subtitle = f"{curve.task.metric_title} by {by}; {conditions([curve])}"

@@ -50,7 +50,7 @@ def wide_table(panel: list[Curve]) -> Table:
     more = {"mean": _mean} | ({"10% lost at level": _tolerance} if _has_drops(panel) else {})
     for curve in panel:
         scores = [_score(curve, level, panel) for level in levels]
-        rows.append(Row(label(curve, panel), scores + [one(curve) for one in more.values()]))
+        rows.append(Row(label(curve, panel), scores + [figure(curve) for figure in more.values()]))
         if _has_drops(panel):
             drops = [_drop(curve, level) if level else Entry("") for level in levels]
             rows.append(Row("drop", [*drops, Entry(""), Entry("")], aside=True))
@@ -62,13 +62,13 @@ def wide_table(panel: list[Curve]) -> Table:
 def ranking_table(ranking: Ranking) -> Table:
     group = ranking.curves
     rows = []
-    for one in ranking.standings:
-        score = Entry.of(one.score).marked(one.curve.shortfall(ranking.level))
-        score = score.best_if(one.gap is None and len(ranking.standings) > 1)
+    for standing in ranking.standings:
+        score = Entry.of(standing.score).marked(standing.curve.shortfall(ranking.level))
+        score = score.best_if(standing.gap is None and len(ranking.standings) > 1)
         rows.append(
             Row(
-                label(one.curve, group),
-                [score, Entry.of(one.gap), Entry(standing_verdict(one, ranking))],
+                label(standing.curve, group),
+                [score, Entry.of(standing.gap), Entry(standing_verdict(standing, ranking))],
             )
         )
     rows += [

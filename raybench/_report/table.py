@@ -38,6 +38,11 @@ class Entry:
         )
         return cls(value, (low, high))
 
+    @classmethod
+    def percent(cls, share: Interval, decimals: int = 0) -> "Entry":
+        value, low, high = (f"{n:z.{decimals}%}" for n in (share.value, share.low, share.high))
+        return cls(value, (low, high))
+
     def marked(self, shortfall: Shortfall | None) -> "Entry":
         if shortfall is None or not self.text:
             return self

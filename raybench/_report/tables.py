@@ -31,10 +31,12 @@ def print_tables(results: Results, console: Console) -> None:
 
 def score_tables(results: Results) -> list[Table]:
     """What a prompted model used is said once, under the last table of its data set."""
-    usages, tables = [one.usage for one in transcripts(results)], []
+    usages, tables = [transcript.usage for transcript in transcripts(results)], []
     for same_data in grouped(results.curves, "dataset"):
         *others, last = map(score_table, panels(same_data))
-        notes = (usage_note(one) for one in usages if one.dataset == same_data[0].name.dataset)
+        notes = (
+            usage_note(usage) for usage in usages if usage.dataset == same_data[0].name.dataset
+        )
         tables += [*others, replace(last, notes=tuple(notes))]
         tables += [*agreement_tables(same_data), *expected_drop_tables(results, same_data)]
         tables += (found.table for found in changed_messages(results, same_data))
@@ -73,7 +75,7 @@ def expected_drop_tables(results: Results, curves: list[Curve]) -> Iterator[Tabl
 
 def is_best(curve: Curve, panel: list[Curve], level: float) -> bool:
     """Of several scores at this level, as they are printed."""
-    means = [round(mean, 3) for one in panel if (mean := one.mean(level)) is not None]
+    means = [round(mean, 3) for rival in panel if (mean := rival.mean(level)) is not None]
     own = curve.mean(level)
     return len(means) > 1 and own is not None and round(own, 3) == max(means)
 
@@ -90,7 +92,7 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
         if any(fault in own for own in shares.values())
     }
     failures = {level: faults(results, "failures") for level, results in curve.points.items()}
-    for failure in (one for one in FAILURES if any(one in own for own in failures.values())):
+    for failure in (way for way in FAILURES if any(way in own for own in failures.values())):
         name = f"{failure}, which counts as right" if failure == COPIED else failure
         rows[name] = [
             f"{own.get(failure, 0):.1%}" if curve.state(k) == "done" else ""
@@ -102,7 +104,9 @@ def aside_rows(curve: Curve, spare_columns: int = 0) -> Iterator[Row]:
     for metric in (name for name in curve.task.metrics if name in LOSSES and name != EXPECTED_DROP):
         means = [curve.mean(level, metric) for level in curve.points]
         if any(mean is not None for mean in means):
-            rows[metric.replace("_", " ")] = ["" if one is None else f"{one:z.3f}" for one in means]
+            rows[metric.replace("_", " ")] = [
+                "" if mean is None else f"{mean:z.3f}" for mean in means
+            ]
     if (floor := curve.by_level("self_agreement").get(0, 1)) < 1:
         rows["agreement with itself"] = [f"{floor:.3f}" if not k else "" for k in curve.points]
     for name, texts in rows.items():

@@ -18,13 +18,7 @@ from raybench._analysis.rewrites import Rewrites
 from raybench._analysis.setups import export_command
 from raybench._report import counts, real_messages, remarks
 from raybench._report.remarks import with_bounds
-from raybench._report.wording import (
-    defense_time,
-    finding,
-    setup,
-    treatment,
-    typos,
-)
+from raybench._report.wording import defense_time, finding, setup, typos
 from raybench._wording import listing, one_line, printable
 
 TO_LABEL = "To write out the changed answers, and label some:"
@@ -202,7 +196,7 @@ def _gaps(best: Ranking) -> Iterator[str]:
     if close:
         (model, gap), *_ = close
         sentence = f"The lead of {leader} over {model}, {with_bounds(gap)}, could be chance."
-        tied = (one.curve for one in best.standings if not one.gap or one.gap.includes_zero)
+        tied = (place.curve for place in best.standings if not place.gap or place.gap.includes_zero)
         if not any(curve.shortfall(best.level) for curve in tied):
             sentence += " Choose on speed or cost, or settle it with more test examples or seeds."
         yield sentence
@@ -259,7 +253,7 @@ def _shortfalls(group: list[Curve], leader: Curve, level: float) -> Iterator[str
     # The leader's drop and tolerance also rest on its fits at other levels.
     checked = [(curve, level) for curve in group] + [(leader, tested) for tested in leader.points]
     found = [
-        f"{curve.name.model} ({treatment(curve, at)}) {finding(shortfall)}"
+        f"{setup(curve, at)} {finding(shortfall)}"
         for curve, at in checked
         if (shortfall := curve.shortfall(at))
     ]

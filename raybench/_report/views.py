@@ -44,7 +44,7 @@ def view(results: Results, *, summary: bool, at: float | None) -> View:
     for decision in decisions(results, at):
         tables += remedy_tables(decision) if decision.level == at else ()
     return View(
-        tables, rows + [row for one in ranked for row in ranking_rows(one)], RANKING_COLUMNS
+        tables, rows + [row for ranking in ranked for row in ranking_rows(ranking)], RANKING_COLUMNS
     )
 
 

@@ -54,9 +54,9 @@ def typos(curve: Curve) -> str:
 
 
 def clean_score(curve: Curve) -> str:
-    """What a curve's score at level 0 is, seen from the fit at another level."""
+    """Where each level has its own fit, the score at level 0 is another fit's."""
     if curve.trained and curve.name.has_a_fit_for_each_level:
-        return "the score of the fit trained and tested on clean text"
+        return "its score when trained and tested on clean text"
     return "its clean score"
 
 

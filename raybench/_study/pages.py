@@ -17,7 +17,7 @@ class Pages:
 
     def save(self) -> tuple[str, str]:
         """Where the plot and the report are. They are drawn again only if the results changed."""
-        from raybench._report.plot import plot_png
+        from raybench._report.plot import curves_image
 
         store, plan = self.results.store, self.results.plan
         folder = re.sub(r"[^a-z0-9]+", "-", plan.name.lower()).strip("-")[:40]
@@ -34,7 +34,8 @@ class Pages:
             "results", [__version__, plan.key, sources, labels, command and command.from_anywhere]
         )
         if not store.has_reports(folder, source):
-            pages = {"curves.png": plot_png(self.results), "report.html": self.html().encode()}
+            image = curves_image(self.results, "png")
+            pages = {"curves.png": image, "report.html": self.html().encode()}
             store.save_reports(folder, source, pages)
         return store.locate_report(folder, "curves.png"), store.locate_report(folder, "report.html")
 

@@ -14,6 +14,14 @@ def test_the_verdict_is_for_the_level_asked_for(tmp_path):
     assert "Level 7.5 was not tested" in page.read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("name", "opening"), [("r.pdf", b"%PDF"), ("r.svg", b"<?xml"), ("r.PNG", b"\x89PNG")]
+)
+def test_the_curves_are_a_figure_of_the_kind_that_its_name_says(tmp_path, name, opening):
+    assert Workspace(tmp_path).fill().invoke(f"report -o {tmp_path / name}").exit_code == 0
+    assert (tmp_path / name).read_bytes().startswith(opening)
+
+
 def test_the_page_is_written_before_exit_1(tmp_path):
     result = Workspace(tmp_path).invoke(f"report -o {tmp_path}/report.html")
     assert result.exit_code == 1
@@ -40,6 +48,7 @@ def test_a_store_with_only_the_documented_conditions_gives_a_report(tmp_path):
     ("options", "message"),
     [
         ("-o {}/job.yaml", "would replace a file that is no page"),
+        ("-o {}/report.docx", "no kind of file that raybench writes"),
         ("-o {}", "Cannot write"),
         ("-o {}/report.html --at 50", "outside the job's levels"),
     ],

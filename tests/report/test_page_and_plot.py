@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from raybench._job import Job
 from raybench._report.charts import COLOURS
 from raybench._report.page import html_report
-from raybench._report.plot import plot_png
+from raybench._report.plot import curves_image
 from raybench._systems.encoder.heads import HEADS
 from tests.made_up_store import MadeUp, job_of
 
@@ -131,7 +131,7 @@ def test_the_same_results_give_the_same_page(tmp_path):
 
 def test_the_plot_draws_each_model_whatever_its_name(tmp_path):
     job = job_of(models=[r"$\broken{$", "_模型"], dataset="$^$")
-    pixels = imread(io.BytesIO(plot_png(MadeUp().results(job, tmp_path))))[..., :3]
+    pixels = imread(io.BytesIO(curves_image(MadeUp().results(job, tmp_path), "png")))[..., :3]
     drawn = [np.isclose(pixels, to_rgb(colour), atol=0.01).all(axis=2).sum() for colour in COLOURS]
     assert min(drawn[:2]) > 1000
     assert drawn[2] == 0

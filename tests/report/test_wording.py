@@ -20,7 +20,7 @@ def test_a_level_between_two_fits_names_neither_and_level_0_is_another_fit(tmp_p
     between = str(verdict(results, 7))
     assert "trained at level 7" not in between
     assert "its clean score" not in between
-    assert "below the score of the fit trained and tested on clean text" in between
+    assert "below its score when trained and tested on clean text" in between
 
 
 def test_a_model_does_not_lead_a_rival_that_is_missing(tmp_path):

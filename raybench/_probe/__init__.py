@@ -1,0 +1,1 @@
+"""The probe: which layers of a model recover a misspelt word."""
