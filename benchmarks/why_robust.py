@@ -9,17 +9,32 @@ The growth in tokens, and the share recovered less its control, are given beside
 """
 
 import csv
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+from scipy.stats import bootstrap, spearmanr
+
+from benchmarks.options import data_parser
 from raybench import Job
 from raybench._analysis.results import Results
+from raybench._console import out
+from raybench._noise import load_noise
+from raybench._probe.probing import probe_models
+from raybench._probe.recovery import Probe
+from raybench._report.charts import FAINT, model_styles, style_axes
+from raybench._report.plot import add_legend, add_title, as_image, new_figure
+from raybench._report.probe import FOOTNOTE, draw_layers, probe_view
+from raybench._report.terminal import show
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
+from raybench._study.exporting import export_setup
 
 LEVEL = 10
 #: Each model's learning rate is the usual one for its size. None was tuned.
 MODELS = {
-    "sentence-transformers/all-MiniLM-L6-v2": 2e-4,
     "google-bert/bert-base-uncased": 5e-5,
     "google-bert/bert-base-cased": 5e-5,
     "FacebookAI/roberta-base": 5e-5,
@@ -28,6 +43,7 @@ MODELS = {
     "distilbert/distilbert-base-cased": 1e-4,
     "distilbert/distilgpt2": 1e-4,
     "albert/albert-base-v2": 3e-5,
+    "sentence-transformers/all-MiniLM-L6-v2": 2e-4,
     "sentence-transformers/paraphrase-MiniLM-L3-v2": 2e-4,
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 2e-4,
     "google/bert_uncased_L-2_H-128_A-2": 1e-3,
@@ -55,3 +71,72 @@ def fine_tune(model: str, protocol: str, folder: Path, store: Store) -> Results:
         benchmarks=[{"dataset": dataset | files | {"limit": {"train": 1600}}, "models": [model]}],
     )
     return run_here(job, store)
+
+
+def share_kept(results: Results) -> float:
+    [curve] = results.curves
+    clean, noisy = curve.mean(0), curve.mean(LEVEL)
+    print(f"{curve.name.model}, {curve.name.protocol}: {clean:.3f} to {noisy:.3f}")
+    return noisy / clean
+
+
+def correlation(predictor: list[float], kept: list[float]) -> str:
+    """Spearman's, with the 95% interval of a bootstrap over the models."""
+
+    def rho(x: np.ndarray, y: np.ndarray) -> float:
+        return spearmanr(x, y).statistic
+
+    drawn = bootstrap((predictor, kept), rho, paired=True, method="percentile", rng=0)
+    return "{:.2f} ({:.2f} to {:.2f})".format(rho(predictor, kept), *drawn.confidence_interval)
+
+
+def report(probe: Probe, kept: list[float]) -> None:
+    best = [model.best.observed[0] for model in probe.models]
+    controls = [model.control[model.best_layer].observed[0] for model in probe.models]
+    print("Rank correlation of the share kept with")
+    print("  the share recovered:", correlation(best, kept))
+    print("  that, less its control:", correlation(np.subtract(best, controls), kept))
+    print("  the growth in tokens:", correlation([m.token_ratio for m in probe.models], kept))
+
+
+def chart(probe: Probe, kept: list[float], format: str) -> bytes:
+    """The layers of the first four models, beside what all of them keep."""
+    figure = new_figure(11.5, 4.6)
+    left, right = figure.subplots(1, 2)
+    names = [model.model.partition("/")[2] for model in probe.models]
+    add_legend(left, draw_layers(left, replace(probe, models=probe.models[:4])), names[:4])
+    for model, name, share, (colour, marker) in zip(
+        probe.models, names, kept, model_styles(names).values(), strict=True
+    ):
+        point = model.best.observed[0], share
+        right.plot(*point, color=colour if name in names[:4] else FAINT, marker=marker)
+        right.annotate(name, point, xytext=(6, -3), textcoords="offset points", fontsize=7.5)
+    style_axes(right, "share recovered in the best layer", "share of macro F1 kept")
+    right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    add_title(right, "What each keeps once fine-tuned", f"20 intents of BANKING77, level {LEVEL}")
+    return as_image(figure, FOOTNOTE, format)
+
+
+def main() -> None:
+    parser = data_parser(__doc__)
+    parser.add_argument("--store", help="keep the fits here, so that a rerun goes on")
+    parser.add_argument("-o", type=Path, default="why-robust.png", help="the chart")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, store = Path(scratch), Store(options.store or Path(scratch, "store"))
+        write_task(options.data, folder)
+        kept = [share_kept(fine_tune(model, "clean", folder, store)) for model in MODELS]
+        for protocol in "clean", "hardened":
+            share_kept(results := fine_tune(HARDENED, protocol, folder, store))
+            export_setup(results, {}, folder / protocol)
+        models = [*MODELS, str(folder / "clean"), str(folder / "hardened")]
+        probe = probe_models(folder / "train.csv", models, load_noise(), LEVEL)
+    show(probe_view(probe).tables, out)
+    pretrained = replace(probe, models=probe.models[: len(MODELS)])
+    report(pretrained, kept)
+    options.o.write_bytes(chart(pretrained, kept, options.o.suffix[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -11,8 +11,8 @@ from raybench._analysis.comparison import outcome as outcome_of
 from raybench._analysis.intervals import Interval
 from raybench._analysis.results import Results
 from raybench._job import Check
-from raybench._report.real_messages import LISTED, shortened
 from raybench._report.table import Entry, Row, Table
+from raybench._report.verdict.real_messages import LISTED, shortened
 from raybench._tasks import LOSSES
 from raybench._wording import counted, one_line
 

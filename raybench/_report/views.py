@@ -9,9 +9,11 @@ from raybench._analysis.ranking import check_reach, rank
 from raybench._analysis.results import Results
 from raybench._analysis.slices import slice_names, slices_by
 from raybench._errors import InputError, suggest
-from raybench._report.remedies import remedy_tables
-from raybench._report.slices import SLICE_COLUMNS, slice_view
-from raybench._report.summaries import (
+from raybench._report.table import Table
+from raybench._report.tables.remedies import remedy_tables
+from raybench._report.tables.scores import score_tables
+from raybench._report.tables.slices import SLICE_COLUMNS, slice_view
+from raybench._report.tables.summaries import (
     RANKING_COLUMNS,
     SUMMARY_COLUMNS,
     ranking_rows,
@@ -19,8 +21,6 @@ from raybench._report.summaries import (
     summary_rows,
     summary_table,
 )
-from raybench._report.table import Table
-from raybench._report.tables import score_tables
 
 
 @dataclass(frozen=True)

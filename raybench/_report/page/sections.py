@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize, to_hex
 
 from raybench._analysis.curves import Curve, grouped, panels
 from raybench._report.table import Entry, Row, Table, warnings
-from raybench._report.tables import level_header, score_entry, score_table
+from raybench._report.tables.scores import level_header, score_entry, score_table
 from raybench._report.wording import typos
 
 #: By the catalogue's name for the data set.

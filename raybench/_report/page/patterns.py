@@ -11,8 +11,8 @@ from raybench._analysis.patterns import changes, confidence, destinations
 from raybench._analysis.replies import faults
 from raybench._analysis.slices import slice_names, slices_by, worst_slice
 from raybench._analysis.typos import NO_LETTER
-from raybench._report.slices import slice_view
 from raybench._report.table import Entry, Row, Table
+from raybench._report.tables.slices import slice_view
 from raybench._tasks import COPIED, FAILURES
 from raybench._wording import listing
 

@@ -10,10 +10,10 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.replies import Usage, faults, transcripts
 from raybench._analysis.results import EXPECTED_DROP, Results
 from raybench._reading.reader import FAULTS
-from raybench._report.agreement import agreement_tables
-from raybench._report.real_messages import changed_messages
 from raybench._report.table import Entry, Row, Table
+from raybench._report.tables.agreement import agreement_tables
 from raybench._report.terminal import show
+from raybench._report.verdict.real_messages import changed_messages
 from raybench._report.wording import label, title
 from raybench._tasks import COPIED, FAILURES, LOSSES
 from raybench._wording import counted

@@ -11,8 +11,8 @@ from raybench._analysis.decision import Decision
 from raybench._analysis.excerpts import Excerpt, excerpt
 from raybench._analysis.results import Results
 from raybench._defenses.changes import changes
-from raybench._report.counts import right_or_wrong
 from raybench._report.table import Entry, Row, Table
+from raybench._report.verdict.counts import right_or_wrong
 from raybench._report.wording import setup
 from raybench._wording import counted
 

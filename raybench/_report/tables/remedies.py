@@ -9,7 +9,7 @@ from raybench._analysis.ranking import baseline
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import rewrites
 from raybench._report.table import Entry, Row, Table
-from raybench._report.tables import entry
+from raybench._report.tables.scores import entry
 from raybench._report.wording import interpolation_note, seeds_note, treatment, typos
 from raybench._wording import counted, one_line
 

@@ -16,8 +16,8 @@ from raybench._analysis.ranking import Ranking, baseline
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import Rewrites
 from raybench._analysis.setups import export_command
-from raybench._report import counts, real_messages, remarks
-from raybench._report.remarks import with_bounds
+from raybench._report.verdict import counts, real_messages, remarks
+from raybench._report.verdict.remarks import with_bounds
 from raybench._report.wording import defense_time, finding, setup, typos
 from raybench._wording import listing, one_line, printable
 

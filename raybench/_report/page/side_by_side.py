@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from raybench._analysis.causes import Aspect, broken_share, causes, harmful_words
 from raybench._analysis.pairs import Pair
 from raybench._analysis.patterns import destinations
-from raybench._report.patterns import ASPECTS, answers, broke, harm_entry, typos_of_kind
+from raybench._report.page.patterns import ASPECTS, answers, broke, harm_entry, typos_of_kind
 from raybench._report.table import Entry, Row, Table
 from raybench._wording import listing
 

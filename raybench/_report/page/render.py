@@ -13,19 +13,20 @@ from raybench._analysis.examples import examples_command
 from raybench._analysis.pairs import Pair
 from raybench._analysis.replies import transcripts
 from raybench._analysis.results import Results
-from raybench._report import findings, provenance, sections, wording
-from raybench._report.agreement import agreement_tables
+from raybench._report import provenance, wording
 from raybench._report.cautions import cautions, unfinished
 from raybench._report.charts import charts, model_styles
-from raybench._report.patterns import pattern_tables
-from raybench._report.real_messages import changed_messages
-from raybench._report.remedies import remedy_tables, rewrite_tables
-from raybench._report.side_by_side import side_by_side_tables
-from raybench._report.summaries import wide_table
-from raybench._report.svg import chart_svg, marker_svg, themed
+from raybench._report.page import findings, sections
+from raybench._report.page.patterns import pattern_tables
+from raybench._report.page.side_by_side import side_by_side_tables
+from raybench._report.page.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
-from raybench._report.tables import expected_drop_tables, usage_note
-from raybench._report.verdict import TO_LABEL, review_command, verdicts
+from raybench._report.tables.agreement import agreement_tables
+from raybench._report.tables.remedies import remedy_tables, rewrite_tables
+from raybench._report.tables.scores import expected_drop_tables, usage_note
+from raybench._report.tables.summaries import wide_table
+from raybench._report.verdict.advice import TO_LABEL, review_command, verdicts
+from raybench._report.verdict.real_messages import changed_messages
 from raybench._wording import counted
 
 EXAMPLES = 4
