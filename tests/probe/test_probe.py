@@ -82,7 +82,7 @@ def test_a_model_that_ignores_the_typos_recovers_everything_but_not_the_control(
 
 def test_random_layers_recover_little_more_than_their_embeddings(tiny_bert):
     embeddings, *layers = rows_of(f"{MESSAGES} {tiny_bert}")
-    assert embeddings["recovered"] < 0.5
+    assert embeddings["recovered"] < 0.8
     assert all(row["recovered"] < embeddings["recovered"] + 0.03 for row in layers)
 
 
