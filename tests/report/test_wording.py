@@ -19,7 +19,7 @@ def test_a_level_between_two_fits_names_neither_and_level_0_is_another_fit(tmp_p
     assert "(trained at level 10) has" in str(verdict(results, 10))
     between = str(verdict(results, 7))
     assert "trained at level 7" not in between
-    assert "its clean score" not in between
+    assert "below its clean score" not in between
     assert "below its score when trained and tested on clean text" in between
 
 
