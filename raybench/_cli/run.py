@@ -16,22 +16,26 @@ _DEMO = Path(__file__).parents[1] / "_demo" / "job.yaml"
 
 def run(job: JobFile, store: StoreOption = None) -> None:
     """Compute what is missing, mirror it to MLflow, and print the tables."""
-    from raybench._activity import showing_activity
-    from raybench._job import Job
-    from raybench._report.tables import print_tables
-    from raybench._report.verdict import print_verdicts
-    from raybench._store import Store
-    from raybench._study.running import run_study
-    from raybench._wording import counted
+    from raybench._study.mirror_process import MirrorProcess
 
-    pages, link = run_study(Job.from_yaml(job), opened := Store(store))
-    print_tables(pages.results, out)
-    print_verdicts(pages.results, None, err)
-    with showing_activity("Drawing the plot and the report"):
-        plot, report = pages.save()
+    # It starts first, so that its imports and ours take a core each.
+    with MirrorProcess() as mirror:
+        from raybench._activity import showing_activity
+        from raybench._job import Job
+        from raybench._report.tables import print_tables
+        from raybench._report.verdict import print_verdicts
+        from raybench._store import Store
+        from raybench._study.running import run_job
+        from raybench._wording import counted
+
+        pages = run_job(Job.from_yaml(job), opened := Store(store), mirror)
+        print_tables(pages.results, out)
+        print_verdicts(pages.results, None, err)
+        with showing_activity("Drawing the plot and the report"):
+            plot, report = pages.save()
     say(f"\nPlot:    {plot}\nReport:  {report}")
     ui = f"raybench ui --store {shlex.quote(opened.as_given if store else str(opened))}"
-    say(f"MLflow:  {link or ui}")
+    say(f"MLflow:  {mirror.link or ui}")
     if failed := {result.cell.fit for result in pages.results.unfinished}:
         plan = pages.results.plan
         say(
