@@ -80,7 +80,7 @@ def main() -> None:
     except InputError as error:
         say(f"Error: {error}", "red")
         sys.exit(2)
-    except AnswerError as error:
+    except (AnswerError, FloatingPointError) as error:
         say(f"Error: {error}", "red")
         sys.exit(1)
     except OSError as error:
