@@ -1,4 +1,4 @@
-"""The study of docs/method/why-robust.md. It takes about 20 core-minutes.
+"""The study of docs/method/why-robust.md. It takes about 15 core-minutes.
 
 python -m benchmarks.why_robust --data FOLDER [--store FOLDER] [-o CHART]
 
@@ -33,31 +33,30 @@ from raybench._study.auditing.running import run_here
 from raybench._study.exporting import export_setup
 
 LEVEL = 10
-#: Each model's learning rate is the usual one for its size. None was tuned.
+#: Each model's learning rate is a usual one for its size in so short a fit. None was tuned.
 MODELS = {
-    "google-bert/bert-base-uncased": 5e-5,
-    "google-bert/bert-base-cased": 5e-5,
-    "FacebookAI/roberta-base": 5e-5,
+    "FacebookAI/roberta-base": 1e-4,
     "distilbert/distilroberta-base": 1e-4,
+    "google-bert/bert-base-cased": 1e-4,
+    "google-bert/bert-base-uncased": 1e-4,
+    "sentence-transformers/all-MiniLM-L6-v2": 3e-4,
+    "sentence-transformers/paraphrase-MiniLM-L3-v2": 3e-4,
+    "google/bert_uncased_L-2_H-128_A-2": 2e-3,
     "distilbert/distilbert-base-uncased": 1e-4,
     "distilbert/distilbert-base-cased": 1e-4,
-    "distilbert/distilgpt2": 1e-4,
-    "albert/albert-base-v2": 3e-5,
-    "sentence-transformers/all-MiniLM-L6-v2": 2e-4,
-    "sentence-transformers/paraphrase-MiniLM-L3-v2": 2e-4,
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 2e-4,
-    "google/bert_uncased_L-2_H-128_A-2": 1e-3,
+    "distilbert/distilgpt2": 2e-4,
+    "albert/albert-base-v2": 5e-5,
 }
 HARDENED = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def write_task(data: Path, folder: Path) -> None:
-    """Every fourth intent of BANKING77, since few rows are enough to learn 20 intents well."""
+    """Every sixth intent of BANKING77, since few rows are enough to learn 13 intents well."""
     for name in "train.csv", "test.csv":
-        with open(data / "intents" / name, newline="", encoding="utf-8") as file:
+        with (data / "intents" / name).open(newline="", encoding="utf-8") as file:
             header, *rows = csv.reader(file)
-        intents = sorted({intent for _, intent in rows})[::4]
-        with open(folder / name, "w", newline="", encoding="utf-8") as file:
+        intents = sorted({intent for _, intent in rows})[::6]
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([header, *(row for row in rows if row[1] in intents)])
 
 
@@ -67,8 +66,8 @@ def fine_tune(model: str, protocol: str, folder: Path, store: Store) -> Results:
     job = Job(
         noise={"kind": "keyboard", "levels": [0, LEVEL]},
         protocols=[protocol],
-        training={"epochs": 3, "batch_size": 16, "learning_rate": MODELS[model]},
-        benchmarks=[{"dataset": dataset | files | {"limit": {"train": 1600}}, "models": [model]}],
+        training={"epochs": 2, "batch_size": 16, "learning_rate": MODELS[model]},
+        benchmarks=[{"dataset": dataset | files | {"limit": {"train": 640}}, "models": [model]}],
     )
     return run_here(job, store)
 
@@ -114,7 +113,7 @@ def chart(probe: Probe, kept: list[float], format: str) -> bytes:
     style_axes(right, "share recovered in the best layer", "share of macro F1 kept")
     right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    add_title(right, "What each keeps once fine-tuned", f"20 intents of BANKING77, level {LEVEL}")
+    add_title(right, "What each keeps once fine-tuned", f"13 intents of BANKING77, level {LEVEL}")
     return as_image(figure, FOOTNOTE, format)
 
 
