@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from raybench._data.targets.values import verbatim
+from raybench._data import values
 from raybench._errors import AnswerError
 from raybench._store import Facts, Reply
 from raybench._systems.base import Arrivals, Loaded
@@ -49,7 +49,7 @@ class TextFunction(_LoadedFunction):
         try:
             if not isinstance(value, str):
                 raise ValueError("is not a text.")
-            return {"prediction": verbatim(value), "asked": request}
+            return {"prediction": values.verbatim(value), "asked": request}
         except ValueError as error:
             raise AnswerError(
                 f"the function returned {shown(value)} for {shown_input(request)}, which {error}"

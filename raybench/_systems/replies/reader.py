@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from raybench._data.targets.values import verbatim
+from raybench._data import values
 from raybench._reading import prose
 from raybench._reading.choices import choices_by_text
 from raybench._reading.json_values import json_in, read_json
@@ -130,6 +130,6 @@ def merges(mapping: Mapping[str, str]) -> bool:
 def _as_text(value: Any) -> str:
     if not isinstance(value, str):
         is_a_number = isinstance(value, int | float)
-        value = verbatim(value) if is_a_number else json.dumps(value, ensure_ascii=False)
+        value = values.verbatim(value) if is_a_number else json.dumps(value, ensure_ascii=False)
     # JSON can hold half of a surrogate pair, which Arrow cannot.
     return str(value.encode(errors="replace").decode())

@@ -7,8 +7,7 @@ from functools import cached_property, lru_cache
 from operator import add
 from typing import Any
 
-from raybench._data import Tags
-from raybench._data.targets import values
+from raybench._data import Tags, values
 from raybench._reading.choices import ChoiceReader
 from raybench._reading.labels import LabelNames, LabelReader
 from raybench._reading.reader import Reader
