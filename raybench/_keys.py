@@ -11,6 +11,8 @@ from typing import Any
 NOT_HASHED = {"hashed": False}
 #: The metadata of a field whose own fields are hashed as if they were its parent's.
 INLINE = {"inline": True}
+#: Every request is a dict, and the test for a `Mapping` alone is slow.
+_MAPPINGS = dict, Mapping
 _JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
@@ -38,11 +40,11 @@ def request_key(request: Any) -> str:
 def _canonical(value: Any) -> Any:
     if isinstance(value, str):
         return value
-    if is_dataclass(value):
-        value = _hashed_fields(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, _MAPPINGS):
         # Leaving out None lets a later version add an optional field and keep every key.
         return {name: _canonical(item) for name, item in value.items() if item is not None}
+    if is_dataclass(value):
+        return _canonical(_hashed_fields(value))
     if isinstance(value, list | tuple):
         return [_canonical(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -62,6 +64,10 @@ def digest_files(paths: Iterable[Path]) -> str:
     """A digest of the contents of some files, whatever folder they are in."""
     total = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
+        digest = hashlib.sha256()
+        with path.open("rb", buffering=0) as file:
+            # `hashlib.file_digest` clears a large buffer for each of a function's thousand modules.
+            while block := file.read(2**18):
+                digest.update(block)
+        total.update(digest.digest())
     return total.hexdigest()

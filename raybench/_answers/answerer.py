@@ -1,7 +1,6 @@
 """Getting a system's answers: from its log, and by asking it for those that the log lacks."""
 
 import time
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from typing import Any
@@ -46,18 +45,17 @@ class Answerer:
         self.has_asked = False
         #: These are never logged, so another run tries them again.
         self._rejected: dict[str, Reply] = {}
-        self._replies = ChainMap(self.log, self._rejected)
         #: A request that the system is known to have answered.
         self._answered: Any = None
 
     def answer(self, inputs: pa.Table, report: Report = lambda done: None) -> pa.Table:
         """A row for each input."""
         keys = self.ask(each_row(inputs), report)
-        return self._ranks.by_leader(lambda: self._table(inputs, keys, self._replies))
+        return self._ranks.by_leader(lambda: self._table(inputs, keys))
 
     def rows(self, examples: Sequence[Example]) -> list[dict[str, Any]]:
         """The answers of a function that has no task."""
-        return self._read(examples, self.ask(examples, lambda done: None), self._replies)
+        return self._read(examples, self.ask(examples, lambda done: None))
 
     def ask(self, examples: Iterable[Example], report: Report) -> list[list[str]]:
         """Get the replies that the log lacks. Returns the keys of each example's requests."""
@@ -74,7 +72,7 @@ class Answerer:
         """The answers, if they can be had without asking."""
         keys, requests = self._requests(each_row(inputs))
         is_logged = all(key in self.log for key in requests)
-        return self._table(inputs, keys, self.log) if is_logged else None
+        return self._table(inputs, keys) if is_logged else None
 
     def _requests(self, examples: Iterable[Example]) -> tuple[list[list[str]], dict[str, Any]]:
         """The keys of each example's requests, and each distinct request by its key."""
@@ -88,18 +86,14 @@ class Answerer:
     def _missing(self, requests: Mapping[str, Any]) -> list[str]:
         return [key for key in requests if key not in self.log and key not in self._rejected]
 
-    def _table(
-        self, inputs: pa.Table, keys: list[list[str]], replies: Mapping[str, Reply]
-    ) -> pa.Table:
+    def _table(self, inputs: pa.Table, keys: list[list[str]]) -> pa.Table:
         assert self._task
-        rows = self._read(each_row(inputs), keys, replies)
-        return answers_table(self._task.columns.target.kind, rows)
+        return answers_table(self._task.columns.target.kind, self._read(each_row(inputs), keys))
 
-    def _read(
-        self, examples: Iterable[Example], keys: list[list[str]], replies: Mapping[str, Reply]
-    ) -> list[dict[str, Any]]:
+    def _read(self, examples: Iterable[Example], keys: list[list[str]]) -> list[dict[str, Any]]:
+        log, rejected = self.log, self._rejected
         return [
-            self._loaded.read(example, [replies[key] for key in own])
+            self._loaded.read(example, [log[key] if key in log else rejected[key] for key in own])
             for example, own in zip(examples, keys, strict=True)
         ]
 

@@ -82,9 +82,3 @@ def _say_it_is_done(plan: Plan) -> None:
         say(f"The {plan.fit_noun} is done already.")
     else:
         say(f"All {len(plan.fits)} {plan.fit_noun}s are done already.")
-
-
-def run_study(job: Job, store: Store) -> tuple[Pages, str | None]:
-    with MirrorProcess() as mirror:
-        pages = run_job(job, store, mirror)
-    return pages, mirror.link

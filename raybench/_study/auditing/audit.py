@@ -22,12 +22,12 @@ from raybench._analysis.reviews import read_reviews
 from raybench._console import say
 from raybench._engine.in_process import compute_or_raise
 from raybench._errors import AnswerError, InputError, LabelMismatch
-from raybench._job import Job
+from raybench._job import Job, folder_of
 from raybench._plan import Inputs, make_plan
 from raybench._report.tables import print_tables
 from raybench._report.verdict import TO_LABEL, unused_review_name, verdicts
 from raybench._report.views import view
-from raybench._store import Store
+from raybench._store import Pins, Purpose, Store
 from raybench._study.auditing.arguments import (
     SCRATCH_PREFIX,
     data_file,
@@ -187,8 +187,11 @@ def run_audit(model: Any, data: str, options: Options, store: Store) -> tuple[Jo
             )
         return audit_job(model, data, options, plan.own_level(dataset, noise))
 
+    # Whatever is wrong with the model is told later, once the data has proved sound.
+    [spec], pins = job.benchmarks[0].models, Pins(store, job.name, Purpose.READ)
     try:
-        outcome = drive(job, store, compute_or_raise, at_own_level)
+        with spec.loading_ahead(folder_of(job), pins):
+            outcome = drive(job, store, compute_or_raise, at_own_level)
     except LabelMismatch as error:
         raise InputError(f"{error}\n`labels` needs a job file:\n\n{job_file(job)}") from None
     if outcome.doubts:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from raybench._errors import AnswerError
 from raybench._systems.function import host
@@ -63,7 +63,7 @@ class CallInSubprocess:
         variables: Mapping[str, str] | None = None,
         watch_files: bool = True,
     ) -> None:
-        """`variables` are added to the environment of its process."""
+        """It begins to import the function, with `variables` added to its environment."""
         self._file, self._folder, self._timeout = file, folder, timeout
         # A file imports its neighbours, as it would if it were run as a script.
         beside = [str(file.parent)] if module == file.stem else []
@@ -73,9 +73,19 @@ class CallInSubprocess:
         self.files, self._watch_files = FilesUsed(folder), watch_files
         self._start()
 
+    def once_imported(self) -> Self:
+        """Call this once, before `call`."""
+        try:
+            self._ask(None, max(self._timeout, _IMPORT_SECONDS))
+        except CallFailed as failure:
+            self.close()
+            raise AnswerError(f"importing {self._file.name} {failure}.") from None
+        return self
+
     def call(self, arguments: list[Any], seconds: float | None = None) -> Any:
         if self._process.poll() is not None:
             self._start()
+            self.once_imported()
         return self._ask(arguments, min(seconds or self._timeout, self._timeout))
 
     def close(self) -> None:
@@ -98,15 +108,14 @@ class CallInSubprocess:
                 stdout=2,
                 start_new_session=True,
             )
-        try:
-            self._ask(self._target, max(self._timeout, _IMPORT_SECONDS))
-        except CallFailed as failure:
-            self.close()
-            raise AnswerError(f"importing {self._file.name} {failure}.") from None
+        with suppress(ConnectionError):  # Waiting for its reply then shows that it crashed.
+            self._connection.send(self._target)
 
-    def _ask(self, message: Any, seconds: float) -> Any:
+    def _ask(self, arguments: list[Any] | None, seconds: float) -> Any:
+        """Without arguments, it only waits for a reply."""
         try:
-            self._connection.send(message)
+            if arguments is not None:
+                self._connection.send(arguments)
             if not self._connection.poll(seconds):
                 self.close()
                 raise Hung(f"gave no answer in {seconds:g} seconds")

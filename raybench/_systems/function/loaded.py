@@ -19,6 +19,7 @@ from raybench._tasks import Example, Task, messages_of
 
 #: The scores of one reply that are logged. Thousands would make a log too large to hold in memory.
 _MOST_SCORES = 500
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 class _LoadedFunction(Loaded):
@@ -73,7 +74,7 @@ class ModelFunction(_LoadedFunction, GivesValues):
         try:
             if isinstance(value, dict) and self.reader.task.columns.target.is_categorical:
                 value = _likeliest(value)
-            return {JSON: json.dumps(value, separators=(",", ":"))}
+            return {JSON: _COMPACT.encode(value)}
         except (TypeError, RecursionError):
             raise AnswerError(
                 f"the function returned {shown(value)} for {shown_input(request)}. In "

@@ -51,7 +51,7 @@ class Registered(Function):
         target = _ADAPTER, f"{__package__}.{_ADAPTER.stem}", self.attribute, worker.scratch
         return CallInSubprocess(
             *target, self.timeout, worker.threads, variables=settings, watch_files=False
-        )
+        ).once_imported()
 
 
 class RegisteredSpec(ModelSpec):

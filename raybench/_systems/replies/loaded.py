@@ -1,7 +1,8 @@
 """What a function and a service share: a reply is a JSON value, which is logged as text."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ from raybench._tasks import Example
 #: A reply has its `JSON`. One from an older store has only the `ANSWERS` that were taken from it,
 #: each under the `reading_key` of the settings that took it.
 JSON, ANSWERS = "json", "answers"
+_REMEMBERED = 50_000
 
 
 class GivesValues(Loaded):
@@ -31,6 +33,8 @@ class GivesValues(Loaded):
         [reply] = replies
         if reply.get("fault") == REJECTED:
             return self.reader.read(reply["text"], example, REJECTED)
+        if JSON in reply and not self.reader.shape.needs_example:
+            return self._read_once(reply[JSON])
         if JSON in reply:
             return self.reader.read(_decoded(reply[JSON]), example)
         if not (kept := self._kept(reply)):
@@ -73,6 +77,11 @@ class GivesValues(Loaded):
 
     def _kept(self, reply: Reply) -> str | None:
         return next(filter(None, map(reply[ANSWERS].get, self._reading_keys)), None)
+
+    @cached_property
+    def _read_once(self) -> Callable[[str], dict[str, Any]]:
+        """A classifier gives the same few replies again and again, and levels share many texts."""
+        return lru_cache(_REMEMBERED)(lambda text: self.reader.read(_decoded(text), {}))
 
     @cached_property
     def _reading_keys(self) -> list[str]:

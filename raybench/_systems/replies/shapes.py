@@ -1,11 +1,11 @@
 """For each kind of answer: the JSON values that give one, and the reader that finds it in prose."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 from raybench._data import Tags, values
 from raybench._reading.choices import ChoiceReader
@@ -32,9 +32,13 @@ class Labels:
         self._spelt = lru_cache(maxsize=None, typed=True)(self._spell)
 
     def __call__(self, value: Any) -> str:
-        if not isinstance(value, (str, int, float)):
-            raise ValueError
-        return self._spelt(value)
+        return self.each([value])[0]
+
+    def each(self, given: Iterable[Any]) -> list[str]:
+        try:
+            return list(map(self._spelt, given))
+        except TypeError:  # A list or a dict cannot be hashed.
+            raise ValueError from None
 
     @cached_property
     def reader(self) -> LabelReader:
@@ -45,7 +49,9 @@ class Labels:
     def most_words(self) -> int:
         return max((len(label.split()) for label in self.known), default=0)
 
-    def _spell(self, value: str | float) -> str:
+    def _spell(self, value: Any) -> str:
+        if not isinstance(value, str | int | float):
+            raise ValueError
         name = values.label(value)
         if name in ("true", "false") and name not in self._names:
             digit = str(int(name == "true"))
@@ -59,22 +65,27 @@ def _number(value: Any) -> float:
     return float(value)
 
 
-def _scores(value: Any) -> list[tuple[Any, Any]] | None:
-    """Each of the system's labels with its score. None for a value that has no scores."""
+class _Scores(NamedTuple):
+    labels: Collection[Any]
+    numbers: Collection[Any]
+
+
+def _scores(value: Any) -> _Scores | None:
+    """The system's labels with their scores. None for a value that has no scores."""
     items = value if isinstance(value, list) else [value]
     for name, score in _SCORED if items else ():
-        if all(isinstance(item, dict) and {name, score} <= item.keys() for item in items):
-            pairs = [(item[name], item[score]) for item in items]
-            if not any(isinstance(label, float) for label, _ in pairs):
-                return [pair for pair in pairs if pair[0] is not None]
-    return list(value.items()) if isinstance(value, dict) else None
+        if all(isinstance(item, dict) and name in item and score in item for item in items):
+            named = [item for item in items if item[name] is not None]
+            if not any(isinstance(item[name], float) for item in named):
+                return _Scores([item[name] for item in named], [item[score] for item in named])
+    return _Scores(value.keys(), value.values()) if isinstance(value, dict) else None
 
 
 def _merged(
-    scores: list[tuple[Any, Any]], labels: Labels, combine: Callable[[float, float], float]
+    scores: _Scores, labels: Labels, combine: Callable[[float, float], float]
 ) -> dict[str, float]:
     """`labels` may give several of the system's labels one name. Only probabilities add up."""
-    names, numbers = [labels(label) for label, _ in scores], [score for _, score in scores]
+    names, numbers = labels.each(scores.labels), scores.numbers
     if not (set(map(type, numbers)) <= {int, float, bool} and math.isfinite(sum(numbers))):
         raise ValueError
     merged = dict(zip(names, map(float, numbers), strict=True))
@@ -106,7 +117,7 @@ def _as_labels(value: Any, example: Example, labels: Labels) -> Answer:
     if not isinstance(given, list):
         raise ValueError
     # This refuses a row of 0s and 1s, which says nothing of which label each is for.
-    return {"prediction": values.labels(list(map(labels, given)))}
+    return {"prediction": values.labels(labels.each(given))}
 
 
 def _as_number(value: Any, example: Example, labels: Labels) -> Answer:
@@ -119,7 +130,7 @@ def _as_number(value: Any, example: Example, labels: Labels) -> Answer:
 def _as_tags(value: Any, example: Example, labels: Labels) -> Answer:
     if not isinstance(value, list) or len(value) != len(example["tokens"]):
         raise ValueError
-    return {"prediction": [labels(tag) for tag in Tags()(map(labels, value))]}
+    return {"prediction": labels.each(Tags()(labels.each(value)))}
 
 
 def _as_choice(value: Any, example: Example, labels: Labels) -> Answer:
@@ -159,16 +170,22 @@ class AnswerShape:
     in_prose: Callable[[Example, Labels], Reader] | None = None
     #: The prediction for a reply that has no answer.
     no_answer: Callable[[Example], Any] = lambda example: ""
+    #: False where a reply has the same answer whatever its example.
+    needs_example: bool = True
 
 
 SHAPES: dict[Kind, AnswerShape] = {
     "label": AnswerShape(
-        "a label, or a dict of each label's probability", _as_label, lambda _, labels: labels.reader
+        "a label, or a dict of each label's probability",
+        _as_label,
+        lambda _, labels: labels.reader,
+        needs_example=False,
     ),
     "labels": AnswerShape(
         "a list of labels, or a dict of each label's probability",
         _as_labels,
         no_answer=lambda _: [],
+        needs_example=False,
     ),
     "number": AnswerShape("a finite number", _as_number, no_answer=lambda _: None),
     "tags": AnswerShape(
