@@ -39,7 +39,7 @@ def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
         for key, task in wanted.items()
         if fit and (prediction := store.prediction(fit, key))
     }
-    cause, results = failure["cause"] if failure else None, []
+    cause, results = on_node(failure["cause"], failure.get("node")) if failure else None, []
     for cell in cells:
         if cell.prediction in found:
             prediction, built_in = found[cell.prediction]
@@ -49,6 +49,10 @@ def read_fit(store: Store, cells: list[Cell]) -> list[Result]:
         else:
             results.append(Result(cell, fit, failure=cause))
     return results
+
+
+def on_node(cause: str, node: str | None) -> str:
+    return f"on {node}: {cause}" if node else cause
 
 
 def _with_own(store: Store, cell: Cell, prediction: Attempt, score: Attempt) -> Attempt:

@@ -16,6 +16,7 @@ from raybench._analysis.comparing import Comparisons
 from raybench._analysis.comparison import Comparison
 from raybench._analysis.curves import Curve, CurveName
 from raybench._analysis.intervals import Interval
+from raybench._analysis.recipes import choice_of
 from raybench._analysis.shortfalls import Shortfalls
 from raybench._job import PROTOCOLS, REAL
 from raybench._plan import Cell, Plan
@@ -33,6 +34,7 @@ _CONDITIONS = ("n", "realised_level", "token_ratio", "truncated_share")
 _FAULTS = {f"{fault.replace(' ', '_')}_share": fault for fault in FAULTS}
 _REPLIES = ("unusable_share", "prompt_tokens", "reply_tokens", *_FAULTS)
 _SEARCH = ("broken_share", "edits_to_break", "queries_to_break")
+_RECIPE = ("learning_rate", "epochs", "batch_size", "at_edge")
 #: The columns that `Results.rows` always has.
 COLUMNS = (*IDENTITY, "metric", "value", *_CONDITIONS)
 
@@ -137,11 +139,12 @@ class Results:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Only a job with a prompted model has the columns about replies, and so with a search."""
+        """Those about replies, worst cases and chosen recipes are there only if the job has any."""
         records = (result.prediction.record for result in self.all if result.prediction)
-        replies = _REPLIES if any("prompt" in one for one in records) else ()
+        replies = _REPLIES if any("prompt" in record for record in records) else ()
         search = _SEARCH if any(map(self.plan.is_searched, self.plan.cells)) else ()
-        return (*COLUMNS, *replies, *search)
+        recipe = _RECIPE if any(fit.tuning for fit in self.plan.fits.values()) else ()
+        return (*COLUMNS, *replies, *search, *recipe)
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each finished cell and metric."""
@@ -157,12 +160,18 @@ class Results:
             | {"metric": metric, "value": value}
             | {name: result.prediction.record[name] for name in _CONDITIONS}
             | {name: _figure(result.prediction.record, name) for name in more}
+            | (self._recipe(result) if "at_edge" in more else {})
             for result in self.all
             if result.score and result.prediction
             # Typed text has a clean point only to measure its loss from.
             if result.cell.noise != REAL or result.cell.test_level
             for metric, value in (metrics_of(result) | expected.get(result.cell, {})).items()
         ]
+
+    def _recipe(self, result: Result) -> dict[str, Any]:
+        """Empty for a fit that had nothing to choose."""
+        choice = choice_of(self.plan, result)
+        return choice.recipe | {"at_edge": bool(choice.edges)} if choice else {}
 
 
 def metrics_of(result: Result) -> dict[str, float | None]:

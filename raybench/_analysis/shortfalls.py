@@ -1,5 +1,6 @@
 """Systems that do little better than a constant prediction, which never reads the text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -16,6 +17,8 @@ LOW_SCORE, HIGH_SCORE = 0.2, 0.9
 CHANCE_SCORE = 0.1
 #: A fit whose loss ends above this share of a constant's barely learned.
 HIGH_LOSS = 0.85
+#: One that barely learned, though its loss ends under this share, has overfitted.
+LOW_LOSS = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Shortfall:
     constant: BestConstant
     #: The training loss at the end, if it was near the constant's.
     high_loss: float | None = None
+    #: The same, if it was near 0.
+    low_loss: float | None = None
 
 
 class Shortfalls:
@@ -57,17 +62,19 @@ class Shortfalls:
             return None
         trained = self._plan.fits[done[0].cell.fit].train is not None
         # A low score on noisier text than it was trained on is what typos cost, and no fault.
-        random = (one for one in done if not self._plan.is_searched(one.cell))
+        random = (result for result in done if not self._plan.is_searched(result.cell))
         fair = [result for result in random if _is_fair_test(result, trained)]
         best = max(fair or done, key=lambda result: _score(result, constant))
         gain = _score(best, constant) - constant.score
         room = max(best.task.good_score - constant.score, 0)
 
-        loss = _final_loss(best)
+        loss = final_loss(best.fit.record["losses"] if best.fit else ())
         if loss and constant.loss and loss > HIGH_LOSS * constant.loss and gain < HIGH_SCORE * room:
             return Shortfall(best, trained, constant, loss)
         if fair and gain <= (LOW_SCORE if trained else CHANCE_SCORE) * room:
-            return Shortfall(best, trained, constant)
+            # Where a constant's loss is unknown, as for spans and summaries, it is well over 1.
+            is_low = loss is not None and loss < LOW_LOSS * (constant.loss or 1)
+            return Shortfall(best, trained, constant, low_loss=loss if is_low else None)
         return None
 
     def _constant(self, result: Result) -> BestConstant | None:
@@ -93,7 +100,6 @@ def _score(result: Result, constant: BestConstant) -> float:
     return constant.score if result.value is None else result.value
 
 
-def _final_loss(result: Result) -> float | None:
+def final_loss(losses: Sequence[float]) -> float | None:
     """The mean over the last fifth of the steps, since one batch's loss is noisy."""
-    losses = result.fit.record.get("losses") if result.fit else None
     return fmean(losses[-max(len(losses) // 5, 1) :]) if losses else None

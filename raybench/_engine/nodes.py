@@ -1,21 +1,15 @@
 """The nodes that the cluster has, or can start."""
 
-import os
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
-import psutil
 import ray
-import yaml
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raybench._engine.placement import Nodes, Placement
-from raybench._engine.ray_internals import HEAD_NODE, kuberay_config
+from raybench._engine.ray_internals import HEAD_NODE, autoscaling_config
 
 T = TypeVar("T")
-_OPTION = "--autoscaling-config="
 
 
 def at_its_largest(may_start: list[Nodes]) -> list[Nodes]:
@@ -66,7 +60,7 @@ def _totals(cluster: list[Nodes]) -> tuple[float, float]:
 
 def node_types() -> list[Nodes]:
     """Those that an autoscaler may start, at their greatest count. Ray has no call for this."""
-    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001})(_config)
+    on_head = ray.remote(num_cpus=0, resources={HEAD_NODE: 0.001})(autoscaling_config)
     config = ray.get(on_head.remote(ray.get_runtime_context().get_session_name()))
     most, found = config.get("max_workers", 2), []
     for name, kind in config.get("available_node_types", {}).items():
@@ -74,18 +68,3 @@ def node_types() -> list[Nodes]:
         workers = min(kind.get("max_workers", 0 if is_head else most), most)
         found.append(Nodes.offering(kind.get("resources", {}), workers + is_head))
     return [nodes for nodes in found if nodes.count]
-
-
-def _config(session: str) -> Any:
-    """What the autoscaler itself reads: a file under `ray up`, a RayCluster under KubeRay."""
-    for process in psutil.process_iter(["cmdline"]):
-        words = process.info["cmdline"] or ()
-        paths = [word.removeprefix(_OPTION) for word in words if word.startswith(_OPTION)]
-        if paths and any(session in word for word in words):
-            return yaml.safe_load(Path(process.cwd(), Path(paths[0]).expanduser()).read_text())
-    name, namespace = map(os.environ.get, ("RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE"))
-    if name and namespace:
-        # Only the head of a cluster that scales has the right to read it.
-        with suppress(OSError):
-            return kuberay_config(name, namespace)
-    return {}

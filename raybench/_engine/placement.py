@@ -67,10 +67,17 @@ def placements(plan: Plan, resources: Resources, cluster: list[Nodes]) -> dict[N
         Needs.CORE: Resources(gpus_per_worker=0),
     }
     needs = Counter(fit.needs for fit in plan.fits.values())
-    sizes = [fit.system.about.size for fit in plan.fits.values() if fit.needs in asked]
+    sizes = [
+        fit.system.about.size
+        for fit in plan.fits.values()
+        if fit.needs in asked
+        for _ in (fit.tuning.recipes if fit.tuning else [None])
+    ]
     # A trial that only waits holds no core, so all such trials run at once.
     waiting = Placement(workers=1, threads=0, gpus=0, trials=needs[Needs.CONNECTION])
-    return {one: place(sizes, asked[one], cluster) if one in asked else waiting for one in needs}
+    return {
+        need: place(sizes, asked[need], cluster) if need in asked else waiting for need in needs
+    }
 
 
 def place(sizes: Sequence[int], resources: Resources, cluster: list[Nodes]) -> Placement:

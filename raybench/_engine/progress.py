@@ -19,7 +19,8 @@ class Progress:
         self._total, self._on_end = counted(len(plan.fits), plan.fit_noun), on_end
         self._done_before = len(plan.fits) - len(trials)
         self._costs = {trial.key: trial.cost for trial in trials}
-        self._shares = dict.fromkeys(self._costs, 0.0)
+        #: The work that is done of each fit, by the name of its trial. A search has several.
+        self._work: dict[str, dict[str, float]] = {key: {} for key in self._costs}
         self._ended: set[str] = set()
         self.failed: set[str] = set()
         #: When the first trial reported, and how much was done by then.
@@ -27,7 +28,7 @@ class Progress:
         say(f"{len(trials)} of {self._total} to do.")
 
     def advanced(self, trial: Trial, done: float) -> None:
-        self._shares[trial.key] = done
+        self._work[trial.key][trial.name] = done * trial.cost
         self._first = self._first or (time.monotonic(), self._share())
         advance(self._status(), self._share())
 
@@ -55,7 +56,7 @@ class Progress:
         return None
 
     def _share(self) -> float:
-        done = sum(cost * self._shares[key] for key, cost in self._costs.items())
+        done = sum(min(sum(self._work[key].values()), cost) for key, cost in self._costs.items())
         return done / (sum(self._costs.values()) or 1)
 
     def _status(self) -> str:

@@ -5,11 +5,13 @@ pyproject.toml holds Ray to one minor version, and tests/engine/test_ray_interna
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import psutil
+import yaml
 from ray._common.utils import get_system_memory
 from ray._private import accelerators, ray_constants, utils
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
@@ -108,6 +110,34 @@ def keeping_aws_keys_here() -> Iterator[None]:
 
 
 @contextmanager
+def keeping_idle_workers(more_will_come: Callable[[], bool]) -> Iterator[None]:
+    """While no trial waits, Tune ends all idle workers but one. A new one is slow to start."""
+    from ray.tune.execution import tune_controller
+    from ray.tune.utils.object_cache import _ObjectCache
+
+    class Cache(_ObjectCache[Any, Any]):
+        def _keeps_all(self) -> bool:
+            return not self.total_max_objects and more_will_come()
+
+        def cache_object(self, key: Any, obj: Any) -> bool:
+            room = self.num_cached_objects + 1 if self._keeps_all() else 0
+            self.increase_max(key, room)
+            is_cached: bool = super().cache_object(key, obj)
+            self.decrease_max(key, room)
+            return is_cached
+
+        def flush_cached_objects(self, force_all: bool = False) -> Iterator[Any]:
+            if force_all or not self._keeps_all():
+                yield from super().flush_cached_objects(force_all)
+
+    tune_controller._ObjectCache = Cache
+    try:
+        yield
+    finally:
+        tune_controller._ObjectCache = _ObjectCache
+
+
+@contextmanager
 def choosing_the_rendezvous(choose: Callable[[], tuple[str, int]]) -> Iterator[None]:
     """Ray Train runs `choose` in a trial's first worker, for the address that the others join."""
     from ray.train.torch import config
@@ -141,8 +171,19 @@ def train_error() -> type[Exception]:
     return RayTrainError
 
 
-def kuberay_config(name: str, namespace: str) -> Any:
-    """What KubeRay's autoscaler reads, which it makes from the RayCluster."""
-    from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
+def autoscaling_config(session: str) -> Any:
+    """What the autoscaler itself reads: a file under `ray up`, a RayCluster under KubeRay."""
+    option = "--autoscaling-config="
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or ()
+        paths = [word.removeprefix(option) for word in words if word.startswith(option)]
+        if paths and any(session in word for word in words):
+            return yaml.safe_load(Path(process.cwd(), Path(paths[0]).expanduser()).read_text())
+    name, namespace = map(os.environ.get, ("RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE"))
+    if name and namespace:
+        from ray.autoscaler._private.kuberay.autoscaling_config import AutoscalingConfigProducer
 
-    return AutoscalingConfigProducer(name, namespace)()
+        # Only the head of a cluster that scales has the right to read it.
+        with suppress(OSError):
+            return AutoscalingConfigProducer(name, namespace)()
+    return {}

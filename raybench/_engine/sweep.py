@@ -11,6 +11,7 @@ from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.search import Searcher
 from ray.tune.stopper import NoopStopper
 
+from raybench._analysis.cells import on_node
 from raybench._console import warn
 from raybench._engine import nodes
 from raybench._engine.context import SweepContext
@@ -20,13 +21,16 @@ from raybench._engine.quiet import quiet
 from raybench._engine.ray_internals import (
     actor_of,
     keeping_aws_keys_here,
+    keeping_idle_workers,
     last_error,
     retrying_when_out_of_memory,
 )
+from raybench._engine.searches import Searches
 from raybench._engine.trainable import trainable
 from raybench._engine.trial_queue import AVOIDED_SECONDS, AfterFailure, TrialQueue
 from raybench._environment import variables
 from raybench._errors import InputError
+from raybench._job.job import MAX_CANDIDATES
 from raybench._plan import Trial
 from raybench._signals import restoring, watch_for_ctrl_c
 from raybench._store import is_full
@@ -40,8 +44,10 @@ def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> Non
     """Run the trials in the order given. One that fails is recorded, and the others go on."""
     by_key = {trial.key: trial for trial in trials}
     bundles = {trial.key: _bundle(trial, context) for trial in trials}
-    queue = TrialQueue(trials, context, lambda trial: nodes.places(context.placement(trial)))
-    relay = _Relay(by_key, queue, context, progress)
+    searches = Searches(by_key, context.store)
+    first = [ready for key in by_key for ready in searches.ready(key)]
+    queue = TrialQueue(first, context, lambda trial: nodes.places(context.placement(trial)))
+    relay = _Relay(searches, queue, context, progress)
 
     def resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
         selectors = [nodes.away_from(config["avoid"])] if config["avoid"] else None
@@ -65,7 +71,7 @@ def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> Non
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
         # The queue limits them. Tune would ask the autoscaler for one worker at a time.
-        TUNE_MAX_PENDING_TRIALS_PG=str(len(trials) + 1),
+        TUNE_MAX_PENDING_TRIALS_PG=str(MAX_CANDIDATES * len(trials) + 1),
     )
     # Tune leaves its own handler for Ctrl-C in place when it ends.
     with (
@@ -74,6 +80,7 @@ def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> Non
         restoring(signal.SIGINT),
         retrying_when_out_of_memory(),
         keeping_aws_keys_here(),
+        keeping_idle_workers(searches.awaits_a_rung),
     ):
         tuner.fit()
     if relay.fatal:
@@ -102,7 +109,9 @@ class _Feeder(Searcher):
 
     def suggest(self, trial_id: str) -> Any:
         if taken := self._queue.take():
-            return {"fit": taken[0].key, "avoid": taken[1]}
+            trial, avoid = taken
+            leg = trial.leg and list(trial.leg)
+            return {"name": trial.name, "fit": trial.key, "leg": leg, "avoid": avoid}
         return Searcher.FINISHED if self._queue.is_finished else None
 
     def on_trial_complete(self, *_: Any, **__: Any) -> None:
@@ -116,10 +125,10 @@ class _Relay(TrialProgressCallback):
     """
 
     def __init__(
-        self, trials: dict[str, Trial], queue: TrialQueue, context: SweepContext, progress: Progress
+        self, searches: Searches, queue: TrialQueue, context: SweepContext, progress: Progress
     ) -> None:
-        self.unfinished, self._queue, self._context = dict(trials), queue, context
-        self._progress = progress
+        self._searches, self._queue, self._context = searches, queue, context
+        self.unfinished, self._progress = dict(searches.trials), progress
         #: The cause of a failure that every other trial would meet too.
         self.fatal: str | None = None
         self._interrupted: threading.Event | None = None
@@ -143,10 +152,10 @@ class _Relay(TrialProgressCallback):
                 ray.kill(actor)
 
     def on_trial_start(self, trial: Any, **_: Any) -> None:
-        self._queue.started(self.unfinished[trial.config["fit"]])
+        self._queue.started(self._queue.named(trial.config["name"]))
 
     def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
-        ours = self.unfinished[trial.config["fit"]]
+        ours = self._queue.named(trial.config["name"])
         if "fault" in result:
             self._faults[trial.trial_id] = Fault(**result["fault"])
         elif "progress" in result:
@@ -164,13 +173,13 @@ class _Relay(TrialProgressCallback):
     def _end(self, tuned: Any, fault: Fault | None) -> None:
         if self.fatal or (self._interrupted and self._interrupted.is_set() and fault):
             return
-        trial = self.unfinished[tuned.config["fit"]]
+        trial = self._queue.named(tuned.config["name"])
         if fault is None:
             self._queue.finished(trial)
-            self._progress.ended(self.unfinished.pop(trial.key), None)
+            self._close(trial, None)
             return
-        is_named = fault.host and not self._context.is_embedded
-        cause = f"on {fault.host}: {fault.cause}" if is_named else fault.cause
+        host = None if self._context.is_embedded else fault.host
+        cause = on_node(fault.cause, host)
         match self._queue.failed(trial, fault):
             case AfterFailure.TRIED_ELSEWHERE:
                 self._warn_of_node(trial, fault)
@@ -179,10 +188,19 @@ class _Relay(TrialProgressCallback):
             case AfterFailure.FATAL:
                 self.fatal = cause
             case AfterFailure.FAILED:
-                # The store may be the very thing that failed.
-                with suppress(OSError):
-                    self._context.store.save_failure(trial.key, cause, fault.traceback)
-                self._progress.ended(self.unfinished.pop(trial.key), cause)
+                # A leg is left to its fit's trial. The store may be the very thing that failed.
+                if not trial.leg:
+                    with suppress(OSError):
+                        store = self._context.store
+                        store.save_failure(trial.key, fault.cause, fault.traceback, host)
+                self._close(trial, cause)
+
+    def _close(self, trial: Trial, cause: str | None) -> None:
+        if trial.leg:
+            self._progress.advanced(trial, 1)
+            self._queue.add(self._searches.after(trial))
+        else:
+            self._progress.ended(self.unfinished.pop(trial.key), cause)
 
     def _warn_of_node(self, trial: Trial, fault: Fault) -> None:
         what = "work" if fault.blame == "node" else f"trial of {trial.model}"

@@ -18,7 +18,7 @@ from raybench._engine.failures import BadNode, Failed, Fault, fault_here
 from raybench._engine.nodes import away_from
 from raybench._engine.preflight import require_gpu, require_store, version_check
 from raybench._engine.progress import Remark
-from raybench._plan import Trial
+from raybench._plan import Leg, Trial
 from raybench._systems.worker import Ranks, Worker
 from raybench._trials.runner import run_trial
 from raybench._trials.supervisor import Supervisor
@@ -49,6 +49,8 @@ def trainable(trials: Mapping[str, Trial], context: SweepContext) -> Callable[[A
 def run_attempt(config: dict[str, Any], trials: Mapping[str, Trial], context: SweepContext) -> None:
     """A fault is reported. It is raised too if the worker is suspect, since Tune then ends that."""
     trial = trials[config["fit"]]
+    if config["leg"]:
+        trial = trial.for_leg(Leg(*config["leg"]))
     try:
         with _as_faults(context):
             if context.placement(trial).workers > 1:

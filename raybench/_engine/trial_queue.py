@@ -48,11 +48,13 @@ class TrialQueue:
         able_nodes: Callable[[Trial], Collection[str]],
     ) -> None:
         """`able_nodes` gives each living node's id, once for each such worker that it holds."""
-        self._waiting, self._context, self._able_nodes = list(trials), context, able_nodes
-        self._attempts = {trial.key: _Attempts() for trial in self._waiting}
+        self._context, self._able_nodes = context, able_nodes
+        self._waiting: list[Trial] = []
+        self._attempts: dict[str, _Attempts] = {}
         #: The trials that Tune has, and whether each has a worker yet.
         self._has_started: dict[str, bool] = {}
-        self._trials = {trial.key: trial for trial in self._waiting}
+        self._trials: dict[str, Trial] = {}
+        self.add(list(trials))
         #: Until when a node is avoided: by the trials of one model's source, or with None by all.
         self._avoided: dict[tuple[str, str | None], float] = {}
         for node in context.bad_nodes:
@@ -62,6 +64,15 @@ class TrialQueue:
     def is_finished(self) -> bool:
         return not (self._waiting or self._has_started)
 
+    def add(self, trials: list[Trial]) -> None:
+        """They go first, so that a search which has begun soon frees its checkpoints."""
+        self._waiting[:0] = trials
+        self._trials |= {trial.name: trial for trial in trials}
+        self._attempts |= {trial.name: _Attempts() for trial in trials}
+
+    def named(self, name: str) -> Trial:
+        return self._trials[name]
+
     def take(self) -> tuple[Trial, list[str]] | None:
         """The next trial and the nodes that it avoids, or None if enough are waiting for workers.
 
@@ -69,15 +80,15 @@ class TrialQueue:
         """
         placement = self._context.placement
         queued = Counter(
-            self._trials[key].fit.needs
-            for key, has_started in self._has_started.items()
+            self._trials[name].fit.needs
+            for name, has_started in self._has_started.items()
             # A trial with several workers starts before it has them.
-            if not has_started or placement(self._trials[key]).workers > 1
+            if not has_started or placement(self._trials[name]).workers > 1
         )
         for at, trial in enumerate(self._waiting):
             if queued[trial.fit.needs] < placement(trial).trials:
                 del self._waiting[at]
-                self._has_started[trial.key] = self._attempts[trial.key].has_reported = False
+                self._has_started[trial.name] = self._attempts[trial.name].has_reported = False
                 return trial, self.avoided_by(trial)
         return None
 
@@ -85,16 +96,16 @@ class TrialQueue:
         return self._avoided_for(None, trial.fit.system.about.source)
 
     def started(self, trial: Trial) -> None:
-        self._has_started[trial.key] = True
+        self._has_started[trial.name] = True
 
     def advanced(self, trial: Trial, done: float) -> None:
-        attempts = self._attempts[trial.key]
+        attempts = self._attempts[trial.name]
         attempts.has_reported = True
         if done > attempts.furthest + _FURTHER:
             attempts.furthest, attempts.retries = done, 0
 
     def finished(self, trial: Trial) -> None:
-        del self._has_started[trial.key]
+        del self._has_started[trial.name]
 
     def failed(self, trial: Trial, fault: Fault) -> AfterFailure:
         outcome = self._outcome(trial, fault)
@@ -104,7 +115,7 @@ class TrialQueue:
         return outcome
 
     def _outcome(self, trial: Trial, fault: Fault) -> AfterFailure:
-        attempts, source = self._attempts[trial.key], trial.fit.system.about.source
+        attempts, source = self._attempts[trial.name], trial.fit.system.about.source
         if fault.blame == "store":
             return AfterFailure.FATAL
         if fault.node and fault.blame == "node":

@@ -6,8 +6,9 @@ from typing import Any
 from raybench._data import Source
 from raybench._errors import InputError
 from raybench._job.datasets import DatasetSpec
-from raybench._job.job import Job, folder_of
+from raybench._job.job import Job, folder_of, training_of
 from raybench._job.protocols import CLEAN, PROTOCOLS
+from raybench._job.sections import Benchmark
 from raybench._systems.base import ModelSpec
 from raybench._tasks import TASKS, Task
 
@@ -17,10 +18,16 @@ class ModelEntry:
     """A model on one data set."""
 
     spec: ModelSpec
-    #: The `training` keys that the catalogue, the job, the benchmark and the model set.
+    #: The `training` keys that the catalogue, the job, the benchmark and the model set: those
+    #: with one value, and those with several to choose from.
     training: dict[str, Any]
+    choices: dict[str, list[Any]]
     #: Those of the job's protocols that it can follow. Any other becomes `clean`.
     protocols: tuple[str, ...] = field(compare=False)
+
+    @property
+    def is_hardened(self) -> bool:
+        return any(PROTOCOLS[name].hardens for name in self.protocols)
 
 
 @dataclass(frozen=True)
@@ -37,25 +44,24 @@ def comparisons(job: Job) -> list[Comparison]:
     found: dict[str, tuple[DatasetSpec, list[ModelEntry]]] = {}
     for benchmark in job.benchmarks:
         dataset = benchmark.dataset
-        training = {
-            **(dataset.named.training if dataset.named else {}),
-            **job.training.model_dump(exclude_none=True),
-            **benchmark.training.model_dump(exclude_none=True),
-        }
         _, models = found.setdefault(dataset.name, (dataset, []))
-        models += (
-            ModelEntry(model, training | _own_training(model), _protocols(job, dataset, model))
-            for model in benchmark.models
-        )
+        models += (_entry(job, benchmark, model) for model in benchmark.models)
     return [
         Comparison(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))
         for spec, models in found.values()
     ]
 
 
-def _own_training(model: ModelSpec) -> dict[str, Any]:
-    own: dict[str, Any] = model.model_dump(exclude_none=True).get("training", {})
-    return own
+def _entry(job: Job, benchmark: Benchmark, model: ModelSpec) -> ModelEntry:
+    given = training_of(job, benchmark, model)
+    catalogued = dict(benchmark.dataset.named.training) if benchmark.dataset.named else {}
+    if "lora" in given:
+        # The catalogue's rates suit full fine-tuning.
+        catalogued.pop("learning_rate", None)
+    training = catalogued | given
+    choices = {key: value for key, value in training.items() if isinstance(value, list)}
+    fixed = {key: value for key, value in training.items() if key not in choices}
+    return ModelEntry(model, fixed, choices, _protocols(job, benchmark.dataset, model))
 
 
 def _protocols(job: Job, dataset: DatasetSpec, model: ModelSpec) -> tuple[str, ...]:
@@ -79,6 +85,7 @@ def _source(job: Job, spec: DatasetSpec, models: list[ModelEntry]) -> Source:
     learns_words = any(defense.learns_from_text for defense in job.defenses)
     # Where there is a corpus, the spell-checker learns its words from that.
     learns_words = learns_words and not spec.corpus
-    hardens = any(PROTOCOLS[name].hardens for model in models for name in model.protocols)
+    hardens = any(model.is_hardened for model in models)
     with_train = bool(readers) or hardens or (spec.has_train and learns_words)
-    return spec.source(folder_of(job), with_train=with_train)
+    tunes = any(model.choices and (model.spec.finetune or model.is_hardened) for model in models)
+    return spec.source(folder_of(job), with_train=with_train, with_validation=tunes)

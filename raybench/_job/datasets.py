@@ -69,6 +69,8 @@ class DatasetSpec(Section):
     `multiple_choice`, `generation`, `structured` or `retrieval`."""
     train: Name | None = None
     """The training file, relative to the job file or as a URI. Given alone, it is split 80/20."""
+    validation: Name | None = None
+    """The file that a list in `training` is chosen on. By default, a tenth of `train`."""
     test: Name | None = None
     """The test file. For `retrieval`, the queries."""
     corpus: Name | None = None
@@ -135,7 +137,7 @@ class DatasetSpec(Section):
     def has_train(self) -> bool:
         return bool(self.train if self.train or self.test else self.splits.train)
 
-    def source(self, folder: Path, *, with_train: bool) -> Source:
+    def source(self, folder: Path, *, with_train: bool, with_validation: bool = False) -> Source:
         """What to read, for a job that lies in `folder`."""
         hub, config, revision, test_split = self.hub, self.config, self.revision, self.splits.test
         if hub and locate(folder, hub).is_dir():
@@ -144,10 +146,12 @@ class DatasetSpec(Section):
             config, test_split = config or self.named.config, test_split or self.named.test_split
             if not hub:
                 hub, revision = self.named.hub, revision or self.named.revision
+        validation = self.validation if with_validation else None
         return Source(
             name=self.name,
             shape=TASKS[self.task_name].columns,
             train=locate(folder, self.train) if self.train else None,
+            validation=locate(folder, validation) if validation else None,
             test=locate(folder, self.test) if self.test else None,
             corpus=locate(folder, self.corpus) if self.corpus else None,
             qrels=locate(folder, self.qrels) if self.qrels else None,
@@ -170,6 +174,7 @@ class DatasetSpec(Section):
             unlabelled=self.unlabelled,
             fallback=self.fallback,
             with_train=with_train,
+            with_validation=with_validation,
         )
 
     def _answers(self, folder: Path) -> Path | None:
@@ -234,6 +239,8 @@ class DatasetSpec(Section):
             raise InputError("retrieval reads files only. Give the queries as `test`.")
         if not shape.has_corpus and (self.corpus or self.qrels):
             raise InputError("`corpus` and `qrels` are for `task: retrieval`. Remove them.")
+        if shape.has_corpus and self.validation:
+            raise InputError("retrieval holds out some of its training texts. Remove `validation`.")
         if self.fallback and not task.has_one_label:
             raise InputError("`fallback` is for `task: classification`. Remove it.")
         if self.extract and not task.has_free_answers:

@@ -1,5 +1,6 @@
 """The job, and the rules that span its sections."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,11 +15,13 @@ from raybench._job.noises import NoiseSpec, named_noises
 from raybench._job.protocols import PROTOCOLS
 from raybench._job.sections import Benchmark, Check, ProtocolName, Resources
 from raybench._schema import Distinct, Name, Section, Several, explain
+from raybench._systems.base import ModelSpec
 from raybench._systems.training_spec import TrainingSpec
 from raybench._tasks import TASKS
 
 MAX_FITS = 10_000
 MAX_CELLS = 100_000
+MAX_CANDIDATES = 64
 
 
 class Job(Section):
@@ -91,6 +94,19 @@ class Job(Section):
         return self
 
     @model_validator(mode="after")
+    def _has_few_candidates(self) -> Self:
+        for benchmark in self.benchmarks:
+            for model in benchmark.models:
+                values = training_of(self, benchmark, model).values()
+                count = math.prod(len(value) for value in values if isinstance(value, list))
+                if count > MAX_CANDIDATES:
+                    raise InputError(
+                        f"training: the lists give {model.name!r} {count:,} recipes to choose "
+                        f"from, and the limit is {MAX_CANDIDATES}. Shorten them."
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _can_be_searched(self) -> Self:
         able = [name for name, task in TASKS.items() if task.can_be_searched]
         for dataset in (benchmark.dataset for benchmark in self.benchmarks):
@@ -132,6 +148,12 @@ class Job(Section):
         if len(set(names)) < len(names):
             raise InputError("defenses: two have the same name. Give each its own `name`.")
         return self
+
+
+def training_of(job: Job, benchmark: Benchmark, model: ModelSpec) -> dict[str, Any]:
+    """The `training` keys that are given for a model. Only a pretrained one has its own."""
+    sections = job.training, benchmark.training, getattr(model, "training", TrainingSpec())
+    return {key: value for section in sections for key, value in section if value is not None}
 
 
 def folder_of(job: Job) -> Path:

@@ -5,3 +5,4 @@ from raybench._plan.expand import Inputs, make_plan
 from raybench._plan.plan import Cell, Fit, Plan, Shard
 from raybench._plan.saving import editions_in, from_json, to_json
 from raybench._plan.trials import Trial, make_trial
+from raybench._plan.tuning import Leg, Tuning

@@ -20,8 +20,10 @@ def curve_key(plan: Plan, cells: Sequence[Cell]) -> str:
     training_follows_level = PROTOCOLS[cell.protocol].tests_own_level
     train_typos = train.typos if train and not training_follows_level else None
     identity = {
-        "fit": replace(fit, train=None, seed=None),
+        "fit": replace(fit, train=None, seed=None, tuning=None),
         "train": train and _without_typos(train),
+        "tuning": fit.tuning and replace(fit.tuning, validation=""),
+        "validation": fit.tuning and _without_typos(plan.shards[fit.tuning.validation]),
         "train_levels": train_typos and train_typos.levels,
         "prediction": replace(prediction, shard=""),
         "test": _without_typos(plan.shards[prediction.shard]),

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from raybench._attack import SEARCH_VERSION
 from raybench._data import Dataset
+from raybench._data.ingestion.holdout import held_out
 from raybench._defenses.base import Defense
 from raybench._defenses.spec import NO_DEFENSE
 from raybench._errors import InputError, suggest
@@ -25,12 +26,14 @@ from raybench._job import (
 )
 from raybench._keys import Unresolved, make_key
 from raybench._plan.plan import Cell, Fit, Hardening, Plan, Prediction, Search, Shard, Typos
+from raybench._plan.tuning import TUNING_VERSION, Tuning
 from raybench._schema import is_uri
 from raybench._secrets import redact
-from raybench._systems.abilities import Trainable
+from raybench._systems.abilities import Trainable, with_recipe
 from raybench._systems.base import Changeable, System, answer_options
 from raybench._systems.pretrained.catalogue import model_name
 from raybench._tasks import Scoring
+from raybench._training.recipe import Recipe
 
 Part = TypeVar("Part", Shard, Fit, Prediction)
 #: Stands for the level of typed examples that have not been read, and so have no result.
@@ -128,6 +131,7 @@ class _Expansion:
         self._plan, self._job, self._inputs = plan, job, inputs
         self._comparison, self._model, self._task = comparison, model.spec, comparison.task
         self._name, self._protocols = comparison.spec.name, model.protocols
+        self._choices = model.choices
         self._system = inputs.systems[self._name, model.spec.name]
         self._defenses = [defense.name for defense in job.defenses]
         dataset = inputs.datasets.get(self._name)
@@ -212,18 +216,27 @@ class _Expansion:
         )
 
     def _fit(self, protocol: str, typos: Typos) -> Fit:
-        fit = Fit(self._task.name, self._task.version, self._system)
-        if PROTOCOLS[protocol].hardens:
-            assert isinstance(self._system, Trainable)
-            recipe = self._system.training_recipe()
-            if isinstance(typos.noise, dict):
-                typos = replace(typos, levels=hardening_levels(int(typos.noise.get("level", 0))))
-            noisy = (self._shard("train", replace(typos, epoch=n)) for n in range(recipe.epochs))
-            hardening = Hardening(self._system.hardening_version, recipe, tuple(noisy))
-            return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)
-        if self._model.finetune:
+        system, hardens = self._system, PROTOCOLS[protocol].hardens
+        fit = Fit(self._task.name, self._task.version, system)
+        if not (hardens or self._model.finetune):
+            return fit
+        assert isinstance(system, Trainable)
+        if hardens and isinstance(typos.noise, dict):
+            typos = replace(typos, levels=hardening_levels(int(typos.noise.get("level", 0))))
+        recipes = _recipes(system.training_recipe(), self._choices)
+        if len(recipes) > 1:
+            validation, has_file = (
+                self._shard("validation", typos),
+                self._comparison.spec.validation,
+            )
+            tuning = Tuning(TUNING_VERSION, recipes, validation, is_held_out=not has_file)
+            fit = replace(fit, system=with_recipe(system, recipes[0]), tuning=tuning)
+        if not hardens:
             return replace(fit, train=self._shard("train", typos), seed=typos.seed)
-        return fit
+        epochs = range(max(recipe.epochs for recipe in recipes))
+        noisy = tuple(self._shard("train", replace(typos, epoch=epoch)) for epoch in epochs)
+        hardening = Hardening(system.hardening_version, recipes[0], noisy)
+        return replace(fit, train=self._shard("train"), seed=typos.seed, hardening=hardening)
 
     def _defense(self, name: str) -> Defense | None:
         """The shards that it learns from become part of the plan."""
@@ -246,12 +259,19 @@ class _Expansion:
         return _add(self._plan.shards, edited)
 
 
+def _recipes(default: Recipe, choices: dict[str, list[Any]]) -> tuple[Recipe, ...]:
+    """One for each combination of the choices."""
+    combinations = (zip(choices, values, strict=True) for values in product(*choices.values()))
+    return tuple(replace(default, **dict(settings)) for settings in combinations)
+
+
 def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:
     name, task = comparison.spec.name, comparison.task.name
     if name not in inputs.datasets:
         train, test, length = comparison.spec.named.size if comparison.spec.named else (0, 0, 0)
-        rows = train if split == "train" else test
-        rows = min(rows, getattr(comparison.spec.limit, split) or rows)
+        limit = comparison.spec.limit
+        train, test = min(train, limit.train or train), min(test, limit.test or test)
+        rows = {"train": train, "test": test, "validation": held_out(train)}[split]
         return Shard(split, task, Unresolved(name), characters=rows * length, rows=rows)
     read = getattr(inputs.datasets[name], split)
     roles = _roles(comparison, inputs)

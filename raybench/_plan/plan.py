@@ -9,6 +9,8 @@ from raybench._data import Dataset
 from raybench._defenses.base import Defense
 from raybench._job import REAL
 from raybench._keys import INLINE, NOT_HASHED, Unresolved, make_key
+from raybench._plan.tuning import Tuning
+from raybench._systems.abilities import with_recipe
 from raybench._systems.base import Needs, System
 from raybench._tasks import Scoring, Task, scored_task
 from raybench._training.recipe import Recipe
@@ -91,10 +93,22 @@ class Fit:
     train: str | None = None
     seed: int | None = None
     hardening: Hardening | None = None
+    #: Where it chooses among recipes. Its system's own is then the first of them.
+    tuning: Tuning | None = None
 
     @property
     def key(self) -> str:
         return make_key(self.task, self)
+
+    def of_candidate(self, candidate: int) -> "Fit":
+        """The same with only one of its recipes."""
+        if not self.tuning:
+            return self
+        recipe, hardening = self.tuning.recipes[candidate], self.hardening
+        if hardening:
+            hardening = replace(hardening, recipe=recipe, shards=hardening.shards[: recipe.epochs])
+        system = with_recipe(self.system, recipe)
+        return replace(self, system=system, hardening=hardening, tuning=None)
 
     @property
     def training_shards(self) -> tuple[str, ...]:
@@ -110,7 +124,8 @@ class Fit:
         """The system's settings, as people should see them. The key holds them all."""
         recipe = asdict(self.hardening.recipe) if self.hardening else {}
         about = self.system.about
-        return {"revision": str(about.revision), **about.parameters, **recipe}
+        choices = self.tuning.choices if self.tuning else {}
+        return {"revision": str(about.revision), **about.parameters, **recipe, **choices}
 
 
 @dataclass(frozen=True)
@@ -229,8 +244,11 @@ class Plan:
         fit = self.fits[key]
         return "hardened" if fit.hardening else self.shards[str(fit.train)].level_name
 
+    def training_name(self, key: str) -> str:
+        """What tells a fit from the others of its model and data set."""
+        seed = self.fits[key].seed
+        return self.trained_on(key) + ("" if seed is None else f" · seed {seed}")
+
     def title(self, cell: Cell) -> str:
         """What people call a cell's fit."""
-        seed = self.fits[cell.fit].seed
-        parts = [cell.dataset, cell.model, self.trained_on(cell.fit)]
-        return " · ".join(parts if seed is None else [*parts, f"seed {seed}"])
+        return f"{cell.dataset} · {cell.model} · {self.training_name(cell.fit)}"

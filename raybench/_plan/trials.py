@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from raybench._noise import Noise
 from raybench._plan.plan import Cell, Fit, Plan, Prediction, Shard
+from raybench._plan.tuning import Leg
 from raybench._plugins import OwnNoise
 from raybench._systems.worker import LocalFiles
+from raybench._training.token_estimate import estimate_tokens
 
 #: A system with no weights of its own is taken to cost as much as a small transformer's bytes.
 _USUAL_SIZE = 10**7
-#: Typos about double the number of tokens at this level. Further ones add ever fewer.
-_DOUBLING_LEVEL = 25
-#: Of English, and the tokens that mark a text's start and end.
-_CHARACTERS_A_TOKEN, _MARKS = 4.5, 2
 #: On a CPU, a step of the optimiser takes about as long as training on this many tokens.
 _TOKENS_A_STEP = 200
 
@@ -43,6 +41,24 @@ class Trial:
     hardened_against: str | None = None
     #: By name, for a search or a hardened fit to draw typos from.
     noises: Mapping[str, Noise] = field(default_factory=dict)
+    #: The work of training each of the fit's recipes to its end.
+    candidates: tuple[float, ...] = ()
+    validation: Shard | None = None
+    #: If the trial only takes one candidate of the fit's search up to one rung.
+    leg: Leg | None = None
+
+    @property
+    def name(self) -> str:
+        """Unlike its key, this tells it from the other trials of its fit."""
+        return f"{self.key} {self.leg.candidate} {self.leg.rung}" if self.leg else self.key
+
+    def for_leg(self, leg: Leg) -> "Trial":
+        """The winner's last leg is the fit's own trial, which goes on to the tests."""
+        tuning = self.fit.tuning
+        assert tuning
+        share = tuning.share(leg.rung) - tuning.share(leg.rung - 1)
+        trial = replace(self, training=share * self.candidates[leg.candidate])
+        return trial if leg.rung == tuning.last_rung else replace(trial, testing=0, leg=leg)
 
     @property
     def cost(self) -> float:
@@ -70,7 +86,9 @@ class Trial:
 
     @property
     def shards(self) -> list[str]:
-        return [*self.fit.training_shards, *(test.prediction.shard for test in self.tests.values())]
+        validation = [self.fit.tuning.validation] if self.fit.tuning else []
+        tested = (test.prediction.shard for test in self.tests.values())
+        return [*self.fit.training_shards, *validation, *tested]
 
 
 def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, trained: bool) -> Trial:
@@ -81,14 +99,28 @@ def make_trial(plan: Plan, cells: list[Cell], missing: Collection[str], *, train
         key: Test(prediction, plan.shards[prediction.shard])
         for key, prediction in predictions.items()
     }
+    count = len(fit.tuning.recipes) if fit.tuning else int(bool(fit.train))
+    candidates = tuple(_training(plan, fit.of_candidate(at)) for at in range(count))
     training = 0.0
     if fit.train and not trained:
         # A fit that is trained again has new weights, so all its predictions must be made again.
-        training, missing = _training(plan, fit), predictions
+        training, missing = _searching(plan, fit, fmean(candidates)), predictions
     testing = _testing(fit, (tests[key] for key in missing))
     typos = plan.hardening_typos(fit)
     title, against = plan.title(cells[0]), typos.name if typos else None
-    return Trial(cells[0].fit, title, cells[0].model, fit, tests, training, testing, against)
+    trial = Trial(cells[0].fit, title, cells[0].model, fit, tests, training, testing, against)
+    validation = plan.shards[fit.tuning.validation] if fit.tuning else None
+    return replace(trial, candidates=candidates, validation=validation)
+
+
+def _searching(plan: Plan, fit: Fit, one_recipe: float) -> float:
+    """All the legs of a fit's search with their validation, or else just its one recipe."""
+    if not (tuning := fit.tuning):
+        return one_recipe
+    validation = _tokens(plan.shards[tuning.validation], fit.parameters.get("max_length"))
+    validations = sum(map(tuning.places, range(tuning.last_rung)))
+    size = fit.system.about.size or _USUAL_SIZE
+    return one_recipe * tuning.fits_trained + validations * validation * size
 
 
 def _training(plan: Plan, fit: Fit) -> float:
@@ -112,6 +144,5 @@ def _testing(fit: Fit, tests: Iterable[Test]) -> float:
 def _tokens(shard: Shard, max_length: int | None) -> float:
     """An estimate, since planning loads no tokenizer."""
     level = fmean(shard.typos.levels) if shard.typos else 0
-    growth = 1 + 2 * level / (level + _DOUBLING_LEVEL)
-    tokens = growth * shard.characters / _CHARACTERS_A_TOKEN + _MARKS * shard.rows
+    tokens = estimate_tokens(shard.characters, level, shard.rows)
     return min(tokens, max_length * shard.rows) if max_length else tokens

@@ -25,7 +25,8 @@ def model_card(
     plan = replace(results.plan, cells=[result.cell for result in results.all])
     fit = plan.fits[cell.fit]
     typos = plan.hardening_typos(fit)
-    facts = [*provenance.model_facts(plan), *provenance.data_facts(plan, notes=False)]
+    facts = [*provenance.model_facts(plan), *provenance.recipe_facts(results)]
+    facts += provenance.data_facts(plan, notes=False)
     environment = Environment(
         loader=PackageLoader(__package__),
         undefined=StrictUndefined,

@@ -1,11 +1,13 @@
 """What could mislead a reader of the scores, in a sentence each."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from raybench._analysis.answers import digest
 from raybench._analysis.cells import Result
 from raybench._analysis.curves import Curve, grouped
+from raybench._analysis.recipes import choice_of, choices, parameters
 from raybench._analysis.replies import faults, unusable_shares
 from raybench._analysis.results import Results
 from raybench._analysis.rewrites import MOST_REWRITTEN, rewrites
@@ -40,6 +42,7 @@ def cautions(results: Results) -> list[str]:
         *_unusable_replies(found),
         *_collapse(results),
         *_shortfalls(results),
+        *_edges(results),
     ]
     return [one_line(sentence) for sentence in sentences]
 
@@ -247,7 +250,7 @@ def _shortfalls(results: Results) -> Iterator[str]:
         which = "" if len(found) == 1 else f"in the first of these {len(found)} fits, "
         yield (
             f"{subject} (training text: {texts}): {which}{_evidence(first)}. Its scores say more "
-            f"about its training than about typos. {_training_advice(results, first.result)}"
+            f"about its training than about typos. {_training_advice(results, first)}"
         )
 
 
@@ -265,11 +268,36 @@ def _evidence(shortfall: Shortfall) -> str:
     )
 
 
-def _training_advice(results: Results, result: Result) -> str:
-    settings = results.plan.fits[result.cell.fit].parameters
-    rate = settings["learning_rate"]
-    change = "lower" if rate >= HIGH_LEARNING_RATE else "raise"
-    return (
-        f"Raise `training.epochs` (now {settings['epochs']}), {change} `training.learning_rate` "
-        f"(now {rate:g}), or add training rows."
-    )
+def _training_advice(results: Results, shortfall: Shortfall) -> str:
+    result = shortfall.result
+    settings = parameters(results.plan, result)
+    epochs, rate = settings["epochs"], settings["learning_rate"]
+    if shortfall.low_loss is not None:
+        return (
+            f"Its training loss fell to {shortfall.low_loss:.2g}, so it overfitted. Add training "
+            f"rows, lower `training.epochs` (now {epochs}), or check that the test data is of the "
+            "same kind."
+        )
+    advice = f"Raise `training.epochs` (now {epochs}), or add training rows."
+    if choice_of(results.plan, result):
+        return advice
+    is_high = rate >= HIGH_LEARNING_RATE * (10 if settings.get("lora") else 1)
+    factors = (0.03, 0.1, 0.3, 1) if is_high else (0.3, 1, 3, 10)
+    rates = ", ".join(f"{rate * factor:.2g}" for factor in factors)
+    return f"{advice} To search for a better rate, give `training: {{learning_rate: [{rates}]}}`."
+
+
+def _edges(results: Results) -> Iterator[str]:
+    for title, found in choices(results.plan, results.all).items():
+        counts = Counter(
+            (name, edge, choice.recipe[name])
+            for choice in found
+            for name, edge in choice.edges.items()
+        )
+        for (name, edge, value), count in counts.items():
+            fits = f" in {count} of {len(found)} fits" if found[1:] else ""
+            further = "higher" if edge == "highest" else "lower"
+            yield (
+                f"The search of {title} chose the {edge} `{name}` of its list{fits}: {value:g}. "
+                f"Add a {further} one, which may do better."
+            )

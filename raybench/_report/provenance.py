@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from raybench._analysis.recipes import choices
 from raybench._analysis.results import Results
 from raybench._keys import Unresolved
 from raybench._plan import Fit, Plan
@@ -14,6 +15,7 @@ from raybench._wording import counted
 FactList = tuple[str, list[str]]
 _ROWS = {
     "train": "training example",
+    "validation": "validation example",
     "test": "test example",
     "corpus": "document",
     "typed": "typed example",
@@ -64,6 +66,13 @@ def model_facts(plan: Plan) -> Iterator[FactList]:
             f"{model} on {dataset}",
             [*lines, f"It {system.about.note}."] if system.about.note else lines,
         )
+
+
+def recipe_facts(results: Results) -> Iterator[FactList]:
+    plan = results.plan
+    for title, found in choices(plan, results.all).items():
+        lines = [f"{plan.training_name(choice.cell.fit)}: {choice}" for choice in found]
+        yield f"Chosen for {title}", lines
 
 
 def software_facts(results: Results) -> Iterator[FactList]:

@@ -5,8 +5,10 @@ from raybench._store.attempts import Attempt
 from raybench._store.files import Files
 from raybench._store.pins import Pins, Purpose
 from raybench._store.records import (
+    Failure,
     FitRecord,
     Hardware,
+    LegRecord,
     NoiseConditions,
     PredictionRecord,
     SearchRecord,

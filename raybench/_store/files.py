@@ -49,11 +49,11 @@ class Files:
 
     def sizes(self, folder: str) -> dict[str, int]:
         """The size of every file below a folder, by its path within that folder."""
-        return {path: info.size for path, info in self._below(folder).items()}
+        return {path: info.size for path, info in self.below(folder).items()}
 
     def modified(self, folder: str) -> dict[str, float]:
         """When each file below a folder was last written, in seconds since 1970."""
-        return {path: info.mtime_ns / 1e9 for path, info in self._below(folder).items()}
+        return {path: info.mtime_ns / 1e9 for path, info in self.below(folder).items()}
 
     def read_json(self, path: str) -> Any:
         """None if the file is missing or half-written."""
@@ -116,7 +116,7 @@ class Files:
         with suppress(FileNotFoundError):
             self._fs.delete_dir(self._changeable(folder))
 
-    def _below(self, folder: str) -> dict[str, fs.FileInfo]:
+    def below(self, folder: str) -> dict[str, fs.FileInfo]:
         base = self._full(folder)
         found = self._fs.get_file_info(fs.FileSelector(base, allow_not_found=True, recursive=True))
         return {info.path[len(base) + 1 :]: info for info in found if info.is_file}

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from raybench._store.files import Files
 
@@ -60,6 +60,8 @@ class Attempted(TypedDict):
     losses: list[tuple[int, float]]
     #: Each has the fields of `Load`.
     loads: list[Load]
+    #: Only where it runs one leg of a search among recipes.
+    candidate: NotRequired[int]
 
 
 class Heartbeat(Beat, Attempted):
@@ -68,6 +70,13 @@ class Heartbeat(Beat, Attempted):
 
 def is_running(heartbeat: Beat) -> bool:
     return not heartbeat["ended"] and time.time() < heartbeat["updated"] + SILENT_SECONDS
+
+
+def count_tries(heartbeats: list[Heartbeat]) -> int:
+    """How often a fit was started. The legs of its search count only where they were cut off."""
+    legs = [beat for beat in heartbeats if "candidate" in beat]
+    lost = sum(not (leg["finished"] or is_running(leg)) for leg in legs)
+    return max(len(heartbeats) - len(legs), bool(legs)) + lost
 
 
 def mean_losses(losses: list[float], steps: int) -> list[tuple[int, float]]:

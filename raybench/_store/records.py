@@ -15,18 +15,43 @@ class Hardware(TypedDict):
     step: NotRequired[str]
 
 
+class LegRecord(TypedDict):
+    """How one of a search's candidates stood at a rung."""
+
+    candidate: int
+    rung: int
+    step: int
+    #: Its recent training loss, or None if that stopped being finite.
+    loss: float | None
+    #: The primary metric on the validation data, or None where that is undefined.
+    score: float | None
+    seconds: float
+
+
 class TrainingRecord(TypedDict):
     #: The mean loss of each step. A system that is only tested has none.
     losses: list[float]
     seconds: float
     #: The step of the checkpoint that training went on from, or 0.
     resumed_at: int
+    #: After a search among recipes: the candidate that won, and every leg before its last.
+    chosen: NotRequired[int]
+    legs: NotRequired[list[LegRecord]]
 
 
 class FitRecord(Hardware, TrainingRecord):
     #: Ray's ids, where it ran the trial.
     gpus: list[str]
     node: str | None
+
+
+class Failure(TypedDict):
+    """Why the last trial of a fit failed."""
+
+    cause: str
+    traceback: str
+    #: The host's name, on a cluster.
+    node: NotRequired[str | None]
 
 
 class NoiseConditions(TypedDict):

@@ -1,12 +1,13 @@
 """What the store holds, and where. docs/reference/store.md describes the layout."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -17,7 +18,7 @@ from raybench._store import attempts, integrity
 from raybench._store.answer_log import AnswerLog
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
-from raybench._store.records import FitRecord, PredictionRecord
+from raybench._store.records import Failure, FitRecord, LegRecord, PredictionRecord
 from raybench._store.retries import is_full
 
 FORMAT = 1
@@ -182,24 +183,39 @@ class Store:
     def save_fit(self, key: str, folder: Path, record: FitRecord) -> Attempt:
         return attempts.publish_files(self.files, f"fits/{key}", _contents(folder), record)
 
-    def failure(self, key: str) -> dict[str, str] | None:
-        """Why the last trial of a fit failed: its `cause` and its `traceback`."""
+    def failure(self, key: str) -> Failure | None:
         match self.files.read_json(_failure_path(key)):
             case {"cause": str()} as failure:
-                return dict(failure)
+                return cast(Failure, failure)
         return None
 
-    def save_failure(self, key: str, cause: str, traceback: str) -> None:
-        failure = {"cause": redact(cause), "traceback": redact(traceback)}
+    def save_failure(self, key: str, cause: str, traceback: str, node: str | None = None) -> None:
+        failure = Failure(cause=redact(cause), traceback=redact(traceback), node=node)
         self.files.write_json(_failure_path(key), failure)
 
     def clear_failure(self, key: str) -> None:
         self.files.remove_file(_failure_path(key))
 
+    # The legs of a fit's search among recipes.
+
+    def legs(self, key: str) -> list[LegRecord]:
+        """By rung and candidate. Where two drivers ran the same one, the earlier counts."""
+        found = reversed(attempts.published(self.files, f"searches/{key}"))
+        first = {(leg.record["rung"], leg.record["candidate"]): leg.record for leg in found}
+        return [cast(LegRecord, first[place]) for place in sorted(first)]
+
+    def save_leg(self, key: str, record: LegRecord) -> None:
+        attempts.publish_files(self.files, f"searches/{key}", {}, record)
+
+    def remove_candidate(self, key: str, candidate: int) -> None:
+        self.files.remove_folder(f"checkpoints/{key}/{candidate}")
+
     # Checkpoints of fits that are still training.
 
-    def checkpoint(self, key: str) -> Attempt | None:
-        found = self._whole(f"checkpoints/{key}", ["step"])
+    def checkpoint(self, key: str, up_to: float = math.inf) -> Attempt | None:
+        """The latest, up to some step."""
+        whole = self._whole(f"checkpoints/{key}", ["step"])
+        found = (checkpoint for checkpoint in whole if checkpoint.record["step"] <= up_to)
         return max(found, key=lambda checkpoint: checkpoint.record["step"], default=None)
 
     def save_checkpoint(self, key: str, folder: Path, step: int) -> Attempt:

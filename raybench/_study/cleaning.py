@@ -14,8 +14,10 @@ from raybench._store.heartbeats import Heartbeats, is_running
 #: Nothing shows whether a folder is still being written, so it must lie untouched for this long.
 _ABANDONED_SECONDS = 24 * 3600
 _WITH_ATTEMPTS = ("shards", "models", "fits", "checkpoints")
-#: The innermost attempt that a file lies in.
-_ATTEMPT = re.compile(r"[^/]+/[^/]+/[0-9a-f]{12}(/(predictions|scores)/[^/]+/[0-9a-f]{12})*(?=/)")
+#: The innermost attempt that a file lies in. A candidate's checkpoints are under its number.
+_ATTEMPT = re.compile(
+    r"[^/]+/[^/]+/([0-9]{1,2}/)?[0-9a-f]{12}(/(predictions|scores)/[^/]+/[0-9a-f]{12})*(?=/)"
+)
 _WEIGHTS = (".safetensors", ".bin")
 
 
@@ -33,10 +35,9 @@ def leftovers(store: Store) -> list[Removal]:
     """Checkpoints of fits that are finished, and what killed runs never published."""
     folders: dict[str, dict[str, tuple[int, float]]] = {}
     for top in (*_WITH_ATTEMPTS, "prepared"):
-        sizes = store.files.sizes(top)
-        for name, modified in store.files.modified(top).items():
+        for name, file in store.files.below(top).items():
             if folder := _folder_of(path := f"{top}/{name}"):
-                folders.setdefault(folder, {})[path] = sizes.get(name, 0), modified
+                folders.setdefault(folder, {})[path] = file.size, file.mtime_ns / 1e9
     running, found = _running_fits(store), []
     for folder, files in folders.items():
         top, key = folder.split("/")[:2]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from raybench._analysis.results import Results
 from raybench._data import Split
-from raybench._plan import Cell, Plan, Trial
+from raybench._plan import Cell, Fit, Plan, Trial
 from raybench._study.device_hours import ASSUMED_FLOPS, device_hours
 from raybench._study.preparing import to_do
 from raybench._systems.abilities import Billed, index_of
@@ -50,22 +50,33 @@ def what_was_read(plan: Plan) -> Iterator[str]:
             rows = counted(split.rows, _ROWS.get(side, "example"))
             if side == "typed" and dataset.typing:
                 rows += f" at level {dataset.typing.level:g} in {listing(dataset.typing.fields)}"
-            yield one_line(f"{name}, {side}: {rows}{_classes(split)}")
+            classes = "" if side == "validation" else _classes(split)
+            yield one_line(f"{name}, {side}: {rows}{classes}")
 
 
 def forecast(results: Results) -> Iterator[str]:
     plan = results.plan
     if not (trials := to_do(results)):
         return
-    weights = [trial.fit.system.about.size for trial in trials if trial.training]
+    fits = [trial.fit for trial in trials if trial.training]
+    weights, searches = list(map(_stored_bytes, fits)), [fit.tuning for fit in fits if fit.tuning]
     tests = {
         (result.cell.fit, result.cell.prediction): result.cell for result in results.unfinished
     }
     work = f"{counted(len(weights), 'fine-tune')} and " if weights else ""
     yield f"Work to do: {work}{counted(len(tests), 'test set')} to answer."
+    if searches:
+        candidates = sum(len(tuning.recipes) for tuning in searches)
+        trained = sum(tuning.fits_trained for tuning in searches)
+        yield (
+            f"Searches: {candidates:,} candidate recipes. As the losers stop early, they train "
+            f"as long as {round(trained, 1):,g} fine-tunes."
+        )
 
     # A checkpoint holds the weights and Adam's two moments, and is kept until the next is whole.
-    disk = sum(weights) + 2 * 3 * max(weights, default=0)
+    # A search keeps one for each candidate until its first rung is decided.
+    checkpoints = 1 + max((len(tuning.recipes) for tuning in searches), default=1)
+    disk = sum(weights) + checkpoints * 3 * max(weights, default=0)
     disk += sum(plan.shards[key].characters for key in {k for t in trials for k in t.shards})
     disk += sum(index.size() for index in {index_of(t.fit.system) for t in trials} if index)
     size = f"{disk / 1e9:.1f} GB" if disk >= 1e9 else f"{max(disk / 1e6, 1):.0f} MB"
@@ -80,6 +91,12 @@ def forecast(results: Results) -> Iterator[str]:
         )
         if any(map(plan.is_searched, tests.values())):
             yield "That allows for every query of the search, which usually needs far fewer."
+
+
+def _stored_bytes(fit: Fit) -> float:
+    size, rank = fit.system.about.size, fit.parameters.get("lora")
+    # An adapter grows with the width and the depth, and the model with the width once more.
+    return 2 * rank * size ** (2 / 3) if rank else size
 
 
 def _tally(of_fits: Iterable[str]) -> str:

@@ -12,16 +12,15 @@ from raybench._job import Job
 from raybench._plan import Cell, Plan, make_plan
 from raybench._plan.expand import plan_key
 from raybench._plan.saved_plans import SavedPlan
-from raybench._store import Purpose, Store
+from raybench._store import Failure, Purpose, Store
 from raybench._store.attempts import MANIFEST
-from raybench._store.heartbeats import Heartbeat, Heartbeats, RunHeartbeat, is_running
+from raybench._store.heartbeats import Heartbeat, Heartbeats, RunHeartbeat, count_tries, is_running
 from raybench._study.resolving.resolver import Resolver
 
 FitState = Literal["done", "running", "waiting", "failed"]
 JobState = Literal["not started", "running", "stopped", "failed", "finished"]
 
 _PREDICTION = re.compile(rf"([^/]+)/([^/]+)/predictions/([^/]+)/[^/]+/{MANIFEST}")
-_NODE_AND_CAUSE = re.compile(r"on (\S+): (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -68,13 +67,13 @@ class StatusReader:
         # The run is read first: if it has ended, all its results are in the listing.
         run = self._heartbeats.of_run(plan.key)
         with ThreadPoolExecutor() as pool:
-            predictions, causes = pool.submit(self._predictions), pool.submit(self._causes)
+            predictions, failures = pool.submit(self._predictions), pool.submit(self._failures)
             attempts = self._heartbeats.by_fit(plan.fits)
         fits, lost = [], 0
         for key, cells in plan.cells_by_fit().items():
             wanted, tried = {cell.prediction for cell in cells}, attempts.get(key, [])
             is_done = any(wanted <= found for found in predictions.result().get(key, []))
-            fits.append(self._fit(cells[0], is_done, causes.result().get(key), tried, run))
+            fits.append(self._fit(cells[0], is_done, failures.result().get(key), tried, run))
             lost += sum(not (beat["finished"] or _is_alive(beat, run)) for beat in tried)
         state = self._state({fit.state for fit in fits}, run)
         every = [heartbeat for tried in attempts.values() for heartbeat in tried]
@@ -110,37 +109,37 @@ class StatusReader:
                 found[key][attempt].add(prediction)
         return {key: list(attempts.values()) for key, attempts in found.items()}
 
-    def _causes(self) -> dict[str, str]:
+    def _failures(self) -> dict[str, Failure]:
         stored = {name.removesuffix(".json") for name in self._store.files.sizes("failures")}
         keys = list(stored & self.plan.fits.keys())
         with ThreadPoolExecutor(16) as pool:
             failures = zip(keys, pool.map(self._store.failure, keys), strict=True)
-            return {key: failure["cause"] for key, failure in failures if failure}
+            return {key: failure for key, failure in failures if failure}
 
     def _fit(
         self,
         cell: Cell,
         is_done: bool,
-        cause: str | None,
+        failure: Failure | None,
         attempts: list[Heartbeat],
         run: RunHeartbeat | None,
     ) -> FitStatus:
-        last = attempts[-1] if attempts else None
+        # The candidates of a search run side by side.
+        alive = [attempt for attempt in attempts if _is_alive(attempt, run)]
+        last = (alive or attempts)[-1] if attempts else None
+        tries = count_tries(attempts)
         node, step, steps, loss = last["node"] if last else None, None, None, None
         if last and last["steps"]:
             step, steps = last["step"], last["steps"]
             loss = last["losses"][-1][1] if last["losses"] else None
-        state: FitState = "running" if last and _is_alive(last, run) else "waiting"
+        state: FitState = "running" if alive else "waiting"
+        cause = None
         if is_done:
-            state, cause = "done", None
-        elif cause:
-            state = "failed"
+            state = "done"
+        elif failure:
             # A fit can fail on a node before it has written a heartbeat there.
-            if named := _NODE_AND_CAUSE.fullmatch(cause):
-                node, cause = named.groups()
-        return FitStatus(
-            self.plan.title(cell), state, len(attempts), node, step, steps, loss, cause
-        )
+            state, cause, node = "failed", failure["cause"], failure.get("node") or node
+        return FitStatus(self.plan.title(cell), state, tries, node, step, steps, loss, cause)
 
     def _state(self, of_fits: set[FitState], run: RunHeartbeat | None) -> JobState:
         if of_fits == {"done"}:

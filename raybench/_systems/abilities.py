@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
+import numpy as np
 import pyarrow as pa
 
 from raybench._noise import Noise
@@ -43,6 +44,7 @@ class Steps(Protocol):
 
     @property
     def losses(self) -> list[float]: ...
+    def hold_out(self, examples: np.ndarray, steps: int) -> None: ...
     def __iter__(self) -> Iterator[int]: ...
     def save(self, path: Path) -> None: ...
     def restore(self, path: Path) -> None: ...
@@ -67,6 +69,12 @@ class Trainable(Protocol):
 
     def load_trained(self, task: Task, worker: Worker, weights: Path) -> Loaded:
         """`weights` is a folder that `Trainer.save_weights` wrote."""
+
+
+def with_recipe(system: Any, recipe: Recipe) -> System:
+    """A `Trainable` keeps its recipe in a field of that name."""
+    changed: System = replace(system, recipe=recipe)
+    return changed
 
 
 class Index(Protocol):

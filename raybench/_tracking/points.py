@@ -11,8 +11,9 @@ from raybench._analysis.intervals import Interval
 from raybench._analysis.results import metrics_of
 from raybench._analysis.summary import Tolerance, mean_score, tolerance
 from raybench._plan import Plan
+from raybench._store import LegRecord
 from raybench._store.heartbeats import Heartbeat, Load, mean_losses
-from raybench._tasks import Task
+from raybench._tasks import TASKS, Task
 
 _CONDITIONS = ("realised_level", "token_ratio", "truncated_share")
 #: MLflow's own names, which its page of system metrics expects.
@@ -66,7 +67,7 @@ def fit_points(results: list[Result], heartbeats: list[Heartbeat]) -> list[Point
         losses = attempt.record.get("losses") or []
         start = attempt.published - attempt.record["seconds"]
         points += _losses(mean_losses(losses, len(losses)), start, attempt.published)
-    elif heartbeats:
+    elif heartbeats and "candidate" not in heartbeats[-1]:
         last = heartbeats[-1]
         points += _losses(last["losses"], last["started"], last["updated"])
     for load in (Load(*fields) for heartbeat in heartbeats for fields in heartbeat["loads"]):
@@ -75,6 +76,17 @@ def fit_points(results: list[Result], heartbeats: list[Heartbeat]) -> list[Point
             if (value := getattr(load, field)) is not None:
                 points.append(Point(name, value, second, load.time))
     return points
+
+
+def candidate_points(task: Task, legs: list[LegRecord]) -> list[Point]:
+    """At each rung that it reached."""
+    names = f"Validation {_title(TASKS[task.name])}", "loss"
+    return [
+        Point(name, value, leg["step"])
+        for leg in legs
+        for name, value in zip(names, (leg["score"], leg["loss"]), strict=True)
+        if value is not None
+    ]
 
 
 def _losses(losses: Sequence[tuple[int, float]], start: float, end: float) -> Iterator[Point]:

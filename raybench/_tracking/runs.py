@@ -1,4 +1,4 @@
-"""What the mirror should hold: a run for each fit, and one for each curve."""
+"""What the mirror should hold: a run for each fit, each of its candidates, and each curve."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -8,14 +8,16 @@ from typing import Any, Literal
 
 from raybench import __version__
 from raybench._analysis.cells import Result
+from raybench._analysis.recipes import choice_of, parameters
 from raybench._analysis.results import Results
 from raybench._data import Split
 from raybench._keys import make_key
 from raybench._plan import Cell, Plan, curve_key
+from raybench._plan.tuning import has_diverged
 from raybench._store import Store
-from raybench._store.heartbeats import Heartbeat, is_running
+from raybench._store.heartbeats import Heartbeat, count_tries, is_running
 from raybench._tracking import points, wording
-from raybench._tracking.models import Model, model_of_fit
+from raybench._tracking.models import ModelToLog, model_of_fit
 from raybench._tracking.points import Point
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
@@ -44,7 +46,9 @@ class Run:
     status: Status = "FINISHED"
     #: By its path, a function that gives each text file.
     artifacts: Mapping[str, Callable[[], str]] = field(default_factory=dict)
-    model: Model | None = None
+    model: ModelToLog | None = None
+    #: Of a candidate: its fit's run.
+    parent: "Run | None" = None
     #: Up to 0.5.0 a run named no store. It is this store's if it started at one of these times.
     former_starts: Collection[float] = ()
 
@@ -71,7 +75,8 @@ class Runs:
             uses.setdefault((result.cell.dataset, result.cell.model), []).append(result)
         for use in uses.values():
             if status := _status(use, heartbeats):
-                yield self._fit_run(use, heartbeats, status)
+                yield (run := self._fit_run(use, heartbeats, status))
+                yield from self._candidate_runs(run, use[0])
 
     def of_curves(self, results: Results, report: Callable[[], str]) -> Iterator[Run]:
         """One for each curve that has a finished level."""
@@ -103,15 +108,19 @@ class Runs:
         plan, cell, attempt = self._plan, results[0].cell, results[0].fit
         fit = plan.fits[cell.fit]
         names = {"dataset": cell.dataset, "model": cell.model}
-        params = names | {"task": fit.task, "seed": fit.seed} | fit.parameters
+        params = names | {"task": fit.task, "seed": fit.seed} | parameters(plan, results[0])
+        if fit.tuning:
+            # A parameter cannot change, so a searched one waits for the choice.
+            params = {name: value for name, value in params.items() if not isinstance(value, list)}
+            params |= {f"{name}_choices": values for name, values in fit.tuning.choices.items()}
         if fit.train:
             params["train_level"] = plan.training_level(cell.fit)
         failures = (result.failure for result in results if result.failure)
         tags = self._tags("fit", cell) | names | {"failure": next(failures, None)}
         starts, seconds, model = [], 0.0, None
         if heartbeats:
-            last = heartbeats[-1]
-            tags |= {"node": last["node"], "device": last["device"], "attempts": len(heartbeats)}
+            last, tries = heartbeats[-1], count_tries(heartbeats)
+            tags |= {"node": last["node"], "device": last["device"], "attempts": tries}
         if attempt:
             record = attempt.record
             tags |= {name: record.get(name) for name in _FIT_FACTS}
@@ -146,6 +155,29 @@ class Runs:
             model=model,
             former_starts=starts,
         )
+
+    def _candidate_runs(self, parent: Run, result: Result) -> Iterator[Run]:
+        """One for each candidate of a search that has ended."""
+        if not (result.fit and (choice := choice_of(self._plan, result))):
+            return
+        tuning, cell = choice.tuning, result.cell
+        for candidate, recipe in enumerate(map(asdict, tuning.recipes)):
+            legs = [leg for leg in result.fit.record["legs"] if leg["candidate"] == candidate]
+            outcome = "diverged" if any(map(has_diverged, legs)) else "stopped"
+            outcome = "chosen" if candidate == choice.candidate else outcome
+            yield Run(
+                key=f"{parent.key}-{candidate}",
+                source=make_key("legs", legs),
+                name=", ".join(f"{name} {recipe[name]:g}" for name in tuning.choices),
+                description=wording.CANDIDATE_DESCRIPTION,
+                params=parent.params | recipe,
+                tags=self._tags("candidate", cell) | {"outcome": outcome},
+                inputs={"validation": self._plan.datasets[cell.dataset].splits["validation"]},
+                points=partial(points.candidate_points, result.task, legs),
+                start=parent.start,
+                seconds=sum(leg["seconds"] for leg in legs),
+                parent=parent,
+            )
 
     def _tags(self, kind: str, cell: Cell) -> dict[str, Any]:
         return {

@@ -7,6 +7,11 @@ from raybench._defenses.spec import NO_DEFENSE
 from raybench._plan import Cell, Plan
 from raybench._tracking.points import average_name, curve_name
 
+CANDIDATE_DESCRIPTION = (
+    "One candidate in its fit's search. The metrics' step is the training step of each rung that "
+    "it reached, and the tag `outcome` says how it ended."
+)
+
 
 class Names:
     """MLflow cuts a name after some twenty characters, so the parts that differ come first."""

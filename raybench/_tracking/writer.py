@@ -31,7 +31,7 @@ from raybench._tracking.values import LONGEST_TAG, milliseconds, text, texts
 
 #: Tags: the `Run.digest` that a run holds, and the name that raybench last gave it.
 _DIGEST, _OUR_NAME = "raybench.digest", "raybench.name"
-_NAME, DESCRIPTION = "mlflow.runName", "mlflow.note.content"
+_NAME, DESCRIPTION, _PARENT = "mlflow.runName", "mlflow.note.content", "mlflow.parentRunId"
 #: Okabe and Ito's colours, which the colour-blind can tell apart, and then three more.
 _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
@@ -161,6 +161,8 @@ class Writer:
     def _tags(self, run: Run, held: Mapping[str, str]) -> dict[str, Any]:
         """Those that raybench keeps up to date. That includes the name, until people change it."""
         tags = run.tags | {STORE_ID: self.experiment.store_ids[0], _OUR_NAME: self._name(run)}
+        for parent in self.experiment.copies_of(run.parent)[:1] if run.parent else ():
+            tags[_PARENT] = parent.info.run_id
         if held.get(_OUR_NAME) == held.get(_NAME):
             tags[_NAME] = tags[_OUR_NAME]
         if tables := [path for path in run.artifacts if path.endswith(".json")]:

@@ -49,6 +49,8 @@ class Training:
         self._optimizer = Optimizer(model, recipe.learning_rate, self.steps, fast)
         self.kind, self._passes = PLAIN, PlainPasses(model)
         self._on_failure: Callable[[Exception], None] | None = None
+        #: Which features `hold_out` has named, and for how many steps.
+        self._is_held_out, self._held_out_steps = np.zeros(len(features), bool), 0
         self._losses: list[float] = []
         self._unread_losses: list[torch.Tensor] = []
 
@@ -80,6 +82,10 @@ class Training:
                 longest_input=max(int(features.lengths.max()) for features in copies),
                 most_examples=self.recipe.batch_size * (2 if self._noisy else 1),
             )
+
+    def hold_out(self, examples: np.ndarray, steps: int) -> None:
+        """For the first `steps`, other examples take the places of these in the batches."""
+        self._is_held_out, self._held_out_steps = np.isin(self.features.examples, examples), steps
 
     def __iter__(self) -> Iterator[int]:
         """Take the remaining steps, and yield the number done after each."""
@@ -120,12 +126,12 @@ class Training:
 
     def save(self, path: Path) -> None:
         """The random state and the place in the data follow from the seed and the step."""
-        states = {name: part.state_dict() for name, part in self._parts().items()}
+        states = {name: part.state_dict() for name, part in self._optimizer.parts().items()}
         torch.save(states | {"losses": self.losses}, path)
 
     def restore(self, path: Path) -> None:
         states = torch.load(path, map_location="cpu", weights_only=True)
-        for name, part in self._parts().items():
+        for name, part in self._optimizer.parts().items():
             # A checkpoint from another device may lack the state of fp16's gradient scaler.
             if name in states:
                 part.load_state_dict(states[name])
@@ -142,11 +148,15 @@ class Training:
                 total += passes.run(batch.micro_batch(places))
             return total
 
-        return passes.batcher.retrying(run)
+        return passes.retrying(run)
 
     def _batches(self) -> Iterator[np.ndarray]:
-        recipe = self.recipe
-        return shuffled_batches(len(self.features), recipe.batch_size, recipe.epochs, self.seed)
+        recipe, others = self.recipe, np.flatnonzero(~self._is_held_out)
+        batches = shuffled_batches(len(self.features), recipe.batch_size, recipe.epochs, self.seed)
+        random = np.random.RandomState(self.seed)
+        for batch in islice(batches, self._held_out_steps):
+            yield np.where(self._is_held_out[batch], random.choice(others, len(batch)), batch)
+        yield from batches
 
     def _batch(self, indices: np.ndarray, epoch: int | None = None) -> Batch:
         objective = OBJECTIVES[self.model.head]
@@ -164,9 +174,6 @@ class Training:
             cuts = list(micro_batches(batch.lengths, batcher, self.model.accelerator))
             # A worker may have no share of a small batch.
             yield from map(batch.micro_batch, cuts or [[0]])
-
-    def _parts(self) -> dict[str, Any]:
-        return {"network": self.model.network, **self._optimizer.parts()}
 
     def _read_losses(self) -> None:
         if not self._unread_losses:

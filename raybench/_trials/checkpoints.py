@@ -26,10 +26,10 @@ class Checkpoints:
     def __exit__(self, *_: object) -> None:
         self._uploader.shutdown()
 
-    def restore(self, steps: Steps) -> None:
-        """Go on from the latest checkpoint that is intact, if there is one."""
+    def restore(self, steps: Steps, up_to: int) -> None:
+        """Go on from the latest checkpoint that is intact, and not beyond the step `up_to`."""
         ranks = self._supervisor.ranks
-        self._latest, folder = ranks.by_leader(self._latest_intact)
+        self._latest, folder = ranks.by_leader(lambda: self._latest_intact(up_to))
         if self._latest and not ranks.is_leader:
             folder = self._store.local_copy(self._latest, self._scratch)
         if self._latest:
@@ -38,9 +38,13 @@ class Checkpoints:
 
     def save_if_due(self, steps: Steps, step: int) -> None:
         interval = self._supervisor.checkpoint_seconds
-        if interval is None or not self._supervisor.ranks.is_leader:
-            return
-        if time.monotonic() < self._saved + interval or (self._upload and not self._upload.done()):
+        is_due = interval is not None and time.monotonic() >= self._saved + interval
+        if is_due and (not self._upload or self._upload.done()):
+            self.save(steps, step)
+
+    def save(self, steps: Steps, step: int) -> None:
+        """It is in the store once the `with` block has ended."""
+        if not self._supervisor.ranks.is_leader:
             return
         if self._upload:
             self._upload.result()
@@ -53,8 +57,8 @@ class Checkpoints:
             self._upload = self._uploader.submit(self._publish, folder, step)
         self._saved = time.monotonic()
 
-    def _latest_intact(self) -> tuple[Attempt | None, Path | None]:
-        while latest := self._store.checkpoint(self._key):
+    def _latest_intact(self, up_to: int) -> tuple[Attempt | None, Path | None]:
+        while latest := self._store.checkpoint(self._key, up_to):
             if folder := self._store.local_copy(latest, self._scratch):
                 return latest, folder
             self._store.remove(latest)

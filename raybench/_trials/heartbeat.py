@@ -96,6 +96,8 @@ class Heart(_Beating):
         self._heartbeat["workload"], self._gpu_share = [*trial.workload], worker.gpu_share or 1
         self._heartbeat["cores"] = 0 if waits else worker.threads or 1
         self._heartbeat["gpus"] = self._gpu_share if worker.gpu and not waits else 0
+        if trial.leg:
+            self._heartbeat["candidate"] = trial.leg.candidate
 
     def runs_on(self, hardware: Hardware) -> None:
         heartbeat, workers = self._heartbeat, hardware["workers"]

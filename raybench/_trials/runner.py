@@ -1,6 +1,5 @@
 """One trial, as each of its workers runs it: train if need be, then predict what is missing."""
 
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,11 +10,11 @@ from raybench import __version__
 from raybench._analysis.cells import score
 from raybench._plan import Trial
 from raybench._store import Attempt, FitRecord, TrainingRecord, with_retries
-from raybench._systems.abilities import Trainable, TrainingData
+from raybench._systems.abilities import Trainable
 from raybench._systems.base import Loaded
 from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, scored_task
-from raybench._trials.checkpoints import Checkpoints
+from raybench._trials.fitting import Fitter
 from raybench._trials.heartbeat import Heart
 from raybench._trials.predicting import Answers, Predictor
 from raybench._trials.supervisor import Supervisor
@@ -41,8 +40,18 @@ class _Runner:
         heart = Heart(worker.store, trial.key, is_leader=self.ranks.is_leader)
         heart.begins(trial, worker)
         self._heart = cleanup.enter_context(heart)
+        report = partial(self._report, tested=0)
+        self._fitter = Fitter(trial, worker, supervisor, heart, folder, report)
 
     def run(self) -> None:
+        if self.trial.leg:
+            self._fitter.run_leg(self.trial.leg)
+        else:
+            self._fit_and_test()
+        self._heart.finished()
+        self._report(trained=1, tested=1)
+
+    def _fit_and_test(self) -> None:
         loaded, fit = None, self.ranks.by_leader(self._usable_fit)
         if fit is None:
             loaded, record = self._train() if self.trial.fit.train else self._load_untrained()
@@ -57,8 +66,6 @@ class _Runner:
                 predictor.ask_together(missing, partial(self._report, 1))
                 for key, answers in predictor.each(missing, partial(self._report, 1)):
                     self._save(predictor, fit, key, answers)
-        self._heart.finished()
-        self._report(trained=1, tested=1)
 
     def _report(self, trained: float, tested: float) -> None:
         self._done = max(self._done, trained * self.trial.training + tested * self.trial.testing)
@@ -95,28 +102,10 @@ class _Runner:
         return loaded, self._record(loaded, TrainingRecord(losses=[], seconds=0, resumed_at=0))
 
     def _train(self) -> tuple[Loaded, FitRecord]:
-        fit, started = self.trial.fit, time.monotonic()
-        assert isinstance(self.system, Trainable)
-        assert fit.seed is not None
-        parts, *noisy = (partial(self.store.shard_parts, key) for key in fit.training_shards)
-        noise = self.trial.noises[name] if (name := self.trial.hardened_against) else None
-        data = TrainingData(parts, fit.seed, noisy, noise)
-        trainer = self.system.start_training(self.task, self.worker, data)
-        loaded, steps = self._closing(trainer.loaded), trainer.steps
-        with Checkpoints(self.store, self.trial.key, self.folder, self.supervisor) as checkpoints:
-            checkpoints.restore(steps)
-            resumed_at = len(steps.losses)
-            work = self.trial.training * (1 - resumed_at / steps.steps)
-            with self._heart.timing("training", work):
-                for step in steps:
-                    self._heart.stepped(steps, step)
-                    if step % self.ranks.steps_between_questions == 0:
-                        self._report(trained=step / steps.steps, tested=0)
-                    checkpoints.save_if_due(steps, step)
-        seconds = time.monotonic() - started
+        trainer, training = self._fitter.fit()
+        loaded = self._closing(trainer.loaded)
         if self.ranks.is_leader:
             trainer.save_weights(self.folder / "weights")
-        training = TrainingRecord(losses=steps.losses, seconds=seconds, resumed_at=resumed_at)
         return loaded, self._record(loaded, training)
 
     def _publish(self, record: FitRecord) -> tuple[Attempt, bool]:

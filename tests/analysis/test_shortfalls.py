@@ -52,7 +52,8 @@ def test_the_one_fit_that_scores_near_a_constant_is_marked_wherever_its_score_sh
     results = study(answers, "regression", levels=(0, 10, 25))
     [caution] = cautions(results)
     assert "m barely learned (training text: keyboard 25)" in caution
-    assert "`training.epochs` (now 16), raise `training.learning_rate` (now 0.0002)" in caution
+    assert "Raise `training.epochs` (now 16)" in caution
+    assert "`training: {learning_rate: [6e-05, 0.0002, 0.0006, 0.002]}`" in caution
 
     [scores] = view(results, summary=False, at=None).tables
     assert [text.endswith("†") for text in scores.lines()[1][1:]] == [False, False, True]

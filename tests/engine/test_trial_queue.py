@@ -20,7 +20,7 @@ def on(node, blame="either", may_pass=True):
 def queue_of(sources, nodes="abc", most=None, workers=1):
     def trial(key, source):
         system = SimpleNamespace(about=SimpleNamespace(source=source))
-        return SimpleNamespace(key=key, fit=SimpleNamespace(needs="device", system=system))
+        return SimpleNamespace(name=key, fit=SimpleNamespace(needs="device", system=system))
 
     most = most or len(nodes)
     placements = {"device": Placement(workers, threads=1, gpus=0, trials=most // workers)}
@@ -83,4 +83,4 @@ def test_tune_gets_only_as_many_waiting_trials_as_could_start():
     first, *_ = (queue.take()[0] for _ in range(3))
     assert queue.take() is None
     queue.started(first)
-    assert queue.take()[0].key == 3
+    assert queue.take()[0].name == 3

@@ -70,7 +70,7 @@ def test_it_shows_each_state_and_counts_the_hours_of_lost_attempts(planted):
 
 def test_a_failure_has_the_node_that_its_cause_names(planted):
     planted.attempt(20, 1, HOUR, node="earlier")
-    planted.results.store.save_failure(planted.keys[20], "on sick: no model", "")
+    planted.results.store.save_failure(planted.keys[20], "no model", "", "sick")
     failed = planted.json()["fits"][-1]
     assert (failed["state"], failed["node"], failed["cause"]) == ("failed", "sick", "no model")
 

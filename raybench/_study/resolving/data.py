@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from raybench._activity import stage
 from raybench._data import Dataset, Source, every_label, in_one_spelling, ingest, reads_alike
+from raybench._data.ingestion.holdout import with_validation
 from raybench._errors import InputError
 from raybench._estimate.traffic import estimated_level
 from raybench._job import Comparison
@@ -82,6 +83,8 @@ class DataResolver:
 
     def _pin_key(self, comparison: Comparison) -> str:
         key = make_key("data", [comparison.spec.reading_keys, comparison.source.with_train])
+        if comparison.source.with_validation:
+            key = make_key("data", [key, "validation"])
         return (
             key if _is_from_catalogue(comparison) else make_key("data", [key, self._pins.job_name])
         )
@@ -92,6 +95,8 @@ class DataResolver:
     def _read(self, comparison: Comparison, key: str, paths: list[Path] | None) -> Dataset:
         stage(f"Reading {comparison.spec.name}")
         dataset = ingest(comparison.source, folder := self._scratch / key)
+        if comparison.source.with_validation:
+            dataset = with_validation(comparison.source, dataset, folder)
         fingerprint = None if paths is None else self._pins.fingerprint(paths)
         if paths and digest_files(paths) != fingerprint:
             raise InputError(f"{comparison.spec.name}: a file changed as it was read. Run again.")

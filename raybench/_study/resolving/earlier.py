@@ -66,8 +66,7 @@ class EarlierRuns:
     def _on_data(self, wanted: Comparison) -> Iterator[tuple[Plan, Comparison]]:
         for plan, job in self._runs:
             for comparison in comparisons(job):
-                is_alike = comparison.spec.reading_keys == wanted.spec.reading_keys
-                if is_alike and comparison.source.with_train == wanted.source.with_train:
+                if _what_is_read(comparison) == _what_is_read(wanted):
                     yield plan, comparison
 
     @cached_property
@@ -82,6 +81,11 @@ class EarlierRuns:
     @property
     def _runs(self) -> Iterator[tuple[Plan, Job]]:
         return ((saved.plan, saved.job) for saved in self._own if saved.plan and saved.job)
+
+
+def _what_is_read(comparison: Comparison) -> tuple[object, ...]:
+    source = comparison.source
+    return comparison.spec.reading_keys, source.with_train, source.with_validation
 
 
 def latest_edition(store: Store, answers_key: str) -> int:

@@ -23,7 +23,7 @@ from raybench._systems.pretrained import files as model_files
 _MODEL = "path"
 _KEYS_OF_FILES = {
     *("train", "test", "corpus", "qrels", "typed", "answers", "dictionary", "hub", "reviewed"),
-    *(_MODEL, "tools", "profile", "protect", "words", "layout"),
+    *(_MODEL, "validation", "tools", "profile", "protect", "words", "layout"),
 }
 
 
