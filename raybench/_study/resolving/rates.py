@@ -18,8 +18,9 @@ from raybench._trials.editing import add_typos
 
 #: A test set gets its level within this share of it.
 _TOLERANCE = 0.1
-#: Rates are counted in steps, of which a level has this many.
-_STEPS, _HIGHEST_LEVEL = 100, 100
+#: Rates are counted in steps, of which a level has this many. The highest level is 100.
+_STEPS, _MOST_STEPS = 100, 100 * 100
+_GUESSES = 6
 #: Chance never takes so many texts a tenth off their level.
 _ENOUGH_TEXTS = 50_000
 #: Slips of several edits multiply the variance of the edits by no more than this.
@@ -73,14 +74,29 @@ def _rate(examples: pa.Table, shard: Shard, noise: Noise) -> float | None:
     if least <= edits(start := round(level * _STEPS)) <= most:
         return None
     if edits(start) < least:
-        rates = range(start, _HIGHEST_LEVEL * _STEPS + 1)
-        crossing = bisect_left(rates, True, key=lambda steps: edits(steps) >= least)
+        above = _first_reaching(least, edits, start)
+        sides = [above - 1, min(above, _MOST_STEPS)]
     else:
-        rates = range(start, 0, -1)
-        crossing = bisect_left(rates, True, key=lambda steps: edits(steps) <= most)
+        above = _first_reaching(int(most) + 1, edits, start)
+        sides = [above, max(above - 1, 1)]
     # One long slip can leap over the whole tolerance, and then the nearer side is taken.
-    best = min(rates[crossing - 1 : crossing + 1], key=lambda steps: abs(edits(steps) - wanted))
+    best = min(sides, key=lambda steps: abs(edits(steps) - wanted))
     return None if edits(best) == edits(start) else best / _STEPS
+
+
+def _first_reaching(bound: float, edits: Callable[[int], int], steps: int) -> int:
+    """The fewest steps that give `bound` edits, looking first at `steps`.
+
+    Each look adds typos to the whole set. Edits grow about in proportion to the rate, so a few
+    guesses usually leave nothing to bisect.
+    """
+    low, high = 0, _MOST_STEPS + 1
+    for _ in range(_GUESSES):
+        low, high = (steps, high) if edits(steps) < bound else (low, steps)
+        if high - low == 1:
+            break
+        steps = min(max(round(steps * bound / (edits(steps) or 1)), low + 1), high - 1)
+    return bisect_left(range(high), bound, low + 1, key=edits)
 
 
 def _spread(noise: Noise, texts: int, edits: float) -> float:
