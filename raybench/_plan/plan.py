@@ -180,6 +180,13 @@ class Cell:
         return scored_task(self.task, self.scoring, tuple(name for name, _ in self.metrics))
 
 
+def own_level(data: Dataset | None, profile_level: float | None) -> float | None:
+    """Of the user's text. Typed text tells it best, then a profile, then unknown words."""
+    if data and data.typing:
+        return data.typing.level
+    return profile_level or (data.level if data else None)
+
+
 @dataclass(frozen=True)
 class Plan:
     """A job, resolved. The store keeps it, so that results can be read without the data."""
@@ -200,11 +207,7 @@ class Plan:
     noise_levels: dict[str, float] = field(default_factory=dict)
 
     def own_level(self, dataset: str, noise: str) -> float | None:
-        """Of the user's text. Typed text tells it best, then a profile, then unknown words."""
-        read = self.datasets.get(dataset)
-        if read and read.typing:
-            return read.typing.level
-        return self.noise_levels.get(noise) or (read.level if read else None)
+        return own_level(self.datasets.get(dataset), self.noise_levels.get(noise))
 
     def own_level_range(self, dataset: str, noise: str) -> tuple[float, float] | None:
         """Where `own_level` is only an estimate, its plausible range."""

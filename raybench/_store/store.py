@@ -15,7 +15,7 @@ from raybench._console import warn
 from raybench._errors import InputError
 from raybench._secrets import redact
 from raybench._store import attempts, integrity
-from raybench._store.answer_log import AnswerLog
+from raybench._store.answer_log import AnswerLog, Facts
 from raybench._store.attempts import Attempt
 from raybench._store.files import Files
 from raybench._store.records import Failure, FitRecord, LegRecord, PredictionRecord
@@ -299,6 +299,10 @@ class Store:
 
     def answer_log(self, name: str) -> AnswerLog:
         return AnswerLog(self.files, name, is_read_only=not self.is_writable)
+
+    def facts(self, name: str) -> Facts:
+        """Those of an answer log, without reading its replies."""
+        return AnswerLog(self.files, name, is_read_only=True, facts_only=True).facts
 
     # A corpus's embeddings under one model, which every level, seed and job shares.
 

@@ -123,7 +123,7 @@ class Predictor:
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
             with rewriter(test.shard, self._worker) as rewrite:
-                again = self._answer_again if self._may_vary else None
+                again = self._answer_again if search.confirms else None
                 worst_case = WorstCase(task, test.shard, noise, search.queries, rewrite, again)
                 return self._search(worst_case, clean, report)
         return Answers(self._answer(examples, report), examples, clean)

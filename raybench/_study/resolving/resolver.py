@@ -24,13 +24,13 @@ from raybench._plan import Inputs
 from raybench._plugins import MetricSpec, OwnMetric, OwnNoise
 from raybench._schema import locate
 from raybench._store import Pins, Purpose, Store
+from raybench._study.older_stores import as_upgraded
 from raybench._study.resolving.data import DataResolver, shard_keys
 from raybench._study.resolving.earlier import EarlierRuns
 from raybench._study.resolving.rates import Rates
 from raybench._study.resolving.uris import fetch_inputs
 from raybench._systems.base import Changeable, Request, System
 from raybench._systems.kinds import resolve, with_earlier_recipe
-from raybench._upgrading.reading import OlderPins
 
 #: In place of the key of a metric whose file is absent. No score has it.
 _NOT_FOUND = "not-found"
@@ -40,9 +40,7 @@ class Resolver:
     def __init__(self, job: Job, store: Store, purpose: Purpose, scratch: Path) -> None:
         self._job, self._folder, self._purpose = job, folder_of(job), purpose
         self._store = store
-        # A run upgrades the store only once its job has proved sound.
-        is_older = store.exists() and not store.last_upgrade()
-        self._pins = (OlderPins if is_older else Pins)(store, job.name, purpose)
+        self._pins = Pins(as_upgraded(store), job.name, purpose)
         self.earlier = EarlierRuns(store, job.name)
         self._data = DataResolver(store, self._pins, self.earlier, scratch)
         #: Those that were loaded, by name.
