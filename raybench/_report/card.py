@@ -9,7 +9,7 @@ from raybench._plan import Shard
 from raybench._report import provenance
 from raybench._report.cautions import cautions
 from raybench._report.formats import as_markdown, markdown_text
-from raybench._report.summaries import wide_table
+from raybench._report.tables.summaries import wide_table
 from raybench._report.wording import defense_time, treatment
 from raybench._systems.abilities import Instructions
 from raybench._wording import listing

@@ -32,7 +32,7 @@ _TRIED_FIRST = 12
 
 
 @dataclass(frozen=True)
-class Answers:
+class Answered:
     table: pa.Table
     #: The examples as the system read them, and the same without typos.
     examples: pa.Table
@@ -82,17 +82,17 @@ class Predictor:
                 chain(*(each_row(self._task.inputs(shard)) for shard in shards)), report
             )
 
-    def each(self, keys: Sequence[str], report: Report) -> Iterator[tuple[str, Answers]]:
+    def each(self, keys: Sequence[str], report: Report) -> Iterator[tuple[str, Answered]]:
         """A system that may change gives all its answers first, and is then checked for that."""
 
-        def answered(done: int, key: str) -> tuple[str, Answers]:
+        def answered(done: int, key: str) -> tuple[str, Answered]:
             report(done / len(keys))
             return key, self.answers(key, lambda share: report((done + share) / len(keys)))
 
         found = starmap(answered, enumerate(keys))
         return iter(self._with_own_change(dict(found)).items()) if self._may_vary else found
 
-    def _with_own_change(self, answered: dict[str, Answers]) -> dict[str, Answers]:
+    def _with_own_change(self, answered: dict[str, Answered]) -> dict[str, Answered]:
         system, checked = self._trial.fit.system, {}
         by_data: dict[object, OwnChangeRecord] = {}
         for key, answers in answered.items():
@@ -103,7 +103,7 @@ class Predictor:
             checked[key] = replace(answers, own_change=by_data[data])
         return checked
 
-    def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answers:
+    def answers(self, key: str, report: Report, share: slice = slice(None)) -> Answered:
         """For the prediction with this key. Every worker of the trial calls this together."""
         test, task = self._trial.tests[key], self._scored(key)
         examples, clean = (
@@ -119,16 +119,16 @@ class Predictor:
 
         clean, examples = with_reference(task, test.shard, clean, examples, answer_clean)
         if test.shard == test.shard.clean:
-            return Answers(answer_clean(), examples, clean)
+            return Answered(answer_clean(), examples, clean)
         if (search := test.prediction.search) and (typos := test.shard.typos):
             noise = self._trial.noises[typos.name]
             with rewriter(test.shard, self._worker) as rewrite:
                 again = self._answer_again if search.confirms else None
                 worst_case = WorstCase(task, test.shard, noise, search.queries, rewrite, again)
                 return self._search(worst_case, clean, report)
-        return Answers(self._answer(examples, report), examples, clean)
+        return Answered(self._answer(examples, report), examples, clean)
 
-    def prediction(self, key: str, answers: Answers) -> tuple[pa.Table, PredictionRecord]:
+    def prediction(self, key: str, answers: Answered) -> tuple[pa.Table, PredictionRecord]:
         task, test = self._scored(key), self._trial.tests[key]
         shard = self._store.whole_shard(test.prediction.shard)
         inputs, clean = task.inputs(answers.examples), task.inputs(answers.clean)
@@ -186,7 +186,7 @@ class Predictor:
                 + advice(fault, is_prompted=set(USAGE) <= set(table.column_names))
             )
 
-    def _search(self, worst_case: WorstCase, clean: pa.Table, report: Report) -> Answers:
+    def _search(self, worst_case: WorstCase, clean: pa.Table, report: Report) -> Answered:
         """A search is repeatable, so one that was cut off finds its attempts in the log."""
         usage = []
 
@@ -199,7 +199,7 @@ class Predictor:
         self._loaded.on_progress = lambda _: None
         table = worst_case.answer(clean, ask)
         requests = distinct_requests(usage) if usage else None
-        return Answers(table, worst_case.as_read(clean, table), clean, worst_case, requests)
+        return Answered(table, worst_case.as_read(clean, table), clean, worst_case, requests)
 
 
 def _token_counts(tokenizer: Any, words: list[str]) -> list[int]:

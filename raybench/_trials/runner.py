@@ -16,7 +16,7 @@ from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, scored_task
 from raybench._trials.fitting import Fitter
 from raybench._trials.heartbeat import Heart
-from raybench._trials.predicting import Answers, Predictor
+from raybench._trials.predicting import Answered, Predictor
 from raybench._trials.supervisor import Supervisor
 
 
@@ -119,7 +119,7 @@ class _Runner:
         with_retries(store.remove_checkpoints, [key])
         return fit, ours is not None and ours.path == fit.path
 
-    def _save(self, predictor: Predictor, fit: Attempt, key: str, answers: Answers) -> None:
+    def _save(self, predictor: Predictor, fit: Attempt, key: str, answers: Answered) -> None:
         if self.ranks.is_leader:
             table, record = predictor.prediction(key, answers)
             save = partial(self.store.save_prediction, fit, key, table, record, answers.requests)

@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from raybench import InputError, Job
 from raybench._report.card import model_card
 from raybench._report.cautions import cautions
-from raybench._report.recipes import recipe_tables
+from raybench._report.tables.recipes import recipe_tables
 from raybench._store import Store
 from raybench._study.forecast import forecast
 from raybench._study.preparing import prepare, to_do
