@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
+from raybench._estimate import bisection
+
 _CONFIDENCE = 0.95
 _UPPER_TAIL = 0.975
 # Equally good seeds get different examples right by luck. These two shares of the variance that
@@ -148,10 +150,9 @@ def _around_range(margin: float, width: float) -> float:
     """
     if width == 0 or not 0 < margin < np.inf:
         return margin
-    from scipy.optimize import brentq
-
     error = margin / ndtri(_UPPER_TAIL)
-    return float(error * brentq(lambda z: ndtr(z + width / error) - ndtr(-z) - _CONFIDENCE, 1, 3))
+    errors = bisection.least(lambda z: ndtr(z + width / error) - ndtr(-z) >= _CONFIDENCE, 3)
+    return float(error * errors)
 
 
 def _t_margin(variance: float, count: int) -> float:

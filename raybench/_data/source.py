@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench._tasks.roles import Columns
 
-SPLITS = "train", "test", "corpus", "typed", "dictionary", "slices", "validation", "remainder"
+SPLITS = "train", "test", "corpus", "typed", "dictionary", "slices", "validation"
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,8 @@ class Dataset:
     typing: Typing | None = None
     dictionary: Split | None = None
     slices: Split | None = None
-    #: What a search of recipes chooses on. If that was held out of `train`, the rest of `train`.
+    #: What a search of recipes chooses on.
     validation: Split | None = None
-    remainder: Split | None = None
     #: If so, the test examples' gold is null.
     unlabelled: bool = False
     #: An estimate and its plausible range, where the test examples' unknown words show them.

@@ -1,7 +1,6 @@
 """The level of uncorrected texts, from the share of their words that no dictionary has."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -12,6 +11,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
 from raybench._errors import InputError
+from raybench._estimate.bisection import least
 from raybench._estimate.estimate import SUSPECTS, Estimate, Suspect, share_interval
 from raybench._noise import ENGLISH, OFFENSIVE, count_words, english, frequent_words, languages
 from raybench._noise.chunk import chunks
@@ -22,8 +22,6 @@ from raybench._noise.words import find_words
 MIN_LETTERS = 4
 #: More text is sampled, since it would narrow the range no further.
 _MOST_CHARACTERS = 2_000_000
-#: A letter's chance of a typo is found by bisection, since scipy.optimize is slow to import.
-_STEPS = 2**40
 
 # The range allows for two things that the text cannot show. Some right words are unknown too:
 RARE_SHARE, RARE_SHARE_WITH_VOCABULARY = 0.06, 0.02
@@ -72,11 +70,7 @@ def from_unknown_words(
     def level(spoilt: float) -> float:
         """The level at which that share of these words would hold at least one typo."""
         intact = (1 - max(spoilt, 0)) * len(words)
-
-        def is_enough(step: int) -> bool:
-            return bool(frequencies @ (1 - step / _STEPS) ** lengths <= intact)
-
-        chance = bisect_left(range(_STEPS), True, key=is_enough) / _STEPS
+        chance = least(lambda chance: frequencies @ (1 - chance) ** lengths <= intact, 1)
         return float(100 * letter_share * chance)
 
     share = float(unknown.mean())
