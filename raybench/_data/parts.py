@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from raybench._data.parsing import labels
 from raybench._data.source import Split
-from raybench._data.targets import labels
 from raybench._tasks import replace_column
 from raybench._tasks.roles import Role
 

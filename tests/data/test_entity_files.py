@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from raybench._data import Format
-from raybench._data.literals import parsed
+from raybench._data.parsing.literals import parsed
 from raybench._errors import InputError
 from raybench._tasks.roles import NER
 

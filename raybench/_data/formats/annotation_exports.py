@@ -8,7 +8,7 @@ import jmespath
 
 from raybench._data.columns import Column, wants_entities
 from raybench._data.files import File
-from raybench._data.targets.spans import RASA_MARK, from_pieces, is_in_pieces, unmarked
+from raybench._data.parsing.spans import RASA_MARK, from_pieces, is_in_pieces, unmarked
 from raybench._wording import brief
 
 #: What the first annotation that was not cancelled holds.

@@ -9,7 +9,7 @@ from typing import IO
 from raybench._data import limits
 from raybench._data.columns import Change, Column, Record, required, wants_entities
 from raybench._data.files import File
-from raybench._data.targets.tags import TAG
+from raybench._data.parsing.tags import TAG
 from raybench._errors import MissingColumn
 from raybench._wording import brief
 

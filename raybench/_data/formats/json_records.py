@@ -20,7 +20,7 @@ from raybench._data.columns import (
 from raybench._data.files import BOM, File, extension
 from raybench._data.formats import annotation_exports
 from raybench._data.formats.json_layouts import JsonEntry, entries, without_rejected
-from raybench._data.targets.conversations import CONVERSATION_COLUMNS
+from raybench._data.parsing.conversations import CONVERSATION_COLUMNS
 from raybench._errors import InputError
 from raybench._wording import brief
 from raybench._yaml import load_yaml

@@ -10,9 +10,9 @@ from raybench._data.files import File
 from raybench._data.formats import first_record
 from raybench._data.ingestion import bfcl, unlabelled
 from raybench._data.ingestion.records import raw_examples
+from raybench._data.parsing.conversations import CONVERSATION_COLUMNS, turns_in
 from raybench._data.retrieval import faq
 from raybench._data.source import Source
-from raybench._data.targets.conversations import CONVERSATION_COLUMNS, turns_in
 from raybench._errors import MissingColumn
 from raybench._tasks.messages import ends_in_a_reply
 

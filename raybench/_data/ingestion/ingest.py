@@ -21,12 +21,12 @@ from raybench._data.ingestion.sampling import Rows
 from raybench._data.ingestion.slices import write_slices
 from raybench._data.ingestion.staging import Staged, stage_records
 from raybench._data.ingestion.typed import write_typed
+from raybench._data.parsing import labels
 from raybench._data.parts import write_parts
 from raybench._data.retrieval import faq, queries
 from raybench._data.retrieval.corpus import write_corpus
 from raybench._data.retrieval.training_queries import write_training_queries
 from raybench._data.source import SPLITS, Dataset, Source, Split
-from raybench._data.targets import labels
 from raybench._errors import InputError
 from raybench._reading.solutions import extract
 from raybench._tasks.roles import OR

@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
+from raybench._data.parsing.labels import listed, ordered
 from raybench._data.source import Source, Split
-from raybench._data.targets.labels import listed, ordered
 from raybench._errors import suggest
 from raybench._tasks.roles import Kind
 

@@ -9,10 +9,10 @@ from raybench._data.formats import conll, delimited, read_records
 from raybench._data.ingestion import unlabelled
 from raybench._data.ingestion.bfcl import ID, with_accepted_calls
 from raybench._data.ingestion.hub import HubSplit
+from raybench._data.parsing.choices import choice_columns
+from raybench._data.parsing.entities import entity_columns
 from raybench._data.retrieval import queries
 from raybench._data.source import Source
-from raybench._data.targets.choices import choice_columns
-from raybench._data.targets.entities import entity_columns
 from raybench._errors import InputError
 from raybench._tasks.roles import TOOLS, Role
 

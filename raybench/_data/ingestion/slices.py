@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 from raybench._data.columns import Column, blank
 from raybench._data.ingestion.records import origin_of, read_columns
 from raybench._data.ingestion.staging import Staged
+from raybench._data.parsing import values
 from raybench._data.parts import write_parts
 from raybench._data.source import Source, Split
-from raybench._data.targets import values
 from raybench._errors import InputError, MissingColumn
 from raybench._tasks.roles import Role
 

@@ -13,12 +13,12 @@ import pyarrow as pa
 from raybench._data import limits
 from raybench._data.columns import Record
 from raybench._data.files import Origin
-from raybench._data.lists import with_lists_read, with_parts_joined
+from raybench._data.parsing import choices, entities, labels, values
+from raybench._data.parsing.conversations import conversations
+from raybench._data.parsing.lists import with_lists_read, with_parts_joined
+from raybench._data.parsing.solutions import Solutions
 from raybench._data.parts import in_groups
 from raybench._data.source import Source
-from raybench._data.targets import choices, entities, labels, values
-from raybench._data.targets.conversations import conversations
-from raybench._data.targets.solutions import Solutions
 from raybench._tasks.roles import ARROW_TYPES, TOOLS, TURNS, Columns, Role
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 8192, 2**20

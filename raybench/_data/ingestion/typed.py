@@ -11,9 +11,9 @@ from rapidfuzz.distance import OSA
 from raybench._data import limits
 from raybench._data.files import Origin
 from raybench._data.ingestion.staging import Staged
+from raybench._data.parsing import labels
 from raybench._data.parts import texts, write_parts
 from raybench._data.source import Source, Split, Typing
-from raybench._data.targets import labels
 from raybench._errors import InputError
 from raybench._tasks import replace_column
 from raybench._wording import brief

@@ -19,9 +19,9 @@ from raybench._data.columns import (
 from raybench._data.files import File, extension
 from raybench._data.formats import conll, delimited, fasttext, first_record, format_of, plain
 from raybench._data.ingestion.hub import HubSplit
-from raybench._data.literals import parsed
+from raybench._data.parsing.choices import choice_columns
+from raybench._data.parsing.literals import parsed
 from raybench._data.source import Source
-from raybench._data.targets.choices import choice_columns
 from raybench._tasks.roles import TOOLS, Kind
 
 _STAND_INS: dict[Kind, Any] = {

@@ -9,10 +9,10 @@ import pyarrow as pa
 from raybench._data.columns import Column, Record, wanted_columns
 from raybench._data.files import File
 from raybench._data.formats import read_records
-from raybench._data.lists import with_parts_joined
+from raybench._data.parsing import values
+from raybench._data.parsing.lists import with_parts_joined
 from raybench._data.parts import in_groups, write_parts
 from raybench._data.source import Source, Split
-from raybench._data.targets import values
 from raybench._tasks import HARD_TO_SPLIT
 from raybench._tasks.roles import Role
 from raybench._wording import brief

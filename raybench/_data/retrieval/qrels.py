@@ -9,7 +9,7 @@ from raybench._data.columns import Column, Record
 from raybench._data.files import File, extension
 from raybench._data.formats import read_records
 from raybench._data.formats.json_records import whole_document
-from raybench._data.targets import values
+from raybench._data.parsing import values
 from raybench._tasks.roles import Role
 from raybench._wording import brief
 

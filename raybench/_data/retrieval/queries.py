@@ -8,11 +8,11 @@ import pyarrow as pa
 from raybench._data.columns import Column, Record, split_reading, wanted_columns
 from raybench._data.files import File, extension
 from raybench._data.formats import delimited, plain, read_records
-from raybench._data.lists import with_lists_read, with_parts_joined
-from raybench._data.literals import parsed
+from raybench._data.parsing import labels, values
+from raybench._data.parsing.lists import with_lists_read, with_parts_joined
+from raybench._data.parsing.literals import parsed
 from raybench._data.retrieval.qrels import DOCUMENT_NAMES, read_qrels
 from raybench._data.source import Source
-from raybench._data.targets import labels, values
 from raybench._errors import InputError
 from raybench._tasks import ITSELF
 from raybench._tasks.roles import Role

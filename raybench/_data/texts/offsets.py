@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from raybench._data.columns import other_role
-from raybench._data.targets.spans import Span, as_span
-from raybench._data.targets.values import verbatim
+from raybench._data.parsing.spans import Span, as_span
+from raybench._data.parsing.values import verbatim
 
 if TYPE_CHECKING:
     from raybench._noise import Edited

@@ -9,9 +9,9 @@ from raybench._data import limits
 from raybench._data.columns import EACH, OTHERS, Column, other_role, positional, split_reading
 from raybench._data.files import File, extension
 from raybench._data.formats import TABLES, conll, delimited, dialect, format_of, json_records, plain
-from raybench._data.lists import EXAMPLES, whole_text
-from raybench._data.targets import values
-from raybench._data.targets.conversations import turns_in
+from raybench._data.parsing import values
+from raybench._data.parsing.conversations import turns_in
+from raybench._data.parsing.lists import EXAMPLES, whole_text
 from raybench._tasks import users_text
 from raybench._tasks.messages import as_messages
 from raybench._tasks.roles import Role

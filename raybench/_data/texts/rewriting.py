@@ -12,11 +12,11 @@ from typing import IO, TYPE_CHECKING, Any
 from raybench._data.columns import Change, Record, blank
 from raybench._data.files import File, extension, gzipped
 from raybench._data.formats import TABLES, fasttext, parquet, plain, workbook
-from raybench._data.literals import parsed, spelled_like
+from raybench._data.parsing import values
+from raybench._data.parsing.conversations import turns_in
+from raybench._data.parsing.literals import parsed, spelled_like
+from raybench._data.parsing.spans import is_in_pieces
 from raybench._data.source import Format
-from raybench._data.targets import values
-from raybench._data.targets.conversations import turns_in
-from raybench._data.targets.spans import is_in_pieces
 from raybench._data.texts.offsets import Follower
 from raybench._data.texts.reading import find_texts, running_text
 from raybench._errors import InputError

@@ -7,8 +7,8 @@ from typing import Any
 
 from raybench._data.columns import Column, Record, blank, wanted_columns
 from raybench._data.files import Origin
-from raybench._data.literals import parsed
-from raybench._data.targets import values
+from raybench._data.parsing import values
+from raybench._data.parsing.literals import parsed
 from raybench._tasks.roles import MULTIPLE_CHOICE, Role
 from raybench._wording import brief
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from raybench._data.columns import Picked, Record
 from raybench._data.files import Origin
-from raybench._data.literals import parsed
+from raybench._data.parsing.literals import parsed
 from raybench._reading.calls import calls_in
 from raybench._tasks import as_tools, content_of, users_text, with_users_text
 from raybench._tasks.messages import are_turns, as_messages

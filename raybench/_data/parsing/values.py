@@ -16,8 +16,8 @@ from unicodedata import normalize
 
 from raybench._data import limits
 from raybench._data.files import Origin
-from raybench._data.literals import parsed
-from raybench._data.targets.tags import Tags
+from raybench._data.parsing.literals import parsed
+from raybench._data.parsing.tags import Tags
 from raybench._reading.json_values import read_json
 from raybench._tasks.roles import Columns, Kind, Role
 from raybench._tasks.tools import check_gold

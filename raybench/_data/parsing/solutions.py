@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from raybench._data.targets import values
+from raybench._data.parsing import values
 from raybench._reading.numbers import decimal_mark
 from raybench._tasks.roles import OR
 

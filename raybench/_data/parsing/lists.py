@@ -8,11 +8,11 @@ from typing import Any
 from raybench._data import limits
 from raybench._data.columns import EACH, JOINED, PART, Picked, Record, split_reading
 from raybench._data.files import Origin
-from raybench._data.literals import parsed
+from raybench._data.parsing import values
+from raybench._data.parsing.conversations import turns_in
+from raybench._data.parsing.literals import parsed
+from raybench._data.parsing.spans import is_in_pieces
 from raybench._data.source import Source
-from raybench._data.targets import values
-from raybench._data.targets.conversations import turns_in
-from raybench._data.targets.spans import is_in_pieces
 from raybench._tasks import UNSPACED_LETTER, content_of
 from raybench._tasks.messages import as_messages
 from raybench._wording import brief
