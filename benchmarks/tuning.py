@@ -9,12 +9,11 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench import Job
 from raybench._analysis.results import Results
-from raybench._engine.in_process import compute_or_raise
 from raybench._store import Store
-from raybench._study.driver import drive
 
 MODELS = ("google/bert_uncased_L-2_H-128_A-2", "sentence-transformers/paraphrase-MiniLM-L3-v2")
 DATA = {
@@ -46,7 +45,7 @@ def run(dataset: dict, models: list[dict], level: int) -> tuple[Results, float]:
     )
     with TemporaryDirectory() as folder:
         started = time.process_time()
-        results = drive(job, Store(folder), compute_or_raise).results
+        results = run_here(job, Store(folder))
         return results, time.process_time() - started
 
 

@@ -103,9 +103,9 @@ def wait_until(condition, timeout=300):
 
 def run_here(job, store):
     """A job's results, computed by the code of `run` in this process, which is quicker than Ray."""
+    from benchmarks.in_process import run_here
     from raybench import Job
     from raybench._store import Store
-    from raybench._study.auditing.running import run_here
 
     return run_here(job if isinstance(job, Job) else Job.from_yaml(job), Store(store))
 

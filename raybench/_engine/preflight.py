@@ -52,10 +52,11 @@ def version_check() -> Callable[[], str | None]:
     def version() -> str:
         import raybench
 
-        folder, digest = Path(raybench.__file__).parent, hashlib.sha256()
-        for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes())
-        return f"{raybench.__version__} ({digest.hexdigest()[:8]})"
+        # Each trial gets a new copy of this function, so the package itself keeps the digest.
+        if "_digest" not in (known := vars(raybench)):
+            paths = sorted(Path(raybench.__file__).parent.rglob("*.py"))
+            known["_digest"] = hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
+        return f"{raybench.__version__} ({known['_digest'][:8]})"
 
     ours = version()
 

@@ -76,10 +76,10 @@ class Tuning:
         for rung in range(self.last_rung + 1):
             reached = {leg.candidate: done[leg] for leg in done if leg.rung == rung}
             entrants = list(_entrants(ranking, self.places(rung), reached))
-            if waiting := [Leg(each, rung) for each in entrants if each not in reached]:
+            if waiting := [Leg(entrant, rung) for entrant in entrants if entrant not in reached]:
                 return Standing(entrants, waiting)
-            sound = [each for each in entrants if not has_diverged(reached[each])]
-            ranking[: len(entrants)] = sorted(sound, key=lambda each: _rank(reached[each]))
+            sound = [entrant for entrant in entrants if not has_diverged(reached[entrant])]
+            ranking[: len(entrants)] = sorted(sound, key=lambda entrant: _rank(reached[entrant]))
         return Standing([], [])
 
 

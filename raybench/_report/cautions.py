@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 
 from raybench._analysis.answers import digest
 from raybench._analysis.cells import Result
@@ -172,8 +173,8 @@ def _rejections(results: Results, found: list[Curve]) -> Iterator[str]:
         return int(prediction.record.get("faults", {}).get(REJECTED, 0))
 
     for same_model in grouped(found, "dataset", "model"):
-        every = (one for curve in same_model for one in curve.results)
-        worst = max(filter(None, (one.prediction for one in every)), key=count, default=None)
+        made = (result.prediction for curve in same_model for result in curve.results)
+        worst = max(filter(None, made), key=count, default=None)
         if worst and count(worst):
             name, rows = same_model[0].name, each_row(results.store.table(worst))
             cause = next(row["reply"] for row in rows if row["fault"] == REJECTED)
@@ -186,7 +187,7 @@ def _rejections(results: Results, found: list[Curve]) -> Iterator[str]:
 def _unusable_replies(found: list[Curve]) -> Iterator[str]:
     for same_model in grouped(found, "dataset", "model"):
         shares = [(share, k, c) for c in same_model for k, share in unusable_shares(c).items()]
-        share, level, curve = max(shares, key=lambda one: one[0], default=(0, 0, same_model[0]))
+        share, level, curve = max(shares, key=itemgetter(0), default=(0, 0, same_model[0]))
         if share > MOST_UNUSABLE:
             parts = faults(curve.points[level])
             first = curve.points[level][0].prediction
@@ -200,9 +201,10 @@ def _unusable_replies(found: list[Curve]) -> Iterator[str]:
 
 def _cut_prompts(found: list[Curve]) -> Iterator[str]:
     for same_model in grouped(found, "dataset", "model"):
-        results = (one for curve in same_model for one in curve.results)
-        records = [one.prediction.record for one in results if one.prediction]
-        if share := max((one["truncated_share"] for one in records if "prompt" in one), default=0):
+        results = (result for curve in same_model for result in curve.results)
+        records = [result.prediction.record for result in results if result.prediction]
+        shares = (record["truncated_share"] for record in records if "prompt" in record)
+        if share := max(shares, default=0):
             name = same_model[0].name
             yield (
                 f"On {name.dataset}, up to {share:.1%} of the texts were too long for "
@@ -246,7 +248,7 @@ def _shortfalls(results: Results) -> Iterator[str]:
                 "answers to the data's labels, and that `columns` names the right columns."
             )
             continue
-        texts = listing(results.plan.trained_on(one.result.cell.fit) for one in found)
+        texts = listing(results.plan.trained_on(shortfall.result.cell.fit) for shortfall in found)
         which = "" if len(found) == 1 else f"in the first of these {len(found)} fits, "
         yield (
             f"{subject} (training text: {texts}): {which}{_evidence(first)}. Its scores say more "

@@ -28,7 +28,9 @@ class Features:
         self._path = path
         table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
         chunks = table.to_batches()
-        self._chunks = [dict(zip(table.column_names, one.columns, strict=True)) for one in chunks]
+        self._chunks = [
+            dict(zip(table.column_names, chunk.columns, strict=True)) for chunk in chunks
+        ]
         self._starts = np.cumsum([0, *map(len, chunks)])
         #: For each feature, its number of tokens and the index of its example.
         self.lengths: np.ndarray = pc.list_value_length(table["input_ids"]).to_numpy()
@@ -56,7 +58,7 @@ class Features:
         for chunk in self._chunks:
             for ids, types in zip(chunk["input_ids"], chunk["token_type_ids"], strict=True):
                 inputs = b"".join(
-                    one.values.to_numpy().tobytes() for one in (ids, types) if one.is_valid
+                    field.values.to_numpy().tobytes() for field in (ids, types) if field.is_valid
                 )
                 found.append(hashlib.blake2b(inputs, digest_size=16).digest())
         return found

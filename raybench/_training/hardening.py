@@ -33,7 +33,7 @@ def fast_weights(
     there because typos make the task harder, and a recipe for clean text would leave it underfit.
     """
     size = model.token_embeddings.num_embeddings
-    in_clean, *in_noisy = (np.bincount(one.token_ids, minlength=size) for one in (clean, *noisy))
+    in_clean, *in_noisy = (np.bincount(copy.token_ids, minlength=size) for copy in (clean, *noisy))
     tokens = np.flatnonzero(np.mean(in_noisy, axis=0) > 2 * in_clean)
     most = max(HIGHEST_RATE / learning_rate, 1)
     return FastWeights(

@@ -80,6 +80,13 @@ def test_a_loss_that_ends_near_a_constants_is_reported_unless_the_score_is_high(
     assert [words in caution for caution in found] == ([True] if warned else [])
 
 
+def test_a_fit_that_overfitted_is_not_told_to_train_longer(study):
+    [caution] = cautions(study(right_at({0: 0.3}), levels=[0], losses=[1.4, 0.1, 0.001]))
+    assert "Its training loss fell to 0.001, so it overfitted" in caution
+    assert "lower `training.epochs`" in caution
+    assert "Raise" not in caution
+
+
 @pytest.mark.parametrize(
     ("task", "answer"),
     [

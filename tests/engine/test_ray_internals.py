@@ -56,6 +56,22 @@ def test_the_drivers_aws_keys_stay_out_of_a_trials_environment(monkeypatch):
         assert "made-up" not in str(variables())
 
 
+def test_idle_workers_are_kept_only_while_more_will_come_and_none_waits():
+    from ray.tune.execution import tune_controller
+
+    more_will_come = True
+    with ray_internals.keeping_idle_workers(lambda: more_will_come):
+        assert "_ObjectCache(" in inspect.getsource(tune_controller.TuneController.__init__)
+        cache = tune_controller._ObjectCache(may_keep_one=True)
+    assert all(cache.cache_object("one core", worker) for worker in "abcd")
+    assert not [*cache.flush_cached_objects()]
+    cache.increase_max("one core", 3)
+    assert [*cache.flush_cached_objects()] == ["a"]
+    cache.decrease_max("one core", 3)
+    more_will_come = False
+    assert [*cache.flush_cached_objects()] == ["b", "c", "d"]
+
+
 def test_ray_trains_errors_share_a_class():
     from ray.train import ControllerError, WorkerGroupError
 
