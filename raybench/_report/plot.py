@@ -27,7 +27,8 @@ def curves_image(results: Results, format: str) -> bytes:
     figure = new_figure(max(5.4 * columns, 7.5), 4.1 * rows + 0.5)
     for index, chart in enumerate(shown, start=1):
         axes = figure.add_subplot(rows, columns, index)
-        add_legend(axes, draw(axes, chart), [line.label for line in chart.lines])
+        labels = [line.label for line in chart.lines]
+        add_legend(axes, draw(axes, chart)[:_MOST_LABELS], labels[:_MOST_LABELS])
         add_title(axes, chart.dataset, chart.conditions)
 
     seeds = shown[0].first.seeds
@@ -44,10 +45,8 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def add_legend(axes: Axes, lines: list[Line2D], names: list[str], **placing: Any) -> None:
-    labels = [_short(name, 44) for name in names[:_MOST_LABELS]]
-    legend = axes.legend(
-        lines[:_MOST_LABELS], labels, frameon=False, fontsize=9, labelcolor=INK, **placing
-    )
+    labels = [_short(name, 44) for name in names]
+    legend = axes.legend(lines, labels, frameon=False, fontsize=9, labelcolor=INK, **placing)
     for text in legend.get_texts():
         text.set_parse_math(False)
 

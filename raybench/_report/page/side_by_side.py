@@ -62,5 +62,5 @@ def _by_aspect(pairs: dict[str, Pair], aspect: Aspect) -> Table | None:
         f"For {listing(models)}, most harm comes from {typos_of_kind(worst, aspect)}."
         for worst, models in models_by_worst.items()
     ]
-    finding = " ".join(sentences) or "For no model does one of these do clearly more harm."
-    return Table(ASPECTS[aspect].title, "Each one’s harm", ["model", *kinds], rows, finding=finding)
+    finding = " ".join(sentences) or "None of these clearly does most harm to any model."
+    return Table(ASPECTS[aspect].title, "The harm of each", ["model", *kinds], rows, finding=finding)
