@@ -22,6 +22,7 @@ from raybench._report.page.side_by_side import side_by_side_tables
 from raybench._report.page.svg import chart_svg, marker_svg, themed
 from raybench._report.table import Table
 from raybench._report.tables.agreement import agreement_tables
+from raybench._report.tables.recipes import recipe_tables
 from raybench._report.tables.remedies import remedy_tables, rewrite_tables
 from raybench._report.tables.scores import expected_drop_tables, usage_note
 from raybench._report.tables.summaries import wide_table
@@ -76,7 +77,11 @@ def html_report(results: Results, at: float | None = None) -> str:
         unfinished=unfinished(results),
         cautions=cautions(results),
         charts=charts(results),
-        tables=[*map(wide_table, panels(found)), *expected_drop_tables(results, found)],
+        tables=[
+            *map(wide_table, panels(found)),
+            *expected_drop_tables(results, found),
+            *recipe_tables(results),
+        ],
         remedies=[table for decision in decided for table in remedy_tables(decision)],
         rewrites=list(rewrite_tables(results, found)),
         changed=list(changed_messages(results, found)),

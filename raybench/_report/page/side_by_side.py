@@ -63,4 +63,6 @@ def _by_aspect(pairs: dict[str, Pair], aspect: Aspect) -> Table | None:
         for worst, models in models_by_worst.items()
     ]
     finding = " ".join(sentences) or "None of these clearly does most harm to any model."
-    return Table(ASPECTS[aspect].title, "The harm of each", ["model", *kinds], rows, finding=finding)
+    return Table(
+        ASPECTS[aspect].title, "The harm of each", ["model", *kinds], rows, finding=finding
+    )

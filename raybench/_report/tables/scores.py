@@ -12,6 +12,7 @@ from raybench._analysis.results import EXPECTED_DROP, Results
 from raybench._reading.reader import FAULTS
 from raybench._report.table import Entry, Row, Table
 from raybench._report.tables.agreement import agreement_tables
+from raybench._report.tables.recipes import recipe_tables
 from raybench._report.terminal import show
 from raybench._report.verdict.real_messages import changed_messages
 from raybench._report.wording import label, title
@@ -40,7 +41,7 @@ def score_tables(results: Results) -> list[Table]:
         tables += [*others, replace(last, notes=tuple(notes))]
         tables += [*agreement_tables(same_data), *expected_drop_tables(results, same_data)]
         tables += (found.table for found in changed_messages(results, same_data))
-    return tables
+    return [*tables, *recipe_tables(results)]
 
 
 def score_table(panel: list[Curve]) -> Table:
