@@ -17,6 +17,7 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import bootstrap, spearmanr
 
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench import Job
 from raybench._analysis.results import Results
@@ -29,7 +30,6 @@ from raybench._report.plot import add_legend, add_title, as_image, new_figure
 from raybench._report.probe import FOOTNOTE, draw_layers, probe_view
 from raybench._report.terminal import show
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 from raybench._study.exporting import export_setup
 
 LEVEL = 10
