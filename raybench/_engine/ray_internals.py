@@ -115,7 +115,7 @@ def keeping_idle_workers(more_will_come: Callable[[], bool]) -> Iterator[None]:
     from ray.tune.execution import tune_controller
     from ray.tune.utils.object_cache import _ObjectCache
 
-    class Cache(_ObjectCache[Any, Any]):
+    class Cache(_ObjectCache):
         def _keeps_all(self) -> bool:
             return not self.total_max_objects and more_will_come()
 
