@@ -8,6 +8,7 @@ import json
 import re
 import string
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -27,7 +28,7 @@ def sentiment(folder: str, path: Path) -> float:
     rows = [line.split("\t") for line in path.read_text().splitlines()[1:]]
     found = transformers.pipeline("text-classification", folder)([text for text, _ in rows])
     gold = [label == "1" for _, label in rows]
-    return f1_score(gold, [one["label"] == "POSITIVE" for one in found], average="macro")
+    return f1_score(gold, [answer["label"] == "POSITIVE" for answer in found], average="macro")
 
 
 def entities(folder: str, path: Path) -> float:
@@ -84,10 +85,12 @@ def words(text: str) -> collections.Counter[str]:
 def write_answerable(squad: Path, path: Path) -> Path:
     articles = json.loads(squad.read_text())["data"]
     with path.open("w") as out:
-        for paragraph in (one for article in articles for one in article["paragraphs"]):
-            for question in (one for one in paragraph["qas"] if one["answers"]):
+        for paragraph in chain.from_iterable(article["paragraphs"] for article in articles):
+            for question in (asked for asked in paragraph["qas"] if asked["answers"]):
                 given = question["answers"]
-                columns = {key: [one[key] for one in given] for key in ("text", "answer_start")}
+                columns = {
+                    key: [answer[key] for answer in given] for key in ("text", "answer_start")
+                }
                 row = {"question": question["question"], "context": paragraph["context"]}
                 print(json.dumps(row | {"answers": columns}), file=out)
     return path

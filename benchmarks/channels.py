@@ -47,15 +47,17 @@ def keystrokes(data):
 
 def noiseqa(data, side, built_in=None):
     halves, found = real_pairs.noiseqa(data, side), real_pairs.paragraphs(data, "test")
-    asked = {q["question"].strip(): at for at, one in enumerate(found) for q in one["qas"]}
-    paragraphs = asked, [one["context"] for one in found]
+    asked = {
+        q["question"].strip(): at for at, paragraph in enumerate(found) for q in paragraph["qas"]
+    }
+    paragraphs = asked, [paragraph["context"] for paragraph in found]
     return Source([halves, halves[::-1]], "typing", built_in, paragraphs=paragraphs)
 
 
 def spoken(data, name):
     train, *others = (f"speech/{name}-{split}.jsonl" for split in ("train", "valid", "test"))
     labels = {
-        one["clean"].strip(): one["label"] for f in (train, *others) for one in records(data / f)
+        row["clean"].strip(): row["label"] for f in (train, *others) for row in records(data / f)
     }
     return Source([(pairs_in(data, train), pairs_in(data, *others))], "typing", labels=labels)
 

@@ -51,7 +51,9 @@ def noiseqa(data: Path, folder: Path) -> Job:
     """Each question's paragraph is searched for. The typos are learned from other typists."""
     save_profile(list(chain(*real_pairs.keystrokes(data))), profile := folder / "keystrokes.json")
     paragraphs = enumerate(real_pairs.paragraphs(data, "test"))
-    contents = {"corpus": [{"id": at, "text": one["context"]} for at, one in paragraphs]}
+    contents = {
+        "corpus": [{"id": at, "text": paragraph["context"]} for at, paragraph in paragraphs]
+    }
     for side in real_pairs.NOISEQA:
         numbered = enumerate(real_pairs.paragraphs(data, side))
         contents[side] = [
@@ -84,7 +86,7 @@ def on_a_channel(name: str, files: dict, pairs: list, folder: Path, task: str) -
 def atis(data: Path, folder: Path) -> Job:
     def rows(split: str, side: str) -> list[dict]:
         found = real_pairs.records(data / f"speech/atis-{split}.jsonl")
-        return [{"text": one[side], "label": one["label"]} for one in found]
+        return [{"text": row[side], "label": row["label"]} for row in found]
 
     files = {"train": rows("train", "clean"), "test": rows("test", "clean")}
     pairs = real_pairs.pairs_in(data, "speech/atis-train.jsonl")
@@ -95,14 +97,14 @@ def atis(data: Path, folder: Path) -> Job:
 def scans(data: Path, folder: Path) -> Job:
     """A token that the scanner lost is left out, with its tag."""
     found = [
-        one
-        for one in real_pairs.records(data / "ocr/conll-test.jsonl.gz")
-        if any(one["noisy_tokens"])
+        row
+        for row in real_pairs.records(data / "ocr/conll-test.jsonl.gz")
+        if any(row["noisy_tokens"])
     ]
 
     def rows(side: str) -> list[dict]:
         kept = (
-            [pair for pair in zip(one[side], one["tags"], strict=True) if pair[0]] for one in found
+            [pair for pair in zip(row[side], row["tags"], strict=True) if pair[0]] for row in found
         )
         return [
             dict(zip(("tokens", "tags"), zip(*pairs, strict=True), strict=True)) for pairs in kept

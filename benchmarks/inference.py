@@ -57,7 +57,9 @@ def embedding(model: Path, texts: list[str], *, gpu: bool) -> dict[str, float]:
 
     figures, ours, theirs = _race(
         lambda some: Batches(tokenizer, 256, gpu=gpu).map(embed, some),
-        lambda some: torch.stack(_in_sorted_batches(lambda one: embed(one).float().cpu(), some)),
+        lambda some: torch.stack(
+            _in_sorted_batches(lambda batch: embed(batch).float().cpu(), some)
+        ),
         texts,
     )
     return figures | {"least cosine": torch.cosine_similarity(ours, theirs).min().item()}

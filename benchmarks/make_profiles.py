@@ -34,7 +34,7 @@ def fit_to_ship(words):
         return is_polite(text) and all(w in english() for w in re.findall(r"[^\W\d]{2,}", text))
 
     written = {
-        token: {one: count for one, count in counts.items() if is_polite(one)}
+        token: {form: count for form, count in counts.items() if is_polite(form)}
         for token, counts in words.written.items()
         if is_ordinary(token)
     }

@@ -47,4 +47,4 @@ def records(path: Path) -> list[dict]:
 
 def pairs_in(data: Path, *names: str) -> list[Pair]:
     """From files with a `noisy` and a `clean` side."""
-    return [(one["noisy"], one["clean"]) for name in names for one in records(data / name)]
+    return [(row["noisy"], row["clean"]) for name in names for row in records(data / name)]

@@ -81,8 +81,12 @@ def write_half(data: Path, folder: Path, half: int) -> dict[str, dict[str, str]]
     for side in real_pairs.NOISEQA:
         numbered = list(enumerate(real_pairs.paragraphs(data, side)))
         own = numbered[half::2]
-        write("qa", side, {"data": [{"paragraphs": [one for _, one in own]}]})
-        queries = [{"text": q["question"], "document": at} for at, one in own for q in one["qas"]]
+        write("qa", side, {"data": [{"paragraphs": [paragraph for _, paragraph in own]}]})
+        queries = [
+            {"text": q["question"], "document": at}
+            for at, paragraph in own
+            for q in paragraph["qas"]
+        ]
         write("retrieval", side, queries)
         if side == "test":
             write("retrieval", "corpus", [{"id": at, "text": p["context"]} for at, p in numbered])
@@ -99,8 +103,8 @@ def prediction(data: Path, folder: Path, store: Store) -> None:
         for half in 0, 1:
             level = save_profile(halves[1 - half], folder / "other.json")
             kinds = [
-                {"kind": "learned", "profile": str(folder / f"{one}.json")}
-                for one in ("other", "keystrokes")
+                {"kind": "learned", "profile": str(folder / f"{source}.json")}
+                for source in ("other", "keystrokes")
             ]
             fields = {"levels": [0, level], "fields": ["question" if task == "qa" else "text"]}
             dataset = {"name": "noiseqa", "task": task} | write_half(data, folder, half)[task]
@@ -111,7 +115,7 @@ def prediction(data: Path, folder: Path, store: Store) -> None:
             )
             runs.append(run_here(job, store))
         *predicted, real = (loss(runs, noise) for noise in range(4))
-        cells = (f"{one.value:.4f} ({one.value / real.value:.2f}×)" for one in predicted)
+        cells = (f"{drop.value:.4f} ({drop.value / real.value:.2f}×)" for drop in predicted)
         bounds = f"{real.value:.4f} ({real.low:.4f} to {real.high:.4f})"
         print(f"| {name} | {bounds} | {' | '.join(cells)} |", flush=True)
 
@@ -124,8 +128,8 @@ def loss(runs: list[Results], noise: int) -> Interval:
         seeds = []
         for results in zip(*halves, strict=True):
             task = results[0].task
-            tallies = pa.concat_tables(store.table(one.score) for one in results)
-            tables = [store.table(one.prediction) for one in results]
+            tallies = pa.concat_tables(store.table(result.score) for result in results)
+            tables = [store.table(result.prediction) for result in results]
             units = np.arange(len(tallies))
             if "group" in tables[0].column_names:
                 units = np.concatenate([table["group"] for table in tables])

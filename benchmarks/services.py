@@ -1,13 +1,9 @@
-"""How busy raybench keeps a JSON service, and how a small chat model's calls break on BFCL.
+"""How a small chat model's calls break on BFCL.
 
-python -m benchmarks.services --data FOLDER [--only rate calls] [--requests N] [--model PATH]
+python -m benchmarks.services --data FOLDER [--requests N] [--model PATH]
 """
 
-import asyncio
-import json
 import tempfile
-import threading
-import time
 from pathlib import Path
 
 from benchmarks.options import data_parser
@@ -16,37 +12,6 @@ from raybench._console import out
 from raybench._report.tables import print_tables
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
-
-SECONDS, AT_ONCE, TEXTS = 0.1, 32, 3200
-
-
-def rate(_, folder):
-    """From the first request's arrival to the last one's, so without start-up."""
-    arrivals = []
-
-    async def serve(reader, writer):
-        while head := await reader.read(65536):
-            # A body may come after its head.
-            if not head.endswith(b"}"):
-                continue
-            arrivals.append(time.monotonic())
-            await asyncio.sleep(SECONDS)
-            writer.write(b'HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n"a"')
-
-    loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    rows = [{"text": f"message {at}", "label": "a"} for at in range(TEXTS)]
-    (path := folder / "test.json").write_text(json.dumps(rows))
-    url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
-    model = {"url": url, "request": {"message": "{text}"}, "concurrency": AT_ONCE}
-    dataset = {"name": "messages", "task": "classification", "test": str(path)}
-    run_here(
-        Job(noise={"levels": [0]}, benchmarks=[{"dataset": dataset, "models": [model]}]),
-        Store(folder / "rate"),
-    )
-    reached = len(arrivals) / (arrivals[-1] - arrivals[0] + SECONDS)
-    print(f"{reached:.0f} requests a second, {reached * SECONDS / AT_ONCE:.0%} of the most")
 
 
 def calls(options, folder):
@@ -62,11 +27,8 @@ def calls(options, folder):
 
 
 if __name__ == "__main__":
-    parts, parser = {"rate": rate, "calls": calls}, data_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser = data_parser(__doc__)
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for part in arguments.only:
-            parts[part](arguments, Path(scratch))
+        calls(parser.parse_args(), Path(scratch))

@@ -39,7 +39,9 @@ class Sentence:
 
 def show(name: str, right: int, broken: list[tuple[int, int]], seconds: float) -> None:
     """`broken` has the edits and the queries that each success took."""
-    edits, queries = (fmean(one[at] for one in broken) if broken else np.nan for at in (0, 1))
+    edits, queries = (
+        fmean(outcome[at] for outcome in broken) if broken else np.nan for at in (0, 1)
+    )
     share = f"{len(broken)} of {right} ({len(broken) / right:.0%})"
     print(f"| {name} | {share} | {edits:.1f} | {queries:.0f} | {seconds:.0f} |", flush=True)
 
@@ -98,7 +100,7 @@ def theirs(sentences: list[Sentence]) -> None:
         np.random.seed(0)
         attack.goal_function.query_budget = QUERIES
         own_constraints, broken, started = attack.constraints, [], time.process_time()
-        for sentence in (one for one in sentences if one.budget):
+        for sentence in (own for own in sentences if own.budget):
             # Both recipes make one edit to a word, so a limit on words is a limit on edits.
             attack.constraints = [*own_constraints, MaxWordsPerturbed(sentence.budget)]
             attack.clear_cache()

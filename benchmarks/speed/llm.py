@@ -1,17 +1,16 @@
 """Language models under raybench and under lm-evaluation-harness, with the same prompts, in fp32.
 
-python -m benchmarks.llm --data FOLDER [--only NAME ...]
-
-It needs `pip install lm-eval`. Each contender runs in this process, on the same threads. The time
-is wall time, from loading the model to the last score.
+Each contender runs in this process, and is timed from loading the model to the last score.
 """
 
+import io
 import json
 import operator
 import random
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,20 +20,19 @@ import lm_eval
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 
-from benchmarks.options import data_parser
+from benchmarks.real_pairs import records
+from benchmarks.speed.timing import Bench, Figure, downloaded
 from raybench import Job
 from raybench._store import Store
 from raybench._study.auditing.running import run_here
-from raybench._systems.pretrained import files
+from raybench._systems.pretrained.files import CHAT_TEMPLATES
 
 GPT2, CHAT = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Question: {}\nAnswer:"
 LEVELS = [0, 5, 10, 15, 20, 25]
+#: The harness is credited with the faster of these.
+BATCH_SIZES = 16, 64
 Rows = list[dict[str, Any]]
-
-
-def lines(path: Path) -> Rows:
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def arc_easy(data: Path) -> Rows:
@@ -45,7 +43,7 @@ def arc_easy(data: Path) -> Rows:
             "choices": row["choices"],
             "label": row["gold"],
         }
-        for row in lines(data / "arc-easy/test.jsonl")
+        for row in records(data / "arc-easy/test.jsonl")
     ]
 
 
@@ -58,19 +56,20 @@ def piqa(data: Path) -> Rows:
             "choices": [row["sol1"].strip(), row["sol2"].strip()],
             "label": label,
         }
-        for row, label in zip(lines(data / "piqa/valid.jsonl"), labels, strict=True)
+        for row, label in zip(records(data / "piqa/valid.jsonl"), labels, strict=True)
     ]
 
 
 def gsm8k(data: Path) -> Rows:
     return [
         {"text": row["question"], "answer": row["answer"].split("#### ")[1]}
-        for row in lines(data / "gsm8k/test.jsonl")
+        for row in records(data / "gsm8k/test.jsonl")
     ]
 
 
 @dataclass(frozen=True)
 class Work:
+    name: str
     read: Callable[[Path], Rows]
     questions: int
     shots: int = 0
@@ -79,13 +78,19 @@ class Work:
     new_tokens: int | None = None
 
 
-WORK = {
-    "arc-easy": Work(arc_easy, 500),
-    "piqa": Work(piqa, 500),
-    "arc-easy-shots": Work(arc_easy, 50, shots=5),
-    "gsm8k": Work(gsm8k, 50, new_tokens=32),
-    "gsm8k-chat": Work(gsm8k, 24, model=CHAT, new_tokens=128),
-}
+def generation(bench: Bench) -> Iterator[Figure]:
+    tokens = bench.size(128)
+    name = f"GSM8K questions at six levels: SmolLM2-135M, {tokens} tokens"
+    yield from compare(bench, Work(name, gsm8k, 16, model=CHAT, new_tokens=tokens))
+
+
+def choices(bench: Bench) -> Iterator[Figure]:
+    yield from compare(
+        bench,
+        Work("ARC-Easy questions: gpt2", arc_easy, 100),
+        Work("of them, with five shots", arc_easy, 10, shots=5),
+        Work("PIQA questions: gpt2", piqa, 100),
+    )
 
 
 def with_raybench(work: Work, rows: Rows, shots: Rows) -> tuple[list[Any], Rows]:
@@ -113,7 +118,7 @@ def with_raybench(work: Work, rows: Rows, shots: Rows) -> tuple[list[Any], Rows]
         return replies, [{"text": text.as_py(), "answer": "0"} for text in texts]
 
 
-def with_harness(work: Work, rows: Rows, shots: Rows, batch_size: int) -> list[Any]:
+def with_harness(work: Work, rows: Rows, shots: Rows, weights: Path, batch_size: int) -> list[Any]:
     splits = {"train": shots or rows[:1], "test": rows}
     config: dict[str, Any] = {
         "task": "data",
@@ -140,52 +145,41 @@ def with_harness(work: Work, rows: Rows, shots: Rows, batch_size: int) -> list[A
             "doc_to_target": "label",
             "metric_list": [{"metric": "acc"}],
         }
-    folder = str(files.download(work.model, *files.latest(work.model)))
     samples = lm_eval.evaluate(
-        HFLM(folder, device="cpu", dtype="float32", batch_size=batch_size),
+        HFLM(str(weights), device="cpu", dtype="float32", batch_size=batch_size),
         {"data": ConfigurableTask(config=config)},
         bootstrap_iters=0,
         apply_chat_template=work.model == CHAT,
     )["samples"]["data"]
-    found = [one["filtered_resps"] for one in sorted(samples, key=lambda one: one["doc_id"])]
+    found = [
+        sample["filtered_resps"] for sample in sorted(samples, key=operator.itemgetter("doc_id"))
+    ]
     return [own[0].strip() if is_written else own.index(max(own)) for own in found]
 
 
 def timed(contender: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     started = time.perf_counter()
-    found = contender(*arguments)
+    # Their bars and warnings would bury the table.
+    with redirect_stderr(io.StringIO()):
+        found = contender(*arguments)
     return time.perf_counter() - started, found
 
 
-def compare(name: str, data: Path, batch_sizes: list[int]) -> None:
-    work = WORK[name]
-    drawn = random.Random(0).sample(work.read(data), work.questions + work.shots)
-    rows, shots = drawn[: work.questions], drawn[work.questions :]
-    ours, (answers, rows) = timed(with_raybench, work, rows, shots)
-    tried = {size: timed(with_harness, work, rows, shots, size) for size in batch_sizes}
-    theirs, expected = min(tried.values())
-    same = sum(map(operator.eq, answers, expected))
-    each = ", ".join(f"{seconds:.0f} at {size}" for size, (seconds, _) in tried.items())
-    print(
-        f"| {name} | {same} of {len(rows)} | {ours:.0f} | {each} | {theirs / ours:.2f} |",
-        flush=True,
-    )
-
-
-def main() -> None:
-    parser = data_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=WORK, default=WORK)
-    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[16, 64])
-    arguments = parser.parse_args()
+def compare(bench: Bench, *works: Work) -> Iterator[Figure]:
+    """They all have one model."""
+    weights = downloaded(works[0].model, CHAT_TEMPLATES)
     # Neither contender pays for its imports.
-    few = arc_easy(arguments.data)[:2]
-    with_raybench(WORK["arc-easy"], few, [])
-    with_harness(WORK["arc-easy"], few, [], 2)
-    print("| Work | Same answers | Seconds | The harness's, by batch size | Speed-up |")
-    print("|---|--:|--:|--:|--:|")
-    for name in arguments.only:
-        compare(name, arguments.data, arguments.batch_sizes)
-
-
-if __name__ == "__main__":
-    main()
+    warm_up, few = Work("", arc_easy, 2, model=works[0].model), arc_easy(bench.data)[:2]
+    timed(with_raybench, warm_up, few, [])
+    timed(with_harness, warm_up, few, [], weights, 2)
+    for work in works:
+        questions = bench.size(work.questions)
+        drawn = random.Random(0).sample(work.read(bench.data), questions + work.shots)
+        rows, shots = drawn[:questions], drawn[questions:]
+        ours, (answers, rows) = timed(with_raybench, work, rows, shots)
+        theirs, expected = min(
+            timed(with_harness, work, rows, shots, weights, size) for size in BATCH_SIZES
+        )
+        same = sum(map(operator.eq, answers, expected))
+        notes = f"In fp32. {same} of {len(rows)} answers are the same"
+        yield Figure(f"{questions} {work.name}", ours, notes, "lm-evaluation-harness", theirs)

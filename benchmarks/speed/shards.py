@@ -1,22 +1,16 @@
-"""How the time and memory of sharding grow, from 100 MB of text to 1 GB.
-
-python -m benchmarks.shards --data FOLDER
-"""
+"""How the time and memory of sharding grow, from 100 MB of text to 1 GB."""
 
 import itertools
 import json
 import multiprocessing
-import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from benchmarks.options import data_parser
-
-MEGABYTES = (100, 1000)
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+from benchmarks.speed.timing import MINILM, Bench, Figure
 
 
 def write_corpus(data: Path, path: Path, megabytes: int) -> None:
@@ -44,7 +38,7 @@ def shard(data: Path, folder: Path, seconds: "multiprocessing.Queue[float]") -> 
 
     files = {"train": str(folder / "corpus.jsonl"), "test": str(data / "imdb" / "test.jsonl")}
     dataset = {"name": "reviews", "task": "classification", **files}
-    job = Job(noise={"levels": [10]}, benchmarks={"dataset": dataset, "models": MODEL})
+    job = Job(noise={"levels": [10]}, benchmarks={"dataset": dataset, "models": MINILM})
     with connected():
         started = time.monotonic()
         plan, noises, *_ = prepare(job, store := Store(folder / "store").for_writing())
@@ -65,29 +59,17 @@ def private_bytes(root: psutil.Process) -> int:
     return total
 
 
-def measure(data: Path, megabytes: int) -> tuple[float, float, float]:
+def shards(bench: Bench) -> Iterator[Figure]:
     context = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as folder:
-        write_corpus(data, Path(folder, "corpus.jsonl"), megabytes)
+    for megabytes in (2,) if bench.is_tiny else (100, 1000):
+        (folder := bench.folder / str(megabytes)).mkdir()
+        write_corpus(bench.data, folder / "corpus.jsonl", megabytes)
         seconds, peak = context.Queue(), 0
-        (child := context.Process(target=shard, args=(data, Path(folder), seconds))).start()
+        (child := context.Process(target=shard, args=(bench.data, folder, seconds))).start()
         root = psutil.Process(child.pid)
         while child.is_alive():
             peak = max(peak, private_bytes(root))
             time.sleep(0.25)
-    return seconds.get(timeout=1), seconds.get(timeout=1), peak / 1e6
-
-
-def main() -> None:
-    data, totals = data_parser(__doc__).parse_args().data, []
-    print("| Text | Reading, s | Adding typos, s | Peak memory, MB |\n|--:|--:|--:|--:|")
-    for megabytes in MEGABYTES:
-        reading, noising, peak = measure(data, megabytes)
-        print(f"| {megabytes:,} MB | {reading:.1f} | {noising:.1f} | {peak:,.0f} |", flush=True)
-        totals.append((reading + noising, peak))
-    longer, larger = (large / small for small, large in zip(*totals, strict=True))
-    print(f"\nTen times the text: {longer:.1f} times as long, {larger:.2f} times the memory.")
-
-
-if __name__ == "__main__":
-    main()
+        for step in "Reading", "Adding typos to":
+            work = f"{step} {megabytes:,} MB of text"
+            yield Figure(work, seconds.get(timeout=1), f"{peak / 1e9:.2f} GB, with Ray")

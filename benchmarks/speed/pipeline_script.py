@@ -1,6 +1,6 @@
 """The script that `raybench audit` replaces: a transformers pipeline, in batches of 32.
 
-python -m benchmarks.pipeline_script MODEL TEXTS.json
+python -m benchmarks.speed.pipeline_script MODEL TEXTS.json
 
 It is given the noisy texts ready made and the precision, and prints its accuracy at each level.
 """
@@ -17,7 +17,7 @@ classify = transformers.pipeline(
 )
 accuracies = []
 for texts in given["texts"]:
-    answers = [classify.model.config.label2id[one["label"]] for one in classify(texts)]
+    answers = [classify.model.config.label2id[answer["label"]] for answer in classify(texts)]
     accuracies.append(
         sum(a == b for a, b in zip(answers, given["labels"], strict=True)) / len(texts)
     )
