@@ -399,9 +399,8 @@ def _is_a_name_or_a_part(text: str, start: int, end: int) -> bool:
     """Neither `Palin` nor the `u` of `u-turn` is a short form."""
     is_titled = end - start > 1 and text[start:end].istitle()
     opens_a_sentence = _BEFORE_A_SENTENCE.search(text, max(start - 8, 0), start)
-    return (is_titled and not opens_a_sentence) or "-" in text[start - 1 : start] + text[
-        end : end + 1
-    ]
+    touches = text[start - 1 : start] + text[end : end + 1]
+    return (is_titled and not opens_a_sentence) or "-" in touches
 
 
 def _foreign_evidence(words: Sequence[_Word]) -> float:
@@ -436,16 +435,10 @@ def _index(edits: Mapping[str, int]) -> dict[str, str]:
 
 def _deletions(word: str, most: int) -> set[str]:
     shorter = [word[:at] + word[at + 1 :] for at in range(len(word))]
-    shortest = (
-        [
-            rest[:at] + rest[at + 1 :]
-            for first, rest in enumerate(shorter)
-            for at in range(first, len(rest))
-        ]
-        if most > 1
-        else []
-    )
-    return {word, *shorter, *shortest}
+    found = {word, *shorter}
+    for first, rest in enumerate(shorter if most > 1 else ()):
+        found.update([rest[:at] + rest[at + 1 :] for at in range(first, len(rest))])
+    return found
 
 
 def _are_a_slip_apart(first: str, second: str) -> bool:

@@ -25,11 +25,9 @@ _BILLION = 10**9
 #: a word must be this common to be a correction, and this common to be noted at all.
 _LEAST_SURE, _LEAST_NOTED = 1000, 20
 #: The commonest words of these languages show that a text is not English.
-_NEIGHBOURS, _WORDS_OF_EACH = (
-    ("de", "es", "fil", "fr", "id", "it", "nl", "pl", "pt", "sv", "tr"),
-    1500,
-)
-#: A possessive is none, as its apostrophe would turn a plural into it.
+_NEIGHBOURS = "de", "es", "fil", "fr", "id", "it", "nl", "pl", "pt", "sv", "tr"
+_WORDS_OF_EACH = 1500
+#: Possessives are left out, or plurals would be corrected into them.
 _CONTRACTION = re.compile(
     r"\w+'(?:t|m|d|ll|re|ve)|(?:it|he|she|let|that|what|who|there|here|where)'s"
 )
@@ -136,9 +134,8 @@ def _counted(code: str, size: str = "best", most: int | None = None) -> dict[str
     counts: dict[str, int] = {}
     # Each band holds the words that are a hundredth of a power of ten rarer than the last.
     for band, words in enumerate(get_frequency_list(code, size)):
-        if (count := round(_BILLION * 10 ** (-band / 100))) < _LEAST_NOTED or (
-            most and len(counts) >= most
-        ):
+        count = round(_BILLION * 10 ** (-band / 100))
+        if count < _LEAST_NOTED or (most and len(counts) >= most):
             break
         counts |= {
             word: count for word in words if word.replace("'", "").isalpha() or not word.isascii()

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import pairwise, permutations
 from string import ascii_lowercase
 
+from rapidfuzz.distance import Prefix
+
 from raybench._noise.wordlist import built_in_lines
 
 #: The share of slips that are a finger's and not a speller's, and how a finger's divide.
@@ -26,11 +28,9 @@ def slips() -> dict[str, float]:
     chance = {name: _BY_A_FINGER * share / LETTERS_A_WORD for name, share in _by_a_finger().items()}
     for name, share in _by_a_speller().items():
         meant, typed = name.split(">")
-        shape = (
-            "2>2"
-            if len(meant) == len(typed) == 2
-            else f"{int(len(meant) >= len(typed))}>{int(len(typed) >= len(meant))}"
-        )
+        shape = f"{int(len(meant) >= len(typed))}>{int(len(typed) >= len(meant))}"
+        if len(meant) == len(typed) == 2:
+            shape = "2>2"
         chance[name] = chance.get(name, chance[shape]) + (1 - _BY_A_FINGER) * share
     return {name: round(math.log(value), 2) for name, value in chance.items()}
 
@@ -61,10 +61,7 @@ def _by_a_speller() -> dict[str, float]:
 
 
 def _one_slip(meant: str, typed: str) -> str | None:
-    at = next(
-        (at for at, pair in enumerate(zip(meant, typed, strict=False)) if pair[0] != pair[1]),
-        min(len(meant), len(typed)),
-    )
+    at = Prefix.similarity(meant, typed)
     if meant[at + 1 :] == typed[at + 1 :] and len(meant) == len(typed) > at:
         return f"{meant[at]}>{typed[at]}"
     if meant[at + 1 :] == typed[at:] and len(meant) > at:

@@ -109,9 +109,8 @@ def _answer_tokens(tokens: list[str], prompt: str, answer: str) -> range | None:
     # Tokens that hold parts of a letter do not spell it, so go by the prompt's end.
     if not answer.isascii() and before not in wanted:
         for start in range(len(tokens) - 2, 0, -1):
-            if _squeezed("".join(tokens[max(start - 16, 0) : start])).endswith(before) and tokens[
-                start - 1
-            ].strip(" "):
+            preceding = _squeezed("".join(tokens[max(start - 16, 0) : start]))
+            if preceding.endswith(before) and tokens[start - 1].strip(" "):
                 return range(start, len(tokens) - 1)
     return None
 

@@ -111,13 +111,10 @@ class Server:
                     running[self._loop.start_task_soon(send, request)] = at
                 if not running:
                     break
-                done = {
-                    future: running.pop(future)
-                    for future in wait(running, None, FIRST_COMPLETED).done
-                }
-                if answers := {
-                    at: future.result() for future, at in done.items() if not future.exception()
-                }:
+                done, _ = wait(running, None, FIRST_COMPLETED)
+                ended = {running.pop(future): future for future in done}
+                answers = {at: sent.result() for at, sent in ended.items() if not sent.exception()}
+                if answers:
                     in_a_row = 0
                     yield answers
                 for error in filter(None, map(Future.exception, done)):
@@ -178,11 +175,8 @@ class Server:
         except httpx2.ConnectError as error:
             raise _Unreachable(self.quotable(f"no connection could be made: {error}")) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, *_GARBLED) as error:
-            cause = (
-                f"a reply of an unknown form: {text!r}"
-                if text
-                else f"{type(error).__name__}: {error}"
-            )
+            garbled = f"a reply of an unknown form: {text!r}"
+            cause = garbled if text else f"{type(error).__name__}: {error}"
             raise NoAnswer(self.quotable(cause)) from None
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:

@@ -17,7 +17,7 @@ from raybench._training.device import check_finite, without_cudnn_attention
 
 #: The most replies that are written at a time, and the most tokens that they may reach.
 _ROWS, _TOKENS = {"cpu": 128, "cuda": 256}, {"cpu": 24_576, "cuda": 65_536}
-#: With continuous batching, replies are handed over after about this many have had each row.
+#: With continuous batching, a batch holds this many times the prompts that run at once.
 _TURNS = 4
 #: A step of decoding reads all the weights, which takes about as long as this many tokens do.
 _STEP_IN_TOKENS = {"cpu": 8, "cuda": 200}
@@ -89,7 +89,7 @@ def _continuously(
 ) -> Iterator[dict[int, list[int]]]:
     start, rows = Start.of(network, prompts), _ROWS[network.device.type]
     order = sorted(range(len(prompts)), key=prompts.__getitem__)
-    # Batches go by length, so a family stays together if all of it counts as its longest.
+    # The batcher sorts by length. To keep a family together, all its prompts get the longest's.
     lengths: dict[int, int] = {}
     for family in families([prompts[at] for at in order], start.length, rows):
         own = [order[at] for at in family]
@@ -115,10 +115,8 @@ def _in_padded_batches(
 
     @without_cudnn_attention()
     def write(batch: list[int]) -> list[list[int]]:
-        rows, side = (
-            [tensor(network, prompts[at]) for at in batch],
-            "left" if is_decoder else "right",
-        )
+        rows = [tensor(network, prompts[at]) for at in batch]
+        side = "left" if is_decoder else "right"
         inputs = pad_sequence(rows, True, ends[0], side)
         first_new = inputs.shape[1] if is_decoder else 1
 

@@ -1,17 +1,18 @@
-"""A language model's layers: that all are on the GPUs, and quicker forms of two of them."""
+"""A language model's layers: faster forms of some, and the check that all are on the GPUs."""
 
 import math
 from functools import partial
 from typing import Any
 
 import torch
+from torch.nn import functional
 from transformers.activations import GELUTanh, NewGELUActivation
 
 from raybench._errors import InputError
-from raybench._systems.matmul import speed_up_matmul
+from raybench._systems.matmul import onednn_is_faster, speed_up_matmul
 from raybench._wording import counted
 
-#: A CPU multiplies by so many rows of the vocabulary at a time a third faster than by all at once.
+#: MKL computes the logits a third faster for this many tokens of the vocabulary at a time.
 _VOCABULARY_STEP = 2048
 #: The rest of a card is for the keys and values of a batch.
 _SHARE_FOR_WEIGHTS = 0.8
@@ -20,15 +21,16 @@ _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 def speed_up(network: Any) -> None:
     """For inference. The results are the same, but for rounding."""
-    is_plain = network.device.type == "cpu" and network.dtype == torch.float32
+    is_cpu_fp32 = network.device.type == "cpu" and network.dtype == torch.float32
     # GPT-2, Phi and Flan-T5 spell this GELU out in eight operations.
-    gelu = _gelu_by_sigmoid if is_plain else partial(torch.nn.functional.gelu, approximate="tanh")
+    gelu = _gelu_by_sigmoid if is_cpu_fp32 else partial(functional.gelu, approximate="tanh")
     for module in network.modules():
         if isinstance(module, NewGELUActivation | GELUTanh):
             vars(module)["forward"] = gelu
-    if is_plain and type(output := network.get_output_embeddings()) is torch.nn.Linear:
+    if onednn_is_faster():
+        speed_up_matmul(network)
+    elif is_cpu_fp32 and type(output := network.get_output_embeddings()) is torch.nn.Linear:
         vars(output)["forward"] = partial(_logits_in_steps, output)
-    speed_up_matmul(network)
 
 
 def _gelu_by_sigmoid(x: torch.Tensor) -> torch.Tensor:

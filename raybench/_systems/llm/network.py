@@ -26,7 +26,7 @@ from raybench._systems.worker import Worker
 from raybench._tasks import Task
 from raybench._training.recipe import Precision
 
-#: The tokens that a prompt leaves free for an answer that is scored by likelihood, at least.
+#: A prompt leaves at least this many tokens free for an answer that is scored by likelihood.
 _ANSWER_ROOM = 32
 #: The tokens that a model that thinks gets beyond the default limit, if it has the positions.
 THINKING_ROOM = 4096
@@ -119,7 +119,7 @@ class LocalLlm(LoadedLlm):
                 yield {indexes[at]: reply(indexes[at], written) for at, written in batch.items()}
 
     def _room_to_think(self, prompt_tokens: int, most: int) -> int:
-        """Near the last position it goes by steps, so that many prompts get the same limit."""
+        """The limit with room to think. It is rounded down, so that prompts can share a batch."""
         left = (self._positions or math.inf) - prompt_tokens - most
         return most + int(min(THINKING_ROOM, left) // _ANSWER_ROOM * _ANSWER_ROOM)
 

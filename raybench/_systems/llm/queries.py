@@ -82,13 +82,13 @@ class Completion:
     #: As the model counted them. A server may not say.
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
-    #: Where the model or its server says so. The text of a rejection is its cause.
+    #: Why there is no whole answer, such as a refusal. For a rejection, `text` has the cause.
     fault: str | None = None
     #: Whether the prompt's cuttable part was shortened.
     truncated: bool = False
     #: The model and the build that a server says it answered with.
     source: str | None = None
-    #: Its thinking may be hidden, or beside its text.
+    #: Whether the model thought first, in its text or apart from it.
     has_thought: bool = False
 
 

@@ -94,7 +94,7 @@ class ChatTemplate:
         self, messages: list[dict[str, str]], *, asks: bool = True, tools: Any = None
     ) -> str:
         settings = {"chat_template": self._source, **self._options}
-        settings |= {"tokenize": False, "add_generation_prompt": asks} | (
-            {"tools": tools} if tools else {}
-        )
+        settings |= {"tokenize": False, "add_generation_prompt": asks}
+        if tools:
+            settings["tools"] = tools
         return str(self.tokenizer.apply_chat_template(messages, **settings))

@@ -19,7 +19,7 @@ from raybench._training.device import without_cudnn_attention
 
 #: The tokens in one pass. Attention grows with the square of a row, but a GPU needs a long one.
 _CPU_TOKENS, _GPU_TOKENS = 384, 2560
-#: Under these names, configs limit how far back a token attends in ways that `mask_for` lacks.
+#: Settings that limit how far back a token attends, in ways that `mask_for` does not copy.
 _OTHER_WINDOWS = ("window_size", "attention_chunk_size")
 _TRIAL_WINDOW = 5
 
@@ -125,7 +125,7 @@ def can_share(network: Any, longest: int) -> bool:
 
 @contextmanager
 def _short_window(config: Any) -> Iterator[None]:
-    """So that a trial of a few tokens shows whether the model's window is as `mask_for` has it."""
+    """Shorten the sliding window, so that a few tokens show whether `mask_for` matches it."""
     if window := getattr(config, "sliding_window", None):
         config.sliding_window = _TRIAL_WINDOW
     try:
