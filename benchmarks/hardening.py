@@ -9,13 +9,13 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks import real_pairs
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from benchmarks.real_typos import save_profile
 from raybench import Job
 from raybench._console import out
 from raybench._report.tables import print_tables
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 
 SMALL = {"name": "MiniLM-L3", "path": "sentence-transformers/paraphrase-MiniLM-L3-v2"}
 RETRIEVER = {"name": "MiniLM-L6", "path": "sentence-transformers/all-MiniLM-L6-v2"}

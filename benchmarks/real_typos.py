@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks import real_pairs
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from benchmarks.real_pairs import Pair
 from raybench import Job, add_noise
@@ -23,7 +24,6 @@ from raybench._analysis.results import Results
 from raybench._estimate.corrections import from_corrections
 from raybench._estimate.learning import learn
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 
 READER = {"path": "distilbert/distilbert-base-cased-distilled-squad", "finetune": False}
 #: Each model's task, and the seeds of typos that its predictions are averaged over.

@@ -6,12 +6,12 @@ python -m benchmarks.services --data FOLDER [--requests N] [--model PATH]
 import tempfile
 from pathlib import Path
 
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench import Job
 from raybench._console import out
 from raybench._report.tables import print_tables
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 
 
 def calls(options, folder):

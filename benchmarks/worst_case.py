@@ -20,11 +20,11 @@ import transformers
 
 import raybench
 from benchmarks.audit import SENTIMENT
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench._analysis.examples import choose_pairs, example_rows
 from raybench._noise import load_noise
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 from raybench._trials.editing import add_typos
 
 LEVEL, QUERIES = 3, 300

@@ -20,11 +20,11 @@ import lm_eval
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 
+from benchmarks.in_process import run_here
 from benchmarks.real_pairs import records
 from benchmarks.speed.timing import Bench, Figure, downloaded
 from raybench import Job
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 from raybench._systems.pretrained.files import CHAT_TEMPLATES
 
 GPT2, CHAT = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
