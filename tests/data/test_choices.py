@@ -94,3 +94,16 @@ def test_gsm8ks_result_is_the_number_after_its_marker(real_data, tmp_path):
     benchmark = {"dataset": dataset, "models": {"python": f"{tmp_path}/oracle.py:solve"}}
     [result] = run_here(Job(noise={"levels": 0}, benchmarks=benchmark), tmp_path / "store").all
     assert result.value == 1
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        [{"text": "one"}, {"text": "two", "label": "B"}],
+        {"text": ["one", "two"], "label": ["A", "C", "B"]},
+        {"text": ["one", "two"], "label": 1},
+    ],
+)
+def test_choices_whose_names_are_out_of_step_are_refused(read, choices):
+    with pytest.raises(InputError, match=r"line 1: .* for 2 choices"):
+        read([{"question": "1+1?", "choices": choices, "label": "B"}])

@@ -93,10 +93,15 @@ def _choices(record: dict[str, Any]) -> tuple[list[str], list[str]]:
         texts = [item["text"] for item in cell]
         names = [item["label"] for item in cell if "label" in item]
     elif isinstance(cell, dict) and "text" in cell:  # As the Hub's ARC has them.
-        texts, names = cell["text"], cell.get("label", [])
+        texts, names = cell["text"], cell.get("label") or []
     elif isinstance(cell, dict):
         texts, names = list(cell.values()), list(cell)
-    return _checked(texts), list(map(values.label, names))
+    texts = _checked(texts)
+    if names and not (isinstance(names, list) and len(names) == len(texts)):
+        raise ValueError(
+            f"has the names {brief(names)} for {len(texts)} choices. Give each a `label`, or none."
+        )
+    return texts, list(map(values.label, names))
 
 
 def _checked(texts: Any) -> list[str]:
