@@ -100,6 +100,8 @@ def _warn_of(fault: str) -> None:
 
 def _serve() -> str | None:
     """Returns the link. Raises EOFError if the run ends before it has results."""
+    # Imports make a million objects and no garbage, so looking for any is wasted time.
+    gc.disable()
     from raybench._tracking import client
     from raybench._tracking.mirror import Mirror
 
@@ -109,6 +111,9 @@ def _serve() -> str | None:
     # Now, while the run is still reading its job.
     with client.settings():
         import_module("raybench._tracking.writer")
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
     request, store, subject = receive()
     mirror = Mirror(store)
     while request == "follow":
@@ -131,7 +136,6 @@ def _serve() -> str | None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000)
     _to_the_run, sys.stdout = sys.stdout, sys.stderr
     # A run that was killed may have left half a message, and cannot be answered.
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
