@@ -49,7 +49,7 @@ def with_edited_helpers(plan: Plan, store: Store, folder: Path) -> dict[Cell, li
             # A server has no files here, and its facts are of another kind.
             if isinstance(system, Changeable) and system.about.local_files:
                 if (log := system.log(task)) not in by_log:
-                    by_log[log] = edited_helpers(store.answer_log(log).facts, folder)
+                    by_log[log] = edited_helpers(store.facts(log), folder)
                 if by_log[log]:
                     found.setdefault(cell, []).extend(by_log[log])
     return found

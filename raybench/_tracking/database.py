@@ -3,7 +3,7 @@
 import sqlite3
 import uuid
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from raybench._console import warn
@@ -62,10 +62,10 @@ class Database:
         from raybench._tracking import internals
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = replace(self, path=self.path.with_name(f"mlflow-{uuid.uuid4().hex}.db"))
+        draft = self.path.with_name(f"mlflow-{uuid.uuid4().hex}.db")
         try:
-            internals.create_database(draft.uri, self.artifacts_uri)
+            internals.create_database(draft, self.artifacts_uri)
             if not self.path.exists():
-                draft.path.replace(self.path)
+                draft.replace(self.path)
         finally:
-            draft.path.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ tests/tracking/test_internals.py and test_in_a_browser.py fail when MLflow chang
 
 import json
 import sqlite3
+import uuid
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -41,8 +42,12 @@ addEventListener("click", event => {
 </script>"""
 
 
-def create_database(uri: str, artifacts_uri: str) -> None:
-    SqlAlchemyStore(uri, artifacts_uri).engine.dispose()
+def create_database(path: Path, artifacts_uri: str) -> None:
+    """In memory first, since MLflow's migrations would wait for the disk a thousand times."""
+    uri = f"sqlite:///file:{uuid.uuid4().hex}?mode=memory&uri=true"
+    with SqlAlchemyStore(uri, artifacts_uri).engine.connect() as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+    SqlAlchemyStore._engine_map.pop(uri).dispose()
 
 
 def close_connections(uri: str) -> None:

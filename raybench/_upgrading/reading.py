@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from raybench._store import AnswerLog, Facts, Pins, Store
+from raybench._store import AnswerLog, Facts, Store
 from raybench._upgrading.answers import Source, fill, older_sources
 
 
@@ -16,16 +16,12 @@ class OlderStore(Store):
         return log
 
     def facts(self, name: str) -> Facts:
-        return self.answer_log(name).facts
+        names = name, *self._sources.get(name, {})
+        return next(filter(None, map(super().facts, names)), {})
 
     @cached_property
     def _sources(self) -> dict[str, dict[str, Source]]:
         return older_sources(Store(self.files.location))
-
-
-class OlderPins(Pins):
-    def get(self, key: str, fingerprint: str | None = None) -> Any:
-        return corrected_pin({"facts": super().get(key, fingerprint)})["facts"]
 
 
 def corrected_pin(pin: Any) -> Any:

@@ -23,7 +23,8 @@ from raybench._console import say
 from raybench._engine.in_process import compute_or_raise
 from raybench._errors import AnswerError, InputError, LabelMismatch
 from raybench._job import Job, folder_of
-from raybench._plan import Inputs, make_plan
+from raybench._plan import Inputs
+from raybench._plan.plan import own_level
 from raybench._report.tables import print_tables
 from raybench._report.verdict import TO_LABEL, unused_review_name, verdicts
 from raybench._report.views import view
@@ -178,14 +179,14 @@ def run_audit(model: Any, data: str, options: Options, store: Store) -> tuple[Jo
         read_reviews(options.reviewed)
 
     def at_own_level(inputs: Inputs) -> Job:
-        plan = make_plan(job, inputs)
-        dataset, noise = plan.cells[0].dataset, plan.cells[0].noise
-        if (options.to_review or options.reviewed) and not plan.datasets[dataset].unlabelled:
+        [(name, dataset)] = inputs.datasets.items()
+        if (options.to_review or options.reviewed) and not dataset.unlabelled:
             raise InputError(
-                f"{dataset} has labels, so there is nothing to review. To try a review on it, add "
+                f"{name} has labels, so there is nothing to review. To try a review on it, add "
                 "--unlabelled."
             )
-        return audit_job(model, data, options, plan.own_level(dataset, noise))
+        profile_level = next(iter(inputs.noise_levels.values()), None)
+        return audit_job(model, data, options, own_level(dataset, profile_level))
 
     # Whatever is wrong with the model is told later, once the data has proved sound.
     [spec], pins = job.benchmarks[0].models, Pins(store, job.name, Purpose.READ)
