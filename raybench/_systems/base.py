@@ -5,7 +5,6 @@ Only loading may import torch or the user's code. `abilities.py` has what only s
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
@@ -107,10 +106,6 @@ class ModelSpec(Section):
     @abstractmethod
     def reference(self, task: Task) -> str:
         """What the entry names, in the same words on every machine."""
-
-    def loading_ahead(self, folder: Path, pins: Pins) -> AbstractContextManager[None]:
-        """For a trial in this process: begin what another core can load while the data is read."""
-        return nullcontext()
 
     @model_validator(mode="after")
     def _can_be_trained(self) -> Self:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from raybench._errors import InputError
+from raybench._systems.function.ahead import importing_ahead
 from raybench._systems.function.host import plain
 from raybench._systems.function.locating import is_reference
-from raybench._systems.function.spec import FunctionSpec
 from raybench._systems.pretrained.advice import HUB_PAGE
 
 SCRATCH_PREFIX = "raybench-audit-"
@@ -24,6 +25,12 @@ def without_file_names(message: str, scratch: Path) -> str:
     named = rf"{re.escape(str(scratch))}/(data|train|typed|corpus|qrels)"
     message = re.sub(rf"{named}\.jsonl, line", r"\1, row", message)
     return re.sub(rf"{named}\.\w+", r"\1", message)
+
+
+def started_ahead(model: Any) -> AbstractContextManager[None]:
+    """This module imports little, so that a function's process can start first."""
+    is_a_function = isinstance(model, str) and is_reference(model)
+    return importing_ahead(model, Path.cwd()) if is_a_function else nullcontext()
 
 
 def model_entry(
@@ -58,6 +65,8 @@ def model_entry(
             "`model` has no tokenizer. Give a `pipeline` that holds it, or its folder."
         )
     if callable(model):
+        from raybench._systems.function.spec import FunctionSpec
+
         return FunctionSpec.of(model)
     advice = (
         "Give its method: `model.predict`."
@@ -122,7 +131,7 @@ def _records(data: Any) -> Iterable[Any]:
             f"`data` is a {type(data).__name__}. Give one split, as a DataFrame, a "
             "`datasets.Dataset`, an Arrow table, a list of dicts or of texts, or a path."
         )
-    return ({"text": one} if isinstance(one, str) else one for one in data)
+    return ({"text": row} if isinstance(row, str) else row for row in data)
 
 
 def _as_json(value: Any) -> Any:

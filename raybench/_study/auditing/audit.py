@@ -22,17 +22,18 @@ from raybench._analysis.reviews import read_reviews
 from raybench._console import say
 from raybench._engine.in_process import compute_or_raise
 from raybench._errors import AnswerError, InputError, LabelMismatch
-from raybench._job import Job, folder_of
+from raybench._job import Job
 from raybench._plan import Inputs
 from raybench._plan.plan import own_level
 from raybench._report.tables import print_tables
 from raybench._report.verdict import TO_LABEL, unused_review_name, verdicts
 from raybench._report.views import view
-from raybench._store import Pins, Purpose, Store
+from raybench._store import Store
 from raybench._study.auditing.arguments import (
     SCRATCH_PREFIX,
     data_file,
     model_entry,
+    started_ahead,
     without_file_names,
 )
 from raybench._study.auditing.job import Options, audit_job, job_file
@@ -135,7 +136,7 @@ def audit(
         return None if given is None else data_file(given, scratch, name)
 
     try:
-        with showing_activity("Reading the data"):
+        with started_ahead(model), showing_activity("Reading the data"):
             path = data_file(data, scratch)
             entry = model_entry(model, scratch, request, reply, header)
             options = Options(
@@ -188,11 +189,8 @@ def run_audit(model: Any, data: str, options: Options, store: Store) -> tuple[Jo
         profile_level = next(iter(inputs.noise_levels.values()), None)
         return audit_job(model, data, options, own_level(dataset, profile_level))
 
-    # Whatever is wrong with the model is told later, once the data has proved sound.
-    [spec], pins = job.benchmarks[0].models, Pins(store, job.name, Purpose.READ)
     try:
-        with spec.loading_ahead(folder_of(job), pins):
-            outcome = drive(job, store, compute_or_raise, at_own_level)
+        outcome = drive(job, store, compute_or_raise, at_own_level)
     except LabelMismatch as error:
         raise InputError(f"{error}\n`labels` needs a job file:\n\n{job_file(job)}") from None
     if outcome.doubts:

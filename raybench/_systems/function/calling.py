@@ -57,14 +57,13 @@ class CallInSubprocess:
         module: str,
         attribute: str,
         folder: Path,
-        timeout: float,
-        threads: int | None,
+        threads: int | None = None,
         *,
         variables: Mapping[str, str] | None = None,
         watch_files: bool = True,
     ) -> None:
         """It begins to import the function, with `variables` added to its environment."""
-        self._file, self._folder, self._timeout = file, folder, timeout
+        self._file, self._folder = file, folder
         # A file imports its neighbours, as it would if it were run as a script.
         beside = [str(file.parent)] if module == file.stem else []
         self._target = [*beside, str(folder), *sys.path], str(file), module, attribute
@@ -73,8 +72,9 @@ class CallInSubprocess:
         self.files, self._watch_files = FilesUsed(folder), watch_files
         self._start()
 
-    def once_imported(self) -> Self:
-        """Call this once, before `call`."""
+    def once_imported(self, timeout: float) -> Self:
+        """Call this first, with the seconds that each call may take."""
+        self._timeout = timeout
         try:
             self._ask(None, max(self._timeout, _IMPORT_SECONDS))
         except CallFailed as failure:
@@ -85,7 +85,7 @@ class CallInSubprocess:
     def call(self, arguments: list[Any], seconds: float | None = None) -> Any:
         if self._process.poll() is not None:
             self._start()
-            self.once_imported()
+            self.once_imported(self._timeout)
         return self._ask(arguments, min(seconds or self._timeout, self._timeout))
 
     def close(self) -> None:

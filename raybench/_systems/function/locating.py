@@ -22,6 +22,10 @@ def is_file(place: str) -> bool:
     return place.endswith(".py")
 
 
+def module(place: str) -> str:
+    return Path(place).stem if is_file(place) else place
+
+
 def find(place: str, folder: Path) -> Path | None:
     """The file of `file.py` or `package.module`, for a job that lies in `folder`."""
     if is_file(place):

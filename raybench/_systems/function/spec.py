@@ -1,8 +1,7 @@
 """A user's function: the system, and its entry in a job."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,15 +14,12 @@ from raybench._keys import NOT_HASHED, Unresolved, make_key
 from raybench._schema import Name
 from raybench._store import Pins, Purpose
 from raybench._systems.base import About, Changeable, Loaded, ModelSpec, Needs, Request
-from raybench._systems.function import locating
+from raybench._systems.function import ahead, locating
 from raybench._systems.function.calling import Caller, CallInProcess, CallInSubprocess
 from raybench._systems.function.loaded import ModelFunction, TextFunction
 from raybench._systems.replies.reader import ReplyReader
 from raybench._systems.worker import LocalFiles, Worker
 from raybench._tasks import Task
-
-#: The processes that were started ahead, until a trial takes them.
-_importing: dict[tuple[Any, ...], CallInSubprocess] = {}
 
 
 def names_a_function(python: str) -> str:
@@ -90,12 +86,13 @@ class Function(Changeable):
             raise InputError(f"there is no {self.place} in {self.folder}.")
         folders = locating.job_folders(Path(self.folder), Path(self.working_folder))
         file, folder = locating.on_this_node(self.place, folders, self.about.local_files[0], worker)
-        caller = _importing.pop((file, self.digest, self.attribute, folder), None)
-        return (caller or self.start(file, folder, worker.threads)).once_imported()
+        return self.start(file, folder, worker.threads)
 
     def start(self, file: Path, folder: Path, threads: int | None) -> CallInSubprocess:
-        module = file.stem if locating.is_file(self.place) else self.place
-        return CallInSubprocess(file, module, self.attribute, folder, self.timeout, threads)
+        caller = ahead.take(self.place, self.attribute, folder, file) or CallInSubprocess(
+            file, locating.module(self.place), self.attribute, folder, threads
+        )
+        return caller.once_imported(self.timeout)
 
 
 class FunctionSpec(ModelSpec):
@@ -131,18 +128,6 @@ class FunctionSpec(ModelSpec):
         function = self.find(request.folder, request.pins)
         return replace(function, classes=request.classes, labels=self.labels)
 
-    @contextmanager
-    def loading_ahead(self, folder: Path, pins: Pins) -> Iterator[None]:
-        function = self.find(folder, pins)
-        key = (file := Path(function.file)), function.digest, function.attribute, folder
-        if function.file and key not in _importing:
-            _importing[key] = function.start(file, folder, threads=None)
-        try:
-            yield
-        finally:
-            if unused := _importing.pop(key, None):
-                unused.close()
-
     def find(self, folder: Path, pins: Pins) -> Function:
         """The function alone, for whatever use. `folder` is the job's."""
         place, _, attribute = self.python.rpartition(":")
@@ -168,7 +153,7 @@ class FunctionSpec(ModelSpec):
         if file and pins.purpose is Purpose.PLAN:
             stage(f"Importing {place}")
             try:
-                system.start(file, folder, threads=None).once_imported().close()
+                system.start(file, folder, threads=None).close()
             except AnswerError as error:
                 raise InputError(str(error)) from None
         return system

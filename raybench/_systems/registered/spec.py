@@ -49,9 +49,8 @@ class Registered(Function):
         settings |= {"RAYBENCH_MLFLOW_MODEL": found["uri"]}
         settings |= {"RAYBENCH_MLFLOW_ROLES": json.dumps(self.roles)}
         target = _ADAPTER, f"{__package__}.{_ADAPTER.stem}", self.attribute, worker.scratch
-        return CallInSubprocess(
-            *target, self.timeout, worker.threads, variables=settings, watch_files=False
-        ).once_imported()
+        caller = CallInSubprocess(*target, worker.threads, variables=settings, watch_files=False)
+        return caller.once_imported(self.timeout)
 
 
 class RegisteredSpec(ModelSpec):
