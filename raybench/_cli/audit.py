@@ -101,11 +101,14 @@ def audit(
     ] = None,
 ) -> None:
     """Test one model on one file, and print the verdict."""
+    from raybench._study.auditing.arguments import model_entry, started_ahead
+
+    # It starts first, so that a function's imports and ours take a core each.
+    context.with_resource(started_ahead(model))
     from raybench._activity import showing_activity, stage
     from raybench._report.verdict import review_command
     from raybench._report.views import view
     from raybench._store import Store
-    from raybench._study.auditing.arguments import model_entry
     from raybench._study.auditing.audit import review_for, run_audit, verdict_text
     from raybench._study.auditing.job import Options, job_file
     from raybench._study.auditing.saving import approved_path, check_job_path, save_job
