@@ -1,4 +1,4 @@
-"""LoRA beside full fine-tuning: scores, time, memory and stored bytes. It takes about 20 minutes.
+"""LoRA beside full fine-tuning: scores, time, memory and stored bytes. It takes about 15 minutes.
 
 python -m benchmarks.lora --data FOLDER [--only PART ...]
 """
@@ -53,7 +53,8 @@ def fit(dataset: dict[str, Any], model: str, training: dict[str, Any]) -> str:
 
 
 def compare(data: Path, training: dict[str, Any]) -> None:
-    """In a process of its own, whose peak memory is then this fit's."""
+    """The rates are the defaults for these rows. A new process gives each fit's own peak memory."""
+    training = {"epochs": 2, "batch_size": 16, **training}
     trec = {split: str(data / f"speech/trec6-{split}.jsonl") for split in ("train", "test")}
     trec |= {"name": "trec", "columns": {"text": "clean"}, "limit": {"train": ROWS}}
     os.environ |= WORKER_ENVIRONMENT
@@ -138,8 +139,8 @@ def main() -> None:
     parser = data_parser(__doc__)
     parts = {
         "rates": rates,
-        "full": lambda data: compare(data, {}),
-        "lora": lambda data: compare(data, {"lora": RANK}),
+        "full": lambda data: compare(data, {"learning_rate": 5e-5}),
+        "lora": lambda data: compare(data, {"learning_rate": 5e-4, "lora": RANK}),
         "memory": lambda data: memory(),
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
