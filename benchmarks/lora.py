@@ -17,10 +17,10 @@ import pyarrow as pa
 import torch
 from transformers import LlamaConfig
 
+from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench import Job
 from raybench._store import Store
-from raybench._study.auditing.running import run_here
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.lora import Lora
 from raybench._systems.encoder.model import Model

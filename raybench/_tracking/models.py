@@ -35,9 +35,6 @@ class ModelToLog:
     write: Callable[[Path, Mapping[str, str]], None]
 
 
-Model = ModelToLog
-
-
 def model_of_fit(plan: Plan, store: Store, result: Result, name: str) -> ModelToLog | None:
     """It points to the weights in the store. A system that is only tested has none there."""
     cell, attempt, system = result.cell, result.fit, plan.fits[result.cell.fit].system

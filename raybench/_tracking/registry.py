@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from raybench._analysis.recipes import parameters
 from raybench._analysis.results import Results
 from raybench._environment import variables
 from raybench._errors import InputError
@@ -24,7 +25,7 @@ def register(name: str, results: Results, usage: Instructions, folder: Path) -> 
     plan, scored = results.plan, [result for result in results.all if result.score]
     cell = scored[0].cell
     names = {field: getattr(cell, field) for field in ("dataset", "model", "protocol", "defense")}
-    params = texts(names | {"task": cell.task} | plan.fits[cell.fit].parameters)
+    params = texts(names | {"task": cell.task} | parameters(plan, scored[0]))
     scores = {point.metric: f"{point.value:.4f}" for point in first_scores(scored)}
     with _asking_mlflow(f"MLflow did not register {name}"):
         from raybench._tracking.experiment import Experiment

@@ -8,6 +8,7 @@ import transformers
 import yaml
 
 from raybench import InputError, Job
+from raybench._analysis.recipes import parameters
 from raybench._plan import make_plan
 from raybench._store import Purpose, Store
 from raybench._study.resolving.resolver import Resolver
@@ -112,3 +113,12 @@ def test_the_default_rate_is_higher_and_a_given_one_stays(trained, tmp_path, tra
     [fit] = plan.fits.values()
     assert fit.parameters["learning_rate"] == rate
     assert fit.parameters.get("lora", "absent") == training.get("lora", "absent")
+
+
+def test_a_search_chooses_a_rate_for_a_hardened_adapter(project):
+    training = TRAINING | {"epochs": 2, "learning_rate": [1e-9, 1e-2, 1e30]}
+    job = write_job(project, training=training, protocols=["hardened"])
+    results = run_here(job, project / "store")
+    [chosen] = {parameters(results.plan, result)["learning_rate"] for result in results.all}
+    assert chosen == 1e-2
+    assert "adapter_model.safetensors" in results.all[0].fit.files
