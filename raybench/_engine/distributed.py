@@ -66,8 +66,6 @@ T = TypeVar("T")
 
 
 class TorchRanks(Ranks):
-    steps_between_questions = 16
-
     def __init__(self) -> None:
         self.is_leader = distributed.get_rank() == 0
 

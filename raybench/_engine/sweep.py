@@ -188,8 +188,9 @@ class _Relay(TrialProgressCallback):
             case AfterFailure.FATAL:
                 self.fatal = cause
             case AfterFailure.FAILED:
-                # A leg is left to its fit's trial. The store may be the very thing that failed.
+                # A failed leg is left to its fit's own trial, which records the cause if it recurs.
                 if not trial.leg:
+                    # The store may be the very thing that failed.
                     with suppress(OSError):
                         store = self._context.store
                         store.save_failure(trial.key, fault.cause, fault.traceback, host)

@@ -88,15 +88,16 @@ def _run(
     require_store(context.store, context.plan_key)
     if gpu := context.uses_gpu(trial):
         require_gpu()
+    placement = context.placement(trial)
     supervisor = Supervisor(
         send=lambda done, notes: report({"progress": done, "notes": notes}),
         ranks=ranks,
         checkpoint_seconds=context.checkpoint_seconds,
+        steps_between_reports=16 if placement.workers > 1 else 1,
         node=ray.get_runtime_context().get_node_id(),
         gpus=[str(card) for card in ray.get_gpu_ids()],
         versions={"ray": ray.__version__},
     )
-    placement = context.placement(trial)
     worker = Worker(
         context.store,
         context.scratch(),

@@ -39,10 +39,11 @@ class Trial:
     testing: float
     #: The name of the noise that a hardened fit trains on.
     hardened_against: str | None = None
-    #: By name, for a search or a hardened fit to draw typos from.
+    #: By name, for a worst-case search or a hardened fit to draw typos from.
     noises: Mapping[str, Noise] = field(default_factory=dict)
     #: The work of training each of the fit's recipes to its end.
     candidates: tuple[float, ...] = ()
+    #: The shard that they are compared on, if there are several.
     validation: Shard | None = None
     #: If the trial only takes one candidate of the fit's search up to one rung.
     leg: Leg | None = None

@@ -117,13 +117,13 @@ class Fitter:
             # The loop frees its gradients only if it runs to its own end.
             for step in steps if shares[1] == 1 else islice(steps, last - resumed_at):
                 self.heart.stepped(steps, step)
-                if step % self.supervisor.ranks.steps_between_questions == 0:
+                if step % self.supervisor.steps_between_reports == 0:
                     self.report(max(step - first, 0) / (last - first))
                 checkpoints.save_if_due(steps, step)
         return resumed_at
 
     def _checkpoints(self, leg: Leg) -> Checkpoints:
-        """A candidate's lie among its fit's, and so go when that is finished."""
+        """A candidate's are in its fit's folder, which is removed when the fit is finished."""
         key = f"{self.trial.key}/{leg.candidate}" if self.trial.fit.tuning else self.trial.key
         return Checkpoints(self.worker.store, key, self.folder, self.supervisor)
 

@@ -19,6 +19,8 @@ class Supervisor:
     ranks: Ranks = field(default_factory=Ranks)
     #: None for a trial that is never resumed.
     checkpoint_seconds: float | None = None
+    #: With several workers a report waits for them all, which stalls their GPUs.
+    steps_between_reports: int = 1
     #: What Ray knows of the worker, for the fit's record.
     node: str | None = None
     gpus: list[str] = field(default_factory=list)
