@@ -77,7 +77,7 @@ class Curve:
         return [result for point in self.points.values() for result in point]
 
     def nearest_level(self, level: float) -> float:
-        """The nearest tested level. Level 0 stands in for another only if nothing else is."""
+        """The nearest tested level. For a level above 0 it is one above 0 too, if there is any."""
         return min(
             self.points, key=lambda tested: (bool(level) and not tested, abs(tested - level))
         )

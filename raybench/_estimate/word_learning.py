@@ -145,7 +145,7 @@ def in_order(counts: Mapping[str, int]) -> Counts:
 
 
 def _common(texts: Iterable[tuple[Sequence[str], Iterable[str]]]) -> set[str]:
-    """Each text comes with some strings. Those of enough different texts are common."""
+    """The strings that come with enough different texts. Copies of a text count once."""
     holders: dict[str, set[int]] = defaultdict(set)
     for text, strings in texts:
         name = hash(
