@@ -29,7 +29,7 @@ from raybench._systems.worker import Worker
 from raybench._tasks import TASKS, Task
 from raybench._wording import counted, listing
 
-#: The names of a data set, a model and a defence.
+#: A set-up, by the names of its data set, its model and its defence.
 Setup = tuple[str, str, str]
 _OUTDATED = (
     "an earlier version of raybench may have spoiled this outdated score. Run the job again."
@@ -46,21 +46,17 @@ class _Subject:
     cells: list[Cell]
 
     @property
-    def is_a_defense(self) -> bool:
-        return self.task is None
-
-    @property
     def log(self) -> str:
         return self.system.log(self.task)
 
     @property
     def name(self) -> str:
-        if self.is_a_defense:
+        if self.task is None:
             return f"The defence {listing(cell.defense for cell in self.cells)}"
         return listing(cell.model for cell in self.cells)
 
     def as_edition(self, inputs: Inputs, number: int) -> Inputs:
-        if self.is_a_defense:
+        if self.task is None:
             names = {(cell.dataset, cell.defense) for cell in self.cells}
             defenses = {name: inputs.defenses[name].as_edition(number) for name in names}
             return replace(inputs, defenses=inputs.defenses | defenses)
@@ -94,8 +90,11 @@ class Doubt:
 
 
 def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan, list[Doubt]]:
-    """The plan to run, and the systems that could not be asked."""
-    unknown = []
+    """Gives each system that has changed a new edition, and returns the plan with those.
+
+    Also returns a doubt for each system that could not be asked.
+    """
+    unasked = []
     is_checked = job.checks and _subjects(plan)
     near = margins(job.checks, Results.read(plan, store, file_of(job))) if is_checked else {}
     for key in _subjects(plan):
@@ -104,21 +103,21 @@ def fresh_plan(plan: Plan, job: Job, inputs: Inputs, store: Store) -> tuple[Plan
             if not doubt.has_changed:
                 break
             changes.append(doubt)
-            # Another job may already have met the system as it is now.
+            # The latest edition is tried first, as another job may have met this change already.
             edition = max((subject.system.edition or 1) + 1, latest_edition(store, key))
             plan = make_plan(job, inputs := subject.as_edition(inputs, edition))
             subject = _subjects(plan)[key]
         if changes:
             datasets = listing(cell.dataset for cell in subject.cells)
             say(f"{changes[0]} Its results on {datasets} are computed again, at every level.")
-        unknown += [doubt] if doubt else []
-    return plan, unknown
+        unasked += [doubt] if doubt else []
+    return plan, unasked
 
 
 def doubts(
     plan: Plan, store: Store, wanted: Collection[Setup], near: Mapping[Cell, float]
 ) -> list[Doubt]:
-    """About whatever some results rest on. It writes nothing."""
+    """Asks the models and defences of the `wanted` set-ups again. It writes nothing."""
     subjects = (
         subject for subject in _subjects(plan).values() if {*map(_setup, subject.cells)} & {*wanted}
     )
@@ -138,7 +137,7 @@ def withheld(results: Results, found: list[Doubt]) -> Results:
 
 
 def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, float]) -> Doubt | None:
-    """`near` has how far each checked cell's score must move to turn a check."""
+    """None if the system is unchanged. `near` has each checked cell's distance from its limit."""
     by_fit, log = plan.cells_by_fit(), store.answer_log(subject.log)
     fits = dict.fromkeys(cell.fit for cell in subject.cells)
     stored = (result for fit in fits for result in read_fit(store, by_fit[fit]))
@@ -176,7 +175,7 @@ def _doubt(plan: Plan, subject: _Subject, store: Store, near: Mapping[Cell, floa
 
 
 def _change(subject: _Subject, loaded: list[Loaded], sample: Sample, log: AnswerLog) -> str | None:
-    """What shows that a system has changed. What can be seen comes first, since it is free."""
+    """The evidence of a change, if any. Files are compared first, since requests may cost."""
     recheck, change = Recheck(subject.system, loaded), None
     if not (differing := loaded[0].changed_since(log.facts)):
         change = find_change(recheck, sample.stored, sample.needed)
@@ -197,7 +196,10 @@ def _change(subject: _Subject, loaded: list[Loaded], sample: Sample, log: Answer
 
 
 def _subjects(plan: Plan) -> dict[str, _Subject]:
-    """By the key of their answers. Defences come first, as a model's sample is of their texts."""
+    """The systems that can change, by the key of their answers.
+
+    Defences come first: a changed defence gives a model other texts to be asked about.
+    """
     defenses = [(plan.test_shard(cell).defense, cell) for cell in plan.cells]
     every: list[tuple[System | None, Task | None, Cell]] = [
         *((defense.changeable, None, cell) for defense, cell in defenses if defense),

@@ -46,7 +46,8 @@ def write_review(path: Path, results: Results, dataset: str, more: Sequence[Chan
     comparisons, labels = results.comparisons, results.comparisons.reviews(dataset).labels
     ids, texts = comparisons.message_ids(found[0].result), comparisons.messages(found[0].result)
     wanted: dict[str, int] = {}
-    doubts = (contradiction(results, c) for c in results.curves if c.name.dataset == dataset)
+    curves = (curve for curve in results.curves if curve.name.dataset == dataset)
+    doubts = (contradiction(results, curve) for curve in curves)
     random_sample = next((doubt.sample for doubt in doubts if doubt), [])
     for at in chain(random_sample, in_turn(found)):
         if len(wanted) < MOST_TO_REVIEW and ids[at] not in labels:
@@ -54,7 +55,8 @@ def write_review(path: Path, results: Results, dataset: str, more: Sequence[Chan
     if not wanted:
         return 0
 
-    sets = [side for each in found for side in (each.baseline, comparisons.answers(each.result))]
+    sets = [changes.baseline for changes in found]
+    sets += [comparisons.answers(changes.result) for changes in found]
     text_of = dict(zip(ids, texts, strict=True))
     rows = [[key, text_of.get(key, ""), label] for key, label in labels.items()]
     rows += [[key, texts[at], "", *_candidates(sets, at)] for key, at in wanted.items()]
@@ -85,11 +87,11 @@ def differences(results: Results, dataset: str) -> Iterator[Changes]:
             pair = on_real_messages(results, curve)
             pairs = [(pair.clean, pair.noisy)] if pair else []
         else:
-            levels = (
-                level for level in curve.points if level and results.under_typos(curve, level)
-            )
             pairs = [
-                both for k in levels for both in zip(curve.points[0], curve.points[k], strict=True)
+                pair
+                for level, seeds in curve.points.items()
+                if level and results.under_typos(curve, level)
+                for pair in zip(curve.points[0], seeds, strict=True)
             ]
         for before, after in pairs:
             comparison = comparisons.of_one_system(before, after)

@@ -5,12 +5,12 @@ from pathlib import Path
 from raybench._keys import digest_files
 from raybench._store import Facts
 
-_INSTALLED = ("site-packages", "dist-packages")
+INSTALLED = ("site-packages", "dist-packages")
 
 
 def own_files(facts: Facts) -> Facts:
     """Without installed libraries."""
-    return {name: digest for name, digest in facts.items() if not name.startswith(_INSTALLED)}
+    return {name: digest for name, digest in facts.items() if not name.startswith(INSTALLED)}
 
 
 def edited_helpers(facts: Facts, folder: Path, *, or_gone: bool = False) -> list[str]:

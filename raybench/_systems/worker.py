@@ -43,8 +43,6 @@ class Ranks:
     """The workers of one trial. This is a single worker; the engine has a subclass for several."""
 
     is_leader = True
-    #: How many steps pass between two questions to the leader, each of which stalls a GPU.
-    steps_between_questions = 1
 
     def by_leader(self, work: Callable[[], T]) -> T:
         """Only the first worker does the work. All get its answer, and so take the same path."""

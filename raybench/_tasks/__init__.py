@@ -15,7 +15,6 @@ from raybench._tasks.conversations import (
     BETWEEN_TURNS,
     as_lines,
     content_of,
-    is_a_conversation,
     last_turn,
     messages_of,
     users_text,
@@ -28,11 +27,7 @@ from raybench._tasks.replies import USAGE, answers_table, distinct_requests
 from raybench._tasks.retrieval import DEPTH, ITSELF
 from raybench._tasks.scoring import Scoring, is_a_metric, scored_task
 from raybench._tasks.structured import COPIED, FAILURES
-from raybench._tasks.summarization import Summarization
 from raybench._tasks.tags import TAG, type_of, types_of
 from raybench._tasks.tools import as_tools, with_plain_names
-from raybench._tasks.unlabelled import (
-    AGREEMENT,
-    Unlabelled,
-)
+from raybench._tasks.unlabelled import AGREEMENT, Unlabelled
 from raybench._tasks.words import HARD_TO_SPLIT, UNSPACED_LETTER, UNSPACED_RUN, WORD

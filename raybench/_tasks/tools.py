@@ -25,8 +25,8 @@ def as_tools(given: Any) -> list[dict[str, Any]]:
     """In OpenAI's form. Raises ValueError for a schema that no server would take."""
     if isinstance(given, list):
         return [tool for item in given for tool in as_tools(item)]
-    if isinstance(given, dict) and (wrapper := next((k for k in _WRAPPERS if k in given), None)):
-        return as_tools(given[wrapper])
+    if isinstance(given, dict) and (wrappers := [key for key in _WRAPPERS if key in given]):
+        return as_tools(given[wrappers[0]])
     if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
         raise ValueError(f"has a tool with no `name`: {given!r:.80}.")
     schema = next(filter(None, map(given.get, _SCHEMA_KEYS)), {"type": "object"})
@@ -68,7 +68,7 @@ def _as_json_schema(schema: Any, tool: str) -> Any:
         schema["type"] = _JSON_TYPE[kind.lower()]
     if "properties" in schema:
         schema["properties"] = {
-            k: _as_json_schema(v, tool) for k, v in schema["properties"].items()
+            name: _as_json_schema(inner, tool) for name, inner in schema["properties"].items()
         }
     if isinstance(schema.get("items"), dict):
         schema["items"] = _as_json_schema(schema["items"], tool)

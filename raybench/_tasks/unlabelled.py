@@ -5,12 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raybench._tasks import resampling
-from raybench._tasks.base import (
-    Metrics,
-    Task,
-    each_row,
-    replace_column,
-)
+from raybench._tasks.base import Metrics, Task, each_row, replace_column
 from raybench._tasks.roles import ARROW_TYPES
 
 AGREEMENT = "agreement"

@@ -44,7 +44,7 @@ class Experiment:
         found = list(client.search_experiments(ViewType.ALL, filter_string=tagged))
         found = found or self._adopt()
         found.sort(key=lambda experiment: (experiment.creation_time, experiment.experiment_id))
-        self._active = next((it for it in found if it.lifecycle_stage == "active"), None)
+        self._active = next(filter(_is_open, found), None)
         #: By their key, whichever store they belong to. Those that people deleted are among them.
         self._runs: dict[str, list[Logged]] = {}
         for logged in self._search([experiment.experiment_id for experiment in found]):
@@ -88,7 +88,7 @@ class Experiment:
     def curves(self) -> Iterator[Logged]:
         """Of every store."""
         runs = (logged for copies in self._runs.values() for logged in copies)
-        return (it for it in runs if is_active(it) and it.data.tags.get("kind") == "curve")
+        return (run for run in runs if is_active(run) and run.data.tags.get("kind") == "curve")
 
     def is_of_another_store(self, logged: Logged) -> bool:
         store_id = logged.data.tags.get(STORE_ID)
@@ -104,7 +104,7 @@ class Experiment:
     def _adopt(self) -> list[Any]:
         """The experiment of this name that a person or an earlier release made, if there is one."""
         client, found = self.client, self.client.get_experiment_by_name(self._name)
-        if not found or found.lifecycle_stage != "active" or _JOB in found.tags:
+        if not found or not _is_open(found) or _JOB in found.tags:
             return []
         keys = (logged.data.tags.get(KEY, "/") for logged in self._search([found.experiment_id]))
         if any("/" not in key for key in keys):
@@ -118,6 +118,10 @@ class Experiment:
     def _search(self, ids: list[str]) -> Iterator[Logged]:
         search = partial(self.client.search_runs, ids, run_view_type=ViewType.ALL)
         return every_page(search) if ids else iter(())
+
+
+def _is_open(experiment: Any) -> bool:
+    return bool(experiment.lifecycle_stage == "active")
 
 
 def is_active(logged: Logged) -> bool:

@@ -78,8 +78,9 @@ class Audit:
     def examples(self, level: float) -> list[dict[str, Any]]:
         """The examples that were right without typos, and are wrong at this level."""
         by_level = {result.cell.test_level: result for result in reversed(self._results.all)}
-        if missing := [one for one in (level, 0) if one not in by_level]:
-            raise InputError(f"level {missing[0]} was not tested, only {sorted(by_level)}.")
+        for needed in level, 0:
+            if needed not in by_level:
+                raise InputError(f"level {needed} was not tested, only {sorted(by_level)}.")
         return broken_examples(Pair(self._results, by_level[0], by_level[level]))
 
     def __repr__(self) -> str:

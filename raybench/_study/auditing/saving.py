@@ -65,10 +65,10 @@ def _gate(results: Results, approved: str) -> list[dict[str, Any]]:
     chosen = {"noise": curve.name.noise, "defense": curve.name.defense}
     if not curve.is_unlabelled:
         # A drop would fail a release that gains only on clean text.
-        floors = {k: score.low - chance for k in (first, level) if (score := curve.score(k))}
-        checks += [
-            chosen | {"level": k, "min_score": -_rounded_up(-floor)} for k, floor in floors.items()
-        ]
+        for tested in dict.fromkeys([first, level]):
+            if score := curve.score(tested):
+                floor = -_rounded_up(chance - score.low)
+                checks.append(chosen | {"level": tested, "min_score": floor})
     elif drop := curve.loss(level):
         most = max(drop.high, _LARGER_DROP * drop.value, _MAX_GAP) + chance
         checks.append(chosen | {"level": level, "max_drop": _rounded_up(most)})

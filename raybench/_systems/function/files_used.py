@@ -12,8 +12,7 @@ from pathlib import Path
 
 from raybench._keys import digest_files
 from raybench._store import Facts, changed_facts
-
-_INSTALLED = ("site-packages", "dist-packages")
+from raybench._systems.helpers import INSTALLED
 
 
 class FilesUsed:
@@ -54,19 +53,19 @@ class FilesUsed:
             if before and digest and name not in before and digest not in known
         ]
         # What a library imports varies from call to call, and from machine to machine.
-        own = [name for name in (*gone, *new) if not name.startswith(_INSTALLED)]
+        own = [name for name in (*gone, *new) if not name.startswith(INSTALLED)]
         return [*changed_facts(before, self.facts | on_disk), *own]
 
     def _name(self, path: Path) -> str:
         for at, part in enumerate(path.parts):
-            if part in _INSTALLED:
+            if part in INSTALLED:
                 return Path(*path.parts[at:]).as_posix()
         inside = path.is_relative_to(self._folder)
         return (path.relative_to(self._folder) if inside else path).as_posix()
 
     def _digest(self, name: str) -> str | None:
-        roots = [Path(entry).parent for entry in sys.path if entry.endswith(_INSTALLED)]
-        for root in roots if name.startswith(_INSTALLED) else [self._folder]:
+        roots = [Path(entry).parent for entry in sys.path if entry.endswith(INSTALLED)]
+        for root in roots if name.startswith(INSTALLED) else [self._folder]:
             with suppress(OSError):
                 return digest_files([root / name])
         return None

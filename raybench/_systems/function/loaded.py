@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+from pydantic_core import to_json
+
 from raybench._data import values
 from raybench._errors import AnswerError
 from raybench._store import Facts, Reply
@@ -74,12 +76,18 @@ class ModelFunction(_LoadedFunction, GivesValues):
         try:
             if isinstance(value, dict) and self.reader.task.columns.target.is_categorical:
                 value = _likeliest(value)
-            return {JSON: _COMPACT.encode(value)}
-        except (TypeError, RecursionError):
+            return {JSON: _as_json(value)}
+        except (TypeError, ValueError, RecursionError):
             raise AnswerError(
                 f"the function returned {shown(value)} for {shown_input(request)}. In "
                 f"{self.reader.task.name}, each answer is {self.reader.shape.expected}."
             ) from None
+
+
+def _as_json(value: Any) -> str:
+    """pydantic writes floats three times as fast, but would take bytes for a text."""
+    types = isinstance(value, dict) and {*map(type, value), *map(type, value.values())}
+    return to_json(value).decode() if types == {str, float} else _COMPACT.encode(value)
 
 
 def _likeliest(scores: dict[Any, Any]) -> dict[Any, Any]:
