@@ -10,6 +10,7 @@ import yaml
 from raybench._errors import InputError
 from raybench._systems.encoder.heads import HEADS
 from raybench._systems.encoder.heads.base import Codec
+from raybench._systems.encoder.heads.labels import labels_to_match
 from raybench._tasks import TASKS
 
 CLASSIFICATION, REGRESSION, NER = (TASKS[name] for name in ("classification", "regression", "ner"))
@@ -133,3 +134,19 @@ def test_a_tag_that_the_data_lacks_is_still_spelt_like_its_type():
 )
 def test_unknown_tags_are_refused_with_a_mapping_that_settles_it(outputs, seen, names):
     assert HEADS["ner"].match_labels(outputs, seen, offered(refusal(NER, outputs, seen))) == names
+
+
+@pytest.mark.parametrize(
+    ("outputs", "seen", "mapping", "names"),
+    [
+        (["Pay", "Other"], ["other", "pay"], {}, ("pay", "other")),
+        (["pay", "rest"], ["other", "pay"], {"rest": "other"}, ("pay", "other")),
+        (["pay", "card"], ["card", "other", "pay"], {}, ("pay", "card")),
+        (["LABEL_0", "LABEL_1"], ["0", "1", "other"], {}, ("0", "1")),
+        (["pay"], ["other", "pay"], {}, ("other", "pay")),
+        (["pay"], ["card", "other", "pay"], {}, ("card", "pay")),
+    ],
+)
+def test_a_model_needs_no_output_for_the_fallback(outputs, seen, mapping, names):
+    wanted = labels_to_match(outputs, seen, mapping, "other")
+    assert HEADS["classification"].match_labels(outputs, wanted, mapping) == names

@@ -78,9 +78,8 @@ def _convert_weights(network: Any, dtype: torch.dtype) -> None:
     Mixed precision would convert those layers at each use, so this changes no result.
     """
     for name, module in network.named_modules():
-        is_frozen = isinstance(module, torch.nn.Linear | Conv1D) and not in_head(
-            network, f"{name}."
-        )
+        is_linear = isinstance(module, torch.nn.Linear | Conv1D)
+        is_frozen = is_linear and not in_head(network, f"{name}.weight")
         for tensor in chain(module.parameters(recurse=False), module.buffers(recurse=False)):
             if tensor.is_floating_point():
                 tensor.data = tensor.data.to(dtype if is_frozen else torch.float32)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from raybench._errors import InputError
+from raybench._errors import LabelMismatch
 from raybench._reading.labels import LabelNames
 from raybench._systems.encoder.heads.base import Head
+from raybench._systems.encoder.heads.labels import UnmatchedLabels
 from raybench._systems.pretrained.facts import ModelFacts
 
 #: Marks an output that starts from random weights.
@@ -51,6 +52,6 @@ def reuse(head: Head, facts: ModelFacts, labels: tuple[str, ...]) -> Reuse:
 
 def _names(head: Head, outputs: Sequence[str], labels: tuple[str, ...]) -> Sequence[str]:
     """The data's name for each output. Unless all labels match, only equal names count."""
-    with suppress(InputError):
+    with suppress(LabelMismatch, UnmatchedLabels):
         return head.match_labels(outputs, labels, {})
     return list(map(LabelNames(labels), outputs))

@@ -103,9 +103,8 @@ class Encoder(System):
         from raybench._systems.encoder.export import export_encoder
 
         codec = self._codec(task, source := weights or self.model.fetch(worker))
-        return export_encoder(
-            HEADS[task.name], codec, self.beams, source, self._lora(worker), folder
-        )
+        head, lora = HEADS[task.name], self._lora(worker)
+        return export_encoder(head, codec, self.beams, source, lora, folder)
 
     def instructions(self, task: Task, config: Mapping[str, Any]) -> Instructions:
         from raybench._systems.encoder.instructions import encoder_instructions
@@ -154,13 +153,14 @@ class EncoderSpec(PretrainedSpec):
             check_architecture(task, known.model_type, settings)
 
         train = dataset.train if dataset and self.finetune else None
-        if train and not training.keys() & {setting.name for setting in fields(Recipe)}:
-            training |= asdict(recipe_for(train.rows, model.size))
-        recipe, lora = pick(Recipe, training), training.get("lora") if self.finetune else None
+        lora = training.get("lora") if self.finetune else None
         if lora and model.base:
             raise InputError(
                 "`lora` needs a whole model, and this is an adapter. Merge it into its base first."
             )
+        if train and not training.keys() & {setting.name for setting in fields(Recipe)}:
+            training |= asdict(recipe_for(train.rows, model.size))
+        recipe = pick(Recipe, training)
         if lora and "learning_rate" not in request.training:
             rate = min(_LORA_SPEED * recipe.learning_rate, _HIGHEST_LORA_RATE)
             recipe = replace(recipe, learning_rate=float(f"{rate:.1g}"))
@@ -170,11 +170,9 @@ class EncoderSpec(PretrainedSpec):
             labels = head.new_labels(train.labels)
             old_head = reuse(head, facts, labels)
         elif facts and dataset:
-            seen = labels_to_match(
-                facts.outputs, dataset.test.labels, self.labels, request.fallback
-            )
-            labels = head.match_labels(facts.outputs, seen, self.labels)
-            old_head = Reuse(names=facts.outputs)
+            outputs = facts.outputs
+            seen = labels_to_match(outputs, dataset.test.labels, self.labels, request.fallback)
+            labels, old_head = head.match_labels(outputs, seen, self.labels), Reuse(names=outputs)
         return Encoder(
             loop_version=LOOP_VERSION,
             model=model,

@@ -10,6 +10,10 @@ from raybench._errors import InputError, LabelMismatch, suggest
 from raybench._reading.labels import LabelNames
 
 
+class UnmatchedLabels(InputError):
+    """A model's labels are not the data's, and there is no `labels` key to suggest."""
+
+
 def labels_to_match(
     outputs: Sequence[str], seen: Sequence[str], mapping: Mapping[str, str], fallback: str | None
 ) -> Sequence[str]:
@@ -98,7 +102,7 @@ def mismatch(
         f"and nothing says which output is {' or '.join(map(repr, missing))}. "
     )
     if not guess:
-        return InputError(
+        return UnmatchedLabels(
             message + "It has too few outputs for them all. "
             "Correct those labels in the data, or remove their rows."
         )

@@ -21,7 +21,7 @@ def match_tags(
             outputs, seen, mapping, missing, _guess(outputs, names, seen, missing)
         )
     if odd := [name for name in names if name != "O" and not type_of(name)]:
-        raise InputError(
+        raise labels.UnmatchedLabels(
             f"its labels {odd} are not tags. Give each one a tag such as O or B-PER "
             "under the model's `labels`."
         )
