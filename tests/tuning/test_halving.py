@@ -1,11 +1,15 @@
 """Successive halving on made-up scores, and the lists that start it."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from raybench import InputError, Job
-from raybench._plan import Tuning
+from raybench._engine.searches import Searches
+from raybench._plan import Trial, Tuning
+from raybench._store import Store
 from raybench._training.recipe import Recipe
 from tests.studies import job_keys
 
@@ -78,3 +82,19 @@ def test_the_order_and_the_repeats_of_a_list_mean_nothing():
 def test_a_bad_list_is_refused(keys, message):
     with pytest.raises(InputError, match=message):
         training(**keys)
+
+
+def test_a_rungs_legs_are_handed_out_together_and_a_failed_one_is_left_to_its_fit(tmp_path):
+    store = Store(tmp_path).for_writing()
+    fit = SimpleNamespace(tuning=Tuning(1, (Recipe(),) * 4, ""))
+    trial = Trial("fit", "", "", fit, {}, training=2, testing=1, candidates=(1,) * 4)
+    searches = Searches({"fit": trial}, store)
+
+    def end(ended):
+        store.save_leg("fit", {**ended.leg._asdict(), "score": ended.leg.candidate, "loss": 1})
+        return searches.after(ended)
+
+    *nothing, second_rung = map(end, searches.ready("fit"))
+    assert (nothing, [ready.leg for ready in second_rung]) == ([[], [], []], [(3, 1), (2, 1)])
+    assert (searches.after(second_rung[0]), searches.awaits_a_rung()) == ([], True)
+    assert (end(second_rung[1]), searches.awaits_a_rung()) == ([trial], False)
