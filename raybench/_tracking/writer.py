@@ -43,8 +43,8 @@ class Writer:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self._client = experiment, experiment.client
         self._created: dict[str, Run] = {}
-        #: For each fit that is running, by its run's id: the values logged, by metric and step.
-        self._held: dict[str, dict[tuple[str, int], float]] = {}
+        #: For each fit that is running, by its run's id: the points logged, by metric and step.
+        self._held: dict[str, dict[tuple[str, int], Point]] = {}
 
     def write(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -99,7 +99,7 @@ class Writer:
             if is_active(self._client.get_run(run_id)):
                 raise
         if run.status == "RUNNING":
-            written = {(point.metric, point.step): point.value for point in missing}
+            written = {(point.metric, point.step): point for point in missing}
             self._held.setdefault(run_id, {}).update(written)
         else:
             self._held.pop(run_id, None)
@@ -114,16 +114,23 @@ class Writer:
         unread = logged.data.metrics.keys() - {metric for metric, _ in held}
         for metric in unread & {point.metric for point in points}:
             if metric.startswith((AVERAGE, LEVEL)):
-                held[metric, 0] = logged.data.metrics[metric]
+                held[metric, 0] = Point(metric, logged.data.metrics[metric], 0)
             else:
-                history = self._client.get_metric_history(run_id, metric)
-                held |= {(metric, old.step): old.value for old in history}
+                for old in self._client.get_metric_history(run_id, metric):
+                    held[metric, old.step] = Point(
+                        metric, old.value, old.step, old.timestamp / 1000
+                    )
+        latest: dict[str, float] = {}
+        for point in held.values():
+            latest[point.metric] = max(point.time or 0, latest.get(point.metric, 0))
         missing = []
         for point in points:
-            if (value := held.get((point.metric, point.step))) is None:
-                missing.append(point)
+            if (known := held.get((point.metric, point.step))) is None:
+                # A step's time is an estimate, and MLflow orders a history by time.
+                when = point.time and max(point.time, latest.get(point.metric, 0))
+                missing.append(point._replace(time=when))
             # A step that is trained again after a pre-emption may get a slightly different loss.
-            elif point.time is None and not math.isclose(value, point.value):
+            elif point.time is None and not math.isclose(known.value, point.value):
                 if not point.metric.startswith(AVERAGE):
                     return None
                 # Of a step's values, MLflow shows the newest.

@@ -93,3 +93,12 @@ def test_with_a_server_a_link_is_printed_once_a_fit_shows(new_store, server_addr
     with heart_of(waiting) as heart, Mirror(waiting.store).following(waiting.plan):
         train_until_shown(mirror, heart, [0.9])
     assert capsys.readouterr().err.count(f"{server_address}/#/experiments/") == 1
+
+
+def test_later_losses_are_never_logged_at_earlier_times(mirror, waiting):
+    with Mirror(waiting.store).following(waiting.plan), heart_of(waiting) as heart:
+        run = train_until_shown(mirror, heart, [0.9])
+        train_until_shown(mirror, heart, [0.9] * 10)
+    history = mirror.client.get_metric_history(run.info.run_id, "loss")
+    times = [point.timestamp for point in sorted(history, key=lambda point: point.step)]
+    assert times == sorted(times)
