@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain, starmap
 from typing import Any
 
@@ -53,6 +53,8 @@ class Predictor:
         self._task, system = TASKS[trial.fit.task], trial.fit.system
         # Two attempts at one fit may have other weights, so each has a log of its own.
         log = loaded.log or make_key("fit", [fit and fit.path, answer_options(system, self._task)])
+        # The clean shard is needed beside each noisy one.
+        self._shard = lru_cache(2)(lambda key: pa.concat_tables(store.shard_parts(key)))
         self._may_vary = isinstance(system, Changeable)
 
         @cache
@@ -156,9 +158,6 @@ class Predictor:
             record["reply_tokens"] = pc.sum(used["reply_tokens"]).as_py()
             record["token_ratio"] = _token_ratio(table, self._answerer.logged(clean))
         return table, record
-
-    def _shard(self, key: str) -> pa.Table:
-        return pa.concat_tables(self._store.shard_parts(key))
 
     def _scored(self, key: str) -> Task:
         return scored_task(self._task.name, self._trial.tests[key].prediction.scoring)
