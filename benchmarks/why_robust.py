@@ -6,6 +6,9 @@ The measure was fixed before any score was seen. A model *keeps* its macro F1 at
 at level 0. The predictor is the share that its best layer recovers, with the probe's defaults, on
 the training texts. The probe predicts if the 95% interval of Spearman's correlation lies above 0.
 The growth in tokens, and the share recovered less its control, are given beside it.
+
+That measure is now the probe's `uncentred`. Centring was added after three models' scores had been
+seen, for a fault that showed on other text, so both are reported.
 """
 
 import csv
@@ -93,6 +96,8 @@ def report(probe: Probe, kept: list[float]) -> None:
     best = [model.best.observed[0] for model in probe.models]
     controls = [model.control[model.best_layer].observed[0] for model in probe.models]
     print("Rank correlation of the share kept with")
+    uncentred = [max(share.observed[0] for share in model.uncentred) for model in probe.models]
+    print("  the uncentred share, which was fixed in advance:", correlation(uncentred, kept))
     print("  the share recovered:", correlation(best, kept))
     print("  that, less its control:", correlation(np.subtract(best, controls), kept))
     print("  the growth in tokens:", correlation([m.token_ratio for m in probe.models], kept))

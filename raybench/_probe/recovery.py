@@ -21,6 +21,8 @@ class Recovery:
     recovered: list[Resampled]
     #: What is recovered of a word that has become random letters, and so from its context alone.
     control: list[Resampled]
+    #: What is recovered if the shift that all misspelt words share is left in.
+    uncentred: list[Resampled]
     token_ratio: float
 
     @property
@@ -49,16 +51,31 @@ class Probe:
 
 
 def measure(model: str, vectors: "WordVectors", sample: Sample) -> Recovery:
-    clean = vectors.of(sample.clean.texts, sample.clean.spans)
-    clean_words, misspelt = np.array(sample.clean.words), sample.noisy.counts
+    sides = sample.clean, sample.noisy, sample.control
+    clean, noisy, control = (vectors.of(side.texts, side.spans) for side in sides)
+    words = np.array(sample.words)
 
-    def shares(marked: Marked) -> list[Resampled]:
-        layers = zip(clean, vectors.of(marked.texts, marked.spans), strict=True)
-        is_right = (clean_words[_nearest(*layer)] == marked.words for layer in layers)
-        return [_share(hits, marked.counts, misspelt) for hits in is_right]
+    def shares(marked: Marked, layers: np.ndarray) -> list[Resampled]:
+        nearest = map(_nearest, clean, layers)
+        hits = (words[found] == words[marked.origins] for found in nearest)
+        return [_share(own, marked.counts, sample.noisy.counts) for own in hits]
 
     before, after = (vectors.count_tokens(side.texts) for side in (sample.clean, sample.noisy))
-    return Recovery(model, shares(sample.noisy), shares(sample.control), after / before)
+    return Recovery(
+        model,
+        recovered=shares(sample.noisy, _centred(noisy, clean[:, sample.noisy.origins])),
+        control=shares(sample.control, _centred(control, clean[:, sample.control.origins])),
+        uncentred=shares(sample.noisy, noisy),
+        token_ratio=after / before,
+    )
+
+
+def _centred(changed: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """Without the shift that all changed words share, which only says that a word looks odd.
+
+    With it, a single rare or misspelt word in the clean text can be the nearest to a fifth of them.
+    """
+    return np.asarray(changed - (changed - clean).mean(axis=1, keepdims=True))
 
 
 def _nearest(clean: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -34,8 +34,8 @@ class Marked:
     texts: list[str]
     #: For each text, where its marked words are.
     spans: list[list[Span]]
-    #: For each marked word in turn, the clean word that it stands for, without regard to case.
-    words: list[str]
+    #: For each marked word in turn, which of the sample's `words` it stands for.
+    origins: list[int]
 
     @property
     def counts(self) -> np.ndarray:
@@ -44,6 +44,8 @@ class Marked:
 
 @dataclass(frozen=True)
 class Sample:
+    #: Those of all the clean texts, end to end, without regard to case.
+    words: list[str]
     #: Every word is marked.
     clean: Marked
     #: The misspelt words are marked.
@@ -64,31 +66,33 @@ def choose_texts(texts: Iterable[str]) -> list[str]:
 
 
 def make_sample(texts: list[str], noise: Noise, level: float) -> Sample:
-    clean = _mark_words(texts)
-    whole = "".join(clean.texts)
+    whole = "".join(texts)
     if whole.count(" ") < _FEWEST_SPACES * len(whole):
         raise InputError(
             "its texts have few or no spaces between words, and the probe compares words. "
             "Give sentences, in a language that is written with spaces."
         )
-    if len(clean.texts) < _FEWEST_TEXTS:
+    if len(texts) < _FEWEST_TEXTS:
         raise InputError(
-            f"it is too small: it has {counted(len(clean.texts), 'distinct text')} with words, and "
+            f"it is too small: it has {counted(len(texts), 'distinct text')} with words, and "
             f"the probe needs {_FEWEST_TEXTS}. Give a larger file, ideally of {WORDS:,} words."
         )
-    noisy = _misspell(clean, noise, level)
-    if len(noisy.words) < _FEWEST_MISSPELT or np.count_nonzero(noisy.counts) < _FEWEST_TEXTS // 2:
-        if noise.coverage(pa.array(clean.texts)) < 0.5:
+    words = [word.casefold() for text in texts for word in _WORD.findall(text)]
+    spans = [[word.span() for word in _WORD.finditer(text)] for text in texts]
+    clean = Marked(texts, spans, list(range(len(words))))
+    noisy = _misspell(clean, words, noise, level)
+    if len(noisy.origins) < _FEWEST_MISSPELT or np.count_nonzero(noisy.counts) < _FEWEST_TEXTS // 2:
+        if noise.coverage(pa.array(texts)) < 0.5:
             advice = "The noise lacks most of its letters: choose another --layout or --kind."
-        elif len(clean.words) < WORDS:
+        elif len(words) < WORDS:
             advice = "It is too small: give a larger file, or raise --level."
         else:
             advice = "Raise --level, or choose another --kind."
         raise InputError(
-            f"level {level:g} misspells {len(noisy.words)} of its {len(clean.words):,} words, and "
+            f"level {level:g} misspells {len(noisy.origins)} of its {len(words):,} words, and "
             f"the probe needs {_FEWEST_MISSPELT}, in {_FEWEST_TEXTS // 2} texts. {advice}"
         )
-    return Sample(clean, noisy, _scramble(noisy, "".join(clean.words)))
+    return Sample(words, clean, noisy, _scramble(noisy, words))
 
 
 def _opening(text: str) -> str:
@@ -96,13 +100,7 @@ def _opening(text: str) -> str:
     return text if len(text) <= _LONGEST else text[: _LONGEST + 1].rsplit(" ", 1)[0]
 
 
-def _mark_words(texts: list[str]) -> Marked:
-    found = [list(_WORD.finditer(text)) for text in texts]
-    spans = [[word.span() for word in words] for words in found]
-    return Marked(texts, spans, [word[0].casefold() for words in found for word in words])
-
-
-def _misspell(clean: Marked, noise: Noise, level: float) -> Marked:
+def _misspell(clean: Marked, words: list[str], noise: Noise, level: float) -> Marked:
     """A change of case alone is no misspelling, since an uncased model would not even see it."""
     rows = np.arange(len(clean.texts))
     edited = noise.keeping_words().apply(
@@ -111,25 +109,26 @@ def _misspell(clean: Marked, noise: Noise, level: float) -> Marked:
     owners = np.repeat(rows, clean.counts)
     starts, ends = edited.follow(owners, *np.concatenate(clean.spans).T)
     noisy = Marked(edited.texts.to_pylist(), [[] for _ in rows], [])
-    for word, row, start, end in zip(clean.words, owners, starts, ends, strict=True):
-        if _letters(noisy.texts[row][start:end]) not in ([], _letters(word)):
+    for origin, (row, start, end) in enumerate(zip(owners, starts, ends, strict=True)):
+        if _letters(noisy.texts[row][start:end]) not in ([], _letters(words[origin])):
             noisy.spans[row].append((start, end))
-            noisy.words.append(word)
+            noisy.origins.append(origin)
     return noisy
 
 
-def _scramble(noisy: Marked, corpus: str) -> Marked:
+def _scramble(noisy: Marked, words: list[str]) -> Marked:
     """Only one word of a text changes, so that it has just the context of the misspelt word."""
-    draw, letters, words = random.Random(0), _letters(corpus), iter(noisy.words)
+    draw, letters, origins = random.Random(0), _letters("".join(words)), iter(noisy.origins)
     control = Marked(list(noisy.texts), [[] for _ in noisy.texts], [])
     for row, (text, spans) in enumerate(zip(noisy.texts, noisy.spans, strict=True)):
-        if misspelt := list(zip(spans, words, strict=False)):
-            (start, end), word = draw.choice(misspelt)
-            others = [letter for letter in draw.choices(letters, k=500) if letter not in word]
+        if misspelt := list(zip(spans, origins, strict=False)):
+            (start, end), origin = draw.choice(misspelt)
+            drawn = draw.choices(letters, k=500)
+            others = [letter for letter in drawn if letter not in words[origin]]
             scrambled = "".join(draw.choices(others or letters, k=end - start))
             control.texts[row] = text[:start] + scrambled + text[end:]
             control.spans[row].append((start, end))
-            control.words.append(word)
+            control.origins.append(origin)
     return control
 
 

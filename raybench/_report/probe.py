@@ -60,6 +60,7 @@ def _rows(probe: Probe, model: Recovery) -> Iterator[dict[str, Any]]:
             "token_ratio": model.token_ratio,
             **_columns("control", control.score()),
             **_columns("gap", probe.gap(share)),
+            "uncentred": model.uncentred[layer].score().value,
         }
 
 
@@ -105,7 +106,7 @@ def _models_table(probe: Probe) -> Table:
 
 
 def _conditions(probe: Probe) -> str:
-    misspelt, words = len(probe.sample.noisy.words), len(probe.sample.clean.words)
+    misspelt, words = len(probe.sample.noisy.origins), len(probe.sample.words)
     return f"{probe.kind} typos at level {probe.level:g}, in {misspelt:,} of {words:,} words"
 
 

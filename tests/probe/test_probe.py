@@ -124,11 +124,13 @@ def test_each_kind_of_model_gives_what_a_plain_loop_gives(
     meant, typed = (np.array(" ".join(side).lower().split()) for side in (clean, noisy))
     before, after = np.array(list(vectors(clean))), np.array(list(vectors(noisy)))
     before, after = ((side - before.mean(axis=0)) / before.std(axis=0) for side in (before, after))
-    nearest = (after @ before.T / np.linalg.norm(before, axis=1)).argmax(axis=1)
+    shift = (after - before)[meant != typed].mean(axis=0)
     tokens = [sum(len(tokenizer.tokenize(line)) for line in side) for side in (clean, noisy)]
 
     last = rows_of(f"{texts} {folder}")[-1]
-    assert last["recovered"] == pytest.approx((meant[nearest] == meant)[meant != typed].mean())
+    for column, found in ("recovered", after - shift), ("uncentred", after):
+        nearest = (found @ before.T / np.linalg.norm(before, axis=1)).argmax(axis=1)
+        assert last[column] == pytest.approx((meant[nearest] == meant)[meant != typed].mean())
     assert last["token_ratio"] == pytest.approx(tokens[1] / tokens[0])
 
 
@@ -139,9 +141,9 @@ def test_only_words_with_other_letters_count_and_the_control_changes_one_a_text(
     def marked(side):
         both = zip(side.texts, side.spans, strict=True)
         found = [text[start:end].lower() for text, spans in both for start, end in spans]
-        return list(zip(side.words, found, strict=True))
+        return list(zip(np.array(sample.words)[side.origins], found, strict=True))
 
-    assert WORDS <= len(sample.clean.words) < WORDS + 50
+    assert WORDS <= len(sample.words) < WORDS + 50
     assert all(meant == found for meant, found in marked(sample.clean))
     assert all(meant != found.strip() != "" for meant, found in marked(sample.noisy))
     assert not any(set(meant) & set(found) for meant, found in marked(sample.control))
