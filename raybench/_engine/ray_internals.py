@@ -111,7 +111,7 @@ def keeping_aws_keys_here() -> Iterator[None]:
 
 @contextmanager
 def keeping_idle_workers(more_will_come: Callable[[], bool]) -> Iterator[None]:
-    """While no trial waits, Tune ends all idle workers but one. A new one is slow to start."""
+    """Tune ends idle workers as soon as it has no trial for them. New ones are slow to start."""
     from ray.tune.execution import tune_controller
     from ray.tune.utils.object_cache import _ObjectCache
 

@@ -80,7 +80,7 @@ def sweep(trials: list[Trial], context: SweepContext, progress: Progress) -> Non
         restoring(signal.SIGINT),
         retrying_when_out_of_memory(),
         keeping_aws_keys_here(),
-        keeping_idle_workers(searches.awaits_a_rung),
+        keeping_idle_workers(lambda: queue.has_waiting or searches.awaits_a_rung()),
     ):
         tuner.fit()
     if relay.fatal:

@@ -61,6 +61,10 @@ class TrialQueue:
             self._avoided[node, None] = float("inf")
 
     @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    @property
     def is_finished(self) -> bool:
         return not (self._waiting or self._has_started)
 
