@@ -3,14 +3,12 @@
 Each contender runs in this process, and is timed from loading the model to the last score.
 """
 
-import io
 import json
 import operator
 import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -159,9 +157,7 @@ def with_harness(work: Work, rows: Rows, shots: Rows, weights: Path, batch_size:
 
 def timed(contender: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     started = time.perf_counter()
-    # Their bars and warnings would bury the table.
-    with redirect_stderr(io.StringIO()):
-        found = contender(*arguments)
+    found = contender(*arguments)
     return time.perf_counter() - started, found
 
 

@@ -33,9 +33,10 @@ def service(bench: Bench) -> Iterator[Figure]:
     job = {"noise": {"levels": [0]}, "benchmarks": [{"dataset": dataset, "models": [model]}]}
     bench.write("job.yaml", [job | {"checks": [{"level": 0, "min_score": 0}]}])
     bench.raybench("run", "job.yaml")
-    seconds = arrivals[-1] - arrivals[0] + SECONDS
-    work = f"{len(arrivals):,} requests to a service that takes 100 ms and {AT_ONCE} at once"
-    yield Figure(work, seconds, f"It is {len(arrivals) * SECONDS / AT_ONCE / seconds:.0%} busy")
+    # After a pause, some are asked again to see whether the answers vary.
+    seconds = arrivals[len(rows) - 1] - arrivals[0] + SECONDS
+    work = f"{len(rows):,} requests to a service that takes 100 ms and {AT_ONCE} at once"
+    yield Figure(work, seconds, f"It is {len(rows) * SECONDS / AT_ONCE / seconds:.0%} busy")
 
     loop.call_soon_threadsafe(server.close)
     timed = bench.raybench("check", "job.yaml", exit_code=1)

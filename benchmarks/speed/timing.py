@@ -1,5 +1,6 @@
 """What every row is given, how it times a program, and the figure that it yields."""
 
+import io
 import json
 import os
 import pkgutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -79,8 +81,10 @@ class Bench:
 
 
 def measure(function: str, bench: Bench) -> None:
-    for figure in pkgutil.resolve_name(f"benchmarks.speed.{function}")(bench):
-        print(figure, flush=True)
+    # Bars and warnings would bury the table.
+    with redirect_stderr(io.StringIO()):
+        for figure in pkgutil.resolve_name(f"benchmarks.speed.{function}")(bench):
+            print(figure, flush=True)
 
 
 def downloaded(model: str, also: Sequence[str] = ()) -> Path:
