@@ -7,22 +7,26 @@ from collections.abc import Iterator
 from benchmarks.speed.timing import MINILM, Bench, Figure, downloaded
 
 LEVELS = [0, 2, 5, 10]
-QUICK_BOT = """
-WORDS = {"card": "card_arrival", "refund": "request_refund", "exchange": "exchange_rate"}
-WORDS |= {"pin": "change_pin", "cash": "cash_withdrawal_charge", "top": "top_up_failed"}
-
+TOPICS = ["card", "transfer", "refund", "pin", "top", "cash", "exchange", "account", "payment"]
+QUICK_BOT = f"""
 def intent(texts):
     texts = (text if isinstance(text, str) else text[-1]["content"] for text in texts)
-    return [next((WORDS[word] for word in WORDS if word in text), "age_limit") for text in texts]
+    return [next((topic for topic in {TOPICS} if topic in text), "other") for text in texts]
 """
 
 
 def banking(bench: Bench, split: str = "train") -> list[dict[str, str]]:
-    """BANKING77's messages, shuffled, each on one line."""
+    """BANKING77's messages, shuffled, each on one line and labelled with its intent's topic."""
+
+    def topic(intent: str) -> str:
+        return next((topic for topic in TOPICS if topic in intent), "other")
+
     with (bench.data / f"intents/{split}.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     random.Random(0).shuffle(rows)
-    return [{"text": " ".join(row["text"].split()), "label": row["category"]} for row in rows]
+    return [
+        {"text": " ".join(row["text"].split()), "label": topic(row["category"])} for row in rows
+    ]
 
 
 def write_bot(bench: Bench) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import multiprocessing
+import random
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,13 +11,13 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.real_pairs import records
 from benchmarks.speed.timing import MINILM, Bench, Figure
 
 
 def write_corpus(data: Path, path: Path, megabytes: int) -> None:
     """IMDB's reviews over and over, each numbered so that no two are the same."""
-    with (data / "imdb" / "train.jsonl").open() as file:
-        reviews = [json.loads(line) for line in file]
+    random.Random(0).shuffle(reviews := records(data / "imdb/train.jsonl"))
     with path.open("w") as out:
         for number, review in enumerate(itertools.cycle(reviews)):
             print(
