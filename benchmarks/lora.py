@@ -63,7 +63,7 @@ def compare(data: Path, training: dict[str, Any]) -> None:
 
 
 def rates(data: Path) -> None:
-    """The default rate was chosen on these, which `compare` does not use."""
+    """Rates around the default, on other data than `compare` uses."""
     sst2 = {
         "name": "sst2",
         "train": str(data / "sst2/train.tsv"),
