@@ -18,19 +18,21 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
-from scipy.stats import bootstrap, spearmanr
+from scipy.stats import spearmanr
 
 from benchmarks.in_process import run_here
 from benchmarks.options import data_parser
 from raybench import Job
+from raybench._analysis.intervals import Resampled
 from raybench._analysis.results import Results
 from raybench._console import out
 from raybench._noise import load_noise
 from raybench._probe.probing import probe_models
-from raybench._probe.recovery import Probe
+from raybench._probe.recovery import Probe, Recovery
 from raybench._report.charts import FAINT, model_styles, style_axes
 from raybench._report.plot import add_legend, add_title, as_image, new_figure
 from raybench._report.probe import FOOTNOTE, draw_layers, probe_view
+from raybench._report.table import Entry
 from raybench._report.terminal import show
 from raybench._store import Store
 from raybench._study.exporting import export_setup
@@ -84,12 +86,26 @@ def share_kept(results: Results) -> float:
 
 def correlation(predictor: list[float], kept: list[float]) -> str:
     """Spearman's, with the 95% interval of a bootstrap over the models."""
+    x, y = np.array(predictor), np.array(kept)
+    resamples = np.random.default_rng(0).integers(len(x), size=(2000, len(x)))
+    # Models that share a tokenizer tie, and a resample of ties alone has no correlation.
+    draws = [spearmanr(x[at], y[at]).statistic for at in resamples if np.ptp(x[at])]
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return f"{spearmanr(x, y).statistic:.2f} ({low:.2f} to {high:.2f})"
 
-    def rho(x: np.ndarray, y: np.ndarray) -> float:
-        return spearmanr(x, y).statistic
 
-    drawn = bootstrap((predictor, kept), rho, paired=True, method="percentile", rng=0)
-    return "{:.2f} ({:.2f} to {:.2f})".format(rho(predictor, kept), *drawn.confidence_interval)
+def compare(first: Recovery, second: Recovery) -> None:
+    def net(model: Recovery) -> Resampled:
+        return model.best - model.control[model.best_layer]
+
+    print(f"{first.model} less {second.model}")
+    for name, gap in {
+        "embeddings": first.recovered[0] - second.recovered[0],
+        "best layer": first.best - second.best,
+        "best layer, less its control": net(first) - net(second),
+        "last layer": first.recovered[-1] - second.recovered[-1],
+    }.items():
+        print(f"  {name}: {Entry.percent(gap.difference())}")
 
 
 def report(probe: Probe, kept: list[float]) -> None:
@@ -113,8 +129,9 @@ def chart(probe: Probe, kept: list[float], format: str) -> bytes:
         probe.models, names, kept, model_styles(names).values(), strict=True
     ):
         point = model.best.observed[0], share
-        right.plot(*point, color=colour if name in names[:4] else FAINT, marker=marker)
-        right.annotate(name, point, xytext=(6, -3), textcoords="offset points", fontsize=7.5)
+        colour, side, step = (colour, "right", -6) if name in names[:4] else (FAINT, "left", 6)
+        right.plot(*point, color=colour, marker=marker)
+        right.annotate(name, point, (step, -2), textcoords="offset points", ha=side, size=7.5)
     style_axes(right, "share recovered in the best layer", "share of macro F1 kept")
     right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -137,6 +154,9 @@ def main() -> None:
         models = [*MODELS, str(folder / "clean"), str(folder / "hardened")]
         probe = probe_models(folder / "train.csv", models, load_noise(), LEVEL)
     show(probe_view(probe).tables, out)
+    roberta, distilled, cased, uncased, *_, clean, hardened = probe.models
+    for pair in (roberta, uncased), (roberta, distilled), (cased, uncased), (hardened, clean):
+        compare(*pair)
     pretrained = replace(probe, models=probe.models[: len(MODELS)])
     report(pretrained, kept)
     options.o.write_bytes(chart(pretrained, kept, options.o.suffix[1:]))
