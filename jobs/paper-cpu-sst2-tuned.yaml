@@ -1,6 +1,6 @@
 # raybench run jobs/paper-cpu-sst2-tuned.yaml
 #
-# The SST-2 cell that paper-cpu-sst2.yaml's one recipe leaves untrained, with a search.
+# SST-2 at level 25, where the recipe of paper-cpu-sst2.yaml leaves BERT untrained.
 # Put the publishers' files in jobs/real/, or remove `train` and `test` to use the Hub.
 name: paper-cpu-sst2-tuned
 noise: {kind: keyboard, per: letters, levels: [25]}
