@@ -121,7 +121,7 @@ def report(probe: Probe, kept: list[float]) -> None:
 
 def chart(probe: Probe, kept: list[float], format: str) -> bytes:
     """The layers of the first four models, beside what all of them keep."""
-    figure = new_figure(11.5, 4.6)
+    figure = new_figure(11.5, 5.4)
     left, right = figure.subplots(1, 2)
     names = [model.model.partition("/")[2] for model in probe.models]
     add_legend(left, draw_layers(left, replace(probe, models=probe.models[:4])), names[:4])
