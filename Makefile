@@ -44,9 +44,7 @@ lint: install
 # The speed figures. Needs RAYBENCH_TEST_DATA, and a machine that is doing nothing else.
 bench: install
 	$(PIP) lm-eval==0.4.13
-	for name in audit_speed search llm report growth study training noise shards; do $(BIN)/python -m benchmarks.$$name || exit; done
-	$(BIN)/python -m benchmarks.services --only rate
-	$(BIN)/python -m benchmarks.traffic --only speed
+	$(BIN)/python -m benchmarks
 
 docs: install
 	$(BIN)/python -m docs.generate

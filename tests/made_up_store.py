@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 from raybench._analysis.results import Results
 from raybench._cli import app
 from raybench._data import Dataset, Split
-from raybench._job import Job, comparisons, named_noises
+from raybench._job import Job, dataset_entries, named_noises
 from raybench._noise import add_noise
 from raybench._plan import make_plan, to_json
 from raybench._store import Store
@@ -100,7 +100,7 @@ class MadeUp:
 
     def _inputs(self, job):
         datasets = {}
-        for benchmark in comparisons(job):
+        for benchmark in dataset_entries(job):
             name, task = benchmark.spec.name, benchmark.task
             labels = dict.fromkeys(["classification", "multilabel"], self.labels)
             labels["ner"] = ("B-PER", "I-PER", "B-LOC", "O")

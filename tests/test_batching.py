@@ -13,6 +13,8 @@ from tests.collections import HELP, save_embedder
 from tests.studies import INTENTS, job_keys, run_here
 from tests.tiny_models import save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 
 @given(
     st.lists(st.text("ab", max_size=12)), st.integers(1, 40), st.sampled_from([None, 3, math.inf])

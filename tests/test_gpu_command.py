@@ -9,6 +9,8 @@ import pytest
 
 from tests.studies import ROOT
 
+pytestmark = pytest.mark.long
+
 ABSENT = ["ray", "mlflow", "pydantic", "hypothesis", "sentence_transformers", "datasets", "sklearn"]
 ABSENT += ["scipy", "rapidfuzz", "tenacity", "boto3", "jmespath", "wordfreq", "seqscore"]
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.studies import ROOT
 
+pytestmark = pytest.mark.long
+
 #: The cluster's guide starts from a checkout, and tests/cluster follows it.
 GUIDES = sorted(set(ROOT.glob("docs/guides/*.md")) - {ROOT / "docs/guides/cluster.md"})
 #: The commands that only prepare files.

@@ -6,6 +6,8 @@ import raybench
 from raybench._secrets import redact
 from tests.studies import command, stored_bytes, write_job
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("text", "shown"),

@@ -11,7 +11,7 @@ import yaml
 
 from docs import generate
 from raybench import Job
-from raybench._job import comparisons
+from raybench._job import dataset_entries
 from tests.studies import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -29,7 +29,7 @@ def job_snippets():
 
 @pytest.mark.parametrize("path", JOBS, ids=lambda path: path.name)
 def test_a_shipped_job_is_valid_and_begins_with_its_command(path):
-    assert comparisons(Job.from_yaml(path))
+    assert dataset_entries(Job.from_yaml(path))
     assert path.read_text().startswith((f"# raybench run jobs/{path.name}\n", "# raybench demo\n"))
 
 
@@ -38,7 +38,7 @@ def test_a_job_in_the_docs_is_valid(snippet, tmp_path):
     if "benchmarks:" not in snippet:
         snippet += "benchmarks: [{dataset: sst2, models: [bert]}]"
     (tmp_path / "job.yaml").write_text(snippet)
-    assert comparisons(Job.from_yaml(tmp_path / "job.yaml"))
+    assert dataset_entries(Job.from_yaml(tmp_path / "job.yaml"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

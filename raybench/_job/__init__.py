@@ -1,6 +1,6 @@
 """The job file: its schema, and the catalogue of data sets that it can name."""
 
-from raybench._job.benchmarks import Comparison, ModelEntry, comparisons
+from raybench._job.benchmarks import DatasetEntry, ModelEntry, dataset_entries
 from raybench._job.datasets import FormatSpec
 from raybench._job.job import Job, file_of, folder_of
 from raybench._job.noises import REAL, NoiseSpec, named_noises

@@ -31,7 +31,7 @@ class ModelEntry:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class DatasetEntry:
     """A data set with all the models that the job tests on it."""
 
     spec: DatasetSpec
@@ -40,19 +40,19 @@ class Comparison:
     models: tuple[ModelEntry, ...]
 
 
-def comparisons(job: Job) -> list[Comparison]:
+def dataset_entries(job: Job) -> list[DatasetEntry]:
     found: dict[str, tuple[DatasetSpec, list[ModelEntry]]] = {}
     for benchmark in job.benchmarks:
         dataset = benchmark.dataset
         _, models = found.setdefault(dataset.name, (dataset, []))
-        models += (_entry(job, benchmark, model) for model in benchmark.models)
+        models += (_model_entry(job, benchmark, model) for model in benchmark.models)
     return [
-        Comparison(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))
+        DatasetEntry(spec, TASKS[spec.task_name], _source(job, spec, models), tuple(models))
         for spec, models in found.values()
     ]
 
 
-def _entry(job: Job, benchmark: Benchmark, model: ModelSpec) -> ModelEntry:
+def _model_entry(job: Job, benchmark: Benchmark, model: ModelSpec) -> ModelEntry:
     given = training_of(job, benchmark, model)
     catalogued = dict(benchmark.dataset.named.training) if benchmark.dataset.named else {}
     if "lora" in given:

@@ -15,11 +15,11 @@ from raybench._job import (
     CLEAN,
     PROTOCOLS,
     REAL,
-    Comparison,
+    DatasetEntry,
     Job,
     ModelEntry,
     NoiseSpec,
-    comparisons,
+    dataset_entries,
     hardening_levels,
     named_noises,
     paper_score,
@@ -67,10 +67,10 @@ def plan_key(job: Job, inputs: Inputs) -> str:
         for name, dataset in inputs.datasets.items()
     }
     models = {}
-    for comparison in comparisons(job):
-        for model in comparison.models:
-            system = inputs.systems[comparison.spec.name, model.spec.name]
-            models[model.spec.reference(comparison.task)] = system.about.revision
+    for entry in dataset_entries(job):
+        for model in entry.models:
+            system = inputs.systems[entry.spec.name, model.spec.name]
+            models[model.spec.reference(entry.task)] = system.about.revision
     keys = job.model_dump(exclude={"resources", "checks"}, exclude_defaults=True, context="key")
     later = {
         " ".join(names): system.edition
@@ -107,9 +107,9 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
     )
     plan = replace(plan, noise_levels=inputs.noise_levels)
     _check_fields(job, inputs)
-    for comparison in comparisons(job):
-        for model in comparison.models:
-            expansion = _Expansion(plan, job, inputs, comparison, model)
+    for entry in dataset_entries(job):
+        for model in entry.models:
+            expansion = _Expansion(plan, job, inputs, entry, model)
             plan.cells.extend([*expansion.synthetic_cells(), *expansion.real_cells()])
     return plan
 
@@ -126,17 +126,17 @@ class _Expansion:
     """One model on one data set. Each cell adds what it needs to the plan."""
 
     def __init__(
-        self, plan: Plan, job: Job, inputs: Inputs, comparison: Comparison, model: ModelEntry
+        self, plan: Plan, job: Job, inputs: Inputs, entry: DatasetEntry, model: ModelEntry
     ) -> None:
         self._plan, self._job, self._inputs = plan, job, inputs
-        self._comparison, self._model, self._task = comparison, model.spec, comparison.task
-        self._name, self._protocols = comparison.spec.name, model.protocols
+        self._comparison, self._model, self._task = entry, model.spec, entry.task
+        self._name, self._protocols = entry.spec.name, model.protocols
         self._choices = model.choices
         self._system = inputs.systems[self._name, model.spec.name]
         self._defenses = [defense.name for defense in job.defenses]
         dataset = inputs.datasets.get(self._name)
-        unlabelled = dataset.unlabelled if dataset else comparison.spec.unlabelled
-        scoring = Scoring(unlabelled, comparison.spec.fallback, model.spec.threshold)
+        unlabelled = dataset.unlabelled if dataset else entry.spec.unlabelled
+        scoring = Scoring(unlabelled, entry.spec.fallback, model.spec.threshold)
         self._scoring = None if scoring == Scoring() else scoring
 
     def synthetic_cells(self) -> Iterator[Cell]:
@@ -265,16 +265,16 @@ def _recipes(default: Recipe, choices: dict[str, list[Any]]) -> tuple[Recipe, ..
     return tuple(replace(default, **dict(settings)) for settings in combinations)
 
 
-def _clean_shard(comparison: Comparison, inputs: Inputs, split: str) -> Shard:
-    name, task = comparison.spec.name, comparison.task.name
+def _clean_shard(entry: DatasetEntry, inputs: Inputs, split: str) -> Shard:
+    name, task = entry.spec.name, entry.task.name
     if name not in inputs.datasets:
-        train, test, length = comparison.spec.named.size if comparison.spec.named else (0, 0, 0)
-        limit = comparison.spec.limit
+        train, test, length = entry.spec.named.size if entry.spec.named else (0, 0, 0)
+        limit = entry.spec.limit
         train, test = min(train, limit.train or train), min(test, limit.test or test)
         rows = {"train": train, "test": test, "validation": held_out(train)}[split]
         return Shard(split, task, Unresolved(name), characters=rows * length, rows=rows)
     read = getattr(inputs.datasets[name], split)
-    roles = _roles(comparison, inputs)
+    roles = _roles(entry, inputs)
     return Shard(split, task, read.digest, inputs=roles, characters=read.characters, rows=read.rows)
 
 
@@ -287,33 +287,33 @@ def _is_the_papers(noise: NoiseSpec) -> bool:
     return noise == NoiseSpec(kind="keyboard", layout="qwerty", per="letters", levels=noise.levels)
 
 
-def _roles(comparison: Comparison, inputs: Inputs) -> tuple[str, ...]:
+def _roles(entry: DatasetEntry, inputs: Inputs) -> tuple[str, ...]:
     """The inputs that the data has, or all that it may have if it has not been read."""
-    if dataset := inputs.datasets.get(comparison.spec.name):
+    if dataset := inputs.datasets.get(entry.spec.name):
         return dataset.inputs
-    return tuple(role.name for role in comparison.task.columns.inputs)
+    return tuple(role.name for role in entry.task.columns.inputs)
 
 
-def _names(comparison: Comparison, inputs: Inputs) -> dict[str, str]:
+def _names(entry: DatasetEntry, inputs: Inputs) -> dict[str, str]:
     """The role of each name that `fields` may use for an input."""
-    columns, roles = comparison.spec.columns, _roles(comparison, inputs)
+    columns, roles = entry.spec.columns, _roles(entry, inputs)
     by_column = {str(columns[role]): role for role in roles if role in columns}
     return by_column | {role: role for role in roles}
 
 
-def _fields(noise: NoiseSpec, comparison: Comparison, inputs: Inputs) -> tuple[str, ...]:
-    names, roles = _names(comparison, inputs), _roles(comparison, inputs)
+def _fields(noise: NoiseSpec, entry: DatasetEntry, inputs: Inputs) -> tuple[str, ...]:
+    names, roles = _names(entry, inputs), _roles(entry, inputs)
     wanted = {names.get(name) for name in noise.fields or roles}
     if not (fields := tuple(role for role in roles if role in wanted)):
         raise InputError(
-            f"noise.fields: {comparison.spec.name!r} has none of {noise.fields}, so it would get "
+            f"noise.fields: {entry.spec.name!r} has none of {noise.fields}, so it would get "
             f"no typos. Add one of its inputs: {', '.join(roles)}."
         )
     return fields
 
 
 def _check_fields(job: Job, inputs: Inputs) -> None:
-    known = {name: None for comparison in comparisons(job) for name in _names(comparison, inputs)}
+    known = {name: None for entry in dataset_entries(job) for name in _names(entry, inputs)}
     for name in (name for noise in job.noise for name in noise.fields or ()):
         if name not in known:
             raise InputError(

@@ -7,7 +7,7 @@ from raybench._analysis.cells import Result
 from raybench._analysis.checks import margins, run_checks
 from raybench._analysis.results import Results
 from raybench._errors import InputError
-from raybench._job import Job, comparisons, file_of
+from raybench._job import Job, dataset_entries, file_of
 from raybench._store import Pins, Purpose, Store
 from raybench._study.freshness import doubts, withheld
 from raybench._study.older_stores import as_upgraded
@@ -42,7 +42,7 @@ def _without_lost_data(job: Job, results: Results) -> Results:
     """Without its files, a data set is known only by its name, which another job may share."""
     lost = {
         benchmark.spec.name: f"{path} is gone, so no stored result is known to be of this data."
-        for benchmark in comparisons(job)
+        for benchmark in dataset_entries(job)
         for path in (
             *(local_files(benchmark.source) or ()),
             results.comparisons.review_files.get(benchmark.spec.name),

@@ -154,6 +154,7 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(
 
 
 @pytest.mark.parametrize(("send", "how"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+@pytest.mark.long
 def test_ray_listens_only_on_loopback_and_stopping_leaves_no_process(
     tmp_path, tiny_bert, send, how
 ):
@@ -175,6 +176,7 @@ def test_ray_listens_only_on_loopback_and_stopping_leaves_no_process(
     wait_until(lambda: not any(map(is_running, family)), timeout=10)
 
 
+@pytest.mark.long
 def test_ui_rebuilds_the_mirror_and_serves_it(project, tmp_path):
     store = shutil.copytree(project[0] / "raybench-store", tmp_path / "store")
     (store / "mlflow.db").unlink()

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from raybench import InputError, Job
 from raybench._cli import app
 from raybench._data import ingest
-from raybench._job import comparisons
+from raybench._job import dataset_entries
 from tests.studies import run_here
 
 #: It is sure that a text is negative as soon as `wonderful` has a typo.
@@ -168,7 +168,7 @@ def read_slices(folder, task, name, content, slices, **more):
     (folder / name).write_text(content)
     dataset = {"name": "d", "task": task, "test": str(folder / name), "slices": slices, **more}
     job = Job(benchmarks=[{"dataset": dataset, "models": [{"python": "own.py:f"}]}])
-    ingest(comparisons(job)[0].source, folder / "read")
+    ingest(dataset_entries(job)[0].source, folder / "read")
     return pq.read_table(folder / "read/slices").drop_columns("row").columns[0].to_pylist()
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from raybench import InputError, Job
 from raybench._data import ingest
-from raybench._job import comparisons
+from raybench._job import dataset_entries
 from tests.studies import run_here
 
 
@@ -18,8 +18,8 @@ def read(tmp_path):
         path = tmp_path / ("test.csv" if is_csv else "test.jsonl")
         path.write_text(content if is_csv else "\n".join(map(json.dumps, content)))
         dataset = {"name": "quiz", "task": "multiple_choice", "test": str(path)} | dataset
-        [comparison] = comparisons(Job(benchmarks=[{"dataset": dataset, "models": ["m"]}]))
-        ingest(comparison.source, tmp_path / "parts")
+        [entry] = dataset_entries(Job(benchmarks=[{"dataset": dataset, "models": ["m"]}]))
+        ingest(entry.source, tmp_path / "parts")
         return pq.read_table(tmp_path / "parts" / "test").drop_columns("row").to_pylist()
 
     return read

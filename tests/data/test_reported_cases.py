@@ -6,7 +6,7 @@ import pytest
 
 from raybench._data import ingest
 from raybench._errors import InputError
-from raybench._job import Job, comparisons
+from raybench._job import Job, dataset_entries
 from tests.data.conftest import Loaded
 from tests.studies import run_here, succeed
 
@@ -16,7 +16,7 @@ def read(cases, tmp_path):
     """Reads a case's data set as its job declares it."""
 
     def read(name):
-        (benchmark,) = comparisons(Job.from_yaml(cases / "jobs" / name / "job.yaml"))
+        (benchmark,) = dataset_entries(Job.from_yaml(cases / "jobs" / name / "job.yaml"))
         return Loaded(ingest(benchmark.source, tmp_path), tmp_path)
 
     return read

@@ -19,6 +19,8 @@ from raybench._study.reading import read_results
 from tests.studies import invoke, run_here, succeed, write_job
 from tests.typists import save_profile
 
+pytestmark = pytest.mark.long
+
 OURS = {"name": "ours", "python": "clean.py:normalise"}
 MODEL = "def predict(texts): return ['late' if 'delayed' in text else 'fine' for text in texts]"
 #: It mends the one word that the model looks for, and also applies the table in a file.

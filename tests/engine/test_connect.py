@@ -6,8 +6,11 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.studies import finish, start, write_job
+
+pytestmark = pytest.mark.long
 
 #: As Tune does, it leaves object references in cycles. As the mirror does, a thread collects them.
 PROGRAM = """

@@ -11,7 +11,10 @@ from raybench._engine.connect import connected
 from raybench._store import Store
 from tests.studies import job_keys, manifests
 
-pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU"),
+]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,7 +1,7 @@
 import pytest
 
 from raybench import InputError, Job
-from raybench._job import comparisons, folder_of, named_noises
+from raybench._job import dataset_entries, folder_of, named_noises
 from raybench._store import Purpose, Store
 from raybench._study.resolving.resolver import Resolver
 
@@ -75,13 +75,13 @@ def test_bert_is_cased_for_entities(load):
 
 
 def test_paths_are_relative_to_the_job_file(load, tmp_path):
-    [benchmark] = comparisons(load(f"benchmarks: [{{dataset: {OWN}, models: [models/m]}}]"))
+    [benchmark] = dataset_entries(load(f"benchmarks: [{{dataset: {OWN}, models: [models/m]}}]"))
     assert benchmark.source.train == tmp_path / "a.csv"
 
 
 def test_a_catalogue_data_set_can_be_pointed_at_files(load, tmp_path):
     job = load("benchmarks: [{dataset: {name: stsb, train: t.tsv, test: d.tsv}, models: [bert]}]")
-    [benchmark] = comparisons(job)
+    [benchmark] = dataset_entries(job)
     assert (benchmark.task.name, benchmark.source.hub) == ("regression", None)
     assert "score" in benchmark.source.aliases["label"]
 
@@ -152,4 +152,4 @@ def test_a_job_made_in_python_is_held_to_the_same_rules():
 def test_fine_tuning_needs_training_data(load):
     job = load("benchmarks: [{dataset: {name: sst2, test: dev.tsv}, models: [bert]}]")
     with pytest.raises(InputError, match="finetune: false"):
-        comparisons(job)
+        dataset_entries(job)

@@ -7,7 +7,7 @@ import pytest
 from raybench import InputError, Job
 from raybench._analysis.results import Results
 from raybench._data import Dataset, Split
-from raybench._job import comparisons, named_noises
+from raybench._job import dataset_entries, named_noises
 from raybench._noise import load_noise
 from raybench._plan import from_json, make_plan, to_json
 from raybench._store import Store
@@ -21,7 +21,7 @@ OWN = {"name": "own", "task": "classification", "train": "a.csv", "test": "b.csv
 
 def plan_of(dataset=OWN, models=("m",), facts=BERT, digest="d", **keys):
     job = Job(benchmarks=[{"dataset": dataset, "models": list(models)}], **keys)
-    [benchmark] = comparisons(job)
+    [benchmark] = dataset_entries(job)
     train, test = (Split(10, 1000, digest + side, 1, ("no", "yes")) for side in "01")
     data = Dataset(train, test, ("text", "text_pair"), ())
     noises = {

@@ -19,6 +19,8 @@ from tests.planted import TRUTH, cli, label, open_shop, read_review
 from tests.studies import ROOT
 from tests.typists import save_sloppy_profile
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ import yaml
 import raybench
 from tests.studies import ROOT, invoke, run_here
 
+pytestmark = pytest.mark.long
+
 PROFILES = ROOT / "raybench" / "_noise" / "profiles"
 BOT = "import words\ndef intent(ts): return ['pay' if words.PAY in t else 'map' for t in ts]"
 

@@ -22,6 +22,8 @@ from tests.collections import HELP, save_embedder
 from tests.studies import DATA, INTENTS, invoke, job_keys, mlflow_runs, run_here, write_job
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.long
+
 #: Runs each card's code where only its own libraries can be imported, and prints its answers.
 USER = """
 import json, os, re, sys

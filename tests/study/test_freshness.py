@@ -15,6 +15,8 @@ import raybench
 from raybench._errors import AnswerError
 from tests.studies import command, invoke, run_here, stored_bytes, write_job
 
+pytestmark = pytest.mark.long
+
 LABELS = ["fine", "late"] * 100
 DATASET = {"name": "orders", "task": "classification", "test": "test.jsonl"}
 CHECKS = [{"level": 0, "min_score": 0.75}, {"level": 10, "min_score": 0.5}]

@@ -11,6 +11,8 @@ import raybench
 from raybench._errors import AnswerError
 from tests.planted import TRUTH, audit, cli, deploy, gate, label, open_shop, per_thousand
 
+pytestmark = pytest.mark.long
+
 LABELS = pytest.mark.parametrize("labels", ["all", "few", "none"])
 
 

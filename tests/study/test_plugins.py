@@ -12,6 +12,8 @@ from raybench._study.reading import read_results
 from raybench._tracking.client import tracking_uri
 from tests.studies import invoke, mlflow_runs, run_here
 
+pytestmark = pytest.mark.long
+
 TEXTS = [f"{word} number {n:02}" for n in range(10) for word in ("pay", "map")]
 BOT = "def intent(texts): return ['pay' if 'pay' in text else 'map' for text in texts]"
 # At level k, the first k texts lose their first letter. Half of those are about paying.

@@ -16,6 +16,8 @@ from raybench._trials.supervisor import Supervisor
 from tests.studies import job_keys, manifests, run_here
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.long
+
 
 def job_of(model, levels=(0, 20), **keys):
     return raybench.Job(**job_keys(model, levels, protocols=["clean"], **keys))

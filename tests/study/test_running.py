@@ -13,7 +13,7 @@ from raybench._study.reading import read_results
 from tests.studies import DATA, INTENTS, job_keys, manifests, mlflow_runs, run_here
 from tests.tiny_models import save_tiny_model
 
-pytestmark = pytest.mark.usefixtures("running_ray")
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("running_ray")]
 
 SIMILARITY = {
     "name": "similarity",

@@ -13,6 +13,8 @@ from tests.planted import cli, gate, open_shop
 from tests.studies import INTENTS, job_keys, run_here
 from tests.typists import save_sloppy_profile
 
+pytestmark = pytest.mark.long
+
 CLEAN = [(f"order number {at} is {word}", word) for at in range(100) for word in ("late", "lost")]
 #: A typo in "lost" makes it wrong, and no other does.
 READER = "predict = lambda texts: [t[-4:] if t[-4:] == 'lost' else 'late' for t in texts]"

@@ -9,6 +9,8 @@ from pyarrow import fs
 import raybench
 from tests.studies import INTENTS, job_keys, run_here, stored_bytes
 
+pytestmark = pytest.mark.long
+
 SECRET = "hunter2"
 
 

@@ -17,6 +17,8 @@ from raybench._tasks.structured import judge
 from tests.studies import run_here, stored_bytes, succeed
 from tests.tiny_models import CHAT_TEMPLATE, save_tiny_decoder
 
+pytestmark = pytest.mark.long
+
 SECRET = "s3cr3t-of-the-bot-0123456789"
 CHATS = [
     [

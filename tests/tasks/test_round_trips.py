@@ -10,6 +10,8 @@ from raybench._systems.encoder.heads import HEADS
 from raybench._tasks import TASKS
 from tests.defenses.test_corrector import corrector
 
+pytestmark = pytest.mark.long
+
 NER, QA = TASKS["ner"], TASKS["qa"]
 LEAST_F1 = {NER: 1.0, QA: 0.98}
 BUNDLED = {NER: "entities-train.conll", QA: "questions-train.json"}

@@ -14,6 +14,8 @@ from raybench._trials.heartbeat import Heart
 from tests.made_up_store import MadeUp, job_of
 from tests.tracking.conftest import add_weights
 
+pytestmark = pytest.mark.long
+
 LEVELS = {"levels": [0, 10]}
 
 

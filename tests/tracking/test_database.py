@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 DAMAGE = {
     "truncated": lambda content: content[: len(content) // 2],
     "emptied": lambda content: b"",

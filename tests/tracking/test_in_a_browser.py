@@ -9,6 +9,8 @@ from tests.made_up_store import MadeUp, job_of
 from tests.studies import finish, start, wait_until
 from tests.tracking.conftest import add_weights
 
+pytestmark = pytest.mark.long
+
 MODELS = ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "paraphrase-multilingual-MiniLM-L12-v2"]
 PATIENCE_MS = 90_000
 

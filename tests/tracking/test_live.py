@@ -12,6 +12,8 @@ from raybench._trials.heartbeat import Heart
 from tests.made_up_store import MadeUp
 from tests.studies import wait_until
 
+pytestmark = pytest.mark.long
+
 JOB = {"noise": {"levels": [0]}}
 
 

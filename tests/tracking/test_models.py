@@ -15,6 +15,8 @@ from raybench import InputError
 from raybench._tracking.mirror import Mirror
 from tests.studies import INTENTS, invoke, job_keys, mlflow_runs, run_here
 
+pytestmark = pytest.mark.long
+
 TRAINING = {"epochs": 12, "learning_rate": 3e-3, "batch_size": 8, "precision": "fp32"}
 
 

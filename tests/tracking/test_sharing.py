@@ -9,6 +9,8 @@ from mlflow.entities import ViewType
 from raybench._tracking.mirror import Mirror
 from tests.made_up_store import MadeUp, scripted
 
+pytestmark = pytest.mark.long
+
 NOTE = "mlflow.note.content"
 
 

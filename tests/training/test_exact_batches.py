@@ -10,6 +10,8 @@ from raybench._training.passes import PLAIN, StepKind
 from tests.training.fits import ENCODER_TASKS
 from tests.training.oracle import PACKED, lively_base, loss_and_gradients
 
+pytestmark = pytest.mark.long
+
 UNPACKED = [
     *((architecture, task) for architecture in ("xlnet", "bert") for task in ENCODER_TASKS),
     ("t5", "summarization"),

@@ -20,6 +20,8 @@ from tests.training.oracle import lively_base
 from tests.training.replaying import ReplayedOnCpu
 from tests.training.test_loop import limit_memory
 
+pytestmark = pytest.mark.long
+
 FIXED, GRAPHS = StepKind(fixed_shapes=True), StepKind(fixed_shapes=True, graphs=True)
 RECIPE = {"epochs": 4, "batch_size": 3}
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.training.fits import ENCODER_TASKS
 
+pytestmark = pytest.mark.long
+
 ENCODERS = ["bert", "roberta", "albert", "xlnet"]
 #: With the usual small weights, a narrow model is slow to tell its inputs apart.
 LIVELY = {"initializer_range": 0.15, "init_std": 0.15}

@@ -5,6 +5,8 @@ import torch
 
 from tests.training.rank import CASES, outcome, run_two
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -11,6 +11,8 @@ from raybench._store import Pins, Purpose, Store
 from raybench._study.older_stores import as_upgraded, upgrade_if_older
 from tests.studies import DATA, succeed
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def released(tmp_path):

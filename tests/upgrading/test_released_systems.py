@@ -11,6 +11,8 @@ from raybench._study.reading import read_results
 from tests.rechecks import no_rechecks
 from tests.studies import DATA, run_here
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def job(tmp_path, server, monkeypatch):

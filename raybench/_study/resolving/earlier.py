@@ -9,7 +9,7 @@ from functools import cached_property
 from raybench._data import Dataset
 from raybench._defenses.base import Defense
 from raybench._defenses.spec import DefenseSpec
-from raybench._job import Comparison, Job, ModelEntry, NoiseSpec, comparisons, named_noises
+from raybench._job import DatasetEntry, Job, ModelEntry, NoiseSpec, dataset_entries, named_noises
 from raybench._plan import Plan
 from raybench._plan.saved_plans import SavedPlan, saved_plans
 from raybench._plugins import MetricSpec
@@ -21,18 +21,18 @@ class EarlierRuns:
     def __init__(self, store: Store, job_name: str) -> None:
         self._store, self._job_name = store, job_name
 
-    def dataset(self, wanted: Comparison) -> Dataset | None:
+    def dataset(self, wanted: DatasetEntry) -> Dataset | None:
         return next((plan.datasets[wanted.spec.name] for plan, _ in self._on_data(wanted)), None)
 
-    def system(self, wanted: Comparison, model: ModelEntry) -> System | None:
+    def system(self, wanted: DatasetEntry, model: ModelEntry) -> System | None:
         names = wanted.spec.name, model.spec.name
-        for plan, comparison in self._on_data(wanted):
-            if model in comparison.models:
+        for plan, entry in self._on_data(wanted):
+            if model in entry.models:
                 cell = next(cell for cell in plan.cells if (cell.dataset, cell.model) == names)
                 return plan.fits[cell.fit].system
         return None
 
-    def defense(self, wanted: Comparison, spec: DefenseSpec) -> Defense | None:
+    def defense(self, wanted: DatasetEntry, spec: DefenseSpec) -> Defense | None:
         for plan, job in self._runs:
             for cell in plan.cells if spec in job.defenses else ():
                 if (cell.dataset, cell.defense) == (wanted.spec.name, spec.name):
@@ -56,18 +56,18 @@ class EarlierRuns:
                     }
         return None
 
-    def metric(self, wanted: Comparison, spec: MetricSpec) -> str | None:
-        for plan, comparison in self._on_data(wanted):
-            if spec in (comparison.spec.metrics or ()):
+    def metric(self, wanted: DatasetEntry, spec: MetricSpec) -> str | None:
+        for plan, entry in self._on_data(wanted):
+            if spec in (entry.spec.metrics or ()):
                 cell = next(cell for cell in plan.cells if cell.dataset == wanted.spec.name)
                 return dict(cell.metrics)[spec.name]
         return None
 
-    def _on_data(self, wanted: Comparison) -> Iterator[tuple[Plan, Comparison]]:
+    def _on_data(self, wanted: DatasetEntry) -> Iterator[tuple[Plan, DatasetEntry]]:
         for plan, job in self._runs:
-            for comparison in comparisons(job):
-                if _what_is_read(comparison) == _what_is_read(wanted):
-                    yield plan, comparison
+            for entry in dataset_entries(job):
+                if _what_is_read(entry) == _what_is_read(wanted):
+                    yield plan, entry
 
     @cached_property
     def _every(self) -> list[SavedPlan]:
@@ -83,9 +83,9 @@ class EarlierRuns:
         return ((saved.plan, saved.job) for saved in self._own if saved.plan and saved.job)
 
 
-def _what_is_read(comparison: Comparison) -> tuple[object, ...]:
-    source = comparison.source
-    return comparison.spec.reading_keys, source.with_train, source.with_validation
+def _what_is_read(entry: DatasetEntry) -> tuple[object, ...]:
+    source = entry.source
+    return entry.spec.reading_keys, source.with_train, source.with_validation
 
 
 def latest_edition(store: Store, answers_key: str) -> int:

@@ -9,11 +9,11 @@ from raybench._defenses.base import Defense, DefenseRequest
 from raybench._defenses.spec import DefenseSpec
 from raybench._errors import InputError
 from raybench._job import (
-    Comparison,
+    DatasetEntry,
     Job,
     ModelEntry,
     NoiseSpec,
-    comparisons,
+    dataset_entries,
     folder_of,
     named_noises,
 )
@@ -57,20 +57,20 @@ class Resolver:
             if spec.profile and isinstance(noise := self.noises.get(name), LearnedNoise):
                 inputs.noise_levels[name] = min(max(round(noise.profile.level, 1), 0.1), 100)
         # All the data comes first, since a fault in it shows sooner than a model downloads.
-        for comparison in comparisons(self._job):
-            if dataset := self._data.resolve(comparison):
-                inputs.datasets[comparison.spec.name] = dataset
-            if specs := comparison.spec.metrics:
-                keys = {spec.name: self._metric(comparison, spec) for spec in specs}
-                inputs.metrics[comparison.spec.name] = keys
-        for comparison in comparisons(self._job):
-            name = comparison.spec.name
-            for model in comparison.models:
-                system = self._system(comparison, model, inputs.datasets.get(name))
+        for entry in dataset_entries(self._job):
+            if dataset := self._data.resolve(entry):
+                inputs.datasets[entry.spec.name] = dataset
+            if specs := entry.spec.metrics:
+                keys = {spec.name: self._metric(entry, spec) for spec in specs}
+                inputs.metrics[entry.spec.name] = keys
+        for entry in dataset_entries(self._job):
+            name = entry.spec.name
+            for model in entry.models:
+                system = self._system(entry, model, inputs.datasets.get(name))
                 inputs.systems[name, model.spec.name] = system
-            for entry in self._job.defenses:
-                if defense := self._defense(comparison, entry, inputs.datasets.get(name)):
-                    inputs.defenses[name, entry.name] = defense
+            for wanted in self._job.defenses:
+                if defense := self._defense(entry, wanted, inputs.datasets.get(name)):
+                    inputs.defenses[name, wanted.name] = defense
         # What a level means for a user's own noise is up to that noise.
         built_in = {k: noise for k, noise in self.noises.items() if not isinstance(noise, OwnNoise)}
         return replace(inputs, rate=Rates(self._pins, built_in, self._data.examples).of)
@@ -99,29 +99,29 @@ class Resolver:
             return None
         return spec.load(self._folder)
 
-    def _metric(self, comparison: Comparison, spec: MetricSpec) -> str:
+    def _metric(self, entry: DatasetEntry, spec: MetricSpec) -> str:
         try:
             plugin = spec.plugin(f"the metric {spec.name}", self._folder, self._pins, self._store)
         except InputError as error:
             raise InputError(f"Metric {spec.name!r}: {error}") from None
         if not plugin:
-            return self.earlier.metric(comparison, spec) or _NOT_FOUND
+            return self.earlier.metric(entry, spec) or _NOT_FOUND
         self.metrics.setdefault(plugin.key, OwnMetric(plugin))
         return plugin.key
 
     def _defense(
-        self, comparison: Comparison, spec: DefenseSpec, dataset: Dataset | None
+        self, entry: DatasetEntry, spec: DefenseSpec, dataset: Dataset | None
     ) -> Defense | None:
-        shards = shard_keys(comparison, dataset) if dataset else {}
+        shards = shard_keys(entry, dataset) if dataset else {}
         keep = sorted({pattern for noise in self._job.noise for pattern in noise.keep or ()})
-        language = comparison.spec.language
+        language = entry.spec.language
         is_traffic = bool(dataset and dataset.unlabelled)
         request = DefenseRequest(
             self._folder, self._pins, shards, language, tuple(keep), is_traffic=is_traffic
         )
         is_gone = not all(locate(self._folder, name).exists() for name in spec.files)
         if is_gone and self._purpose is Purpose.READ:
-            return self.earlier.defense(comparison, spec)
+            return self.earlier.defense(entry, spec)
         try:
             defense = spec.resolve(request)
         except InputError as error:
@@ -129,13 +129,13 @@ class Resolver:
         if not defense or not (function := defense.changeable) or not self._pins.has_store:
             return defense
         if isinstance(function.about.revision, Unresolved):
-            return self.earlier.defense(comparison, spec) or defense
+            return self.earlier.defense(entry, spec) or defense
         return defense.as_edition(self.earlier.edition(function.answers_key(None)))
 
-    def _system(self, comparison: Comparison, model: ModelEntry, dataset: Dataset | None) -> System:
-        shards = shard_keys(comparison, dataset) if dataset else {}
-        labels = partial(self._data.labels, comparison, dataset) if dataset else tuple
-        task, pins = comparison.task, self._pins
+    def _system(self, entry: DatasetEntry, model: ModelEntry, dataset: Dataset | None) -> System:
+        shards = shard_keys(entry, dataset) if dataset else {}
+        labels = partial(self._data.labels, entry, dataset) if dataset else tuple
+        task, pins = entry.task, self._pins
         request = Request(
             task,
             dataset,
@@ -144,18 +144,18 @@ class Resolver:
             pins,
             shards,
             labels,
-            comparison.spec.fallback,
+            entry.spec.fallback,
         )
         try:
             system = resolve(model.spec, request)
         except InputError as error:
-            where = f"Model {model.spec.name!r} on {comparison.spec.name!r}"
+            where = f"Model {model.spec.name!r} on {entry.spec.name!r}"
             raise type(error)(f"{where}: {error}") from None
         if self._purpose is Purpose.READ and isinstance(system.about.revision, Unresolved):
-            return self.earlier.system(comparison, model) or system
-        before = self.earlier.dataset(comparison) if model.spec.finetune else None
+            return self.earlier.system(entry, model) or system
+        before = self.earlier.dataset(entry) if model.spec.finetune else None
         if dataset and before and before.train == dataset.train:
-            system = with_earlier_recipe(system, self.earlier.system(comparison, model))
+            system = with_earlier_recipe(system, self.earlier.system(entry, model))
         if isinstance(system, Changeable) and self._pins.has_store:
-            return system.as_edition(self.earlier.edition(system.answers_key(comparison.task)))
+            return system.as_edition(self.earlier.edition(system.answers_key(entry.task)))
         return system

@@ -8,6 +8,8 @@ from raybench import Job
 from tests.studies import job_keys, run_here
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.long
+
 LABELS = ["ask_location", "ask_pay", "not_interested"]
 #: So small that training leaves every weight where it started.
 STILL = {"epochs": 1, "learning_rate": 1e-12, "precision": "fp32"}

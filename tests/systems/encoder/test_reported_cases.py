@@ -10,6 +10,8 @@ from raybench._store import Purpose
 from raybench._study.reading import read_results
 from tests.studies import ROOT, job_keys, run_here
 
+pytestmark = pytest.mark.long
+
 CASES = ROOT / "tests" / "cases" / "jobs"
 
 

@@ -20,6 +20,8 @@ from raybench._tasks import TASKS
 from tests.studies import run_here
 from tests.tiny_models import bert_tokenizer, save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 TEXTS = [f"{thing} is {word}" for thing in ("kettle", "lamp") for word in ("lovely", "bad", "odd")]
 GOLD = [1, 0, 0, 1, 0, 1]
 Classifier = transformers.AutoModelForSequenceClassification

@@ -12,6 +12,8 @@ from raybench._cli import app
 from raybench._errors import AnswerError
 from tests.studies import DATA, run_here
 
+pytestmark = pytest.mark.long
+
 TEXTS = [f"order {number} is {'late' if number % 2 else 'fine'}" for number in range(40)]
 RIGHT = "def predict(texts): return ['bad' if 'late' in text else 'good' for text in texts]"
 

@@ -16,6 +16,8 @@ from tests.rechecks import no_second_asking
 from tests.studies import finish, run_here, start, succeed, wait_until
 from tests.systems.http.stand_in import KEY
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("keys", [{}, {"chat": False}, {"answer": "likelihood"}])
 def test_it_is_asked_by_chat_by_completion_or_by_likelihood(tmp_path, server, job, keys):

@@ -16,6 +16,8 @@ from tests.rechecks import no_second_asking
 from tests.studies import finish, run_here, start, stored_bytes, wait_until
 from tests.systems.http.stand_in import KEY
 
+pytestmark = pytest.mark.long
+
 
 def ok(**body):
     return 200, {}, json.dumps(body)

@@ -12,6 +12,8 @@ from raybench._systems.pretrained.loading import precision_for
 from tests.studies import job_keys, run_here
 from tests.tiny_models import CHAT_TEMPLATE, HEADS, WIDTH, save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 CHOICES = ["one", "seventeen", "no idea"]
 #: Of many lengths, so that some pass Phi-3's short positions.
 QUESTIONS = [f"what is {'very ' * (3 * n)}near {n}" for n in range(8)]

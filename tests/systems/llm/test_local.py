@@ -21,6 +21,8 @@ from raybench._systems.llm.network import LocalLlm
 from tests.studies import DATA, INTENTS, job_keys, run_here
 from tests.tiny_models import save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 DEFAULT_PROMPTS = {
     "classification": "Classify the text. Answer with one of: ask location, ask pay, "
     "not interested.\nText: {text}\nAnswer:",

@@ -11,6 +11,8 @@ from raybench._systems.llm.layers import require_on_gpus
 from raybench._systems.llm.scoring import Continuation
 from tests.tiny_models import save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DECODERS = [
     ("llama", {}, True),

@@ -17,6 +17,8 @@ from raybench._training.recipe import Settings
 from tests.studies import job_keys, run_here
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.long
+
 MINILM = "sentence-transformers/paraphrase-MiniLM-L3-v2"
 
 

@@ -13,6 +13,8 @@ from tests.collections import ARTICLES, HELP, QUESTIONS
 from tests.studies import job_keys, run_here
 from tests.tiny_models import WIDTH, save_tiny_decoder, save_tiny_model
 
+pytestmark = pytest.mark.long
+
 
 def best_documents(path, **keys):
     job = raybench.Job(**job_keys([{"path": str(path), **keys}], [0], HELP))

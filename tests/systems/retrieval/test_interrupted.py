@@ -4,8 +4,12 @@ import json
 import os
 import signal
 
+import pytest
+
 from tests.collections import ARTICLES, HELP, save_embedder
 from tests.studies import finish, rows_of, start, succeed, wait_until, write_job
+
+pytestmark = pytest.mark.long
 
 
 def test_it_goes_on_from_the_parts_that_it_finished(tmp_path):

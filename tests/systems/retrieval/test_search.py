@@ -24,6 +24,8 @@ from tests.collections import ARTICLES, HELP, QUESTIONS, save_embedder
 from tests.studies import DATA, INTENTS, job_keys, run_here
 from tests.tiny_models import save_tiny_model
 
+pytestmark = pytest.mark.long
+
 IDS, TEXTS = list(ARTICLES), list(ARTICLES.values())
 
 
