@@ -12,8 +12,8 @@ HELP = {
     "test": str(DATA / "help-questions.csv"),
 }
 ARTICLES = {
-    one["id"]: f"{one['title']} {one['text']}"
-    for one in map(json.loads, (DATA / "help-articles.jsonl").read_text().splitlines())
+    record["id"]: f"{record['title']} {record['text']}"
+    for record in map(json.loads, (DATA / "help-articles.jsonl").read_text().splitlines())
 }
 QUESTIONS = [
     row["question"]

@@ -42,7 +42,7 @@ def test_a_failing_input_is_singled_out():
 
     done = []
     with pytest.raises(BatchFailed, match=r"on \[11\]"):
-        done.extend(one for batch in Batcher().map(run, range(16), lambda _: 1) for one in batch)
+        done.extend(item for batch in Batcher().map(run, range(16), lambda _: 1) for item in batch)
     assert done == list(range(11))
 
 

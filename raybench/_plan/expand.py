@@ -129,7 +129,7 @@ class _Expansion:
         self, plan: Plan, job: Job, inputs: Inputs, entry: DatasetEntry, model: ModelEntry
     ) -> None:
         self._plan, self._job, self._inputs = plan, job, inputs
-        self._comparison, self._model, self._task = entry, model.spec, entry.task
+        self._entry, self._model, self._task = entry, model.spec, entry.task
         self._name, self._protocols = entry.spec.name, model.protocols
         self._choices = model.choices
         self._system = inputs.systems[self._name, model.spec.name]
@@ -140,7 +140,7 @@ class _Expansion:
         self._scoring = None if scoring == Scoring() else scoring
 
     def synthetic_cells(self) -> Iterator[Cell]:
-        job, spec = self._job, self._comparison.spec
+        job, spec = self._job, self._entry.spec
         known_as = model_name(self._model.reference(self._task), self._task.name)
         choices = product(
             named_noises(job.noise).items(), self._protocols, self._defenses, job.seeds
@@ -165,7 +165,7 @@ class _Expansion:
 
     def real_cells(self) -> Iterator[Cell]:
         """A curve of two points, clean and as typed, for each protocol that has a single fit."""
-        if not self._comparison.spec.typed:
+        if not self._entry.spec.typed:
             return
         job, dataset = self._job, self._inputs.datasets.get(self._name)
         typed = dataset.typed.digest if dataset and dataset.typed else Unresolved(self._name)
@@ -182,7 +182,7 @@ class _Expansion:
 
     def _typos(self, name: str, noise: NoiseSpec, seed: int) -> Typos:
         identity = self._inputs.noises.get(name) or Unresolved(name)
-        return Typos(identity, (), _fields(noise, self._comparison, self._inputs), seed, name)
+        return Typos(identity, (), _fields(noise, self._entry, self._inputs), seed, name)
 
     def _cell(
         self,
@@ -227,7 +227,7 @@ class _Expansion:
         if len(recipes) > 1:
             validation, has_file = (
                 self._shard("validation", typos),
-                self._comparison.spec.validation,
+                self._entry.spec.validation,
             )
             tuning = Tuning(TUNING_VERSION, recipes, validation, is_held_out=not has_file)
             fit = replace(fit, system=with_recipe(system, recipes[0]), tuning=tuning)
@@ -243,12 +243,12 @@ class _Expansion:
         defense = self._inputs.defenses.get((self._name, name))
         if defense and (dataset := self._inputs.datasets.get(self._name)):
             for split in dataset.splits:
-                if _clean_shard(self._comparison, self._inputs, split).key in defense.sources:
+                if _clean_shard(self._entry, self._inputs, split).key in defense.sources:
                     self._shard(split)
         return defense
 
     def _shard(self, split: str, typos: Typos | None = None, **edits: Any) -> str:
-        clean = _clean_shard(self._comparison, self._inputs, split)
+        clean = _clean_shard(self._entry, self._inputs, split)
         key = _add(self._plan.shards, clean)
         edited = replace(clean, typos=typos if typos and any(typos.levels) else None, **edits)
         if edited == clean:

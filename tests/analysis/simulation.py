@@ -100,10 +100,10 @@ class Study:
         models = []
         for skill in (self.skill, self.skill, self.skill - GAP):
             tallies = [
-                self._tallies(random, gold, one, difficulty + random.normal(0, LUCK, rows))
-                for one in random.normal(skill, self.spread, seeds)
+                self._tallies(random, gold, ability, difficulty + random.normal(0, LUCK, rows))
+                for ability in random.normal(skill, self.spread, seeds)
             ]
-            models.append([self._resample(one, units) for one in tallies])
+            models.append([self._resample(tally, units) for tally in tallies])
         return models
 
     def _resample(self, tallies, units):

@@ -44,10 +44,10 @@ def test_each_example_is_shown_with_its_own_text_and_answers(results):
     shard = results.plan.predictions[results.all[0].cell.prediction].shard
     [clean] = results.store.shard_parts(shard)
     labels = {row["text"]: row["label"] for row in clean.to_pylist()}
-    for one in found.sample:
-        assert labels[plain(one.texts["text"].written)] == "salary"
-        assert one.texts["text"].has_typos
-        assert (one.gold, one.before, one.after) == ("salary", "salary", "apply")
+    for example in found.sample:
+        assert labels[plain(example.texts["text"].written)] == "salary"
+        assert example.texts["text"].has_typos
+        assert (example.gold, example.before, example.after) == ("salary", "salary", "apply")
 
 
 def test_the_counts_outlive_the_texts(results):

@@ -16,7 +16,10 @@ def mean_of(*seeds, units=None):
     units = np.arange(len(seeds[0])) if units is None else units
     tables = [pa.table({"f1": np.array(scores, float)}) for scores in seeds]
     return Resampled.of_seeds(
-        [resample(TASKS["qa"], np.mean(one["f1"]), one, units, trained=True) for one in tables]
+        [
+            resample(TASKS["qa"], np.mean(table["f1"]), table, units, trained=True)
+            for table in tables
+        ]
     )
 
 

@@ -29,7 +29,10 @@ def ranked(results, level):
 
 
 def order(ranking):
-    return [(one.curve.name.model, standing_verdict(one, ranking)) for one in ranking.standings]
+    return [
+        (standing.curve.name.model, standing_verdict(standing, ranking))
+        for standing in ranking.standings
+    ]
 
 
 def verdict(results, at=None):
@@ -63,7 +66,7 @@ def test_nothing_is_extrapolated(study, level):
 
 def test_models_meet_only_those_trained_alike_and_those_tested_as_they_are(study):
     found = ranked(study(["steady", AUDITED], protocols=["matched", "mixed"]), 10)
-    assert [[(c.name.model, c.name.protocol) for c in one.curves] for one in found] == [
+    assert [[(c.name.model, c.name.protocol) for c in ranking.curves] for ranking in found] == [
         [("steady", "matched"), ("fragile", "clean")],
         [("steady", "mixed"), ("fragile", "clean")],
     ]

@@ -98,10 +98,10 @@ def test_a_fit_that_overfitted_is_not_told_to_train_longer(study):
 )
 def test_a_constant_fit_is_caught_and_a_sound_one_is_not(study, task, answer):
     def answers(cell, gold):
-        return [answer(one) for one in gold] if cell.model == "lazy" else None
+        return [answer(label) for label in gold] if cell.model == "lazy" else None
 
     found = cautions(study(answers, task, ["sound", "lazy"], levels=[0], rows=60))
-    [caution] = (one for one in found if "barely learned" in one)
+    [caution] = (caution for caution in found if "barely learned" in caution)
     assert caution.startswith("On tickets, lazy barely learned")
 
 

@@ -52,7 +52,7 @@ class Keywords:
         self.calls.append(texts)
         found = [sum(cue in text.strip(".").split() for cue in CUES) for text in texts]
         answers = [{"yes": 0.3 + 0.3 * n, "no": 0.7 - 0.3 * n} for n in found]
-        return answers if self.scores else [max(one, key=one.get) for one in answers]
+        return answers if self.scores else [max(scores, key=scores.get) for scores in answers]
 
 
 def run(folder, system, noise=(), **keys):
@@ -93,9 +93,11 @@ def test_scores_lead_it_to_the_words_that_matter(tmp_path):
     )
     row = results.rows()[-1]
     assert (row["noise"], row["broken_share"]) == ("typing (worst)", 1)
-    assert row["edits_to_break"] == pytest.approx(np.mean([one["edits"] for one in found]))
+    assert row["edits_to_break"] == pytest.approx(np.mean([search["edits"] for search in found]))
     # It stops at the first success, and asks about many examples at once.
-    assert row["queries_to_break"] == pytest.approx(np.mean([one["queries"] for one in found]))
+    assert row["queries_to_break"] == pytest.approx(
+        np.mean([search["queries"] for search in found])
+    )
     assert row["queries_to_break"] < 40
     assert np.mean(list(map(len, system.calls))) > 16
 
@@ -159,7 +161,7 @@ def test_it_lies_under_the_random_curve_on_its_axes_and_check_gates_on_it(tmp_pa
     )
     results = run_here(raybench.Job(**keys), tmp_path)
     _, chance, _, worst = (
-        results.store.table(one.score)["ndcg_at_10"].to_numpy() for one in results.all
+        results.store.table(result.score)["ndcg_at_10"].to_numpy() for result in results.all
     )
     assert (worst <= chance).all()
     assert worst.mean() < chance.mean() - 0.05
@@ -208,8 +210,10 @@ def test_any_attempt_keeps_within_the_budget_and_keeps_every_word(kind, text, bu
     examples = pa.table({"row": [0], "text": [text], "label": ["a"]})
     search(TASKS["classification"], examples, [space], answer, queries=40, seed=0)
     assert len(tried) <= 40
-    assert all(OSA.distance(text, one) <= budget for one in tried)
-    assert kind == "misspelling" or all(len(one.split()) == len(text.split()) for one in tried)
+    assert all(OSA.distance(text, candidate) <= budget for candidate in tried)
+    assert kind == "misspelling" or all(
+        len(candidate.split()) == len(text.split()) for candidate in tried
+    )
 
 
 @pytest.mark.parametrize(

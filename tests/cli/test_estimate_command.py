@@ -71,7 +71,10 @@ def test_clean_text_may_have_a_column_of_its_own(run):
 
 def test_without_clean_text_jargon_is_suspected_and_a_note_says_so(run):
     result = run("chats.txt --format json")
-    assert [one["typed"] for one in json.loads(result.stdout)["suspects"]] == ["revolut", "accuont"]
+    assert [suspect["typed"] for suspect in json.loads(result.stdout)["suspects"]] == [
+        "revolut",
+        "accuont",
+    ]
     assert "--clean" in result.stderr
 
 

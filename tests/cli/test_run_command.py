@@ -148,7 +148,7 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(
     assert (done.returncode, done.stdout) == (2, "")
     # On a slow machine, a line may first say what is being read.
     *waiting, line = done.stderr.splitlines()
-    assert all(one.startswith(("Reading", "Fetching")) for one in waiting)
+    assert all(line.startswith(("Reading", "Fetching")) for line in waiting)
     assert message in line
     assert not (tmp_path / "raybench-store").exists()
 
@@ -165,13 +165,20 @@ def test_ray_listens_only_on_loopback_and_stopping_leaves_no_process(
         wait_until(lambda: manifests(store, "checkpoints") or driver.poll() is not None)
         family = psutil.Process(driver.pid).children(recursive=True)
         pids = {driver.pid, *(process.pid for process in family)}
-        sockets = [one for one in psutil.net_connections("tcp") if one.pid in pids]
+        sockets = [
+            connection for connection in psutil.net_connections("tcp") if connection.pid in pids
+        ]
     finally:
         send(driver.pid, how)
     done = finish(driver)
     assert done.returncode == 130
     assert not re.search("Traceback|SIGTERM|token", done.stderr), done.stderr
-    addresses = {address.ip for one in sockets for address in (one.laddr, one.raddr) if address}
+    addresses = {
+        address.ip
+        for connection in sockets
+        for address in (connection.laddr, connection.raddr)
+        if address
+    }
     assert {address.removeprefix("::ffff:") for address in addresses} - {"::1"} == {"127.0.0.1"}
     wait_until(lambda: not any(map(is_running, family)), timeout=10)
 

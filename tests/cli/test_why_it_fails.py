@@ -57,10 +57,12 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("why")
     (folder / "own.py").write_text(SYSTEM)
     with (folder / "test.csv").open("w") as file:
-        csv.writer(file).writerows([REVIEWS[0], *(one.values() for one in REVIEWS)])
+        csv.writer(file).writerows([REVIEWS[0], *(row.values() for row in REVIEWS)])
     plain = run_here(write_job(folder), folder / "raybench-store")
     sliced = run_here(write_job(folder, slices=["channel"]), folder / "raybench-store")
-    assert [one.prediction for one in plain.all] == [one.prediction for one in sliced.all]
+    assert [result.prediction for result in plain.all] == [
+        result.prediction for result in sliced.all
+    ]
     return folder
 
 
@@ -82,7 +84,7 @@ def everything(raybench):
 
 
 def test_examples_lists_exactly_those_whose_keyword_was_hit(raybench, everything):
-    assert [row["clean_text"] for row in everything] == [one["text"] for one in REVIEWS]
+    assert [row["clean_text"] for row in everything] == [row["text"] for row in REVIEWS]
     hit = [r for r in everything if "wonderful" in r["clean_text"] and "wonderful" not in r["text"]]
     assert json.loads(raybench("examples job.yaml --at 10 --format json")) == hit
     assert len(hit) > 30
@@ -121,7 +123,7 @@ def test_each_slice_has_the_score_that_scikit_learn_gives_it(raybench, everythin
     rows = json.loads(raybench("results job.yaml --by channel --at 10 --format json"))
     assert [(row["slice"], row["n"]) for row in rows] == [("phone", 200), ("web", 200)]
     for row, examples in zip(rows, (everything[::2], everything[1::2]), strict=True):
-        gold, answers = ([one[name] for one in examples] for name in ("gold", "prediction"))
+        gold, answers = ([example[name] for example in examples] for name in ("gold", "prediction"))
         assert row["value"] == pytest.approx(f1_score(gold, answers, average="macro"))
         assert row["drop_low"] <= row["drop"] == pytest.approx(1 - row["value"])
     by_length = json.loads(raybench("results job.yaml --by length --at 5 --format json"))

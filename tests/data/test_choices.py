@@ -88,7 +88,9 @@ def test_what_cannot_be_read_is_refused(read, content, dataset, message):
 
 def test_gsm8ks_result_is_the_number_after_its_marker(real_data, tmp_path):
     lines = (real_data / "gsm8k" / "test.jsonl").read_text().splitlines()
-    results = {one["question"]: one["answer"].split("#### ")[1] for one in map(json.loads, lines)}
+    results = {
+        record["question"]: record["answer"].split("#### ")[1] for record in map(json.loads, lines)
+    }
     (tmp_path / "oracle.py").write_text(f"def solve(texts): return map({results!r}.get, texts)")
     dataset = {"name": "gsm8k", "test": str(real_data / "gsm8k" / "test.jsonl")}
     benchmark = {"dataset": dataset, "models": {"python": f"{tmp_path}/oracle.py:solve"}}

@@ -164,7 +164,7 @@ def test_judgements(name, content, save, write, load):
     queries = write("queries.csv", "id,text\n1,apple\n2,banana\n")
     corpus = write("corpus.csv", "id,text\n1,apple pie\n2,banana bread\n")
     loaded = load(queries, RETRIEVAL, corpus=corpus, qrels=write(name, save(content)))
-    assert loaded.column("document") == [{"document": [one], "grade": [1]} for one in "12"]
+    assert loaded.column("document") == [{"document": [name], "grade": [1]} for name in "12"]
 
 
 def test_a_query_does_not_find_itself(write, capsys):
@@ -226,7 +226,7 @@ def test_a_profile_and_a_typed_text_past_their_limits_are_refused(write, load):
     with pytest.raises(InputError, match="over the limit of 30,000,000"):
         raybench.add_noise(["a"], 1, kind="learned", profile=path)
     test, typed = (
-        write(f"{one}.jsonl", [{"text": one * (limits.TYPED + 1), "label": "a"}]) for one in "ab"
+        write(f"{name}.jsonl", [{"text": name * (limits.TYPED + 1), "label": "a"}]) for name in "ab"
     )
     with pytest.raises(InputError, match="over the limit of 100,000"):
         load(test, typed=typed)

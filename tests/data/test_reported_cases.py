@@ -103,7 +103,9 @@ def test_tagged_topics(read):
 )
 def test_each_query_finds_its_document(cases, tmp_path, name, queries):
     results = run_here(cases / "jobs" / name / "job.yaml", tmp_path).all
-    assert [(one.value, one.prediction.record["n"]) for one in results] == [(1, n) for n in queries]
+    assert [(result.value, result.prediction.record["n"]) for result in results] == [
+        (1, n) for n in queries
+    ]
 
 
 @pytest.mark.parametrize(

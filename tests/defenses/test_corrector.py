@@ -104,7 +104,7 @@ def test_it_never_writes_an_insult(typed, never):
 
 
 def test_training_text_teaches_it_words():
-    taught = corrector(*(f"open my zorblax {one}" for one in ENDINGS))
+    taught = corrector(*(f"open my zorblax {ending}" for ending in ENDINGS))
     assert taught("open my zorblsx") == taught("open my zorblax") == "open my zorblax"
     assert corrector()("open my zorblsx") == "open my zorblsx"
 
@@ -119,12 +119,12 @@ def test_training_text_does_not_turn_one_right_word_into_another():
 
 def test_a_typo_in_the_training_text_is_still_corrected():
     right = [
-        f"where is my account {one} {other} {third}"
-        for one in ENDINGS
+        f"where is my account {ending} {other} {third}"
+        for ending in ENDINGS
         for other in ENDINGS
         for third in ENDINGS
     ]
-    taught = corrector(*right, *(f"where is my acount {one}" for one in ENDINGS))
+    taught = corrector(*right, *(f"where is my acount {ending}" for ending in ENDINGS))
     assert taught("where is my acount") == "where is my account"
 
 
@@ -142,7 +142,7 @@ def test_a_message_in_a_growing_conversation_counts_once():
 
 
 def test_names_numbers_and_addresses_are_never_learned():
-    texts = [f"Okonkwo paid with ab12cd, see zbig.ok@example.com {one}" for one in ENDINGS]
+    texts = [f"Okonkwo paid with ab12cd, see zbig.ok@example.com {ending}" for ending in ENDINGS]
     learned = own_words(texts, languages.language("en"))["own"]
     assert set(learned) == {"paid", "with", "paid with", "see"}
 

@@ -88,7 +88,9 @@ def test_a_defence_that_has_changed_is_tested_again(job, capsys):
     job({"delayed": "postponed"}, checks=checks)
     failed = invoke("check", path)
     assert (failed.exit_code, "table.json differs" in " ".join(failed.output.split())) == (1, True)
-    scores = {(one.cell.defense, one.cell.test_level): one.value for one in run(path).all}
+    scores = {
+        (result.cell.defense, result.cell.test_level): result.value for result in run(path).all
+    }
     assert (scores["none", 0], scores["ours", 0]) == (1, pytest.approx(1 / 3))
     assert "The defence ours has changed" in capsys.readouterr().err
 
@@ -138,7 +140,7 @@ def test_a_bad_entry_is_refused(job, defenses, message):
 )
 def test_the_verdict_does_not_recommend_a_defence_that_harms_clean_text(job, table, why):
     results = run(job(table))
-    scores = {(one.cell.defense, one.cell.test_level): one.value for one in results.all}
+    scores = {(result.cell.defense, result.cell.test_level): result.value for result in results.all}
     assert scores["ours", 10] > scores["none", 10] + 0.1
     assert {verdicts(results, at)[0].choice.name.defense for at in (None, 10)} == {"none"}
     assert f"The defence ours is not recommended, because {why}" in verdict(results)
@@ -185,7 +187,9 @@ def test_results_of_an_earlier_spell_checker_show_marked_until_a_run_replaces_th
     results = read_results(raybench.Job.from_yaml(path), tmp_path / "store")
     assert results.rows() == rows
     assert {cell.defense for cell in results.outdated} == {"spellcheck"}
-    assert any("m with spellcheck on orders are outdated" in one for one in cautions(results))
+    assert any(
+        "m with spellcheck on orders are outdated" in caution for caution in cautions(results)
+    )
     with pytest.raises(raybench.InputError, match="an earlier spell-checker"):
         invoke("export", path, "--defense", "spellcheck", "-o", tmp_path / "exported")
     run(path)
@@ -194,7 +198,7 @@ def test_results_of_an_earlier_spell_checker_show_marked_until_a_run_replaces_th
 
 def test_a_change_is_of_whole_words():
     found = changes("alot more teh crad, isnt it", "a lot more the card, isn't it")
-    assert [one[1:] for one in found] == [
+    assert [change[1:] for change in found] == [
         ("alot", "a lot"),
         ("teh", "the"),
         ("crad", "card"),
@@ -222,7 +226,7 @@ def test_spans_follow_any_rewriting(pairs):
 def test_the_spell_checker_learns_short_forms_from_a_profile(job, tmp_path):
     meant = [f"the {thing} is delayed" for thing in ("bus", "train", "parcel", "card")]
     profile = save_profile(
-        tmp_path / "users.json", [one.replace("delayed", "dlyd") for one in meant], meant
+        tmp_path / "users.json", [text.replace("delayed", "dlyd") for text in meant], meant
     )
     tuned = {"name": "tuned", "kind": "spellcheck", "profile": "users.json"}
     rows = [

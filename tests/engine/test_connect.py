@@ -47,7 +47,9 @@ def test_two_workers_on_one_machine_listen_only_on_loopback(tmp_path, tiny_bert)
             for child in psutil.Process(driver.pid).children(recursive=True):
                 if "RayTrainWorker" in " ".join(child.cmdline()):
                     found = child.net_connections("tcp")
-                    addresses |= {one.laddr.ip for one in found if one.status == "LISTEN"}
+                    addresses |= {
+                        connection.laddr.ip for connection in found if connection.status == "LISTEN"
+                    }
         time.sleep(0.5)
     assert finish(driver).returncode == 0
     assert {address.removeprefix("::ffff:") for address in addresses} == {"127.0.0.1"}

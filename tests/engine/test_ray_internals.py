@@ -76,7 +76,8 @@ def test_ray_trains_errors_share_a_class():
     from ray.train import ControllerError, WorkerGroupError
 
     assert all(
-        issubclass(one, ray_internals.train_error()) for one in (ControllerError, WorkerGroupError)
+        issubclass(error, ray_internals.train_error())
+        for error in (ControllerError, WorkerGroupError)
     )
 
 

@@ -135,7 +135,7 @@ def test_the_papers_figures_appear_only_under_its_conditions():
 
 def test_the_noisiest_fit_starts_first(tmp_path):
     plan = plan_of()
-    order = [plan.trained_on(one.key) for one in to_do(Results.read(plan, Store(tmp_path)))]
+    order = [plan.trained_on(trial.key) for trial in to_do(Results.read(plan, Store(tmp_path)))]
     assert (order[0], order[-1]) == ("keyboard 25", "clean")
 
 

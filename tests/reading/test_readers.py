@@ -79,7 +79,7 @@ def test_a_choice(reply, index):
     ],
 )
 def test_a_label(reply, word):
-    assert LabelReader({one: one for one in WORDS}).read(reply).answer == word
+    assert LabelReader({word: word for word in WORDS}).read(reply).answer == word
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_label(reply, word):
     ],
 )
 def test_labels_that_are_easily_confused(words, reply, word):
-    assert LabelReader({one: one for one in words}).read(reply).answer == word
+    assert LabelReader({word: word for word in words}).read(reply).answer == word
 
 
 @pytest.mark.parametrize(

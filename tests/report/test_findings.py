@@ -172,7 +172,7 @@ def test_a_models_own_tokenizer_counts_each_words_tokens(tmp_path, tiny_bert):
 
 def test_a_typos_extra_tokens_are_counted_from_its_own_word():
     found = word_typos(["my", "new", "card"], ["mt", "new", "cxrd"], [[1, 1, 1], [1, 1, 3]])
-    assert [one.split for one in found] == ["no extra token", "2 extra tokens"]
+    assert [cause.split for cause in found] == ["no extra token", "2 extra tokens"]
 
 
 def test_chance_alone_blames_no_sort_or_place():
@@ -184,8 +184,10 @@ def test_chance_alone_blames_no_sort_or_place():
     rows = [{"text": text, "label": "a"} for text in sorted(clean)]
     audit = raybench.audit(coin, [*rows, {"text": "b", "label": "b"}], levels=[0, 5])
     results = audit._results
-    found = [one for by in ("sort", "place") for one in causes(Pair(results, *results.all), by)]
-    known = [one for one in found if one.harm]
+    found = [
+        result for by in ("sort", "place") for result in causes(Pair(results, *results.all), by)
+    ]
+    known = [cause for cause in found if cause.harm]
     assert len(known) >= 8
-    assert not any(one.is_clear for one in found)
-    assert sum(one.harm.low <= 0.25 <= one.harm.high for one in known) >= len(known) - 2
+    assert not any(cause.is_clear for cause in found)
+    assert sum(cause.harm.low <= 0.25 <= cause.harm.high for cause in known) >= len(known) - 2

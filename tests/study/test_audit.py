@@ -67,10 +67,18 @@ def test_data_in_any_form_gives_the_same_numbers(classifier, audited, convert):
 def test_examples_are_those_that_typos_broke(classifier, audited):
     examples = audited.examples(10)
     assert len(examples) > 10
-    for one in examples:
-        assert (one["clean_text"], one["gold"]) == tuple(TEST.loc[one["row"], ["text", "label"]])
-        before, after = classifier.predict([one["clean_text"], one["text"]])
-        assert one["gold"] == before == one["clean_prediction"] != one["prediction"] == after
+    for example in examples:
+        assert (example["clean_text"], example["gold"]) == tuple(
+            TEST.loc[example["row"], ["text", "label"]]
+        )
+        before, after = classifier.predict([example["clean_text"], example["text"]])
+        assert (
+            example["gold"]
+            == before
+            == example["clean_prediction"]
+            != example["prediction"]
+            == after
+        )
     with pytest.raises(raybench.InputError, match=r"level 7 was not tested, only \[0, 2, 5, 10\]"):
         audited.examples(7)
 
@@ -128,7 +136,7 @@ def test_a_pipeline_gets_the_numbers_of_its_folder_and_its_own_answers(tmp_path)
     pipeline = transformers.pipeline("text-classification", str(tmp_path))
     found = raybench.audit(pipeline, TEST, levels=[0, 10])
     assert values(found) == values(raybench.audit(tmp_path, TEST, levels=[0, 10]))
-    answers = [one["label"] for one in pipeline(list(TEST.text))]
+    answers = [output["label"] for output in pipeline(list(TEST.text))]
     # Where the CPU has bf16, a few near ties may fall the other way.
     own = f1_score(TEST.label, answers, average="macro")
     assert found.rows[0]["value"] == pytest.approx(own, abs=0.02)

@@ -97,7 +97,7 @@ def test_a_model_that_is_swapped_in_mid_run_is_not_blamed_on_typos(tmp_path, aft
     assert not raybench.load_results(tmp_path / "job.yaml", tmp_path / "store")
     (tmp_path / "swapped").touch()
     # Of the numbers under 400, 76 have a 7.
-    assert [one.score.record["accuracy"] for one in run(tmp_path, swap).all] == [0.81, 0.81]
+    assert [result.score.record["accuracy"] for result in run(tmp_path, swap).all] == [0.81, 0.81]
 
 
 def test_a_server_that_names_another_model_in_mid_run_stops_the_run(tmp_path, server):

@@ -196,14 +196,14 @@ def test_the_query_encoder_gives_the_stored_rankings_on_the_old_index(study, ans
     distances = np.linalg.norm(np.array(answers["retrieval"])[:, None] - vectors, axis=2)
     stored = store.table(result.prediction)["prediction"].to_pylist()
     assert [index["id"].take(row.argsort()[:3]).to_pylist() for row in distances] == [
-        one[:3] for one in stored
+        row[:3] for row in stored
     ]
 
 
 def test_the_corrector_gives_exactly_the_text_that_was_scored(study, answers):
     typed, scored = (
-        study.examples(study.result(**CASES["function"] | {"defense": one}))["text"].to_pylist()
-        for one in ("none", "spellcheck")
+        study.examples(study.result(**CASES["function"] | {"defense": defense}))["text"].to_pylist()
+        for defense in ("none", "spellcheck")
     )
     assert answers["function"] == scored != typed
 

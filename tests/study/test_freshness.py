@@ -60,7 +60,7 @@ class Project:
 
     def run(self):
         """The accuracy at each level."""
-        return [one.score.record["accuracy"] for one in run_here(self.job, self.store).all]
+        return [result.score.record["accuracy"] for result in run_here(self.job, self.store).all]
 
     def asked(self):
         """Since the last call."""

@@ -46,7 +46,7 @@ def test_every_epoch_has_new_typos_of_the_jobs_kind(tmp_path, tiny_bert, kind):
     assert {results.plan.shards[key].typos.noise["kind"] for key in fit.hardening.shards} == {kind}
     copies = list(zip(*(texts(results.store, key) for key in fit.training_shards), strict=True))
     assert len(copies[0]) == 1 + TRAINING["epochs"]
-    assert sum(len(set(one)) == len(one) for one in copies) > len(copies) / 4
+    assert sum(len(set(versions)) == len(versions) for versions in copies) > len(copies) / 4
     assert {(row["protocol"], row["train_level"]) for row in results.rows()} == {("hardened", None)}
 
 
@@ -67,8 +67,8 @@ def test_a_fine_tuned_model_is_hardened_from_its_own_head(tmp_path):
     models = [{"name": "shipped", "path": str(folder), "finetune": False}, {"path": str(folder)}]
     gentle = TRAINING | {"learning_rate": 1e-9}
     results = run_here(job(models, levels=[0], training=gentle), tmp_path / "store")
-    assert [one.cell.protocol for one in results.all] == ["clean", "hardened"]
-    shipped, hardened = (results.store.table(one.prediction) for one in results.all)
+    assert [result.cell.protocol for result in results.all] == ["clean", "hardened"]
+    shipped, hardened = (results.store.table(result.prediction) for result in results.all)
     assert hardened["confidence"].to_pylist() == pytest.approx(
         shipped["confidence"].to_pylist(), abs=1e-3
     )
@@ -87,10 +87,10 @@ def retrieval(tmp_path_factory):
 
 
 def test_only_an_embedding_model_is_hardened_and_it_is_no_rival_of_itself(retrieval):
-    setups = dict.fromkeys((one.cell.model, one.cell.protocol) for one in retrieval.all)
+    setups = dict.fromkeys((result.cell.model, result.cell.protocol) for result in retrieval.all)
     assert list(setups) == [("dense", "clean"), ("dense", "hardened"), ("bm25", "clean")]
     [verdict] = verdicts(retrieval, None)
-    assert sorted(one.curve.name.model for one in verdict.decision.ranking.standings) == [
+    assert sorted(standing.curve.name.model for standing in verdict.decision.ranking.standings) == [
         "bm25",
         "dense",
     ]
@@ -116,7 +116,7 @@ def test_the_queries_that_have_no_judgement_are_trained_on(tmp_path):
 
 def test_noisy_queries_land_nearer_and_the_index_is_the_originals(retrieval):
     store, fit = retrieval.store, the_hardened_fit(retrieval.plan)
-    result = next(one for one in retrieval.all if one.cell.protocol == "hardened")
+    result = next(result for result in retrieval.all if result.cell.protocol == "hardened")
     original = SentenceTransformer(fit.system.about.source)
     hardened = SentenceTransformer(store.files.locate(result.fit.path))
     clean = texts(store, fit.train)

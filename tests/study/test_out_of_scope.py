@@ -25,12 +25,12 @@ def figures(found, level):
 def test_false_accepts_and_false_rejects_equal_a_plain_count():
     found = raybench.audit(bot, ROWS, fallback="none", threshold=0.6, levels=[0, 20])
     inside, outside = (
-        [row["text"] for row in ROWS if row["label"] == one] for one in ("you", "none")
+        [row["text"] for row in ROWS if row["label"] == label] for label in ("you", "none")
     )
     accepted = sum("the" in text for text in outside)
     assert figures(found, 0)["false_accepts"] == pytest.approx(accepted / len(outside))
     assert figures(found, 0)["false_rejects"] == 0
-    rejected = [one for one in found.examples(20) if one["gold"] == "you"]
+    rejected = [example for example in found.examples(20) if example["gold"] == "you"]
     assert figures(found, 20)["false_rejects"] == pytest.approx(len(rejected) / len(inside))
     assert rejected
     assert accepted
@@ -68,7 +68,7 @@ def test_a_baseline_check_fails_for_a_worse_candidate_and_passes_for_the_same(tm
         (0, 2),
         {"name": "d", "task": "classification", "test": "test.json", "fallback": "none"},
         checks=[
-            {"model": one, "baseline": "live", "level": 2, "metric": metric} for one in names[1:]
+            {"model": name, "baseline": "live", "level": 2, "metric": metric} for name in names[1:]
         ],
     )
     run_here(job, tmp_path / "store")

@@ -66,7 +66,7 @@ def test_the_checkpoint_that_mlflow_points_to_makes_the_stored_predictions(first
     results = read_results(job_of(tiny_bert), str(store))
     result = results.all[0]
     [examples] = store.shard_parts(results.plan.predictions[result.cell.prediction].shard)
-    found = [one["label"] for one in classify(examples["text"].to_pylist())]
+    found = [example["label"] for example in classify(examples["text"].to_pylist())]
     assert found == store.table(result.prediction)["prediction"].to_pylist()
 
 

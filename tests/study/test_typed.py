@@ -136,7 +136,7 @@ def test_the_spell_checker_mends_only_the_language_that_it_knows(
     text = "Die Lieferung kommt heute nicht in unsere Straße"
     (tmp_path / "words").write_text("\ufeff" + " 5\r\n".join(text.split()))
     (tmp_path / "f.py").write_text(f"def f(texts):\n    return [int(t == {text!r}) for t in texts]")
-    test, typed = ([(one, 1), ("Die", 0)] for one in (text, text.replace("Lief", "Leif")))
+    test, typed = ([(written, 1), ("Die", 0)] for written in (text, text.replace("Lief", "Leif")))
     dataset = INTENTS | {"train": None, "test": write(tmp_path / "a.csv", test)}
     dataset |= {"typed": write(tmp_path / "b.csv", typed)} | keys
     study = job_keys([{"python": "f.py:f"}], [0], dataset, defenses=["spellcheck"])

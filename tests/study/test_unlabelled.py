@@ -26,7 +26,9 @@ def figures(audit, metric="agreement"):
 def test_agreement_equals_a_plain_count_and_probabilities_predict_no_drop():
     found = raybench.audit(by_word, TEXTS, levels=[0, 20])
     changed = found.examples(20)
-    assert all(("you" in one["clean_text"]) != ("you" in one["text"]) for one in changed)
+    assert all(
+        ("you" in example["clean_text"]) != ("you" in example["text"]) for example in changed
+    )
     assert figures(found) == pytest.approx({0: 1, 20: 1 - len(changed) / 120})
     assert changed
     assert f"change {1000 * len(changed) / 120:.0f} answers of by_word in 1,000" in repr(found)
@@ -80,7 +82,7 @@ def test_questions_with_choices():
     rows = [{"question": text, "choices": ["a", "b"]} for text in TEXTS]
 
     def choose(questions, choices):
-        return [int("you" in one) for one in questions]
+        return [int("you" in question) for question in questions]
 
     assert 0.5 < figures(raybench.audit(choose, rows, task="multiple_choice", levels=[20]))[20] < 1
 
@@ -121,7 +123,10 @@ def test_the_messages_that_a_defence_mends_come_commonest_first(tmp_path, monkey
     )
     texts = ["see yuo", *["thank yuo"] * 3, "thank you", "bye"]
     found = raybench.audit(by_word, texts, levels=[0, 5], defenses=["clean.py:mend"])
-    assert [(one["text"], one["new_answer"], one["count"]) for one in found.corrections] == [
+    assert [
+        (correction["text"], correction["new_answer"], correction["count"])
+        for correction in found.corrections
+    ] == [
         ("thank yuo", "you", 3),
         ("see yuo", "you", 1),
     ]

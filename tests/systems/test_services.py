@@ -65,7 +65,7 @@ def service(monkeypatch):
 
 def chats(folder):
     (path := folder / "chats.jsonl").write_text(
-        "".join(json.dumps({"messages": one}) + "\n" for one in CHATS)
+        "".join(json.dumps({"messages": chat}) + "\n" for chat in CHATS)
     )
     return path
 
@@ -86,15 +86,15 @@ def job(service, folder, **keys):
 def test_a_service_that_fails_now_and_then(service, tmp_path):
     results = run_here(job(service, tmp_path), tmp_path / "store")
     noisy = {
-        one["history"][1]["content"]: one
-        for one in service.asked
-        if not any(one["history"][1] == chat[1] for chat in CHATS)
+        request["history"][1]["content"]: request
+        for request in service.asked
+        if not any(request["history"][1] == chat[1] for chat in CHATS)
     }
-    lost = 15 - sum("payment" in one["message"] for one in noisy.values())
+    lost = 15 - sum("payment" in request["message"] for request in noisy.values())
     accuracy = [row["value"] for row in results.rows() if row["metric"] == "accuracy"]
     assert accuracy == pytest.approx([1, 1 - lost / 30])
     assert (len(noisy), lost > 0) == (30, True)
-    assert all(one["history"][::2] == CHATS[0][:3:2] for one in service.asked)
+    assert all(request["history"][::2] == CHATS[0][:3:2] for request in service.asked)
     assert {"message": CHATS[0][3]["content"], "history": CHATS[0][:3]} in service.asked
     assert SECRET.encode() not in stored_bytes(tmp_path) + html_report(results).encode()
 
@@ -124,7 +124,7 @@ def test_noise_changes_only_the_users_turns(tmp_path):
         "noise", chats(tmp_path), "--level", "20", "--kind", "people"
     ).stdout.splitlines()
     noisy = [json.loads(line)["messages"] for line in lines]
-    assert [one[::2] for one in noisy] == [one[::2] for one in CHATS]
+    assert [chat[::2] for chat in noisy] == [chat[::2] for chat in CHATS]
     assert all(sum(a[at] != b[at] for a, b in zip(noisy, CHATS, strict=True)) > 15 for at in (1, 3))
 
 
@@ -136,13 +136,14 @@ def test_an_async_function_gets_the_messages_and_its_passing_error_is_retried(tm
         if next(calls) == 1:
             raise ConnectionError("reset")
         return [
-            "billing" if "payment" in one[-1]["content"] else "delivery" for one in conversations
+            "billing" if "payment" in chat[-1]["content"] else "delivery" for chat in conversations
         ]
 
     found = raybench.audit(bot, chats(tmp_path), levels=[0, 10], search="worst")
     assert found.rows[0]["value"] == 1
     assert all(
-        "payment" not in one["text"] and "\x1e" not in one["text"] for one in found.examples(10)
+        "payment" not in example["text"] and "\x1e" not in example["text"]
+        for example in found.examples(10)
     )
     assert len(found.examples(10)) == 15
 
@@ -209,9 +210,10 @@ def test_bfcls_gold_calls_score_1(real_data, tmp_path):
     )
     found = audit._results
     golds = [
-        json.loads(one) for one in found.store.table(found.all[0].prediction)["gold"].to_pylist()
+        json.loads(result)
+        for result in found.store.table(found.all[0].prediction)["gold"].to_pylist()
     ]
-    assert [judge(one, json.dumps(plain(one)), {}).failure for one in golds] == [None] * 200
+    assert [judge(label, json.dumps(plain(label)), {}).failure for label in golds] == [None] * 200
 
 
 def test_a_servers_tool_calls_are_its_reply():

@@ -60,7 +60,7 @@ def test_a_model_learns_it_and_its_checkpoint_is_audited_alike(tmp_path, tiny_be
     scores = transformers.pipeline("text-classification", str(folder), top_k=None)(
         ["buy apple fig"]
     )
-    assert {one["label"] for one in scores[0] if one["score"] > 0.5} == {"apple", "fig"}
+    assert {output["label"] for output in scores[0] if output["score"] > 0.5} == {"apple", "fig"}
     assert raybench.audit(folder, ROWS, task="multilabel", levels=[0]).rows[0]["value"] == 1
     with pytest.raises(raybench.InputError, match="Its head is for multilabel"):
         raybench.audit(folder, [{"text": "fig", "label": "fig"}])

@@ -102,7 +102,9 @@ def test_a_word_that_a_tokenizer_drops_or_reserves_breaks_no_entity(codec_for, e
 def test_an_empty_sentence_has_an_input_and_an_empty_prediction(codec_for, echo, family):
     examples = sentences(([], []), (["Ada"], ["B-PER"]))
     codec = codec_for(NER, family, labels=TAGS)
-    assert [len(one.features) for one in HEADS["ner"].encode(examples.to_pylist(), codec)] == [1, 1]
+    assert [
+        len(encoded.features) for encoded in HEADS["ner"].encode(examples.to_pylist(), codec)
+    ] == [1, 1]
     predictions = echo(NER, examples, codec)
     assert predictions["prediction"].to_pylist() == [[], ["B-PER"]]
     assert NER.score(NER.tally(predictions))["f1"] == 1

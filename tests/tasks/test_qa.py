@@ -113,7 +113,9 @@ def test_an_answer_in_a_later_window_is_found(codec_for):
 
     examples = questions((LONG, "Oslo"), ("It rained all day. " * 12, None))
     codec = codec_for(QA, max_length=48)
-    assert [len(one.features) for one in HEADS["qa"].encode(examples.to_pylist(), codec)] == [3, 2]
+    assert [
+        len(encoded.features) for encoded in HEADS["qa"].encode(examples.to_pylist(), codec)
+    ] == [3, 2]
     assert answer_with(examples, codec, logits_of) == ["Oslo", ""]
 
 
@@ -128,7 +130,7 @@ def test_a_model_abstains_only_on_data_with_unanswerable_questions(codec_for):
 
 def test_an_answer_never_ends_before_it_starts_or_runs_too_long(codec_for):
     examples, codec = questions(("Bergen " + LONG, "Oslo")), codec_for(QA, max_length=128)
-    [[feature]] = (one.features for one in HEADS["qa"].encode(examples.to_pylist(), codec))
+    [[feature]] = (encoded.features for encoded in HEADS["qa"].encode(examples.to_pylist(), codec))
     pieces = codec.tokenizer.convert_ids_to_tokens(feature["input_ids"])
     starts, ends = {"Bergen": 9, "Ada": 8}, {"Bergen": -9, "Oslo": 8, "Where": 20}
     logits = np.array([[starts.get(piece, 0), ends.get(piece, 0)] for piece in pieces], float)

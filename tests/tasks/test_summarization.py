@@ -17,7 +17,7 @@ def test_rouge_equals_rouge_score_on_english(read, bundled, score):
     predicted = [*examples["text"].to_pylist(), "its US driver pay rates: 3.50, it s 2"]
     scorer = RougeScorer(SUMMARIZATION.metrics, use_stemmer=True)
     oracle = list(map(scorer.score_multi, gold, predicted))
-    expected = {name: np.mean([one[name].fmeasure for one in oracle]) for name in oracle[0]}
+    expected = {name: np.mean([scores[name].fmeasure for scores in oracle]) for name in oracle[0]}
     assert min(expected.values()) > 0
     assert score(SUMMARIZATION, gold, predicted) == pytest.approx(expected, abs=1e-12)
 

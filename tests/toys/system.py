@@ -24,7 +24,7 @@ class LoadedPunctuation(Loaded):
     question: str
 
     def ask(self, requests):
-        labels = (self.question if "?" in one["text"] else "other" for one in requests)
+        labels = (self.question if "?" in request["text"] else "other" for request in requests)
         yield {at: {"prediction": label} for at, label in enumerate(labels)}
 
 

@@ -20,7 +20,10 @@ def test_a_curve_holds_the_mean_over_seeds_with_its_bounds_and_the_report(mirror
     [curve] = mirror.runs("curve")
     assert len(mirror.runs("fit")) == 6
     means = [
-        (level, fmean(one.value for one in mirror.results.all if one.cell.test_level == level))
+        (
+            level,
+            fmean(result.value for result in mirror.results.all if result.cell.test_level == level),
+        )
         for level in (0, 10, 20)
     ]
     assert mirror.history(curve, CURVE) == mirror.history(curve, "f1") == means

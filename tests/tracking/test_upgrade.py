@@ -10,10 +10,12 @@ def write_as_released(mirror, results):
     experiment = found.experiment_id if found else client.create_experiment("raybench", artifacts)
     for key, of_fit in results.by_fit().items():
         run = client.create_run(experiment, tags={"raybench.key": key, "kind": "fit"})
-        for one in of_fit:
-            client.log_metric(run.info.run_id, "test/keyboard/f1", one.value, step=0)
+        for result in of_fit:
+            client.log_metric(run.info.run_id, "test/keyboard/f1", result.value, step=0)
     for dataset in results.plan.datasets:
-        ended = max(one.score.published for one in results.all if one.cell.dataset == dataset)
+        ended = max(
+            result.score.published for result in results.all if result.cell.dataset == dataset
+        )
         tags = {"raybench.key": f"curve-{ended}", "kind": "curve", "owner": "search team"}
         run = client.create_run(experiment, round(1000 * ended), tags)
         params = {"dataset": dataset, "model": "shipped", "noise": "keyboard", "protocol": "clean"}

@@ -31,7 +31,9 @@ def test_the_loss_is_both_cross_entropies_and_the_divergence(fits, tmp_path, tas
     fit = fits.load(lively_base(fits, "bert"), task, length=128)
     fit.model.save(tmp_path / "oracle")
     peer = type(fit.model.network).from_pretrained(tmp_path / "oracle")
-    (clean, gold), (noisy, _) = (logits_of(peer, one) for one in (fit.features, fit.with_typos(0)))
+    (clean, gold), (noisy, _) = (
+        logits_of(peer, features) for features in (fit.features, fit.with_typos(0))
+    )
     supervised = cross_entropy(clean, gold) + cross_entropy(noisy, gold)
     divergence = kl_divergence(Categorical(logits=clean.detach()), Categorical(logits=noisy)).mean()
     assert divergence > 0.001
@@ -75,7 +77,7 @@ def test_only_the_output_layer_and_the_tokens_that_typos_make_learn_faster(fits)
     weights, rate = fit.model.token_embeddings.weight, 1e-4
     head = fit.model.network.classifier
     watched = weights, head.out_proj.weight, head.dense.weight
-    before = [one.detach().clone() for one in watched]
+    before = [weight.detach().clone() for weight in watched]
     fit.train(learning_rate=rate, hardened=True)
     # Adam's first step moves each weight that has a gradient by the learning rate.
     moved, output, hidden = (

@@ -13,7 +13,9 @@ def test_a_text_that_noise_left_alone_is_not_run_again_and_keeps_its_answer(
     ran, logits = [], Model.logits
 
     def counting(model, features):
-        ran.extend(tuple(one["input_ids"]) for one in features if not model.network.training)
+        ran.extend(
+            tuple(feature["input_ids"]) for feature in features if not model.network.training
+        )
         return logits(model, features)
 
     def answers(levels):

@@ -198,7 +198,7 @@ def test_a_prompt_that_the_server_cut_is_noticed(tmp_path, server, job, words, c
         file.write("\n" + json.dumps({"text": "word " * words + "is late", "label": "late"}))
     results = run_here(path, tmp_path / "store")
     assert results.all[0].prediction.record["faults"] == {"rejected": 1}
-    assert any(f"read only {context:,} tokens" in one for one in cautions(results))
+    assert any(f"read only {context:,} tokens" in caution for caution in cautions(results))
 
 
 @pytest.mark.parametrize("is_changed", [True, False])
@@ -213,7 +213,7 @@ def test_a_new_reader_reads_the_stored_replies_again(
         before = run_here(path := job(), tmp_path / "store").all[0].value
     stored = read_results(raybench.Job.from_yaml(path), tmp_path / "store")
     assert stored.all[0].value == before == (pytest.approx(1 / 3) if is_changed else 1)
-    assert any("outdated" in one for one in cautions(stored)) == is_changed
+    assert any("outdated" in caution for caution in cautions(stored)) == is_changed
     assert ("outdated" in invoke("check", path, "--as-stored").output) == is_changed
 
     # What is left is the check that the server has not changed, which every run makes.

@@ -62,7 +62,7 @@ def test_the_server_gives_the_local_models_replies(tmp_path, served):
     )
     results = run_here(job, tmp_path)
     local, remote = (
-        results.store.table(one.prediction)["reply"].to_pylist() for one in results.all
+        results.store.table(result.prediction)["reply"].to_pylist() for result in results.all
     )
     same = sum(a.strip() == b.strip() for a, b in zip(local, remote, strict=True))
     print(f"{same} of {len(local)} replies are the same, and {len(set(local))} are distinct")

@@ -73,7 +73,7 @@ def test_a_text_that_is_always_rejected_is_counted(tmp_path, server, job, status
     results = run_here(job(**keys), tmp_path / "store")
     assert results.all[0].prediction.record["faults"] == {"rejected": 1}
     assert results.all[0].score.record["accuracy"] == 39 / 40
-    assert any("1 of smol's 40 texts" in one for one in cautions(results))
+    assert any("1 of smol's 40 texts" in caution for caution in cautions(results))
 
 
 def test_a_choice_that_a_filter_emptied_counts_as_refused(tmp_path, server, job):

@@ -112,7 +112,9 @@ def test_its_likelihoods_and_replies_are_transformers_own(tmp_path, family):
         written = written[0, prompt.shape[1] :]
         return tokenizer.decode(written, skip_special_tokens=True)
 
-    scores = torch.tensor([[likelihood(one, choice) for choice in CHOICES] for one in QUESTIONS])
+    scores = torch.tensor(
+        [[likelihood(question, choice) for choice in CHOICES] for question in QUESTIONS]
+    )
     rows = [{"question": question, "choices": CHOICES, "label": 0} for question in QUESTIONS]
     table = predictions(folder, "multiple_choice", rows, prompt="{question}", system="Be brief.")
     assert (
@@ -193,7 +195,7 @@ def test_a_label_that_begins_another_is_scored_with_its_end(tmp_path, kind):
     def likelihood(label):
         if kind == "t5":
             prompt, answer = (
-                tokenizer(one, return_tensors="pt").input_ids for one in ("when", label)
+                tokenizer(text, return_tensors="pt").input_ids for text in ("when", label)
             )
             return -network(prompt, labels=answer).loss.item() * answer.shape[1]
         text = (

@@ -142,7 +142,8 @@ def test_unusable_replies_are_counted_beside_the_score(tmp_path, decoder):
     assert [line[1] for line in score_tables(results)[0].lines()[2:]] == ["100.0%"]
     assert results.rows()[0]["unusable_share"] == 1
     assert any(
-        "100% of lm's replies at level 0" in one and "cut short" in one for one in cautions(results)
+        "100% of lm's replies at level 0" in caution and "cut short" in caution
+        for caution in cautions(results)
     )
 
 

@@ -87,7 +87,9 @@ def distinct_tokens(texts):
     return len({tuple(text[: at + 1]) for text in texts for at in range(len(text))})
 
 
-@pytest.mark.parametrize(("architecture", "settings"), [one[:2] for one in DECODERS if one[2]])
+@pytest.mark.parametrize(
+    ("architecture", "settings"), [decoder[:2] for decoder in DECODERS if decoder[2]]
+)
 def test_shared_text_is_computed_once(tmp_path, architecture, settings):
     network, pairs = decoder(tmp_path, architecture, settings), pairs_with(200)
     shapes = tokens_read(network)
@@ -111,7 +113,9 @@ def test_an_encoder_decoders_batch_counts_every_answer(tmp_path):
     assert max(held) <= 8 * tree.tokens_a_pass(network)
 
 
-@pytest.mark.parametrize(("architecture", "settings"), [one[:2] for one in DECODERS if one[2]])
+@pytest.mark.parametrize(
+    ("architecture", "settings"), [decoder[:2] for decoder in DECODERS if decoder[2]]
+)
 def test_a_finished_reply_gives_its_row_to_the_next(tmp_path, monkeypatch, architecture, settings):
     monkeypatch.setitem(generating._ROWS, DEVICE, 6)
     network = decoder(tmp_path, architecture, settings)
@@ -124,17 +128,17 @@ def test_a_finished_reply_gives_its_row_to_the_next(tmp_path, monkeypatch, archi
     prompts = [[*request, 7, end] for end in (8, 9, 10) for request in requests]
     expected = [
         network.generate(
-            tensor(one),
-            attention_mask=torch.ones_like(tensor(one)),
+            tensor(prompt),
+            attention_mask=torch.ones_like(tensor(prompt)),
             max_new_tokens=9,
             do_sample=False,
-        )[0, len(one) :].tolist()
-        for one in prompts
+        )[0, len(prompt) :].tolist()
+        for prompt in prompts
     ]
     shapes = tokens_read(network)
     replies = gathered(generating.generate(network, tokenizer, prompts, 9, False))
     assert [reply.text for reply in replies] == [
-        tokenizer.decode([one for one in tokens if one not in ends], skip_special_tokens=True)
+        tokenizer.decode([token for token in tokens if token not in ends], skip_special_tokens=True)
         for tokens in expected
     ]
     assert len({len(reply.tokens) for reply in replies}) > 2
@@ -170,7 +174,7 @@ def test_no_pass_may_use_cudnn_attention(tmp_path):
         lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
     )
     gathered(scoring.with_decoder(network, pairs := pairs_with(5)))
-    gathered(generating.generate(network, tokenizer, [one.prompt for one in pairs], 3, False))
+    gathered(generating.generate(network, tokenizer, [pair.prompt for pair in pairs], 3, False))
     assert set(allowed) == {False}
 
 

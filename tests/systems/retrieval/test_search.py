@@ -71,7 +71,9 @@ def test_a_model_keeps_its_own_pooling_prompts_length_and_similarity(tmp_path, e
 def test_a_prefix_replaces_the_models_own_prompt(tmp_path, embedder):
     found = rankings(run(tmp_path, {"path": embedder, "query_prefix": "find "}))
     assert (
-        [one[0] for one in found] == own_ranking(embedder, prompt="find ") != own_ranking(embedder)
+        [ranking[0] for ranking in found]
+        == own_ranking(embedder, prompt="find ")
+        != own_ranking(embedder)
     )
 
 
@@ -81,7 +83,9 @@ def test_a_static_model_has_its_weights_in_a_subfolder(tmp_path, tiny_bert):
     )
     static.save_in_root = False
     SentenceTransformer(modules=[static]).save(folder := str(tmp_path / "static"))
-    assert [one[0] for one in rankings(run(tmp_path / "store", folder))] == own_ranking(folder)
+    assert [ranking[0] for ranking in rankings(run(tmp_path / "store", folder))] == own_ranking(
+        folder
+    )
 
 
 def test_streaming_over_parts_finds_what_one_matrix_does():
@@ -126,7 +130,7 @@ def test_a_reranker_orders_only_the_top(tmp_path, embedder, scorer, first):
     assert before != after
     for query, old, new in zip(QUESTIONS, before, after, strict=True):
         assert (sorted(new[:5]), new[5:]) == (sorted(old[:5]), old[5:])
-        scores = model.predict([(query, ARTICLES[one]) for one in new[:5]]) if new else []
+        scores = model.predict([(query, ARTICLES[article]) for article in new[:5]]) if new else []
         assert (np.diff(scores) < 1e-5).all()
     assert raybench.load_results(raybench.Job(**results.plan.job), tmp_path) == results.rows()
 
