@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from raybench import Job
 from raybench._store import Store
 from raybench._store.heartbeats import Heartbeats
 from raybench._study.reading import read_results
@@ -20,7 +21,7 @@ def cores(count):
 
 
 def outcome(job, store):
-    [result] = read_results(job, store).all
+    [result] = read_results(Job.from_yaml(job), store).all
     record = result.fit.record
     legs = [leg | {"seconds": 0} for leg in record["legs"]]
     return record["chosen"], legs, result.fit.checksums, result.value
