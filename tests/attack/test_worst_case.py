@@ -25,6 +25,8 @@ from tests.collections import HELP
 from tests.studies import job_keys, run_here
 from tests.tiny_models import save_tiny_decoder
 
+pytestmark = pytest.mark.long
+
 FILLER = "please could somebody there kindly look into this whole matter about number"
 #: Of 100 characters, so that a level is a number of edits.
 TEXTS = [f"refund {FILLER} {at:03} and cashback."[:100].ljust(100, ".") for at in range(40)]

@@ -9,6 +9,8 @@ from raybench._errors import InputError
 from raybench._job import Job
 from tests.studies import invoke, job_keys, run_here, write_job
 
+pytestmark = pytest.mark.long
+
 MODELS = [{"name": "bot", "python": "bot.py:first"}]
 TRAFFIC = [
     *("my kettel broke", "the kettel leaks", "a kettel arrived", "our kettel works"),

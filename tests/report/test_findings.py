@@ -22,6 +22,8 @@ from raybench._report.verdict import verdicts
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import invoke, run_here, write_job
 
+pytestmark = pytest.mark.long
+
 #: It reads only the words' first letters, and without them it is unsure and says `other`.
 BOT = """
 def intent(texts):

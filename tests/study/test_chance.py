@@ -13,6 +13,8 @@ from raybench._errors import AnswerError
 from raybench._systems.base import Loaded, Needs
 from tests.studies import run_here, write_job
 
+pytestmark = pytest.mark.long
+
 DATASET = {"name": "orders", "task": "classification", "test": "test.jsonl"}
 LABELS = ["fine", "late"] * 200
 MODELS = [{"name": "bot", "python": "bot.py:predict"}]

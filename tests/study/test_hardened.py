@@ -19,6 +19,8 @@ from tests.studies import INTENTS, job_keys, run_here
 from tests.tiny_models import save_tiny_model
 from tests.typists import save_sloppy_profile
 
+pytestmark = pytest.mark.long
+
 TRAINING = {"epochs": 3, "learning_rate": 1e-3, "batch_size": 16, "precision": "fp32"}
 
 

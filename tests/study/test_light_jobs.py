@@ -15,6 +15,8 @@ from raybench._study.preparing import prepare
 from tests.studies import INTENTS, finish, job_keys, start, wait_until
 from tests.tiny_models import save_tiny_decoder
 
+pytestmark = pytest.mark.long
+
 FUNCTIONS = """
 import pathlib, time
 

@@ -11,6 +11,8 @@ from raybench._store.heartbeats import Heartbeats
 from tests.made_up_store import MadeUp, job_of
 from tests.studies import DATA, finish, invoke, start, wait_until
 
+pytestmark = pytest.mark.long
+
 HOUR = 3600
 STATES = {0: "done", 5: "missing", 10: "missing", 20: "failed"}
 

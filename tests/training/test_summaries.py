@@ -12,6 +12,8 @@ from raybench._systems.encoder.heads.summarization import DECODING
 from raybench._systems.encoder.predict import predict
 from raybench._systems.encoder.room import gpu_batcher
 
+pytestmark = pytest.mark.long
+
 
 def summaries(fit, beams):
     inputs = fit.task.inputs(fit.examples)

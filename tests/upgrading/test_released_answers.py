@@ -13,6 +13,8 @@ from tests.rechecks import no_rechecks
 from tests.studies import invoke, run_here, stored_bytes
 from tests.systems.bot import Bot
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def job(tmp_path):

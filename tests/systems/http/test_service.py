@@ -16,6 +16,8 @@ from tests.rechecks import no_check_before_a_run
 from tests.studies import invoke, run_here, stored_bytes, write_job
 from tests.systems.bot import Bot
 
+pytestmark = pytest.mark.long
+
 TEXTS = [f"order {number} is {('fine', 'late')[number % 2]}" for number in range(200)]
 
 

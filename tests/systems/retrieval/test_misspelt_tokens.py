@@ -9,6 +9,8 @@ from raybench._systems.retrieval import misspelt_tokens as module
 from raybench._systems.retrieval.misspelt_tokens import add_tokens, misspelt_tokens
 from tests.tiny_models import SIZES, TOKENIZERS, bert_tokenizer
 
+pytestmark = pytest.mark.long
+
 WHOLE = ["broccoli", "cho", "##les", "##terol", "diet"]
 CORPUS = ["Broccoli lowers cholesterol.", "A diet of broccolis, or 西兰花"] * 3 + [
     "dirt",
