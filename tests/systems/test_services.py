@@ -103,7 +103,7 @@ def test_a_service_that_fails_now_and_then(service, tmp_path):
     ("keys", "message", "requests"),
     [
         ({"request": {"message": "{txet}"}}, "{txet}, which is no input", 0),
-        ({"request": {"message": "hello"}}, "never see that text", 0),
+        ({"request": {"message": "hello"}}, "that text would never be sent", 0),
         ({"reply": "result..intent"}, "is no JMESPath", 0),
         ({"headers": {"X-Key": "${NO_SUCH_KEY}"}}, "NO_SUCH_KEY is not set", 0),
         ({"reply": "result.label"}, 'matches nothing in {"result": {"intent"', 1),
