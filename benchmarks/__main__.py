@@ -41,29 +41,25 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--tiny", action="store_true", help="only to see that each row runs")
-    parser.add_argument("--minutes", type=float, default=26, help="start no row after so long")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from {', '.join(ROWS)}.")
 
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
     print(HEADER, flush=True)
-    started, missing = time.monotonic(), []
+    started, failed = time.monotonic(), []
     with TemporaryDirectory() as scratch:
         for name in options.rows or ROWS:
-            if time.monotonic() - started > 60 * options.minutes:
-                missing.append(name)
-                continue
             (folder := Path(scratch, name)).mkdir()
             # In a process of its own, a row neither warms the next one nor stops it by failing.
             bench = Bench(options.data, folder, options.tiny)
             (row := get_context("spawn").Process(target=measure, args=(ROWS[name], bench))).start()
             row.join()
             if row.exitcode:
-                missing.append(name)
+                failed.append(name)
     print(f"\nThat took {(time.monotonic() - started) / 60:.0f} minutes.")
-    if missing:
-        sys.exit(f"These failed or had no time: python -m benchmarks {' '.join(missing)}")
+    if failed:
+        sys.exit(f"These failed: python -m benchmarks {' '.join(failed)}")
 
 
 if __name__ == "__main__":
