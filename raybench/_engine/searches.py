@@ -21,7 +21,7 @@ class Searches:
         legs = []
         if trial.fit.tuning and trial.training:
             with suppress(OSError):
-                legs = trial.fit.tuning.standing(self._store.legs(key)).to_run
+                legs = trial.fit.tuning.state(self._store.legs(key)).to_run
         if not legs or handed_out.keys() & {*legs}:
             return [trial]
         trials = list(map(trial.for_leg, legs))

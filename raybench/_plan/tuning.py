@@ -24,7 +24,7 @@ class Leg(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standing:
+class SearchState:
     """How far a search has got."""
 
     #: The candidates that are still in it. There are none if all have diverged.
@@ -69,7 +69,7 @@ class Tuning:
         """The part of its own steps that a candidate has taken at a rung. It is 0 at rung -1."""
         return 2.0 ** (rung - self.last_rung) if rung >= 0 else 0
 
-    def standing(self, records: Iterable[LegRecord]) -> Standing:
+    def state(self, records: Iterable[LegRecord]) -> SearchState:
         """From the legs that are done. The last leg has a record only if it diverged."""
         done = {Leg(record["candidate"], record["rung"]): record for record in records}
         ranking = list(range(len(self.recipes)))
@@ -77,10 +77,10 @@ class Tuning:
             reached = {leg.candidate: done[leg] for leg in done if leg.rung == rung}
             entrants = list(_entrants(ranking, self.places(rung), reached))
             if waiting := [Leg(entrant, rung) for entrant in entrants if entrant not in reached]:
-                return Standing(entrants, waiting)
+                return SearchState(entrants, waiting)
             sound = [entrant for entrant in entrants if not has_diverged(reached[entrant])]
             ranking[: len(entrants)] = sorted(sound, key=lambda entrant: _rank(reached[entrant]))
-        return Standing([], [])
+        return SearchState([], [])
 
 
 def has_diverged(record: LegRecord) -> bool:

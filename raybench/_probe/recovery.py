@@ -7,7 +7,7 @@ import numpy as np
 
 from raybench._analysis.bootstrap import RESAMPLES
 from raybench._analysis.intervals import Interval, Resampled
-from raybench._probe.sample import Marked, Sample
+from raybench._probe.sample import Marked, ProbeSample
 
 if TYPE_CHECKING:
     from raybench._systems.word_vectors import WordVectors
@@ -38,7 +38,7 @@ class Recovery:
 class Probe:
     kind: str
     level: float
-    sample: Sample
+    sample: ProbeSample
     models: list[Recovery]
 
     @property
@@ -50,7 +50,7 @@ class Probe:
         return (self.leader.best - share).difference()
 
 
-def measure(model: str, vectors: "WordVectors", sample: Sample) -> Recovery:
+def measure(model: str, vectors: "WordVectors", sample: ProbeSample) -> Recovery:
     sides = sample.clean, sample.noisy, sample.control
     clean, noisy, control = (vectors.of(side.texts, side.spans) for side in sides)
     words = np.array(sample.words)

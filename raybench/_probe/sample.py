@@ -43,7 +43,7 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Sample:
+class ProbeSample:
     #: Those of all the clean texts, end to end, without regard to case.
     words: list[str]
     #: Every word is marked.
@@ -65,7 +65,7 @@ def choose_texts(texts: Iterable[str]) -> list[str]:
     return chosen
 
 
-def make_sample(texts: list[str], noise: Noise, level: float) -> Sample:
+def make_sample(texts: list[str], noise: Noise, level: float) -> ProbeSample:
     whole = "".join(texts)
     if whole.count(" ") < _FEWEST_SPACES * len(whole):
         raise InputError(
@@ -92,7 +92,7 @@ def make_sample(texts: list[str], noise: Noise, level: float) -> Sample:
             f"level {level:g} misspells {len(noisy.origins)} of its {len(words):,} words, and "
             f"the probe needs {_FEWEST_MISSPELT}, in {_FEWEST_TEXTS // 2} texts. {advice}"
         )
-    return Sample(words, clean, noisy, _scramble(noisy, words))
+    return ProbeSample(words, clean, noisy, _scramble(noisy, words))
 
 
 def _opening(text: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from raybench._analysis.shortfalls import final_loss
 from raybench._errors import InputError
 from raybench._plan import Leg, Trial, Tuning
-from raybench._plan.tuning import Standing
+from raybench._plan.tuning import SearchState
 from raybench._store import LegRecord, TrainingRecord, with_retries
 from raybench._systems.abilities import Trainable, Trainer, TrainingData
 from raybench._systems.worker import Worker
@@ -41,7 +41,7 @@ class Fitter:
         """Train to the end. The caller closes the system. A search first runs any legs it lacks."""
         if not (tuning := self.trial.fit.tuning):
             return self._train_to_the_end(Leg(0, 0))
-        while legs := self._standing(tuning).to_run:
+        while legs := self._state(tuning).to_run:
             if (leg := legs[0]).rung < tuning.last_rung:
                 self.run_leg(leg)
                 continue
@@ -62,7 +62,7 @@ class Fitter:
         tuning, started = self.trial.fit.tuning, time.monotonic()
         assert tuning
         # An attempt may have been cut off after its work was stored.
-        if leg not in self._standing(tuning).to_run:
+        if leg not in self._state(tuning).to_run:
             return
         trainer = self._start(leg)
         with closing(trainer.loaded), self._checkpoints(leg) as checkpoints:
@@ -131,15 +131,15 @@ class Fitter:
         read = partial(with_retries, self.worker.store.legs, self.trial.key)
         return self.supervisor.ranks.by_leader(read)
 
-    def _standing(self, tuning: Tuning) -> Standing:
-        return tuning.standing(self._records())
+    def _state(self, tuning: Tuning) -> SearchState:
+        return tuning.state(self._records())
 
     def _save(self, tuning: Tuning, record: LegRecord) -> None:
         """The leg that completes a rung also removes the losers' checkpoints."""
         store, is_leader = self.worker.store, self.supervisor.ranks.is_leader
         if is_leader:
             with_retries(store.save_leg, self.trial.key, record)
-        entrants = self._standing(tuning).entrants
+        entrants = self._state(tuning).entrants
         for candidate in range(len(tuning.recipes)) if is_leader else ():
             if candidate not in entrants:
                 with_retries(store.remove_candidate, self.trial.key, candidate)

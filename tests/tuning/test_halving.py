@@ -20,7 +20,7 @@ def search(scores, losses=None, pick=lambda legs: legs[0]):
     """`scores` has each candidate's at each rung. Gives the winner and the legs that were run."""
     tuning = Tuning(1, tuple(Recipe(epochs=at + 1) for at in range(len(scores))), "")
     records = []
-    while legs := tuning.standing(records).to_run:
+    while legs := tuning.state(records).to_run:
         candidate, rung = pick(legs)
         score = scores[candidate][rung]
         if rung == tuning.last_rung and score != DIVERGES:
