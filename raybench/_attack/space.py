@@ -48,7 +48,9 @@ class Space:
         ]
 
     def draw(self, word: int, random: Random) -> Move:
-        return random.choices(self.words[word], cum_weights=self._running_odds[word])[0]
+        # The draw that `Random.choices` makes, without the checks that take most of its time.
+        odds = self._running_odds[word]
+        return self.words[word][bisect(odds, random.random() * odds[-1])]
 
     def allows(self, moves: Moves, move: Move) -> bool:
         return move not in moves and move in self.fitting([*moves, move])
