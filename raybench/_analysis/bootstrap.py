@@ -1,7 +1,7 @@
 """The paired bootstrap: every prediction on a data set is scored on the same resamples."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +41,7 @@ class Bootstrap:
                 tallies, units = tallies.take(self.examples), units[self.examples]
                 value = task.score(tallies)[task.metrics[0]]
             if self.metric:
-                [own] = task.resample_other(self.metric, tallies, np.ones((len(tallies), 1)))
+                [own] = task.other_resampler(self.metric, tallies)(np.ones((len(tallies), 1)))
                 value = None if np.isnan(own) else float(own)
             if value is not None:
                 self._known[path] = resample(
@@ -66,8 +66,8 @@ def resample(
     if not np.array_equal(unit_of, np.arange(len(units))):
         counts = counts.take(unit_of, axis=1)
     blocks = (counts[at : at + step].T for at in range(0, len(counts), step))
-    score_on = partial(task.resample_other, metric) if metric else task.resample
-    draws = np.concatenate([score_on(tallies, block.astype(float)) for block in blocks])
+    score_on = task.other_resampler(metric, tallies) if metric else task.resampler(tallies)
+    draws = np.concatenate([score_on(block.astype(float)) for block in blocks])
     return Resampled(
         observed=np.array([score]),
         draws=np.array([draws]),

@@ -78,13 +78,13 @@ class Pair:
     @cached_property
     def examples(self) -> tuple[pa.Table, pa.Table] | None:
         """As they were written, and as they were typed. None if the store has lost them."""
-        store = self.results.store
+        read = self.results.examples
         first = self.results.plan.test_shard(self.clean.cell) if self.is_of_a_defense else None
-        if (written := store.examples((first or self.shard.clean).key)) is None:
+        if (written := read((first or self.shard.clean).key)) is None:
             return None
         if self.results.plan.is_searched(self.noisy.cell):
             return written, with_typos_found(written, self.after)
-        return None if (typed := store.examples(self.shard.key)) is None else (written, typed)
+        return None if (typed := read(self.shard.key)) is None else (written, typed)
 
     @property
     def is_of_a_defense(self) -> bool:

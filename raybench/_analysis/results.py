@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from raybench._analysis.bootstrap import Bootstrap
 from raybench._analysis.cells import Result, read_fit
@@ -86,6 +87,11 @@ class Results:
     def folder(self) -> Path:
         """The one that the job's paths start from."""
         return Path(self.job_file or "job").parent
+
+    @cached_property
+    def examples(self) -> Callable[[str], pa.Table | None]:
+        """Reads a shard. A ranking's models share two: one without typos and one with them."""
+        return lru_cache(maxsize=2)(self.store.examples)
 
     @cached_property
     def comparisons(self) -> Comparisons:

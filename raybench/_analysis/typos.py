@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -63,11 +64,19 @@ def word_typos(
 ) -> Iterator[WordTypo]:
     """`pieces` has the tokens in each word of the two texts, where they are known."""
     before, after = pieces
-    for old, new in _differences(written, typed):
+    for old, new, description in _described(" ".join(written), " ".join(typed)):
         split = None
         if before and after and (len(before), len(after)) == (len(written), len(typed)):
             split = _EXTRA_TOKENS[min(max(sum(after[new]) - sum(before[old]), 0), 3)]
-        yield WordTypo(*_describe(written[old], typed[new]), split)
+        yield WordTypo(*description, split)
+
+
+# Models that are compared have read the same texts.
+@lru_cache(maxsize=2**13)
+def _described(written: str, typed: str) -> list[tuple[slice, slice, tuple[str, str, str]]]:
+    before, after = written.split(), typed.split()
+    runs = _differences(before, after)
+    return [(old, new, _describe(before[old], after[new])) for old, new in runs]
 
 
 def _differences(written: list[str], typed: list[str]) -> Iterator[tuple[slice, slice]]:

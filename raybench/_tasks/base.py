@@ -135,17 +135,21 @@ class Task(ABC):
         names = (name for name in built_in if name in tallies.column_names)
         return {name: pc.mean(tallies[name]).as_py() for name in names}
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        """The primary metric in each resample. `resampling` describes the weights."""
-        return resampling.mean(tallies[self.metrics[0]].to_numpy().astype(float), weights)
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
+        """Of the primary metric."""
+        return resampling.mean(tallies[self.metrics[0]].to_numpy().astype(float))
 
-    def resample_other(self, metric: str, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        """Any metric but the primary one. One that is no mean is scored on each resample."""
+    def other_resampler(self, metric: str, tallies: pa.Table) -> resampling.Resampler:
+        """Of any metric but the primary one. One that is no mean is scored on each resample."""
         if (shares := self.shares(tallies, metric)) is not None:
-            return resampling.ratio(np.nan_to_num(shares) @ weights, ~np.isnan(shares) @ weights)
+            return resampling.mean(shares)
         rows = np.arange(len(tallies))
-        drawn = (tallies.take(rows.repeat(counts)) for counts in weights.T.astype(int))
-        return np.array([self.score(sample).get(metric) for sample in drawn], float)
+
+        def score_each(weights: np.ndarray) -> np.ndarray:
+            drawn = (tallies.take(rows.repeat(counts)) for counts in weights.T.astype(int))
+            return np.array([self.score(sample).get(metric) for sample in drawn], float)
+
+        return score_each
 
     def shares(self, tallies: pa.Table, metric: str) -> np.ndarray | None:
         """If a metric is a mean: what each example adds, or NaN for one that does not count."""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raybench._tasks import roles
+from raybench._tasks import resampling, roles
 from raybench._tasks.base import RIGHT, BestConstant, ClassScore, Metrics, Task
 from raybench._tasks.macro_f1 import MacroF1
 
@@ -29,12 +29,13 @@ class Classification(Task):
     def shares(self, tallies: pa.Table, metric: str) -> np.ndarray | None:
         return super().shares(tallies, RIGHT if metric == "accuracy" else metric)
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
         # Scoring each resample afresh would understate the variance: a class of one or two
         # examples gets the same F1 in most of the resamples that draw it at all.
         f1 = _macro_f1(tallies)
         influences = f1.influences()
-        return f1.score + influences @ weights - influences.sum()
+        offset = f1.score - influences.sum()
+        return lambda weights: offset + influences @ weights
 
     def bias_corrections(self, tallies: pa.Table) -> np.ndarray:
         f1 = _macro_f1(tallies)

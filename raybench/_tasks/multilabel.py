@@ -32,9 +32,8 @@ class Multilabel(Task):
             "f1_macro": float(np.mean(by_label)) if by_label else None,
         }
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        right, gold, predicted = _sizes(tallies) @ weights
-        return resampling.ratio(2 * right, gold + predicted)
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
+        return resampling.f1(*_sizes(tallies))
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return np.asarray(np.ptp(_sizes(tallies), axis=0) == 0)

@@ -88,9 +88,8 @@ class NamedEntities(Task):
             "token_f1": _ratio(2 * total["tokens_right"], tagged),
         }
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
-        right, gold, predicted = _counts(tallies) @ weights
-        return resampling.ratio(2 * right, gold + predicted)
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
+        return resampling.f1(*_counts(tallies))
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return np.asarray(np.ptp(_counts(tallies), axis=0) == 0)

@@ -37,13 +37,17 @@ class Regression(Task):
         spearman = float(spearmanr(gold, predicted).statistic)
         return {"correlation": (pearson + spearman) / 2, "pearson": pearson, "spearman": spearman}
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
         gold, predicted = (tallies[name].to_numpy() for name in ("gold", "prediction"))
-        # Ranks are summed example by example, which is quickest in this order in memory.
-        weights = np.ascontiguousarray(weights)
-        pearson = resampling.correlation(gold[:, None], predicted[:, None], weights)
-        ranks = resampling.ranks(gold, weights), resampling.ranks(predicted, weights)
-        return (pearson + resampling.correlation(*ranks, weights)) / 2
+
+        def mean_correlation(weights: np.ndarray) -> np.ndarray:
+            # Ranks are summed example by example, which is quickest in this order in memory.
+            weights = np.ascontiguousarray(weights)
+            pearson = resampling.correlation(gold[:, None], predicted[:, None], weights)
+            ranks = resampling.ranks(gold, weights), resampling.ranks(predicted, weights)
+            return (pearson + resampling.correlation(*ranks, weights)) / 2
+
+        return mean_correlation
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return _errors(tallies) <= NEAR * np.ptp(tallies["gold"])

@@ -4,15 +4,31 @@
 example was drawn. A metric is NaN in a resample for which it is undefined.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+
+#: From the weights of some resamples to a metric in each.
+Resampler = Callable[[np.ndarray], np.ndarray]
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
 
 
-def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return ratio(*np.stack([values, np.ones(len(values))]) @ weights)
+def mean(values: np.ndarray) -> Resampler:
+    """A value that is NaN does not count."""
+    return _ratio_of_sums(np.nan_to_num(values), ~np.isnan(values))
+
+
+def f1(right: np.ndarray, gold: np.ndarray, predicted: np.ndarray) -> Resampler:
+    """From each example's counts."""
+    return _ratio_of_sums(2 * right, gold + predicted)
+
+
+def _ratio_of_sums(parts: np.ndarray, wholes: np.ndarray) -> Resampler:
+    both = np.stack([parts, wholes], dtype=float)
+    return lambda weights: ratio(*both @ weights)
 
 
 def _totals(codes: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:

@@ -70,10 +70,10 @@ class Unlabelled(Task):
             return {AGREEMENT: self.labelled.score(tallies)[self.labelled.metrics[0]]}
         return {AGREEMENT: float(self.right(tallies).mean())}
 
-    def resample(self, tallies: pa.Table, weights: np.ndarray) -> np.ndarray:
+    def resampler(self, tallies: pa.Table) -> resampling.Resampler:
         if self.agrees_in_part:
-            return self.labelled.resample(tallies, weights)
-        return resampling.mean(self.right(tallies).astype(float), weights)
+            return self.labelled.resampler(tallies)
+        return resampling.mean(self.right(tallies).astype(float))
 
     def right(self, tallies: pa.Table) -> np.ndarray:
         return self.labelled.right(tallies)

@@ -83,7 +83,7 @@ def test_a_resample_scores_as_the_rows_that_it_drew(name):
     weights = np.array([np.bincount(rows, minlength=5) for rows in drawn], float).T
     expected = [task.score(tallies.take(rows))[task.metrics[0]] for rows in drawn]
     np.testing.assert_allclose(
-        task.resample(tallies, weights), np.array(expected, float), atol=1e-9
+        task.resampler(tallies)(weights), np.array(expected, float), atol=1e-9
     )
 
 
@@ -97,7 +97,7 @@ def test_resampled_macro_f1_is_close_to_scikit_learns_when_classes_are_large():
         for drawn in weights
     ]
     tallies = pa.table({"gold": gold, "prediction": predicted})
-    found = TASKS["classification"].resample(tallies, weights.T.astype(float))
+    found = TASKS["classification"].resampler(tallies)(weights.T.astype(float))
     assert np.ptp(expected) > 0.04
     assert found == pytest.approx(expected, abs=0.004)
 
