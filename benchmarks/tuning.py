@@ -19,11 +19,12 @@ MODELS = ("google/bert_uncased_L-2_H-128_A-2", "sentence-transformers/paraphrase
 DATA = {
     "banking77": ("intents/train.csv", "intents/test.csv"),
     "conll2003": ("conll2003/eng.train", "conll2003/eng.testb"),
+    "sst2": ("sst2/train.tsv", "sst2/dev.tsv"),
     "stsb": ("stsb/train.tsv", "stsb/dev.tsv"),
 }
-LEVELS, ROWS = (0, 15), 2200
+LEVELS, ROWS = (0, 15), 5000
 #: With so many rows, the default recipe of these models is three epochs at `DEFAULT_RATE`.
-RATES, DEFAULT_RATE = (7e-5, 2e-4, 6e-4, 2e-3), 2e-4
+RATES, DEFAULT_RATE = (8e-5, 2e-4, 6e-4, 2e-3), 8e-5
 
 
 class Outcome(NamedTuple):

@@ -13,7 +13,7 @@ from raybench._store import LegRecord
 from raybench._training.recipe import Recipe
 
 #: Raise this when a change may alter which recipe is chosen.
-TUNING_VERSION = 1
+TUNING_VERSION = 2
 
 
 class Leg(NamedTuple):
@@ -78,9 +78,19 @@ class Tuning:
             entrants = list(_entrants(ranking, self.places(rung), reached))
             if waiting := [Leg(entrant, rung) for entrant in entrants if entrant not in reached]:
                 return SearchState(entrants, waiting)
-            sound = [entrant for entrant in entrants if not has_diverged(reached[entrant])]
-            ranking[: len(entrants)] = sorted(sound, key=lambda entrant: _rank(reached[entrant]))
+            sound = [reached[at] for at in entrants if not has_diverged(reached[at])]
+            sound.sort(key=_by_loss if self._cuts_by_loss(rung) else _by_score)
+            ranking[: len(entrants)] = [record["candidate"] for record in sound]
         return SearchState([], [])
+
+    def _cuts_by_loss(self, rung: int) -> bool:
+        """In the first epoch every batch is new, so the training loss cannot reward overfitting.
+
+        It then foretells the final score better than the validation score does, which is still near
+        chance (see Ru et al. 2021). The winner is always chosen on the validation data.
+        """
+        epochs = max(recipe.epochs for recipe in self.recipes)
+        return self.places(rung + 1) > 1 and self.share(rung) * epochs <= 1
 
 
 def has_diverged(record: LegRecord) -> bool:
@@ -97,7 +107,11 @@ def _entrants(ranking: list[int], places: int, reached: dict[int, LegRecord]) ->
         yield candidate
 
 
-def _rank(record: LegRecord) -> tuple[float, float | None, int]:
-    """The best comes first. Early scores often tie, as at an F1 of 0, and then the loss decides."""
+def _by_loss(record: LegRecord) -> tuple[float | None, int]:
+    return record["loss"], record["candidate"]
+
+
+def _by_score(record: LegRecord) -> tuple[float, float | None, int]:
+    """The best comes first. Scores often tie, as at an F1 of 0, and then the loss decides."""
     score = -math.inf if record["score"] is None else record["score"]
-    return -score, record["loss"], record["candidate"]
+    return -score, *_by_loss(record)

@@ -16,9 +16,9 @@ from tests.studies import job_keys
 DIVERGES = "diverges"
 
 
-def search(scores, losses=None, pick=lambda legs: legs[0]):
+def search(scores, losses=None, pick=lambda legs: legs[0], epochs=10):
     """`scores` has each candidate's at each rung. Gives the winner and the legs that were run."""
-    tuning = Tuning(1, tuple(Recipe(epochs=at + 1) for at in range(len(scores))), "")
+    tuning = Tuning(1, (Recipe(epochs=epochs),) * len(scores), "")
     records = []
     while legs := tuning.state(records).to_run:
         candidate, rung = pick(legs)
@@ -33,6 +33,21 @@ def search(scores, losses=None, pick=lambda legs: legs[0]):
 def test_the_better_half_goes_on_at_each_rung():
     winner, legs = search([[0.1, 0.9, 1], [0.4, 0.5, 1], [0.3, 0.6, 1], [0.2, 0.9, 1]])
     assert (winner, legs) == (2, {(0, 0), (1, 0), (2, 0), (3, 0), (1, 1), (2, 1)})
+
+
+#: Of MiniLM-L3 on BANKING77 at four rising rates, which ended at 0.35, 0.40, 0.68 and 0.68.
+EARLY_SCORES = [[0.301, 0.376, 1], [0.305, 0.340, 1], [0.272, 0.425, 1], [0.202, 0.422, 1]]
+EARLY_LOSSES = {0: 4.2, 1: 3.9, 2: 3.0, 3: 2.6}
+
+
+@pytest.mark.parametrize("epochs", [1, 3, 4])
+def test_the_loss_makes_a_cut_in_the_first_epoch_but_never_chooses_the_winner(epochs):
+    winner, legs = search(EARLY_SCORES, EARLY_LOSSES, epochs=epochs)
+    assert (winner, {candidate for candidate, rung in legs if rung == 1}) == (2, {2, 3})
+
+
+def test_the_score_makes_a_cut_once_the_loss_could_reward_overfitting():
+    assert search(EARLY_SCORES, EARLY_LOSSES, epochs=5)[0] == 0
 
 
 def test_the_lower_loss_settles_a_tie_and_an_undefined_score_comes_last():
@@ -51,8 +66,9 @@ SCORE = st.sampled_from([DIVERGES, None, 0, 0.25, 0.5, 0.75])
 
 
 @given(st.lists(st.lists(SCORE, min_size=5, max_size=5), min_size=2, max_size=9), st.randoms())
-def test_the_order_of_finishing_changes_neither_the_choice_nor_the_work(scores, random):
-    assert search(scores, pick=random.choice) == search(scores)
+@pytest.mark.parametrize("epochs", [3, 20])
+def test_the_order_of_finishing_changes_neither_the_choice_nor_the_work(epochs, scores, random):
+    assert search(scores, pick=random.choice, epochs=epochs) == search(scores, epochs=epochs)
 
 
 @pytest.mark.parametrize(("count", "fits"), [(2, 1.5), (3, 1.75), (4, 2), (8, 2.5)])
@@ -91,7 +107,7 @@ def test_a_rungs_legs_are_handed_out_together_and_a_failed_one_is_left_to_its_fi
     searches = Searches({"fit": trial}, store)
 
     def end(ended):
-        store.save_leg("fit", {**ended.leg._asdict(), "score": ended.leg.candidate, "loss": 1})
+        store.save_leg("fit", {**ended.leg._asdict(), "score": 0, "loss": 4 - ended.leg.candidate})
         return searches.after(ended)
 
     *nothing, second_rung = map(end, searches.ready("fit"))
