@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from raybench._study.running import run
 
 __all__ = ["InputError", "Job", "add_noise", "audit", "load_results", "run"]
-__version__ = "0.7.0"
+__version__ = "0.7.1"
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
