@@ -46,10 +46,11 @@ def flattened(
     golds = [column for column in columns if column.role.kind != "text"]
     skipped, kept, questions = 0, 0, defaultdict[str, dict[str, str]](dict)
     for place, record in found:
-        if golds and is_an_export(record) and isinstance(record["data"], list):
+        has_deep_gold = bool(golds) and is_an_export(record)
+        if has_deep_gold and isinstance(record["data"], list):
             text, spans = from_pieces(record["data"])
             record = record | {"text": text} | ({"spans": spans} if wants_entities(columns) else {})
-        elif golds and is_an_export(record):
+        elif has_deep_gold:
             with file.cell(place, golds[-1].role.name):
                 answers = _answers(record, golds, questions)
             if not (answers and golds[-1].is_in(record := record | record["data"] | answers)):

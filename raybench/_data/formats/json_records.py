@@ -29,6 +29,8 @@ _NESTED_TEXTS = {
     "data.text": r'"data"\s*:\s*\{',
     "data": r'"data"\s*:\s*\[\s*\{\s*"(text|entity)"',
 } | {name: rf'"{name}"\s*:\s*\[' for name in CONVERSATION_COLUMNS}
+#: It allows raw tabs and line breaks in strings. `json.loads` would build one for each line.
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def read(file: File, columns: Sequence[Column]) -> Iterator[Record]:
@@ -128,7 +130,7 @@ def _document(file: File) -> Any:
 
 def _parse(file: File, text: str, line: int | None) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         fix = "Each line must be one whole record. For a single document, give `format: json`."
         raise file.error(
